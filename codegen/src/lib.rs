@@ -1,0 +1,1 @@
+//! `Machine` to Rust tables. Sees only a valid model, and names no instruction set.

@@ -1,0 +1,1 @@
+//! TableGen to records to a validated `Machine`. Names no instruction set.

@@ -1,0 +1,1 @@
+//! The engine. All that it knows about a processor comes from the generated tables.
