@@ -1,1 +1,4 @@
 //! TableGen to records to a validated `Machine`. Names no instruction set.
+
+pub mod diagnostic;
+pub mod tablegen;

@@ -1,0 +1,1 @@
+// The classes that a machine description is written in.
