@@ -1,1 +1,374 @@
-// The classes that a machine description is written in.
+// The classes that describe a processor to tdopt. A description defines one `InstructionSet` and
+// one `Core`, and any number of the other records. docs/prelude.md is the reference.
+
+#ifndef TDOPT_TARGET_TD
+#define TDOPT_TARGET_TD
+
+//===-- Registers ---------------------------------------------------------===//
+
+class Register<string name, int width, list<string> otherNames = []> {
+  string Name = name;                   // How it is printed.
+  list<string> OtherNames = otherNames; // Also read.
+  int Width = width;
+  // Makes this a view of the low bits of another register. Writing a view clears the rest.
+  Register Within = ?;
+  int Constant = ?;                     // Always reads as this; writes are discarded.
+  int DwarfNumber = ?;
+}
+
+// An optional part of the instruction set, as an architecture string names it.
+class Feature<string name, list<Feature> implies = []> {
+  string Name = name;
+  list<Feature> Implies = implies;
+  list<Register> Removes = [];          // Registers that code with this feature may not use.
+}
+
+//===-- Operands ----------------------------------------------------------===//
+
+class Operand;
+
+// The members have one width.
+class RegisterClass<list<Register> members> : Operand {
+  list<Register> Members = members;
+}
+
+// A way to write a symbol in an operand, such as "%low($symbol)", or "$symbol" alone.
+class Relocation<string syntax, dag value = ?> {
+  string Syntax = syntax;
+  // The operand's value, from `$symbol` and `(pc)`. Unset if only the linker knows.
+  dag Value = value;
+  // The symbol is the label of a partner instruction, whose `$symbol` and `(pc)` `Value` uses.
+  bit NamesPartner = false;
+  bit IsFrozen = false;                 // The linker rewrites the instruction where it stands.
+}
+
+class Immediate<int min, int max> : Operand {
+  int Min = min;
+  int Max = max;
+  int Step = 1;                         // Only multiples of this.
+  dag When = ?;                         // A further condition on `$value`.
+  // Numbers are taken modulo 2^WrapsAt, as signed: at 32, 0xffffffff is -1.
+  int WrapsAt = 0;
+  // Like `WrapsAt`, for a spelling that assemblers refuse. It is read with a warning.
+  int ToleratesWrapAt = 0;
+  bit PrintsHex = false;
+  // A rule moves a symbol only between operands that list the same record.
+  list<Relocation> Relocations = [];
+}
+
+class Signed<int width>
+    : Immediate<!sub(0, !shl(1, !sub(width, 1))), !sub(!shl(1, !sub(width, 1)), 1)>;
+class Unsigned<int width> : Immediate<0, !sub(!shl(1, width), 1)>;
+
+// A symbol and never a number. Its value is the address, unless one of `Relocations` is written.
+class Address<int reach = 0> : Operand {
+  int Reach = reach;                    // From -Reach up to Reach bytes away; 0 for any distance.
+  list<Relocation> Relocations = [];
+}
+
+// One of a few words. Each stands for its place in the list, or for its entry in `Values`.
+// The first word with a value is the one printed.
+class Keyword<list<string> words, list<int> values = []> : Operand {
+  list<string> Words = words;
+  list<int> Values = values;
+}
+
+// Anything up to the next comma, kept as written. It has no value.
+def text : Operand;
+
+def ins;
+def outs;
+
+//===-- Semantics ---------------------------------------------------------===//
+
+// Every value has a width of 1 to 64 bits. A register has that of its class. Numbers, immediates
+// and the results of `zext` and `sext` take theirs from where they are used.
+class Operator;
+
+// The arguments and the result have one width. A shift by the width or more shifts every bit out.
+// x / 0 is all ones, x % 0 is x, and a quotient that overflows wraps.
+foreach name = ["add", "sub", "neg", "mul", "mulhs", "mulhu", "sdiv", "udiv", "srem", "urem",
+                "and", "or", "xor", "not", "shl", "lshr", "ashr", "rotr",
+                "smin", "smax", "umin", "umax", "ctlz", "cttz", "ctpop", "bswap", "bitreverse"] in
+  def name : Operator;
+
+// The result has one bit.
+foreach name = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"] in
+  def name : Operator;
+
+def select : Operator;  // (select bit, ifSet, ifClear)
+def zext : Operator;    // (zext x)
+def sext : Operator;    // (sext x)
+def extract : Operator; // (extract x, highBit, lowBit)
+def concat : Operator;  // (concat high, ..., low)
+def pc : Operator;      // (pc): this instruction's address.
+def next_pc : Operator; // (next_pc): the address after it.
+
+// (i32 x) is the low 32 bits of x, or gives that width to an x that has none.
+foreach width = [1, 8, 16, 32, 64] in
+  def "i" # width : Operator;
+
+foreach width = [8, 16, 32, 64] in {
+  def "load" # width : Operator;  // (load32 address)
+  def "store" # width : Operator; // The statement (store32 address, value) stores the low bits.
+}
+
+// Statements. All of an instruction's statements read the state from before it.
+def set : Operator;    // (set $rd, value), or (set Register, value)
+def jump : Operator;   // (jump target)
+def branch : Operator; // (branch bit, target)
+def call : Operator;   // (call target), beside a `set` of the link register to (next_pc).
+def reads : Operator;  // (reads address, bytes), in `Effects` only.
+def writes : Operator; // (writes address, bytes), in `Effects` only.
+
+//===-- Instructions ------------------------------------------------------===//
+
+class SchedReadWrite;
+
+// A class of results for timing. A core that gives it no `WriteRes` times it as `Like`.
+class SchedWrite<SchedWrite like = ?> : SchedReadWrite {
+  SchedWrite Like = like;
+}
+
+// A class of inputs for timing.
+class SchedRead : SchedReadWrite;
+def ReadDefault : SchedRead;
+
+// Its operands are `Outs`, then the rest of `Ins`. A name in both is read and written.
+class Instruction {
+  // The mnemonic, then literal text and each operand as $name or ${name}. Spaces are optional in
+  // the input. An operand that stands twice must be the same both times.
+  string Syntax = ?;
+  dag Outs = (outs);
+  dag Ins = (ins);
+  list<Register> Defs = [];             // Written, but not named in the syntax.
+  list<Register> Uses = [];             // Read, but not named in the syntax.
+
+  // All that it does. Unset if that cannot be said; its results are then unknown functions of
+  // its inputs, and `Effects` holds the statements that are known.
+  list<dag> Semantics = ?;
+  list<dag> Effects = [];
+  // Written with a value that no program may rely on: a pseudo-instruction's scratch register.
+  // Names of `Outs`, or of registers in `Defs`.
+  list<string> Scratch = [];
+
+  // A `SchedWrite` for each of `Outs` and then `Defs`; the first also stands for those left out,
+  // and gives the instruction its resources. Then a `SchedRead` for each register of `Ins` and
+  // then `Uses`; those left out are `ReadDefault`.
+  list<SchedReadWrite> Sched = [];
+  list<Feature> Requires = [];
+
+  int Size = ?;                         // In bytes; by default `Count` times `InstructionSize`.
+  bit HasExactSize = true;              // Otherwise `Size` and `Count` are upper bounds.
+  // For a pseudo-instruction: the instructions that run before its last, each feeding the next.
+  list<SchedWrite> Parts = [];
+  int Count = !add(1, !size(Parts));    // Instructions that the assembler emits.
+
+  bit HasSideEffects = false;           // Stays, in order with memory accesses and its like.
+  bit IsOpaque = false;                 // May read and write every register and all memory.
+  bit IsFrozen = false;                 // Stays as it is, and nothing moves across it.
+  bit Stops = false;                    // Control does not go on to the next instruction.
+  bit HasFixedRegisters = false;        // Its registers may not be renamed one by one.
+  bit HasDistinctOutputs = false;       // Each of `Outs` must differ from every other operand.
+
+  // How to write it for an assembler that lacks the mnemonic, in the form of `Syntax`. If set,
+  // this is what tdopt writes, and both are read.
+  string Encoding = ?;
+}
+
+// Another way to write an instruction. `result` gives all of its operands, in order: a name, a
+// register, a number (also for a `Keyword`), a string for `text`, an expression over names, or
+// (following $reg, n) for the nth register after one in its class, wrapping round.
+// Expressions here, in rules and in recipes work on 64-bit signed numbers.
+class Alias<string syntax, dag result, bit isPreferred = false> {
+  string Syntax = syntax;
+  dag Result = result;
+  // The kinds of names. One that is left out has the kind of the operand where it stands.
+  dag Ins = (ins);
+  dag When = ?;
+  bit IsPreferred = isPreferred;        // Printed where it fits. Its result holds no expression.
+}
+def following : Operator;
+
+// The assembler encodes the instruction in fewer bytes when the operands match: each is a register,
+// a number, a narrower kind (`Kind:$name`), any value (`$name`), or a name again for the same value.
+class ShortForm<dag pattern, int size, list<Feature> requires = []> {
+  dag Pattern = pattern;
+  int Size = size;
+  list<Feature> Requires = requires;
+}
+
+// With the same operands, each is taken exactly when the other is not.
+class OppositeBranches<Instruction first, Instruction second> {
+  Instruction First = first;
+  Instruction Second = second;
+}
+
+// From one of `First` to the end of the block that holds the next of `Last`, nothing changes.
+class FrozenSequence<list<Instruction> first, list<Instruction> last> {
+  list<Instruction> First = first;
+  list<Instruction> Last = last;
+}
+
+// A way to put `$value` in `$rd`, which has the class `destination`. It is used for a value if its
+// operands are in range and running it gives that value. Earlier recipes win ties.
+class ConstantRecipe<RegisterClass destination, list<dag> steps, Instruction pseudo = ?> {
+  RegisterClass Destination = destination;
+  list<dag> Steps = steps;
+  // The pseudo-instruction (register, value) that the assembler expands by the first of its
+  // recipes that fits. tdopt reads it as those steps, and prints them as it.
+  Instruction Pseudo = pseudo;
+}
+
+//===-- Rules -------------------------------------------------------------===//
+
+// Replaces the instruction at the root of `from`, where that makes the code cheaper.
+// In `from` and `to` an instruction takes its `Ins` only; the root's destination carries over.
+// An argument of `from` is a name, a number, a register, (constant $c) for a register that is
+// known to hold a number, or the instruction that computes it, which may be named: (OP ...):$x.
+// `to` is one instruction, (copy $x), (constant expression), or (nothing) for a branch never taken.
+class Rewrite<dag from, dag to, dag when = ?> {
+  dag From = from;
+  dag To = to;
+  dag When = when;
+}
+def constant : Operator;
+def copy : Operator;
+def nothing : Operator;
+
+//===-- The assembler and the ABI -----------------------------------------===//
+
+// A directive that only this instruction set's assemblers have. `text` is matched against the start
+// of the statement, with spaces optional.
+class Directive<string text> {
+  string Text = text;
+}
+class HarmlessDirective<string text> : Directive<text>;     // Emits nothing; code may cross it.
+class ModeDirective<string text> : Directive<text>;         // Emits nothing; code stays on its side.
+class ArchitectureDirective<string text> : Directive<text>; // An architecture string follows.
+class PushOptionsDirective<string text> : Directive<text>;
+class PopOptionsDirective<string text> : Directive<text>;
+class OpaqueCallDirective<string text> : Directive<text>;   // The next call has its own convention.
+class InstructionDirective<string text> : Directive<text>;  // Emits one unknown instruction.
+class DataDirective<string text, int size> : Directive<text> {
+  int Size = size;
+}
+class FeatureDirective<string text, Feature feature, bit enables> : Directive<text> {
+  Feature Switches = feature;
+  bit Enables = enables;
+}
+
+// Registers that the allocator may exchange, and the instructions that it needs for them.
+class RegisterBank<RegisterClass registers> {
+  RegisterClass Registers = registers;  // Whole registers, in the order of preference.
+  dag Copy = ?;                         // Over $to and $from.
+  dag AddImmediate = ?;                 // Over $to, $from and $amount; also for the stack pointer.
+  dag SubtractImmediate = ?;            // The same, if `AddImmediate` takes no negative amount.
+  dag Spill = ?;                        // Over $value, $base and $offset.
+  dag Reload = ?;                       // The same.
+}
+
+class CallingConvention {
+  list<Register> Arguments = [];        // All that a callee may read, besides those below.
+  list<Register> Results = [];
+  list<Register> Preserved = [];        // For a view, only its bits are preserved.
+  list<Register> Reserved = [];         // Always live, and never allocated.
+  list<Register> VeneerClobbers = [];   // The linker may put code that writes these on any call.
+  list<Register> ExceptionValues = [];  // Set by the unwinder at a landing pad.
+  Register StackPointer = ?;
+  Register FramePointer = ?;
+  Register ReturnAddress = ?;
+  int StackAlignment = 16;
+  list<string> OpaqueCallees = [];      // Prefixes of routines that have their own conventions.
+}
+
+// How `tdopt run` serves a program's Linux system calls.
+class SystemCall<Instruction instruction> {
+  Instruction Trap = instruction;
+  Register Number = ?;
+  list<Register> Arguments = [];
+  Register Result = ?;
+  int Write = ?;
+  list<int> Exit = [];
+}
+
+class InstructionSet<string name> {
+  string Name = name;
+  int AddressWidth = ?;
+  bit IsBigEndian = false;
+  int InstructionSize = 4;
+  list<string> Comments = ["#"];        // Each starts a comment that runs to the end of the line.
+  string ImmediatePrefix = "";          // Optional in the input, and printed before numbers.
+  // An architecture string starts with one of these. One-letter features may follow at once, and
+  // longer ones after `_` or `+`; version numbers are skipped.
+  list<string> ArchitecturePrefixes = [];
+  list<string> Triples = [];            // Prefixes of the compiler triples that it serves.
+  dag Nop = ?;
+  dag Jump = ?;                         // Over $target, within a function.
+  dag TailCall = ?;                     // Over $target, to any function.
+}
+
+//===-- Timing ------------------------------------------------------------===//
+
+class ProcResourceKind;
+
+class ProcResource<int units> : ProcResourceKind {
+  int NumUnits = units;
+}
+
+// Any one unit of its members; the first that is free.
+class ProcResGroup<list<ProcResource> members> : ProcResourceKind {
+  list<ProcResource> Resources = members;
+}
+
+class WriteRes<SchedWrite write, list<ProcResourceKind> resources> {
+  SchedWrite WriteType = write;
+  list<ProcResourceKind> ProcResources = resources;
+  list<int> ReleaseAtCycles = [];       // How long each resource is held; by default one cycle.
+  int Latency = 1;                      // Cycles from its issue to that of a reader.
+  int NumMicroOps = 1;                  // Issue slots that it takes.
+  int Stall = 0;                        // Cycles after its own in which nothing issues.
+  bit BeginGroup = false;               // Issues first in its cycle.
+  bit EndGroup = false;                 // Issues last in its cycle.
+  bit RetireOOO = false;                // Exempt from the core's `CompletesInOrder`.
+  bit DependsOnData = false;            // Its time varies with its operands.
+  // Cycles lost after a branch, jump or call. The backward ones describe static prediction.
+  int TakenPenalty = 0;
+  int NotTakenPenalty = 0;
+  int BackwardTakenPenalty = TakenPenalty;
+  int BackwardNotTakenPenalty = NotTakenPenalty;
+}
+
+// Such an input is needed this many cycles late, or early if negative, when one of `writes`
+// produces it, or anything does if that is empty.
+class ReadAdvance<SchedRead read, int cycles, list<SchedWrite> writes = []> {
+  SchedRead ReadType = read;
+  int Cycles = cycles;
+  list<SchedWrite> ValidWrites = writes;
+}
+
+// What happens when a register is written while an earlier result for it is still on its way.
+class OverwritePolicy;
+def OverwriteIsFree : OverwritePolicy;
+def OverwriteWaits : OverwritePolicy;   // The second writer waits for the first result.
+def ReaderWaitsForBoth : OverwritePolicy;
+
+// An in-order pipeline. The target's name is that of the file.
+class Core<string summary> {
+  string Summary = summary;
+  list<Feature> Features = [];          // tdopt may emit these, and those that the input names.
+  list<string> CompilerNames = [];      // What -mcpu and -mtune call it.
+  int IssueWidth = 1;
+  bit CompletesInOrder = false;         // An instruction waits so as not to finish before an older one.
+  OverwritePolicy Overwrite = OverwriteIsFree;
+  // Without interlocks the code must wait by itself: tdopt pads with `Nop`, and ends each cycle's
+  // bundle with this comment.
+  bit HasInterlocks = true;
+  string BundleEnd = "end of bundle";
+  // A load of bytes that a store wrote at most `StoreToLoadWindow` cycles before loses this many.
+  int StoreToLoadPenalty = 0;
+  int StoreToLoadWindow = 0;
+  int InstructionCacheBytes = 0;        // 0 for none.
+}
+
+#endif // TDOPT_TARGET_TD

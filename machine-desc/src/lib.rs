@@ -2,4 +2,6 @@
 
 pub mod chip;
 pub mod diagnostic;
+pub mod model;
+pub mod semantics;
 pub mod tablegen;

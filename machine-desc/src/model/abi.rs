@@ -1,0 +1,45 @@
+//! Conventions: who may use which register, and how to move, save and restore one.
+
+use super::{ClassId, Opcode, Reg, RegSet, Template};
+use serde::Serialize;
+
+#[derive(Debug, Serialize)]
+pub struct RegisterBank {
+    pub class: ClassId,
+    /// Over `$to` and `$from`, which are variables 0 and 1.
+    pub copy: Template,
+    /// Over `$to`, `$from` and `$amount`.
+    pub add_immediate: Option<Template>,
+    pub subtract_immediate: Option<Template>,
+    /// Over `$value`, `$base` and `$offset`.
+    pub spill: Template,
+    pub reload: Template,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CallingConvention {
+    pub arguments: RegSet,
+    pub results: RegSet,
+    /// Includes `partly_preserved`.
+    pub preserved: RegSet,
+    /// Registers of which only so many low bits are preserved.
+    pub partly_preserved: &'static [(Reg, u16)],
+    pub reserved: RegSet,
+    pub veneer_clobbers: RegSet,
+    pub exception_values: RegSet,
+    pub stack_pointer: Reg,
+    pub frame_pointer: Option<Reg>,
+    pub return_address: Reg,
+    pub stack_alignment: u32,
+    pub opaque_callees: &'static [&'static str],
+}
+
+#[derive(Debug, Serialize)]
+pub struct SystemCall {
+    pub trap: Opcode,
+    pub number: Reg,
+    pub arguments: &'static [Reg],
+    pub result: Reg,
+    pub write: u64,
+    pub exit: &'static [u64],
+}

@@ -1,0 +1,102 @@
+//! Instructions: their operands, meaning, size and timing classes.
+
+use super::{
+    AliasId, ClassId, Expr, Features, Opcode, OperandKind, ReadId, Reg, RegSet, RuleId, Statement,
+    Syntax, Template, WriteId,
+};
+use serde::Serialize;
+
+/// The most operands that an instruction, and the most variables that an alias or a rule, may have.
+pub const MAX_OPERANDS: usize = 8;
+
+#[derive(Debug, Serialize)]
+pub struct Instruction {
+    /// The record's name.
+    pub name: &'static str,
+    pub syntax: Syntax,
+    pub encoding: Option<Syntax>,
+    /// `Outs`, then the rest of `Ins`.
+    pub operands: &'static [OperandSlot],
+    pub implicit_defs: &'static [(Reg, WriteId)],
+    pub implicit_uses: &'static [(Reg, ReadId)],
+    /// `Semantics` if `has_semantics`, else `Effects`.
+    pub statements: &'static [Statement],
+    pub has_semantics: bool,
+    /// Every load and store of `statements`, in order.
+    pub accesses: &'static [Access],
+    /// Outputs that get a value which no program may rely on: a bit per operand, and registers.
+    pub scratch_operands: u8,
+    pub scratch_registers: RegSet,
+    /// Two register inputs that can change places without changing the meaning.
+    pub commutes: Option<(u8, u8)>,
+    /// The branch that is taken exactly when this one is not.
+    pub opposite: Option<Opcode>,
+    /// The first `SchedWrite`, which gives the resources.
+    pub write: WriteId,
+    pub parts: &'static [WriteId],
+    pub requires: Features,
+    pub size: u8,
+    pub count: u8,
+    pub has_exact_size: bool,
+    pub short_forms: &'static [ShortForm],
+    /// The aliases that print it, in the description's order.
+    pub preferred_aliases: &'static [AliasId],
+    /// The rules with this instruction at the root, in the description's order.
+    pub rules: &'static [RuleId],
+    pub has_side_effects: bool,
+    pub is_opaque: bool,
+    pub is_frozen: bool,
+    pub stops: bool,
+    pub has_fixed_registers: bool,
+    pub has_distinct_outputs: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct OperandSlot {
+    pub name: &'static str,
+    pub kind: OperandKind,
+    /// Present for a register in `Outs`.
+    pub write: Option<WriteId>,
+    /// Present for a register in `Ins`.
+    pub read: Option<ReadId>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Access {
+    pub address: Expr,
+    pub bytes: u16,
+    pub is_store: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ShortForm {
+    /// One for each operand.
+    pub constraints: &'static [Constraint],
+    pub size: u8,
+    pub requires: Features,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Constraint {
+    Any,
+    /// Of this kind. For an immediate that means a number, unless the kind lists the relocation.
+    Kind(OperandKind),
+    Register(Reg),
+    Number(i64),
+    /// Equal to an earlier operand.
+    SameAs(u8),
+}
+
+#[derive(Debug, Serialize)]
+pub struct ConstantRecipe {
+    pub destination: ClassId,
+    /// Over the variables `$rd` and `$value`; the value is sign-extended from the class's width.
+    pub steps: &'static [Template],
+    pub pseudo: Option<Opcode>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FrozenSequence {
+    pub first: &'static [Opcode],
+    pub last: &'static [Opcode],
+}

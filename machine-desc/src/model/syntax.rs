@@ -1,0 +1,69 @@
+//! How instructions and directives are written.
+
+use super::{AliasId, Expr, Opcode, OperandKind, Template};
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Syntax {
+    pub mnemonic: &'static str,
+    /// What follows the mnemonic and the space after it.
+    pub pieces: &'static [Piece],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Piece {
+    /// As the description wrote it, spaces included.
+    Literal(&'static str),
+    /// An operand of the instruction, or a variable of the alias.
+    Operand(u8),
+}
+
+#[derive(Debug, Serialize)]
+pub struct Alias {
+    pub syntax: Syntax,
+    pub variables: &'static [OperandKind],
+    pub when: Option<Expr>,
+    pub result: Template,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Mnemonic {
+    pub name: &'static str,
+    /// In the description's order; the reader takes the first that fits.
+    pub forms: &'static [Form],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Form {
+    Instruction(Opcode),
+    Encoding(Opcode),
+    Alias(AliasId),
+}
+
+#[derive(Debug, Serialize)]
+pub struct AssemblerSyntax {
+    pub comments: &'static [&'static str],
+    pub immediate_prefix: &'static str,
+    pub architecture_prefixes: &'static [&'static str],
+    /// In the description's order; the reader takes the first that fits.
+    pub directives: &'static [(&'static str, DirectiveKind)],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum DirectiveKind {
+    Harmless,
+    Mode,
+    Architecture,
+    PushOptions,
+    PopOptions,
+    OpaqueCall,
+    Instruction,
+    Data {
+        size: u8,
+    },
+    /// `feature` is an index into the instruction set's features.
+    Feature {
+        feature: u8,
+        enables: bool,
+    },
+}
