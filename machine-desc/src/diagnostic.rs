@@ -12,6 +12,19 @@ pub struct Span {
 }
 
 impl Span {
+    /// The bytes at `range`, counted from its start.
+    pub(crate) fn part(self, range: Range<usize>) -> Span {
+        Span {
+            start: self.start + range.start as u32,
+            end: self.start + range.end as u32,
+            ..self
+        }
+    }
+
+    pub(crate) fn contains(self, other: Span) -> bool {
+        self.file == other.file && self.start <= other.start && other.end <= self.end
+    }
+
     fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
