@@ -100,16 +100,17 @@ impl Evaluator {
                 return self.fold_string(op, items, span);
             }
             Interleave => {
-                return self.interleave(known!(items[0].as_list()), known!(items[1].as_str()), span);
+                return self.interleave(
+                    known!(items[0].as_list()),
+                    known!(items[1].as_str()),
+                    span,
+                );
             }
-            Head | Element => {
-                let index = if op == Head {
-                    0
-                } else {
-                    known!(items[1].as_int())
-                };
-                element(known!(items[0].as_list()), index, span)?
-            }
+            Head => match known!(items[0].as_list()).first() {
+                Some(first) => first.clone(),
+                None => return failure("an empty list has no head", span),
+            },
+            Element => known!(element(known!(items[0].as_list()), &items[1])),
             ListConcat | ListSplat | ListRemove | ListFlatten | Tail | Range | Through | Slice => {
                 let list = known!(list_operation(op, items, span)?);
                 self.spend(
@@ -342,7 +343,7 @@ impl Evaluator {
                 let bytes = ids.iter().map(|id| self.defs[id.index()].name.len()).sum();
                 let regex = self.regex(pattern, bytes, span)?;
                 ids.retain(|id| regex.is_match(&self.defs[id.index()].name));
-                ids.sort_by_key(|id| &self.defs[id.index()].name);
+                ids.sort_by_cached_key(|id| natural_order(&self.defs[id.index()].name));
                 return self
                     .node(
                         Kind::List,
@@ -388,17 +389,19 @@ fn compare(left: &Term, right: &Term) -> Option<Ordering> {
     }
 }
 
-fn element(list: &[Term], index: i64, span: Span) -> Result<Term> {
-    match usize::try_from(index)
-        .ok()
-        .and_then(|index| list.get(index))
-    {
-        Some(item) => Ok(item.clone()),
-        None => failure(
-            format!("a list of length {} has no element {index}", list.len()),
-            span,
-        ),
-    }
+/// An index past the end is an error only once a def needs the element.
+fn element(list: &[Term], index: &Term) -> Option<Term> {
+    list.get(usize::try_from(index.as_int()?).ok()?).cloned()
+}
+
+/// A key that puts `r2` before `r10`.
+fn natural_order(name: &str) -> Vec<(u8, usize, Vec<u8>)> {
+    let runs = name
+        .as_bytes()
+        .chunk_by(|left, right| left.is_ascii_digit() && right.is_ascii_digit());
+    let class = |first: u8| if first.is_ascii_digit() { b'0' } else { first };
+    runs.map(|run| (class(run[0]), run.len(), run.to_vec()))
+        .collect()
 }
 
 fn numbers(start: i64, end: i128, step: i64, span: Span) -> Result<Vec<Term>> {
@@ -455,17 +458,8 @@ fn list_operation(op: Op, items: &[Term], span: Span) -> Result<Option<Vec<Term>
             None => return failure("an empty list has no tail", span),
         },
         Op::Slice => {
-            let indices = known!(
-                known!(list(1))
-                    .iter()
-                    .map(Term::as_int)
-                    .collect::<Option<Vec<_>>>()
-            );
-            let list = known!(list(0));
-            indices
-                .into_iter()
-                .map(|index| element(list, index, span))
-                .collect::<Result<_>>()?
+            let (list, indices) = (known!(list(0)), known!(list(1)));
+            known!(indices.iter().map(|index| element(list, index)).collect())
         }
         Op::Through => {
             let (first, last) = (known!(number(0)), known!(number(1)));

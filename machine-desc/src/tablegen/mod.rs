@@ -18,6 +18,7 @@ mod syntax;
 mod template;
 mod term;
 mod types;
+mod unresolved;
 
 pub use crate::diagnostic::Error;
 pub use records::{Dag, DagArg, Field, Record, RecordId, Records, Symbolic, Value};

@@ -293,7 +293,7 @@ impl Evaluator {
         }
         let name = self.resolve(&draft.name, &Env::last(None))?;
         let Some(name) = name.as_str() else {
-            return Err(self.unresolved("the name of this def", &name, draft.span));
+            return Err(self.unresolved("the name of this def", &name, &[], draft.span));
         };
         let error = || Diagnostic::error(format!("`{name}` is already defined"), draft.span);
         match self.def_ids.get(name).map(|id| self.defs[id.index()].span) {
@@ -326,38 +326,24 @@ impl Evaluator {
         for check in &draft.checks {
             self.run_check(check, &Env::last(Some(&def)))?;
         }
-        let def = &self.defs[id.index()];
-        if let Some(slot) = def
-            .slots
-            .iter()
-            .find(|slot| !slot.has_field_keyword && !is_settled(&slot.value))
-        {
-            let what = format!("field `{}` of `{}`", self.symbols[slot.name], def.name);
-            let error = self.unresolved(&what, &slot.value, slot.span);
-            let Some(cause) = def
-                .slots
-                .iter()
-                .find(|other| slot.value.mentions(other.name))
-            else {
-                return Err(error);
-            };
-            let name = &self.symbols[cause.name];
-            return Err(Box::new(match cause.value.is_known() {
-                true => error.help(format!("give `{name}` a value")),
-                false => error.help(format!("check that `{name}` does not depend on itself")),
-            }));
-        }
-        self.spend(
-            def.slots.iter().map(|slot| slot.value.size()).sum(),
-            draft.span,
-        )
+        let slots = &self.defs[id.index()].slots;
+        self.spend(slots.iter().map(|slot| slot.value.size()).sum(), draft.span)
     }
 
-    pub fn unresolved(&self, what: &str, value: &Term, span: Span) -> Box<Diagnostic> {
-        Diagnostic::error(format!("cannot work out {what}"), span)
-            .label(format!("this gets no further than `{}`", self.brief(value)))
-            .help("check that nothing in it is `?`")
-            .into()
+    /// Finishes the def of a `def` statement. Unlike a `Class<...>` value, it may leave nothing open.
+    pub fn finish_stated(&mut self, draft: Draft) -> Result<()> {
+        let id = self.finish(draft)?;
+        self.stated.push(id);
+        let def = &self.defs[id.index()];
+        let is_open = |slot: &&Slot| !slot.has_field_keyword && !is_settled(&slot.value);
+        let Some(slot) = def.slots.iter().find(is_open) else {
+            return Ok(());
+        };
+        let what = format!("field `{}` of `{}`", self.symbols[slot.name], def.name);
+        Err(used_at(
+            self.unresolved(&what, &slot.value, &def.slots, slot.span),
+            &def.instantiations,
+        ))
     }
 }
 

@@ -233,7 +233,7 @@ impl Evaluator {
 
     fn run(&mut self, entry: Entry) -> Result<()> {
         match entry {
-            Entry::Def(draft) => self.finish(draft).map(|id| self.stated.push(id)),
+            Entry::Def(draft) => self.finish_stated(draft),
             Entry::Check(check) => self.run_check(&check, &Env::last(None)),
             control => self.expand(&[control], &mut Vec::new(), &mut Sink::Run),
         }
@@ -333,8 +333,10 @@ impl Evaluator {
                 });
                 Ok(())
             }
-            (Control::Foreach(_), ..) => Err(self.unresolved("the list of this loop", &over, span)),
-            _ => Err(self.unresolved("this condition", &over, span)),
+            (Control::Foreach(_), ..) => {
+                Err(self.unresolved("the list of this loop", &over, &[], span))
+            }
+            _ => Err(self.unresolved("this condition", &over, &[], span)),
         }
     }
 
@@ -357,7 +359,12 @@ impl Evaluator {
             match condition.as_int() {
                 Some(0) => {}
                 Some(_) => return Ok(()),
-                None => return Err(self.unresolved("this condition", &condition, check.span)),
+                None => {
+                    let slots = env
+                        .def
+                        .map_or(&[][..], |def| &self.defs[def.id.index()].slots);
+                    return Err(self.unresolved("this condition", &condition, slots, check.span));
+                }
             }
         }
         let message = self.resolve(&check.message, env)?;
