@@ -117,6 +117,7 @@ impl Evaluator {
 
     pub fn node(&mut self, kind: Kind, items: Vec<Term>, ty: Type, span: Span) -> Result<Term> {
         self.spend(items.len() + 4, span)?;
+        limits::NESTING.check(ty.depth(), span)?;
         let term = Term::new(kind, items, ty, span);
         limits::VALUE_SIZE.check(term.size(), span)?;
         limits::VALUE_DEPTH.check(term.node().map_or(0, |node| node.depth as usize), span)?;
@@ -125,6 +126,7 @@ impl Evaluator {
 
     pub fn bits(&mut self, bits: Vec<Term>, span: Span) -> Result<Term> {
         limits::BITS.check(bits.len(), span)?;
+        self.spend(4 * bits.iter().filter(|bit| !bit.is_known()).count(), span)?;
         let ty = Type::Bits(bits.len());
         self.node(Kind::Bits, bits, ty, span)
     }

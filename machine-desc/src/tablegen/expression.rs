@@ -29,7 +29,10 @@ impl Evaluator {
         let inner = written.parts().required();
         let name = inner.text();
         match inner.rule {
-            Rule::list_type => Ok(self.type_name(&inner.parts().required())?.list()),
+            Rule::list_type => {
+                let ty = self.type_name(&inner.parts().required())?.list();
+                limits::NESTING.check(ty.depth(), inner.span()).map(|()| ty)
+            }
             Rule::bits_type => {
                 let width = inner.parts().required();
                 let bits = usize::try_from(integer(&width)?).unwrap_or(usize::MAX);
@@ -107,28 +110,34 @@ impl Evaluator {
             return Ok(first);
         }
         let span = value.span();
-        let joins_lists = matches!(self.type_of(&first), Type::List(_));
-        let mut joined = if joins_lists {
-            first
-        } else {
-            self.stringify(first, span)?
+
+        let (op, mut ty, mut pieces) = match self.type_of(&first) {
+            ty @ Type::List(_) => (Op::ListConcat, ty, vec![first]),
+            _ => (
+                Op::StrConcat,
+                Type::String,
+                vec![self.stringify(first, span)?],
+            ),
         };
-        for pasted in parts {
-            let mut parts = pasted.parts();
-            if parts.is_empty() {
-                continue;
-            }
-            joined = if joins_lists {
-                let next = self.suffixed(&mut parts, Mode::Value)?;
-                let ty = self.unify(&self.type_of(&joined), &next, pasted.span())?;
-                self.operation(Op::ListConcat, vec![joined, next], &ty, span)?
+        for pasted in parts.filter(|pasted| !pasted.parts().is_empty()) {
+            let piece = if op == Op::ListConcat {
+                self.suffixed(&mut pasted.parts(), Mode::Value)?
             } else {
-                let next = self.suffixed(&mut parts, Mode::Name)?;
-                let next = self.stringify(next, pasted.span())?;
-                self.operation(Op::StrConcat, vec![joined, next], &Type::String, span)?
+                let piece = self.suffixed(&mut pasted.parts(), Mode::Name)?;
+                self.stringify(piece, pasted.span())?
             };
+            ty = self.unify(&ty, &piece, pasted.span())?;
+            pieces.push(piece);
         }
-        Ok(joined)
+        self.chain(op, pieces, &ty, span)
+    }
+
+    /// Applies a binary operator to one operand or more, from the right.
+    pub fn chain(&mut self, op: Op, mut items: Vec<Term>, ty: &Type, span: Span) -> Result<Term> {
+        let last = items.pop().expect("there is an operand");
+        items.into_iter().try_rfold(last, |right, left| {
+            self.operation(op, vec![left, right], ty, span)
+        })
     }
 
     fn stringify(&mut self, term: Term, span: Span) -> Result<Term> {
@@ -185,7 +194,19 @@ impl Evaluator {
             Rule::code => self.string(&text[2..text.len() - 2], true, span),
             Rule::reference if text.ends_with('>') => {
                 let (class, arguments) = self.class_reference(simple)?;
-                let items = arguments.into_iter().map(|(value, _)| value).collect();
+                let mut items: Vec<_> = arguments.into_iter().map(|(value, _)| value).collect();
+                // As in LLVM, `Class<1>` and `Class<a = 1>` are two defs.
+                let written = simple
+                    .parts()
+                    .skip(1)
+                    .flat_map(|arguments| arguments.parts());
+                let named = written.filter(|argument| argument.rule == Rule::named_argument);
+                let names: Vec<_> = named
+                    .map(|argument| Term::String(argument.parts().required().text().into()))
+                    .collect();
+                if !names.is_empty() {
+                    items.push(self.node(Kind::Placeholder, names, Type::Any, span)?);
+                }
                 self.build(
                     Kind::Instance(class),
                     items,
@@ -265,6 +286,10 @@ impl Evaluator {
         let mut items = Vec::new();
         for argument in dag.parts() {
             let mut parts = argument.parts();
+            if items.is_empty() && argument.text().starts_with(['"', '$', '{', '(']) {
+                let error = Diagnostic::error("a dag starts with its operator", argument.span());
+                return Err(error.help("put a def or `?` before this").into());
+            }
             items.push(
                 parts
                     .optional(Rule::value)
@@ -297,6 +322,7 @@ impl Evaluator {
             }
             element = stated;
         }
+        self.type_empty_lists(&mut items, &element, list.span());
         self.node(Kind::List, items, element.list(), list.span())
     }
 

@@ -106,10 +106,7 @@ impl Evaluator {
                     span,
                 );
             }
-            Head => match known!(items[0].as_list()).first() {
-                Some(first) => first.clone(),
-                None => return failure("an empty list has no head", span),
-            },
+            Head => known!(known!(items[0].as_list()).first()).clone(),
             Element => known!(element(known!(items[0].as_list()), &items[1])),
             ListConcat | ListSplat | ListRemove | ListFlatten | Tail | Range | Through | Slice => {
                 let list = known!(list_operation(op, items, span)?);
@@ -121,7 +118,14 @@ impl Evaluator {
                         .sum(),
                     span,
                 )?;
-                self.node(Kind::List, list, ty.clone(), span)?
+                // As in LLVM, a list keeps the type of its first operand, which tells instances apart.
+                let own = match (op, self.type_of(&items[0])) {
+                    (ListSplat, element) => element.list(),
+                    (ListConcat | ListRemove | Tail | Slice, first) => first,
+                    _ => ty.clone(),
+                };
+                let ty = if self.is_a(&own, ty) { own } else { ty.clone() };
+                self.node(Kind::List, list, ty, span)?
             }
             Foreach | Filter | Foldl => return self.iterate(op, items, ty, span, env),
             Cast => return self.cast(&items[0], ty, span, env),
@@ -268,9 +272,9 @@ impl Evaluator {
         }
         let (mut results, mut size) = (Vec::new(), 0);
         for item in list {
-            match (op, item.items_of(Kind::Dag)) {
-                (Op::Filter, _) if known!(apply(self, item)?.as_int()) == 0 => continue,
-                (Op::Filter, _) => results.push(item.clone()),
+            match op {
+                Op::Filter if known!(apply(self, item)?.as_int()) == 0 => continue,
+                Op::Filter => results.push(item.clone()),
                 _ => results.push(apply(self, item)?),
             }
             size += results.last().map_or(0, Term::size);
@@ -453,10 +457,7 @@ fn list_operation(op: Op, items: &[Term], span: Span) -> Result<Option<Vec<Term>
             .concat(),
             _ => known!(list(0)).to_vec(),
         },
-        Op::Tail => match known!(list(0)).split_first() {
-            Some((_, rest)) => rest.to_vec(),
-            None => return failure("an empty list has no tail", span),
-        },
+        Op::Tail => known!(known!(list(0)).get(1..)).to_vec(),
         Op::Slice => {
             let (list, indices) = (known!(list(0)), known!(list(1)));
             known!(indices.iter().map(|index| element(list, index)).collect())

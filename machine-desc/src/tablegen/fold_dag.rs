@@ -56,6 +56,9 @@ impl Evaluator {
         };
         let mut changed = dag.to_vec();
         changed[place] = value.clone();
+        if op == Op::SetDagOp {
+            changed[1] = Term::Unset;
+        }
         self.node(Kind::Dag, changed, Type::Dag, span).map(Some)
     }
 

@@ -27,14 +27,18 @@ struct Json<'a, T>(&'a Records, T);
 impl Serialize for Json<'_, ()> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let records = self.0;
-        let mut instances = BTreeMap::new();
-        for (class, ids) in &records.by_class {
-            let mut names: Vec<&str> = ids.iter().map(|&id| &*records[id].name).collect();
-            names.sort_unstable();
-            instances.insert(&**class, names);
-        }
         let mut defs: Vec<&Record> = records.defs.iter().collect();
         defs.sort_unstable_by_key(|def| &def.name);
+        let mut instances: BTreeMap<&str, Vec<&str>> = records
+            .by_class
+            .keys()
+            .map(|class| (&**class, Vec::new()))
+            .collect();
+        for def in &defs {
+            for class in def.superclasses.iter() {
+                instances.entry(class).or_default().push(&def.name);
+            }
+        }
 
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("!instanceof", &instances)?;

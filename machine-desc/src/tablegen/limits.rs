@@ -37,6 +37,7 @@ pub(super) const SOURCE_BYTES: Limit = Limit::new(
     "bytes of source",
     "check that these are the files that were meant",
 );
+pub(super) const TOKENS: Limit = Limit::new(1_000_000, "tokens in one file", "split the file");
 pub(super) const INCLUDE_DEPTH: Limit =
     Limit::new(64, "nested includes", "include these files side by side");
 pub(super) const INCLUDES: Limit = Limit::new(10_000, "includes", "include each file only once");
@@ -60,7 +61,7 @@ pub(super) const MEMBERS: Limit = Limit::new(
     "split the record",
 );
 pub(super) const RECORDS: Limit = Limit::new(500_000, "records", RUNAWAY);
-pub(super) const STEPS: Limit = Limit::new(100_000_000, "steps of evaluation", RUNAWAY);
+pub(super) const STEPS: Limit = Limit::new(50_000_000, "steps of evaluation", RUNAWAY);
 
 /// Enough for `NESTING`, `RECURSION` and `VALUE_DEPTH` together without optimization. Only the
 /// pages that are used take memory.

@@ -75,6 +75,7 @@ fn evaluate(
     let unit = preprocessor.unit(path, text, 0)?;
     let mut evaluator = evaluator::Evaluator::default();
     evaluator.file(&unit)?;
+
     Ok(Records {
         files: preprocessor.files,
         ..evaluator.export()?

@@ -170,6 +170,12 @@ fn read_call<'a>(operation: &Syntax<'a>) -> Result<(Call<'a>, Option<Syntax<'a>>
         .filter(|&kind| kind != "...")
         .collect();
     for (position, operand) in parts.enumerate() {
+        if operand.rule == Rule::trailing_comma {
+            if op == Op::Cond {
+                break;
+            }
+            return Err(call.error("has a stray comma", operand.span()).into());
+        }
         let is_result = operand.rule == Rule::case_result;
         if is_result != (op == Op::Cond && position % 2 == 1) {
             let problem = if is_result {
@@ -212,18 +218,18 @@ impl Evaluator {
             .map(|index| self.operand(&call, index))
             .collect::<Result<Vec<_>>>()?;
         let ty = self.result_type(&call, &items, stated.clone())?;
+        if matches!(op, Op::If | Op::Cond | Op::ListConcat) {
+            self.type_empty_lists(&mut items, &ty, span);
+        }
         if let (Op::IsA | Op::Exists | Op::Instances, Some(stated)) = (op, stated) {
             items.insert(0, Term::placeholder(stated, span));
         }
         if op != Op::Cond && call.form.ends_with("...)") {
-            let last = items.pop().expect("there are two operands or more");
-            return items.into_iter().try_rfold(last, |right, left| {
-                self.operation(op, vec![left, right], &ty, span)
-            });
+            return self.chain(op, items, &ty, span);
         }
         let term = self.operation(op, items, &ty, span)?;
         // Outside any record, no later moment is to come.
-        match op == Op::Instances && self.record.is_none() && self.bodies.is_empty() {
+        match op == Op::Instances && self.record.is_none() {
             true => self.resolve(&term, &Env::last(None)),
             false => Ok(term),
         }
@@ -314,6 +320,7 @@ impl Evaluator {
                         .error("needs a name for its variable here", name.span())
                         .into());
                 }
+                this.refuse_field_name(name)?;
                 items.push(this.declare_variable(name.new_name()?, ty, name.span())?.1);
             }
             this.operand(call, call.operands.len() - 1)

@@ -102,7 +102,10 @@ impl<'a> Preprocessor<'a> {
 
     /// `depth` is the nesting at the place of inclusion.
     pub fn unit(&mut self, path: &Path, text: &str, depth: usize) -> Result<Unit> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = text
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
         let whole = self.sources.add(path.display().to_string(), text.as_str());
         self.bytes += text.len();
         limits::SOURCE_BYTES.check(self.bytes, whole.part(0..0))?;
@@ -122,9 +125,9 @@ impl<'a> Preprocessor<'a> {
             base: depth,
             after_statement: true,
         };
-        let (mut at, mut starts_line, mut after_include) = (0, true, false);
+        let (mut at, mut tokens, mut starts_line, mut after_include) = (0, 0, true, false);
         while let Some(&byte) = text.as_bytes().get(at) {
-            if matches!(byte, b' ' | b'\t' | b'\r' | b'\n') {
+            if matches!(byte, b' ' | b'\t' | b'\n') {
                 starts_line |= byte == b'\n';
                 at += 1;
                 continue;
@@ -161,6 +164,8 @@ impl<'a> Preprocessor<'a> {
                 };
                 let (token, span) = (&rest[..length], whole.part(at..at + length));
                 nesting.see(token.as_bytes(), span)?;
+                tokens += 1;
+                limits::TOKENS.check(tokens, span)?;
                 if after_include && byte == b'"' {
                     let unit = self.include(path, &token[1..length - 1], span, nesting.depth)?;
                     includes.insert(span.start, unit);

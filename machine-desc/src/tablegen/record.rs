@@ -32,7 +32,7 @@ pub(super) struct Draft {
     pub class: Option<ClassId>,
     pub span: Span,
     pub parents: Vec<ClassId>,
-    /// Each after its own superclasses.
+    /// Each after its own superclasses, and once for each way that it is inherited.
     pub ancestors: Vec<ClassId>,
     pub instantiations: Vec<Span>,
     pub slots: Vec<Slot>,
@@ -107,7 +107,7 @@ impl Evaluator {
                 let bits = (0..width)
                     .map(|index| self.bit_of(&value, index, span))
                     .collect();
-                self.spend(4 * width, span)?;
+
                 self.bits(bits, span)?
             }
             _ => value,
@@ -223,19 +223,15 @@ impl Evaluator {
         span: Span,
     ) -> Result<()> {
         let (signature, record) = (self[class].signature.clone(), self[class].record.clone());
-        let lineage = || record.ancestors.iter().chain([&class]);
-        if let Some(&repeated) =
-            lineage().find(|&&base| draft.ancestors.contains(&base) || draft.class == Some(base))
-        {
-            let message = format!(
-                "this record is already a `{}`",
-                self[repeated].signature.name
-            );
+        if draft.ancestors.contains(&class) || draft.class == Some(class) {
+            let message = format!("this record is already a `{}`", signature.name);
             return Err(Diagnostic::error(message, span)
-                .help("a class can be inherited only once")
+                .help("remove this superclass")
                 .into());
         }
-        draft.ancestors.extend(lineage());
+        draft
+            .ancestors
+            .extend(record.ancestors.iter().chain([&class]));
         limits::MEMBERS.check(draft.ancestors.len(), span)?;
         draft.parents.push(class);
         draft.instantiations.push(span);
@@ -279,7 +275,10 @@ impl Evaluator {
             .map_err(|error| used_at(error, &draft.instantiations))?;
         self.def_ids.insert(name, id);
         for class in &draft.ancestors {
-            self.classes[class.0].defs.push(id);
+            let defs = &mut self.classes[class.0].defs;
+            if defs.last() != Some(&id) {
+                defs.push(id);
+            }
         }
         Ok(id)
     }

@@ -138,7 +138,8 @@ pub struct Record {
     pub is_anonymous: bool,
     /// The def's name, or for `def : Class<...>` and a `Class<...>` value, that class and its arguments.
     pub span: Span,
-    /// Every class that it derives from, each after its own superclasses.
+    /// Every class that it derives from, each after its own superclasses. One that is inherited
+    /// in two ways is listed twice.
     pub superclasses: Arc<[Arc<str>]>,
     /// Where it came from: each `Class<...>` after its colon, then each `defm`'s
     /// `Multiclass<...>`, innermost first.

@@ -74,7 +74,7 @@ impl<'a> Env<'a> {
     pub fn binding(&self, symbol: Symbol) -> Option<&'a Binding> {
         self.bindings
             .iter()
-            .find(|binding| binding.symbol == symbol)
+            .rfind(|binding| binding.symbol == symbol)
     }
 
     pub fn affects(&self, term: &Term) -> bool {
@@ -90,6 +90,20 @@ impl Evaluator {
             }
             _ => Ok(term.clone()),
         }
+    }
+
+    pub fn mentions(&mut self, term: &Term, symbol: Symbol) -> Result<bool> {
+        let Some(node) = term
+            .node()
+            .filter(|node| node.variables & symbol.mask() != 0)
+        else {
+            return Ok(false);
+        };
+        self.spend(node.items.len(), node.span)?;
+        let is_it = node.kind == Kind::Variable(symbol);
+        node.items.iter().try_fold(is_it, |found, item| {
+            Ok(found || self.mentions(item, symbol)?)
+        })
     }
 
     fn resolve_node(&mut self, node: &Rc<Node>, env: &Env) -> Result<Term> {
@@ -135,11 +149,10 @@ impl Evaluator {
                 _ if !env.affects(bit) => bit.clone(),
                 Some((Kind::BitOf(index), [whole])) => {
                     let value = match last.take() {
-                        Some((seen, value)) if seen == whole => value,
+                        Some((seen, value)) if seen.is_same_node(whole) => value,
                         _ => self.resolve(whole, env)?,
                     };
-                    let is_same = matches!((&value, whole), (Term::Node(new), Term::Node(old)) if Rc::ptr_eq(new, old));
-                    let resolved = if is_same {
+                    let resolved = if value.is_same_node(whole) {
                         bit.clone()
                     } else {
                         self.bit_of(&value, index as usize, node.span)

@@ -46,11 +46,7 @@ impl Evaluator {
 
     fn statement(&mut self, statement: &Syntax) -> Result<()> {
         let mut parts = statement.parts();
-        let is_declaration = matches!(
-            statement.rule,
-            Rule::class | Rule::multiclass | Rule::deftype | Rule::defset
-        );
-        if is_declaration && !self.bodies.is_empty() {
+        if matches!(statement.rule, Rule::class | Rule::multiclass) && !self.bodies.is_empty() {
             let keyword = super::preprocess::word(statement.text());
             let message = format!("a `{keyword}` cannot be inside a multiclass, `foreach` or `if`");
             let error = Diagnostic::error(message, statement.span().part(0..keyword.len()));
@@ -117,7 +113,7 @@ impl Evaluator {
     }
 
     fn def(&mut self, mut parts: Parts, span: Span) -> Result<()> {
-        let draft = match parts.optional(Rule::record_name) {
+        let draft = match record_name(&mut parts) {
             Some(name) => {
                 let term = self.name(&name)?;
                 Draft::new(self.qualified(term, name.span())?, name.span())
@@ -143,13 +139,14 @@ impl Evaluator {
 
     /// In a multiclass, a name starts with `NAME` unless it uses that elsewhere.
     fn qualified(&mut self, name: Term, span: Span) -> Result<Term> {
-        match self.multiclass_name {
-            Some(prefix) if !name.mentions(prefix) => {
-                let items = vec![Term::variable(prefix, Type::String, span), name];
-                self.operation(Op::StrConcat, items, &Type::String, span)
-            }
-            _ => Ok(name),
+        let Some(prefix) = self.multiclass_name else {
+            return Ok(name);
+        };
+        if self.mentions(&name, prefix)? {
+            return Ok(name);
         }
+        let items = vec![Term::variable(prefix, Type::String, span), name];
+        self.operation(Op::StrConcat, items, &Type::String, span)
     }
 
     /// The record being read. It is kept in `self`, where values can see its fields.
@@ -363,7 +360,7 @@ impl Evaluator {
     }
 
     fn defm(&mut self, mut parts: Parts, span: Span) -> Result<()> {
-        let (name, span) = match parts.optional(Rule::record_name) {
+        let (name, span) = match record_name(&mut parts) {
             Some(name) => (self.name(&name)?, name.span()),
             None => (Term::String(self.anonymous_name()), span),
         };
@@ -409,11 +406,10 @@ impl Evaluator {
         let (name, source) = (parts.required(), parts.required());
         let (over, span) = (self.loop_list(&source)?, source.span());
         let entry = self.scoped(|this| {
-            let (symbol, _) = this.declare_variable(
-                name.new_name()?,
-                this.type_of(&over).element(),
-                name.span(),
-            )?;
+            // As in LLVM, the variable takes the place of a field that has its name.
+            let symbol = this.symbols.field(name.new_name()?);
+            let variable = Term::variable(symbol, this.type_of(&over).element(), name.span());
+            this.declare(name.text(), variable, name.span())?;
             let body = this.deferred(|this| this.statements(parts.required().parts()))?;
             Ok(Entry::Control {
                 over,
@@ -443,7 +439,23 @@ impl Evaluator {
     fn defvar(&mut self, mut parts: Parts) -> Result<()> {
         let name = parts.required();
         let value = self.value(&parts.required())?;
+        self.refuse_field_name(&name)?;
         self.declare(name.new_name()?, value, name.span())
+    }
+
+    pub fn refuse_field_name(&self, variable: &Syntax) -> Result<()> {
+        let field = self
+            .record
+            .as_ref()
+            .zip(self.symbols.find_field(variable.text()));
+        if field.is_some_and(|(record, name)| record.slot(name).is_some()) {
+            let error = Diagnostic::error(
+                format!("`{}` is already a field", variable.text()),
+                variable.span(),
+            );
+            return Err(error.help("give the variable another name").into());
+        }
+        Ok(())
     }
 
     fn defset(&mut self, mut parts: Parts) -> Result<()> {
@@ -497,6 +509,12 @@ impl Evaluator {
         }
         Ok(())
     }
+}
+
+fn record_name<'a>(parts: &mut Parts<'a>) -> Option<Syntax<'a>> {
+    parts
+        .optional(Rule::record_name)
+        .filter(|name| name.text() != "?")
 }
 
 fn redefinition(what: &str, name: &Syntax, first: Span) -> Box<Diagnostic> {

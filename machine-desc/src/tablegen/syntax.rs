@@ -211,7 +211,9 @@ fn explain(error: &pest::error::Error<Rule>, unit: &Unit) -> Diagnostic {
         false => format!("expected {}, found {shown}", expected.join(" or ")),
     };
     let error = Diagnostic::error(message, place);
-    if expected.contains(&"a statement") && !found.is_empty() {
+    if found == ";" && before[..last_end].ends_with('}') && expected.contains(&"a statement") {
+        error.help("remove it: no `;` follows a closing brace")
+    } else if expected.contains(&"a statement") && !found.is_empty() {
         let help = format!("a statement starts with one of: {}", STATEMENTS.join(", "));
         error.help(help).suggest(found, STATEMENTS)
     } else if expected.iter().any(|name| name.starts_with("`;`")) && !word(rest).is_empty() {

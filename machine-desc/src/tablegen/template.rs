@@ -139,18 +139,19 @@ impl Evaluator {
                 after_named = true;
                 let mut parts = argument.parts();
                 let name = parts.required();
+                let written = name.text().trim_matches('"');
                 let names = parameters
                     .iter()
                     .map(|parameter| &*self.symbols[parameter.symbol]);
                 let index = names
                     .clone()
-                    .position(|known| known == name.text())
+                    .position(|known| known == written)
                     .ok_or_else(|| {
                         error(
-                            format!("`{owner}` has no argument `{}`", name.text()),
+                            format!("`{owner}` has no argument `{written}`"),
                             name.span(),
                         )
-                        .suggest(name.text(), names)
+                        .suggest(written, names)
                     })?;
                 (index, parts.required())
             } else if after_named {
@@ -179,14 +180,21 @@ impl Evaluator {
         self.spend(4 * parameters.len(), span)?;
         let complete = |(given, parameter): (Option<_>, &Parameter)| match given {
             Some(argument) => Ok(argument),
-            None if parameter.default.is_some() => Ok((Term::placeholder(Type::Any, span), span)),
+            None if parameter.default.as_ref().is_some_and(is_complete) => {
+                Ok((Term::placeholder(Type::Any, span), span))
+            }
             None => {
                 let (name, ty) = (
                     &self.symbols[parameter.symbol],
                     self.print_type(&parameter.ty),
                 );
                 let error = error(format!("`{owner}` needs its argument `{name}`"), span);
-                Err(error.help(format!("pass a value of type `{ty}`")).into())
+                Err(Box::new(match parameter.default {
+                    Some(_) => {
+                        error.help("a default with `?` in it does not count; pass `?` itself")
+                    }
+                    None => error.help(format!("pass a value of type `{ty}`")),
+                }))
             }
         };
         given.into_iter().zip(parameters).map(complete).collect()
@@ -385,4 +393,12 @@ impl Evaluator {
         });
         Ok(())
     }
+}
+
+fn is_complete(value: &Term) -> bool {
+    let items = value
+        .as_list()
+        .or(value.items_of(Kind::Bits))
+        .unwrap_or_default();
+    !value.is_unset() && items.iter().all(is_complete)
 }

@@ -9,7 +9,7 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// The name of a field, or one declaration of an argument or a loop variable.
+/// The name of a field or a loop variable, or one declaration of any other variable.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Symbol(u32);
 
@@ -73,7 +73,7 @@ pub(super) enum Kind {
     List,
     /// The items alternate between a value and its name, starting with the operator.
     Dag,
-    /// The `<type>` of an operator, or a template argument that is left to its default.
+    /// No value: an operator's `<type>`, an argument left to its default, or arguments' names.
     Placeholder,
     Variable(Symbol),
     BitOf(u32),
@@ -99,7 +99,7 @@ pub(super) struct Node {
 
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.items == other.items
+        self.kind == other.kind && self.ty == other.ty && self.items == other.items
     }
 }
 
@@ -170,6 +170,10 @@ impl Term {
         }
     }
 
+    pub fn is_same_node(&self, other: &Term) -> bool {
+        matches!((self, other), (Term::Node(left), Term::Node(right)) if Rc::ptr_eq(left, right))
+    }
+
     pub fn is_known(&self) -> bool {
         self.node().is_none_or(|node| node.is_known)
     }
@@ -216,20 +220,14 @@ impl Term {
             Kind::Variable(symbol) => Some(symbol),
             Kind::Operation(Op::Cast) => node.items[0].as_variable(),
             Kind::Bits => {
-                let whole = |index: usize| {
-                    node.items.get(index)?.items_of(Kind::BitOf(index as u32))?[0].as_variable()
-                };
-                whole(0).filter(|&symbol| whole(node.items.len() - 1) == Some(symbol))
+                let first = &node.items.first()?.items_of(Kind::BitOf(0))?[0];
+                let last = &node
+                    .items
+                    .last()?
+                    .items_of(Kind::BitOf(node.items.len() as u32 - 1))?[0];
+                first.as_variable().filter(|_| first.is_same_node(last))
             }
             _ => None,
         }
-    }
-
-    pub fn mentions(&self, symbol: Symbol) -> bool {
-        self.node().is_some_and(|node| {
-            node.kind == Kind::Variable(symbol)
-                || node.variables & symbol.mask() != 0
-                    && node.items.iter().any(|item| item.mentions(symbol))
-        })
     }
 }

@@ -5,12 +5,13 @@ use super::evaluator::Evaluator;
 use super::operators::Op;
 use super::term::{Kind, Term};
 use crate::diagnostic::{Diagnostic, Span};
+use std::mem::discriminant;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct ClassId(pub usize);
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub(super) enum Type {
     /// The type of `?`, and of the elements of `[]`.
     Any,
@@ -24,7 +25,28 @@ pub(super) enum Type {
     Record(Rc<[ClassId]>),
 }
 
+impl PartialEq for Type {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Type::Bits(left), Type::Bits(right)) => left == right,
+            (Type::List(left), Type::List(right)) => left == right,
+            (Type::Record(left), Type::Record(right)) => {
+                left.len() == right.len() && left.iter().all(|class| right.contains(class))
+            }
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
+}
+
 impl Type {
+    /// How many lists it is nested in.
+    pub fn depth(&self) -> usize {
+        match self {
+            Type::List(element) => 1 + element.depth(),
+            _ => 0,
+        }
+    }
+
     pub fn list(self) -> Type {
         Type::List(Rc::new(self))
     }
@@ -112,6 +134,17 @@ impl Evaluator {
     pub fn unify(&self, ty: &Type, term: &Term, span: Span) -> Result<Type> {
         let common = self.common_type(ty, &self.type_of(term));
         common.ok_or_else(|| self.mismatch(term, ty, "this value, like those before it,", span))
+    }
+
+    /// Gives each `[]` among `items` the type `ty` of the lists beside it.
+    pub fn type_empty_lists(&self, items: &mut [Term], ty: &Type, span: Span) {
+        for item in items.iter_mut().filter(|_| matches!(ty, Type::List(_))) {
+            if item.as_list().is_some_and(<[_]>::is_empty)
+                && self.type_of(item).element() == Type::Any
+            {
+                *item = Term::new(Kind::List, Vec::new(), ty.clone(), span);
+            }
+        }
     }
 
     /// `term` as a value of type `to`, or nothing if it cannot be one.

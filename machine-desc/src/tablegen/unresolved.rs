@@ -39,6 +39,9 @@ impl Evaluator {
                     self.brief(&cause.items[1])
                 )
             }
+            (Kind::Operation(op @ (Op::Head | Op::Tail)), Some(_)) => {
+                format!("`{}` needs a list that is not empty", op.name())
+            }
             _ => "an operand is `?`, or of a kind that the operator does not take".into(),
         }))
     }
