@@ -164,3 +164,25 @@ fn llvm_headers() {
     }
     assert!(compared >= 19, "llvm-tblgen accepts only {compared} files");
 }
+
+#[test]
+fn the_comparison_ignores_numbering_but_not_content() {
+    let facts_of = |text: &str| {
+        let text = format!("class C<int n> {{ int N = n; }} {text}");
+        let mut json = Vec::new();
+        tablegen::load_source("input.td", &text, &[])
+            .unwrap()
+            .write_json(&mut json)
+            .unwrap();
+        facts(&json)
+    };
+    let plain = facts_of("def A { C X = C<1>; } def B { C X = C<2>; }");
+    assert_eq!(
+        plain,
+        facts_of("def B { C X = C<2>; }\ndef A { C X = C<1>; }")
+    );
+    assert_ne!(
+        plain,
+        facts_of("def A { C X = C<2>; } def B { C X = C<1>; }")
+    );
+}

@@ -4,8 +4,8 @@
 //! and loops are then instantiated by substitution, and a def is finished by resolving the
 //! references between its fields.
 
+use super::body::Assignment;
 use super::record::{Class, Def, Draft};
-use super::statement::Assignment;
 use super::template::{Entry, Multiclass};
 use super::term::{Kind, Symbol, Symbols, Term};
 use super::types::{ClassId, Type};

@@ -124,7 +124,11 @@ impl Evaluator {
                     (ListConcat | ListRemove | Tail | Slice, first) => first,
                     _ => ty.clone(),
                 };
-                let ty = if self.is_a(&own, ty) { own } else { ty.clone() };
+                let ty = if own.element() != Type::Any {
+                    own
+                } else {
+                    ty.clone()
+                };
                 self.node(Kind::List, list, ty, span)?
             }
             Foreach | Filter | Foldl => return self.iterate(op, items, ty, span, env),
@@ -308,6 +312,7 @@ impl Evaluator {
             _ => value,
         };
         match self.convert(value, to, span)? {
+            None if *to == Type::String => Ok(None),
             None if value.is_known() && (env.is_final || matches!(value, Term::Def(_))) => {
                 Err(self.mismatch(value, to, "this value", span))
             }

@@ -61,7 +61,7 @@ pub(super) const MEMBERS: Limit = Limit::new(
     "split the record",
 );
 pub(super) const RECORDS: Limit = Limit::new(500_000, "records", RUNAWAY);
-pub(super) const STEPS: Limit = Limit::new(50_000_000, "steps of evaluation", RUNAWAY);
+pub(super) const STEPS: Limit = Limit::new(30_000_000, "steps of evaluation", RUNAWAY);
 
 /// Enough for `NESTING`, `RECURSION` and `VALUE_DEPTH` together without optimization. Only the
 /// pages that are used take memory.

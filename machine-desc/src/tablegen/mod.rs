@@ -1,5 +1,6 @@
 //! TableGen, as LLVM 22 defines it: text in, [`Records`] out. Knows nothing of machines.
 
+mod body;
 mod evaluator;
 mod export;
 mod expression;
@@ -13,6 +14,7 @@ mod print;
 mod record;
 mod records;
 mod resolve;
+mod select;
 mod statement;
 mod syntax;
 mod template;

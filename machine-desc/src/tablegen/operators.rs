@@ -244,12 +244,11 @@ impl Evaluator {
                 "needs `{}` here",
                 kind.trim_end_matches('?').replace('|', "` or `")
             );
-            let label = format!(
-                "`{}` has type `{}`",
-                self.brief(&term),
-                self.print_type(&ty)
-            );
-            return Err(call.error(&problem, value.span()).label(label).into());
+
+            return Err(call
+                .error(&problem, value.span())
+                .label(self.describe(&term))
+                .into());
         }
         Ok(term)
     }

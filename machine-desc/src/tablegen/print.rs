@@ -39,6 +39,17 @@ impl Evaluator {
         }
     }
 
+    /// The start of a sentence on what `term` is.
+    pub fn describe(&self, term: &Term) -> String {
+        let shown = self.brief(term);
+        match self.type_of(term) {
+            Type::Record(classes) if classes.is_empty() => {
+                format!("`{shown}` is a def with no class")
+            }
+            ty => format!("`{shown}` has type `{}`", self.print_type(&ty)),
+        }
+    }
+
     pub fn print_type(&self, ty: &Type) -> String {
         match ty {
             Type::Any => "?".into(),

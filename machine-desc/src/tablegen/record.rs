@@ -1,8 +1,8 @@
 //! Classes and defs: declaring fields, inheriting them, setting them, and resolving them at last.
 
+use super::body::Assignment;
 use super::evaluator::Evaluator;
 use super::resolve::{Binding, Env, Finishing};
-use super::statement::Assignment;
 use super::template::{Check, Signature};
 use super::term::{Kind, Symbol, Term};
 use super::types::{ClassId, Type};

@@ -160,7 +160,7 @@ fn describe(rule: Rule) -> Option<&'static str> {
     use Rule::*;
     punctuation(rule).or(match rule {
         file | statement | block => Some("a statement"),
-        body_item => Some("a field or `let`"),
+        body_item => Some("a field"),
         body => Some("`;` or `{`"),
         parents => Some("`:`"),
         identifier | field_name | record_name | parent | assignment => Some("a name"),

@@ -203,12 +203,12 @@ impl Evaluator {
     pub fn mismatch(&self, term: &Term, to: &Type, what: &str, span: Span) -> Box<Diagnostic> {
         let (from, wanted) = (self.type_of(term), self.print_type(to));
         let error = Diagnostic::error(format!("{what} must have type `{wanted}`"), span);
-        let shown = self.brief(term);
+
         let error = match (&from, to) {
             (Type::Int, Type::Bit | Type::Bits(_)) => {
-                error.label(format!("`{shown}` does not fit"))
+                error.label(format!("`{}` does not fit", self.brief(term)))
             }
-            _ => error.label(format!("`{shown}` has type `{}`", self.print_type(&from))),
+            _ => error.label(self.describe(term)),
         };
         Box::new(match (&from, to) {
             (_, Type::List(element)) if self.converts(&from, element) => {
