@@ -5,3 +5,4 @@ pub mod diagnostic;
 pub mod model;
 pub mod semantics;
 pub mod tablegen;
+pub mod validate;

@@ -1,0 +1,225 @@
+//! Turns the records of a processor's description into a [`Machine`], or into its mistakes.
+//!
+//! It reads in stages: registers, kinds of operand, instructions, and then all that refers to
+//! instructions. A stage reports the mistakes of all its defs, and the next runs only if it had none.
+
+mod abi;
+mod expr;
+mod instructions;
+mod item;
+mod lower;
+mod operands;
+mod registers;
+mod rules;
+mod statements;
+mod syntax;
+mod table;
+mod template;
+mod timing;
+
+pub(crate) use item::{Checked, Def, defs};
+pub(crate) use table::Mistakes;
+
+use crate::diagnostic::Error;
+use crate::model::*;
+use crate::tablegen::{RecordId, Records};
+use expr::Sort;
+use item::{Item, keep};
+use rustc_hash::FxHashMap;
+use table::{Table, only};
+
+/// Builds the machine that `records` describe, and calls it `name`.
+pub fn machine(name: &str, records: &Records) -> Result<&'static Machine, Error> {
+    let mistakes = &mut Mistakes::new(records);
+    let set = mistakes.require(only(records, "InstructionSet"))?;
+    let core = mistakes.require(only(records, "Core"))?;
+    let mut reader = mistakes.require(Reader::new(records, set))?;
+    reader.read_operands(mistakes)?;
+    reader.instructions =
+        mistakes.each(defs(records, "Instruction"), |def| reader.instruction(def));
+    mistakes.finish()?;
+    let (aliases, rules) = reader.link_instructions(mistakes);
+    let core = timing::core(&reader, name, core, &mut Mistakes::new(records));
+    let isa = reader.into_isa(set, aliases, rules, mistakes)?;
+    Ok(Box::leak(Box::new(Machine {
+        isa: Box::leak(Box::new(isa)),
+        core: core?,
+    })))
+}
+
+/// The defs that the model refers to by number, within the limits of those numbers.
+struct Tables<'a> {
+    features: Table<'a>,
+    classes: Table<'a>,
+    relocations: Table<'a>,
+    immediates: Table<'a>,
+    addresses: Table<'a>,
+    keywords: Table<'a>,
+    instructions: Table<'a>,
+    aliases: Table<'a>,
+    rules: Table<'a>,
+    writes: Table<'a>,
+    reads: Table<'a>,
+    system_calls: Table<'a>,
+}
+
+/// What the stages so far have read.
+struct Reader<'a> {
+    records: &'a Records,
+    tables: Tables<'a>,
+    address_width: u8,
+    instruction_size: u8,
+    views: FxHashMap<RecordId, registers::View>,
+    registers: Vec<Register>,
+    classes: Vec<RegisterClass>,
+    immediates: Vec<Immediate>,
+    addresses: Vec<Address>,
+    keywords: Vec<Keyword>,
+    instructions: Vec<Instruction>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(records: &'a Records, set: Def) -> Checked<Self> {
+        let table = |class, limit| Table::new(records, class, limit);
+        let (byte, two_bytes) = (usize::from(u8::MAX), usize::from(u16::MAX) - 1);
+        Ok(Reader {
+            records,
+            tables: Tables {
+                features: table("Feature", 64)?,
+                classes: table("RegisterClass", 64)?,
+                relocations: table("Relocation", byte)?,
+                immediates: table("Immediate", two_bytes)?,
+                addresses: table("Address", byte)?,
+                keywords: table("Keyword", byte)?,
+                instructions: table("Instruction", two_bytes)?,
+                aliases: table("Alias", two_bytes)?,
+                rules: table("Rewrite", two_bytes)?,
+                writes: table("SchedWrite", two_bytes)?,
+                reads: table("SchedRead", two_bytes)?,
+                system_calls: table("SystemCall", 1)?,
+            },
+            address_width: set.get("AddressWidth").within(8..=64)?,
+            instruction_size: set.get("InstructionSize").within(1..=16)?,
+            views: FxHashMap::default(),
+            registers: Vec::new(),
+            classes: Vec::new(),
+            immediates: Vec::new(),
+            addresses: Vec::new(),
+            keywords: Vec::new(),
+            instructions: Vec::new(),
+        })
+    }
+
+    fn read_operands(&mut self, mistakes: &mut Mistakes<'a>) -> Result<(), Error> {
+        let records = self.records;
+        mistakes.each(defs(records, "Register"), |def| self.add_register(def));
+        mistakes.finish()?;
+        self.classes = mistakes.each(defs(records, "RegisterClass"), |def| {
+            self.register_class(def)
+        });
+        self.immediates = mistakes.each(defs(records, "Immediate"), |def| self.immediate(def));
+        self.addresses = mistakes.each(defs(records, "Address"), |def| self.address(def));
+        self.keywords = mistakes.each(defs(records, "Keyword"), operands::keyword);
+        mistakes.finish()
+    }
+
+    /// Reads the records that add to an instruction, and lists them in it.
+    fn link_instructions(&mut self, mistakes: &mut Mistakes<'a>) -> (Vec<Alias>, Vec<Rule>) {
+        let records = self.records;
+        mistakes.each(defs(records, "OppositeBranches"), |def| {
+            self.add_opposites(def)
+        });
+        let aliases = mistakes.each(self.tables.aliases.defs.clone(), |def| self.alias(def));
+        let rules = mistakes.each(self.tables.rules.defs.clone(), |def| rules::rule(self, def));
+        let short_forms = mistakes.each(defs(records, "ShortForm"), |def| self.short_form(def));
+
+        let preferred = aliases
+            .iter()
+            .zip(0..)
+            .filter(|((_, is_preferred), _)| *is_preferred);
+        self.attach(
+            preferred.map(|((alias, _), at)| (alias.result.opcode, AliasId(at))),
+            |to| &mut to.preferred_aliases,
+        );
+        let roots = rules
+            .iter()
+            .zip(0..)
+            .map(|(rule, at)| (rule.variants[0].pattern.opcode, RuleId(at)));
+        self.attach(roots, |to| &mut to.rules);
+        self.attach(short_forms, |to| &mut to.short_forms);
+        (aliases.into_iter().map(|(alias, _)| alias).collect(), rules)
+    }
+
+    fn attach<T>(
+        &mut self,
+        entries: impl IntoIterator<Item = (Opcode, T)>,
+        list: fn(&mut Instruction) -> &mut &'static [T],
+    ) {
+        let mut grouped = FxHashMap::<_, Vec<T>>::default();
+        for (opcode, entry) in entries {
+            grouped.entry(opcode).or_default().push(entry);
+        }
+        for (opcode, entries) in grouped {
+            *list(&mut self.instructions[opcode.index()]) = entries.leak();
+        }
+    }
+
+    fn into_isa(
+        self,
+        set: Def,
+        aliases: Vec<Alias>,
+        rules: Vec<Rule>,
+        mistakes: &mut Mistakes<'a>,
+    ) -> Result<Isa, Error> {
+        let all = |class| defs(self.records, class);
+        let features = mistakes.each(all("Feature"), |def| self.feature(def));
+        let relocations = mistakes.each(all("Relocation"), |def| self.relocation(def));
+        let recipes = mistakes.each(all("ConstantRecipe"), |def| self.recipe(def));
+        let frozen_sequences =
+            mistakes.each(all("FrozenSequence"), |def| self.frozen_sequence(def));
+        let banks = mistakes.each(all("RegisterBank"), |def| self.bank(def));
+        let system_call = mistakes
+            .each(self.tables.system_calls.defs.clone(), |def| {
+                self.system_call(def)
+            })
+            .pop();
+        let names =
+            |table: &Table| &*Vec::from_iter(table.defs.iter().map(|def| keep(def.name()))).leak();
+        let target = [("target", Sort::Symbol)];
+        let assemble = move || {
+            Ok(Isa {
+                name: set.get("Name").text()?,
+                address_width: self.address_width,
+                is_big_endian: set.get("IsBigEndian").flag()?,
+                instruction_size: self.instruction_size,
+                triples: set.get("Triples").each(Item::text)?,
+                mnemonics: self.mnemonics(&aliases),
+                syntax: self.assembler_syntax(set)?,
+                convention: self.convention(only(self.records, "CallingConvention")?)?,
+                system_call,
+                nop: self.template_over(set.get("Nop"), &[])?,
+                jump: self.template_over(set.get("Jump"), &target)?,
+                tail_call: set
+                    .get("TailCall")
+                    .optional(|item| self.template_over(item, &target))?,
+                sched_writes: names(&self.tables.writes),
+                sched_reads: names(&self.tables.reads),
+                registers: self.registers.leak(),
+                classes: self.classes.leak(),
+                features: features.leak(),
+                immediates: self.immediates.leak(),
+                addresses: self.addresses.leak(),
+                keywords: self.keywords.leak(),
+                relocations: relocations.leak(),
+                instructions: self.instructions.leak(),
+                aliases: aliases.leak(),
+                recipes: recipes.leak(),
+                rules: rules.leak(),
+                frozen_sequences: frozen_sequences.leak(),
+                banks: banks.leak(),
+            })
+        };
+        let isa = mistakes.require(assemble())?;
+        mistakes.finish().map(|()| isa)
+    }
+}
