@@ -245,6 +245,8 @@ class Directive<string text> {
 }
 class HarmlessDirective<string text> : Directive<text>;     // Emits nothing; code may cross it.
 class ModeDirective<string text> : Directive<text>;         // Emits nothing; code stays on its side.
+// A `ModeDirective` which says that the code is not for a shared library.
+class PositionDependentDirective<string text> : Directive<text>;
 class ArchitectureDirective<string text> : Directive<text>; // An architecture string follows.
 class PushOptionsDirective<string text> : Directive<text>;
 class PopOptionsDirective<string text> : Directive<text>;
@@ -358,6 +360,7 @@ class Core<string summary> {
   string Summary = summary;
   list<Feature> Features = [];          // tdopt may emit these, and those that the input names.
   list<string> CompilerNames = [];      // What -mcpu and -mtune call it.
+  bit IsDefault = false;                // Chosen when no target is named.
   int IssueWidth = 1;
   bit CompletesInOrder = false;         // An instruction waits so as not to finish before an older one.
   OverwritePolicy Overwrite = OverwriteIsFree;

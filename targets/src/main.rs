@@ -1,1 +1,3 @@
-fn main() {}
+fn main() -> std::process::ExitCode {
+    tdopt_runtime::cli::main(tdopt::MACHINES, tdopt::CHIPS)
+}

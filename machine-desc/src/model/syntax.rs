@@ -53,6 +53,7 @@ pub struct AssemblerSyntax {
 pub enum DirectiveKind {
     Harmless,
     Mode,
+    PositionDependent,
     Architecture,
     PushOptions,
     PopOptions,

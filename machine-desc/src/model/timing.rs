@@ -10,6 +10,7 @@ pub struct Core {
     /// With all that they imply.
     pub features: Features,
     pub compiler_names: &'static [&'static str],
+    pub is_default: bool,
     pub issue_width: u8,
     pub completes_in_order: bool,
     pub overwrite: OverwritePolicy,

@@ -195,6 +195,7 @@ impl<'a> Reader<'a> {
             Some(match &**class {
                 "HarmlessDirective" => Ok(DirectiveKind::Harmless),
                 "ModeDirective" => Ok(DirectiveKind::Mode),
+                "PositionDependentDirective" => Ok(DirectiveKind::PositionDependent),
                 "ArchitectureDirective" => Ok(DirectiveKind::Architecture),
                 "PushOptionsDirective" => Ok(DirectiveKind::PushOptions),
                 "PopOptionsDirective" => Ok(DirectiveKind::PopOptions),

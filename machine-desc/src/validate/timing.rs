@@ -256,6 +256,7 @@ impl<'r> Pipeline<'r> {
             summary: def.get("Summary").text()?,
             features: self.reader.implied_features(def.get("Features"))?,
             compiler_names: def.get("CompilerNames").each(Item::text)?,
+            is_default: def.get("IsDefault").flag()?,
             issue_width,
             completes_in_order: def.get("CompletesInOrder").flag()?,
             overwrite,

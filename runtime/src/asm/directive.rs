@@ -1,0 +1,327 @@
+//! Reads directives: sections, symbols' attributes, data, and blocks that the assembler expands.
+
+use super::expression::{self, Name, Value};
+use super::reader::Reader;
+use super::{
+    Cursor, Kind, Message, ReferenceKind, Section, SectionRole, SymbolInfo, architecture, excerpt,
+};
+use crate::machine::{DirectiveKind, Features};
+
+/// The directive that closes the block which `name` opens.
+fn closer(name: &[u8]) -> Option<&'static str> {
+    match name {
+        b".macro" => Some(".endm"),
+        b".rept" | b".rep" | b".irp" | b".irpc" => Some(".endr"),
+        _ => name.starts_with(b".if").then_some(".endif"),
+    }
+}
+
+impl<'a> Reader<'a, '_> {
+    pub(super) fn directive(&mut self, body: &'a [u8]) -> Result<Kind, Message> {
+        let mut text = Cursor::new(body);
+        let written = text.name();
+        let lowered;
+        let name = if written.iter().any(u8::is_ascii_uppercase) {
+            lowered = written.to_ascii_lowercase();
+            &lowered
+        } else {
+            written
+        };
+        Ok(match name {
+            b".loc" => Kind::LineNumber,
+            b".byte" => self.data(1, text),
+            b".2byte" | b".short" => self.data(2, text),
+            b".4byte" | b".long" | b".int" => self.data(4, text),
+            b".8byte" | b".quad" => self.data(8, text),
+            b".ascii" | b".asciz" | b".string" | b".incbin" | b".float" | b".single"
+            | b".double" | b".octa" => Kind::Data(None),
+            b".uleb128" | b".sleb128" | b".zero" | b".space" | b".skip" | b".fill" => {
+                self.data(8, text);
+                Kind::Data(None)
+            }
+            b".cfi_startproc" => Kind::StartUnwind,
+            b".cfi_endproc" => Kind::EndUnwind,
+            b".cfi_personality" | b".cfi_lsda" | b".cfi_sections" | b".file" | b".addrsig"
+            | b".addrsig_sym" | b".local" | b".comm" | b".lcomm" | b".extern" => Kind::Harmless,
+            _ if name.starts_with(b".cfi_") => Kind::Unwind,
+            b".ident" => {
+                self.source.is_compiler_output = true;
+                Kind::Harmless
+            }
+            b".globl" | b".global" => self.attribute(text, |info| info.is_global = true),
+            b".weak" => self.attribute(text, |info| info.is_weak = true),
+            b".hidden" | b".internal" | b".protected" => {
+                self.attribute(text, |info| info.is_hidden = true)
+            }
+            b".type" => {
+                let symbol = self.source.symbols.intern(text.name());
+                let (kind, info) = (
+                    text.rest().to_ascii_lowercase(),
+                    &mut self.source.symbols[symbol],
+                );
+                let says = |word: &[u8]| memchr::memmem::find(&kind, word).is_some();
+                (info.is_function, info.is_indirect) =
+                    (says(b"func"), says(b"indirect") || says(b"ifunc"));
+                Kind::Harmless
+            }
+            b".size" => Kind::Size(self.source.symbols.intern(text.name())),
+            b".set" | b".equ" | b".equiv" | b".eqv" => {
+                let symbol = text.name();
+                if text.eat(b',') {
+                    self.assign(symbol, text)
+                } else {
+                    Kind::Directive
+                }
+            }
+            b".align" | b".p2align" | b".balign" => match self.value(&mut text) {
+                Some(Value::Number(bytes @ 0..=0x4000_0000)) if name == b".balign" => {
+                    Kind::Align(bytes as u32)
+                }
+                Some(Value::Number(power @ 0..=30)) => Kind::Align(1 << power),
+                _ => Kind::Data(None),
+            },
+            b".text" | b".data" | b".bss" | b".section" | b".pushsection" | b".popsection"
+            | b".previous" | b".subsection" => self.switch_section(name, written, text)?,
+            b".endm" | b".endr" | b".endif" | b".else" | b".elseif" => {
+                return Err(self.error(format!("`{}` belongs to no open block", excerpt(written))));
+            }
+            b".include" => {
+                self.source.symbols.forget_constants();
+                Kind::Unexpanded
+            }
+            _ if closer(name).is_some() => self.unexpanded(body),
+            _ => self.machine_directive(body, text)?,
+        })
+    }
+
+    fn machine_directive(
+        &mut self,
+        body: &'a [u8],
+        mut arguments: Cursor<'a>,
+    ) -> Result<Kind, Message> {
+        let isa = self.target.isa;
+        let found = isa.syntax.directives.iter().find_map(|&(start, kind)| {
+            let mut text = Cursor::new(body);
+            let ends_in_name = start.ends_with(|last: char| last.is_ascii_alphanumeric());
+            (text.eat_text(start) && !(ends_in_name && text.is_inside_name()))
+                .then_some((kind, text))
+        });
+        let current = self.source.features_at(self.index());
+        let Some((kind, mut text)) = found else {
+            self.mention(arguments.rest(), ReferenceKind::Unknown);
+            return Ok(Kind::Directive);
+        };
+        let features = match kind {
+            DirectiveKind::Harmless => return Ok(Kind::Harmless),
+            DirectiveKind::Mode => return Ok(Kind::Directive),
+            DirectiveKind::PositionDependent => {
+                self.source.is_position_dependent = true;
+                return Ok(Kind::Directive);
+            }
+            DirectiveKind::OpaqueCall => return Ok(Kind::OpaqueCall),
+            DirectiveKind::Data { size } => return Ok(self.data(size, text)),
+            DirectiveKind::Instruction => {
+                self.mention(text.rest(), ReferenceKind::Unknown);
+                return Ok(Kind::Data(Some(isa.instruction_size.into())));
+            }
+            DirectiveKind::PushOptions => {
+                self.feature_stack.push(current);
+                current
+            }
+            DirectiveKind::PopOptions => self.feature_stack.pop().unwrap_or(current),
+            DirectiveKind::Feature {
+                feature,
+                enables: true,
+            } => Features(current.0 | isa.features[usize::from(feature)].implies.0),
+            DirectiveKind::Feature {
+                feature,
+                enables: false,
+            } => Features(current.0 & !isa.features[usize::from(feature)].implies.0),
+            DirectiveKind::Architecture => {
+                text.eat(b'"');
+                let name = text.take_while(|byte| byte != b'"');
+                let named = architecture::features(isa, name).ok_or_else(|| {
+                    self.error(format!(
+                        "this is assembly for another architecture, `{}`, but {} runs {}",
+                        excerpt(name),
+                        self.target.core.name,
+                        isa.name
+                    ))
+                })?;
+                Features(named.0 | self.target.core.features.0)
+            }
+        };
+        self.source.features.push((self.index(), features));
+        Ok(Kind::Directive)
+    }
+
+    fn attribute(&mut self, text: Cursor<'a>, set: fn(&mut SymbolInfo)) -> Kind {
+        for name in expression::names({ text }.rest()) {
+            let symbol = self.symbol(name);
+            set(&mut self.source.symbols[symbol]);
+        }
+        Kind::Harmless
+    }
+
+    fn value(&mut self, text: &mut Cursor<'a>) -> Option<Value> {
+        expression::parse(text, &mut |name| {
+            let symbol = self.symbol(name);
+            Some(
+                self.source.symbols[symbol]
+                    .constant
+                    .map_or(Value::Offset(symbol, 0), Value::Number),
+            )
+        })
+    }
+
+    pub(super) fn assign(&mut self, name: &'a [u8], mut text: Cursor<'a>) -> Kind {
+        let written = text.rest();
+        let value = self.value(&mut text).filter(|_| text.is_at_end());
+        let symbol = self.source.symbols.intern(name);
+        let info = &mut self.source.symbols[symbol];
+        info.assignments = info.assignments.saturating_add(1);
+        info.constant = match value {
+            Some(Value::Number(number)) if info.assignments < u8::MAX && !info.is_weak => {
+                Some(number)
+            }
+            _ => None,
+        };
+        if self.role() != SectionRole::Debug {
+            self.mention(written, ReferenceKind::Unknown);
+        }
+        Kind::Directive
+    }
+
+    fn role(&self) -> SectionRole {
+        self.source.sections[self.section.0 as usize].role
+    }
+
+    fn data(&mut self, size: u8, mut text: Cursor<'a>) -> Kind {
+        match self.role() {
+            SectionRole::Debug => return Kind::Data(None),
+            SectionRole::ExceptionTable => {
+                self.mention(text.rest(), ReferenceKind::ExceptionTable);
+                return Kind::Data(None);
+            }
+            _ => {}
+        }
+        let mut count = 0;
+        while !text.is_at_end() {
+            let written = text.rest();
+            match self
+                .value(&mut text)
+                .filter(|_| text.eat(b',') || text.is_at_end())
+            {
+                Some(Value::Number(_)) => {}
+                Some(Value::Offset(symbol, 0)) => self.refer(symbol, ReferenceKind::Entry(size)),
+                Some(Value::Offset(symbol, _)) => self.refer(symbol, ReferenceKind::Offset),
+                Some(Value::Distance(to, from)) => {
+                    self.refer(to, ReferenceKind::Entry(size));
+                    self.refer(from, ReferenceKind::Base);
+                }
+                _ => {
+                    self.mention(written, ReferenceKind::Offset);
+                    return Kind::Data(None);
+                }
+            }
+            count += 1;
+        }
+        Kind::Data(Some(count * u32::from(size)))
+    }
+
+    fn switch_section(
+        &mut self,
+        directive: &[u8],
+        written: &'a [u8],
+        mut text: Cursor<'a>,
+    ) -> Result<Kind, Message> {
+        let (current, previous) = self.section;
+        let name = match directive {
+            b".previous" => {
+                self.section = (previous, current);
+                return Ok(Kind::SwitchSection);
+            }
+            b".popsection" => {
+                self.section = self
+                    .section_stack
+                    .pop()
+                    .ok_or_else(|| self.error("`.popsection` has no `.pushsection`"))?;
+                return Ok(Kind::SwitchSection);
+            }
+            b".subsection" => self.source.sections[current as usize].name,
+            b".section" | b".pushsection" => {
+                text.eat(b'"');
+                text.take_while(|byte| !matches!(byte, b',' | b'"' | b' ' | b'\t'))
+            }
+            _ => written,
+        };
+        if directive == b".pushsection" {
+            self.section_stack.push(self.section);
+            text.eat(b',');
+        }
+        let subsection = match expression::parse(&mut text, &mut |_| None) {
+            Some(Value::Number(number)) => number,
+            _ => 0,
+        };
+        let starts = |prefixes: &[&str]| {
+            prefixes
+                .iter()
+                .any(|prefix| name.starts_with(prefix.as_bytes()))
+        };
+        let role = match () {
+            () if starts(&[".debug", ".zdebug", ".stab"]) => SectionRole::Debug,
+            () if starts(&[".gcc_except_table", ".eh_frame"]) => SectionRole::ExceptionTable,
+            () if starts(&[".rodata", ".srodata"]) => SectionRole::ReadOnly,
+            () => SectionRole::Other,
+        };
+        let sections = &mut self.source.sections;
+        let id = *self
+            .section_ids
+            .entry((name, subsection))
+            .or_insert_with(|| {
+                sections.push(Section {
+                    name,
+                    subsection,
+                    role,
+                });
+                self.last_labels.push(None);
+                sections.len() as u32 - 1
+            });
+        self.section = (id, current);
+        Ok(Kind::SwitchSection)
+    }
+
+    /// A statement whose meaning is the assembler's to work out. Whatever it names may be referred
+    /// to, and whatever it assigns has no known value from here on.
+    pub(super) fn unexpanded(&mut self, body: &'a [u8]) -> Kind {
+        let mut text = Cursor::new(body);
+        let written = text.name();
+        let name = written.to_ascii_lowercase();
+        self.mention(body, ReferenceKind::Unknown);
+        if let Some(closer) = closer(&name) {
+            self.open_blocks.push((self.line, closer));
+        } else if self
+            .open_blocks
+            .last()
+            .is_some_and(|open| open.1.as_bytes() == name)
+        {
+            self.open_blocks.pop();
+        }
+        if name == b".macro" {
+            self.macros.insert(text.name().to_ascii_lowercase());
+        }
+        let is_assignment = text.peek() == Some(b'=')
+            || matches!(&name[..], b".set" | b".equ" | b".equiv" | b".eqv");
+        // A macro may assign to a name that it is given.
+        if is_assignment || self.macros.contains(&name) {
+            for name in expression::names(body).filter(|name| matches!(name, Name::Plain(_))) {
+                let symbol = self.symbol(name);
+                let info = &mut self.source.symbols[symbol];
+                if is_assignment || info.assignments > 0 {
+                    (info.constant, info.assignments) = (None, u8::MAX);
+                }
+            }
+        }
+        Kind::Unexpanded
+    }
+}

@@ -1,0 +1,239 @@
+//! Assembly as text: a lossless reader, and a printer for instructions.
+//!
+//! The statements of a [`Source`] tile its bytes, so writing each one back gives the input.
+
+mod architecture;
+mod cursor;
+mod directive;
+pub mod expression;
+mod instruction;
+mod lexer;
+mod operand;
+pub mod print;
+mod reader;
+mod symbols;
+pub mod template;
+
+pub use cursor::Cursor;
+pub use operand::{BlockId, Operand, Operands, SymbolRef, Var};
+pub use reader::read;
+pub use symbols::{Symbol, SymbolInfo, Symbols};
+
+use crate::machine::{Features, Opcode};
+
+/// The largest input, so that positions fit 32 bits with room to spare.
+pub const MAX_INPUT_BYTES: usize = 1 << 30;
+
+/// Something to tell the user about a line of the input.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {text}")]
+#[non_exhaustive]
+pub struct Message {
+    /// Counted from 1.
+    pub line: u32,
+    pub text: String,
+}
+
+impl Message {
+    pub(crate) fn new(line: u32, text: impl Into<String>) -> Message {
+        Message {
+            line,
+            text: text.into(),
+        }
+    }
+}
+
+pub struct Source<'a> {
+    pub text: &'a [u8],
+    pub statements: Vec<Statement>,
+    pub symbols: Symbols<'a>,
+    pub sections: Vec<Section<'a>>,
+    /// Mentions of symbols outside understood instructions and outside debug sections.
+    pub references: Vec<Reference>,
+    /// The features in force, each from a statement on.
+    pub features: Vec<(u32, Features)>,
+    /// It has an `.ident`, as compilers write.
+    pub is_compiler_output: bool,
+    /// It says that it is not for a shared library.
+    pub is_position_dependent: bool,
+    pub warnings: Vec<Message>,
+    operands: Vec<Operand>,
+}
+
+/// A label, an instruction or a directive, with the space before it and the comment after it.
+#[derive(Clone, Copy, Debug)]
+pub struct Statement {
+    /// It ends where the next one starts.
+    pub start: u32,
+    /// Its own text, without space, separator or comment.
+    pub body: (u32, u32),
+    pub line: u32,
+    pub section: u32,
+    pub kind: Kind,
+    pub marks: Marks,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Nothing but space and comments.
+    Blank,
+    Label(Symbol),
+    Instruction {
+        opcode: Opcode,
+        first_operand: u32,
+    },
+    UnknownInstruction,
+    /// A macro's definition or use, a repetition, a conditional or an include, or a line of one.
+    Unexpanded,
+    /// Emits bytes; `None` if their number is not simply known.
+    Data(Option<u32>),
+    /// Pads to a multiple of so many bytes.
+    Align(u32),
+    SwitchSection,
+    LineNumber,
+    Unwind,
+    StartUnwind,
+    EndUnwind,
+    Size(Symbol),
+    OpaqueCall,
+    /// Emits nothing, and means the same anywhere in its function.
+    Harmless,
+    /// Any other directive. Code stays on its side of it.
+    Directive,
+}
+
+/// What comments say about a statement.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks(u8);
+
+impl Marks {
+    pub const INLINE_ASSEMBLY: Marks = Marks(1);
+    /// Between `tdopt: off` and `tdopt: on`.
+    pub const OFF: Marks = Marks(2);
+    pub const SPILL: Marks = Marks(4);
+    pub const VOLATILE: Marks = Marks(8);
+    /// The compiler described the access, and would have said if it were volatile.
+    pub const DESCRIBED: Marks = Marks(16);
+    /// Spelt in a way that assemblers refuse, so it must be printed afresh.
+    pub const MISSPELT: Marks = Marks(32);
+
+    pub fn has(self, mark: Marks) -> bool {
+        self.0 & mark.0 != 0
+    }
+
+    pub fn set(&mut self, mark: Marks, on: bool) {
+        self.0 = if on {
+            self.0 | mark.0
+        } else {
+            self.0 & !mark.0
+        };
+    }
+
+    #[must_use]
+    pub fn with(self, other: Marks) -> Marks {
+        Marks(self.0 | other.0)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Section<'a> {
+    pub name: &'a [u8],
+    pub subsection: i64,
+    pub role: SectionRole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SectionRole {
+    Debug,
+    ExceptionTable,
+    ReadOnly,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reference {
+    pub symbol: Symbol,
+    pub statement: u32,
+    /// The last label before it in its section.
+    pub table: Option<Symbol>,
+    pub kind: ReferenceKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReferenceKind {
+    /// Data of so many bytes: the symbol, or its distance from another, perhaps scaled down.
+    Entry(u8),
+    /// The other symbol of such a distance.
+    Base,
+    ExceptionTable,
+    /// An address at some distance from the symbol.
+    Offset,
+    /// In text that is not understood.
+    Unknown,
+}
+
+impl<'a> Source<'a> {
+    /// All the bytes of a statement.
+    pub fn span(&self, index: u32) -> &'a [u8] {
+        let next = self.statements.get(index as usize + 1);
+        let end = next.map_or(self.text.len(), |next| next.start as usize);
+        &self.text[self.statements[index as usize].start as usize..end]
+    }
+
+    pub fn body(&self, index: u32) -> &'a [u8] {
+        let (start, end) = self.statements[index as usize].body;
+        &self.text[start as usize..end as usize]
+    }
+
+    /// The opcode and operands of a statement that is an understood instruction.
+    pub fn instruction(
+        &self,
+        target: &crate::machine::Target,
+        index: u32,
+    ) -> Option<(Opcode, &[Operand])> {
+        let Kind::Instruction {
+            opcode,
+            first_operand,
+        } = self.statements.get(index as usize)?.kind
+        else {
+            return None;
+        };
+        let count = target.info(opcode).record.operands.len();
+        Some((opcode, &self.operands[first_operand as usize..][..count]))
+    }
+
+    pub fn features_at(&self, statement: u32) -> Features {
+        let after = self
+            .features
+            .partition_point(|&(from, _)| from <= statement);
+        self.features[after - 1].1
+    }
+
+    /// The statement that defines a label.
+    pub fn definition(&self, symbol: Symbol) -> Option<&Statement> {
+        Some(&self.statements[self.symbols[symbol].defined_at? as usize])
+    }
+
+    /// The lines of the unknown instructions, outside inline assembly.
+    pub fn unknown_instructions(&self) -> impl Iterator<Item = u32> + '_ {
+        let is_unknown = |each: &Statement| {
+            each.kind == Kind::UnknownInstruction && !each.marks.has(Marks::INLINE_ASSEMBLY)
+        };
+        (0..)
+            .zip(&self.statements)
+            .filter(move |(_, each)| is_unknown(each))
+            .map(|(index, _)| index)
+    }
+}
+
+/// A piece of the input, made fit for a message.
+pub fn excerpt(text: &[u8]) -> String {
+    const LONGEST: usize = 80;
+    let shown =
+        String::from_utf8_lossy(&text[..text.len().min(LONGEST)]).replace(char::is_control, " ");
+    if text.len() > LONGEST {
+        shown + "..."
+    } else {
+        shown
+    }
+}

@@ -1,0 +1,129 @@
+//! The operands of an instruction.
+
+use super::Symbol;
+use crate::machine::{Reg, RelocationId};
+use smallvec::SmallVec;
+
+pub type Operands = SmallVec<[Operand; 4]>;
+
+/// A physical register or, from `FIRST_VIRTUAL` on, a virtual one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Var(pub u32);
+
+impl Var {
+    pub const FIRST_VIRTUAL: u32 = 128;
+
+    #[inline]
+    pub fn physical(self) -> Option<Reg> {
+        (self.0 < Var::FIRST_VIRTUAL).then_some(Reg(self.0 as u8))
+    }
+
+    #[inline]
+    pub fn is_virtual(self) -> bool {
+        self.0 >= Var::FIRST_VIRTUAL
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl From<Reg> for Var {
+    #[inline]
+    fn from(reg: Reg) -> Var {
+        Var(u32::from(reg.0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(pub u32);
+
+impl BlockId {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SymbolRef {
+    pub symbol: Symbol,
+    pub addend: i32,
+    pub relocation: Option<RelocationId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// The operand's class says which view of it is meant.
+    Reg(Var),
+    /// An operand that is read and written, while its two values have names of their own.
+    Tied {
+        def: Var,
+        from: Var,
+    },
+    /// A number, or the value of a keyword.
+    Imm(i64),
+    Symbol(SymbolRef),
+    /// A branch's destination in its own function.
+    Block(BlockId),
+    Text(Symbol),
+    /// Text that comes from the description.
+    Fixed(&'static &'static str),
+}
+
+impl Operand {
+    /// The register that it names when it is read.
+    #[inline]
+    pub fn used(self) -> Option<Var> {
+        match self {
+            Operand::Reg(var) | Operand::Tied { from: var, .. } => Some(var),
+            _ => None,
+        }
+    }
+
+    /// The register that it names when it is written.
+    #[inline]
+    pub fn defined(self) -> Option<Var> {
+        match self {
+            Operand::Reg(var) | Operand::Tied { def: var, .. } => Some(var),
+            _ => None,
+        }
+    }
+
+    /// The physical register that it names.
+    #[inline]
+    pub fn reg(self) -> Option<Reg> {
+        self.used()?.physical()
+    }
+
+    #[inline]
+    pub fn imm(self) -> Option<i64> {
+        match self {
+            Operand::Imm(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn symbol(self) -> Option<SymbolRef> {
+        match self {
+            Operand::Symbol(reference) => Some(reference),
+            _ => None,
+        }
+    }
+}
+
+impl From<Reg> for Operand {
+    #[inline]
+    fn from(reg: Reg) -> Operand {
+        Operand::Reg(reg.into())
+    }
+}
+
+impl From<Var> for Operand {
+    #[inline]
+    fn from(var: Var) -> Operand {
+        Operand::Reg(var)
+    }
+}

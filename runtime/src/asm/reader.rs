@@ -1,0 +1,332 @@
+//! Reads a file: classifies each statement, and notes what comments say about it.
+
+use super::expression::{self, Name};
+use super::lexer::{Lexer, Piece};
+use super::{
+    Cursor, Kind, MAX_INPUT_BYTES, Marks, Message, Operand, Reference, ReferenceKind, Section,
+    SectionRole, Source, Statement, Symbol, Symbols, excerpt, instruction,
+};
+use crate::machine::{Features, Target};
+use memchr::memmem::find;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What clang, and gcc with `-fverbose-asm`, write beside an access to a spill slot.
+const SPILL_COMMENTS: [&str; 5] = [
+    "-byte Spill",
+    "-byte Reload",
+    "-byte Folded Spill",
+    "-byte Folded Reload",
+    "%sfp",
+];
+
+pub(super) struct Reader<'a, 't> {
+    pub target: &'t Target,
+    pub source: Source<'a>,
+    pub line: u32,
+    /// The current and the previous section.
+    pub section: (u32, u32),
+    pub section_ids: FxHashMap<(&'a [u8], i64), u32>,
+    pub section_stack: Vec<(u32, u32)>,
+    /// For each section, the last label in it.
+    pub last_labels: Vec<Option<Symbol>>,
+    pub feature_stack: Vec<Features>,
+    /// The `.macro`, `.rept` and `.if` that are open, each with its line and its closing directive.
+    pub open_blocks: Vec<(u32, &'static str)>,
+    pub macros: FxHashSet<Vec<u8>>,
+    /// Marks that hold until a comment ends them.
+    region: Marks,
+    /// Marks from comment lines, for the next instruction.
+    pending: Marks,
+    /// Those comment lines have reached the compiler's notes, which name other accesses too.
+    is_in_notes: bool,
+}
+
+pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
+    refuse_other_files(text)?;
+    let source = Source {
+        text,
+        statements: Vec::with_capacity(text.len() / 16),
+        symbols: Symbols::default(),
+        sections: vec![Section {
+            name: b".text",
+            subsection: 0,
+            role: SectionRole::Other,
+        }],
+        references: Vec::new(),
+        features: vec![(0, target.core.features)],
+        is_compiler_output: false,
+        is_position_dependent: false,
+        warnings: Vec::new(),
+        operands: Vec::new(),
+    };
+    let mut reader = Reader {
+        target,
+        source,
+        line: 1,
+        section: (0, 0),
+        section_ids: FxHashMap::from_iter([((&b".text"[..], 0), 0)]),
+        section_stack: Vec::new(),
+        last_labels: vec![None],
+        feature_stack: Vec::new(),
+        open_blocks: Vec::new(),
+        macros: FxHashSet::default(),
+        region: Marks::default(),
+        pending: Marks::default(),
+        is_in_notes: false,
+    };
+    let mut lexer = Lexer::new(text, target.isa.syntax.comments);
+    while let Some(piece) = lexer.next()? {
+        reader.statement(&piece)?;
+    }
+    if let Some((line, closer)) = reader.open_blocks.pop() {
+        return Err(Message::new(line, format!("this block has no `{closer}`")));
+    }
+    refuse_other_architectures(target, &reader.source)?;
+    Ok(reader.source)
+}
+
+fn refuse_other_files(text: &[u8]) -> Result<(), Message> {
+    let problem = match text {
+        _ if text.len() > MAX_INPUT_BYTES => "the input is larger than the limit of 1 GiB",
+        [0xef, 0xbb, 0xbf, ..] => {
+            "the file starts with a byte order mark (BOM), which assemblers refuse; save it without one"
+        }
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            "the file is UTF-16, with a byte order mark (BOM); save it as UTF-8 without one"
+        }
+        _ if text.contains(&b'\r') && !text.contains(&b'\n') => {
+            "lines end in a lone carriage return (CR); save the file with LF or CRLF"
+        }
+        _ => {
+            let Some(at) = memchr::memchr(0, text) else {
+                return Ok(());
+            };
+            let line = memchr::memchr_iter(b'\n', &text[..at]).count() as u32 + 1;
+            return Err(Message::new(
+                line,
+                "a NUL byte: this is a binary or UTF-16 file, not assembly text; compile with -S",
+            ));
+        }
+    };
+    Err(Message::new(1, problem))
+}
+
+fn refuse_other_architectures(target: &Target, source: &Source) -> Result<(), Message> {
+    let unknown = source.unknown_instructions().count();
+    let known = source
+        .statements
+        .iter()
+        .filter(|each| matches!(each.kind, Kind::Instruction { .. }))
+        .count();
+    match source.unknown_instructions().next() {
+        Some(first) if unknown > known.max(1) => Err(Message::new(
+            source.statements[first as usize].line,
+            format!(
+                "{unknown} of {} instructions, such as `{}`, are unknown to {}: this looks like assembly for another architecture",
+                unknown + known,
+                excerpt(source.body(first)),
+                target.core.name
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl<'a> Reader<'a, '_> {
+    pub fn error(&self, text: impl Into<String>) -> Message {
+        Message::new(self.line, text)
+    }
+
+    pub fn index(&self) -> u32 {
+        self.source.statements.len() as u32
+    }
+
+    fn statement(&mut self, piece: &Piece<'a>) -> Result<(), Message> {
+        self.line = piece.line;
+        let body = &self.source.text[piece.body.0..piece.body.1];
+        let (section, mut marks) = (self.section.0, self.region);
+        let kind = if body.is_empty() {
+            self.comment_line(piece.comment)?;
+            marks = marks.with(self.region);
+            Kind::Blank
+        } else if !self.open_blocks.is_empty() {
+            self.unexpanded(body)
+        } else if piece.is_label {
+            self.label(body)?
+        } else {
+            self.operation(body, piece.comment, &mut marks)?
+        };
+        let body = (piece.body.0 as u32, piece.body.1 as u32);
+        self.source.statements.push(Statement {
+            start: piece.start as u32,
+            body,
+            line: piece.line,
+            section,
+            kind,
+            marks,
+        });
+        Ok(())
+    }
+
+    fn comment_line(&mut self, comment: &[u8]) -> Result<(), Message> {
+        let mut after_hash = Cursor::new(comment.strip_prefix(b"#").unwrap_or_default());
+        if after_hash.is_inside_name() {
+            let word = after_hash.name();
+            if matches!(
+                word,
+                b"include" | b"define" | b"undef" | b"ifdef" | b"ifndef" | b"elif" | b"endif"
+            ) {
+                let word = excerpt(word);
+                return Err(self.error(format!("`#{word}`: this file still needs the C preprocessor; run it through your compiler with -E first")));
+            }
+        }
+        let text = comment
+            .iter()
+            .position(|byte| !matches!(byte, b'#' | b'/' | b'@' | b';'))
+            .map_or(&[][..], |at| &comment[at..]);
+        match text.trim_ascii_end() {
+            b"APP" => self.region.set(Marks::INLINE_ASSEMBLY, true),
+            b"NO_APP" => self.region.set(Marks::INLINE_ASSEMBLY, false),
+            [b'(', ..] => (self.pending, self.is_in_notes) = (Marks::default(), false),
+            _ => {}
+        }
+        if let Some(command) = text.trim_ascii().strip_prefix(b"tdopt:") {
+            match command.trim_ascii() {
+                b"off" => self.region.set(Marks::OFF, true),
+                b"on" => self.region.set(Marks::OFF, false),
+                other => self.warn(format!("`tdopt: {}` is not understood", excerpt(other))),
+            }
+        }
+        self.is_in_notes |= find(text, b"_list:REG_").is_some();
+        if !self.is_in_notes && find(text, b"(mem").is_some() {
+            self.pending = self.pending.with(Marks::DESCRIBED);
+            if find(text, b"(mem/v").is_some() {
+                self.pending = self.pending.with(Marks::VOLATILE);
+            }
+        }
+        if !self.is_in_notes && self.pending.has(Marks::DESCRIBED) && find(text, b" %sfp").is_some()
+        {
+            self.pending = self.pending.with(Marks::SPILL);
+        }
+        Ok(())
+    }
+
+    pub fn warn(&mut self, text: String) {
+        self.source.warnings.push(Message::new(self.line, text));
+    }
+
+    fn label(&mut self, name: &'a [u8]) -> Result<Kind, Message> {
+        let (index, symbols) = (self.index(), &mut self.source.symbols);
+        let symbol = if name.iter().all(u8::is_ascii_digit) {
+            symbols.define_numeric(name)
+        } else {
+            symbols.intern(name)
+        };
+        if let Some(earlier) = symbols[symbol].defined_at.replace(index) {
+            let line = self.source.statements[earlier as usize].line;
+            return Err(self.error(format!(
+                "`{}` is already defined on line {line}",
+                excerpt(name)
+            )));
+        }
+        self.last_labels[self.section.0 as usize] = Some(symbol);
+        Ok(Kind::Label(symbol))
+    }
+
+    fn operation(
+        &mut self,
+        body: &'a [u8],
+        comment: &[u8],
+        marks: &mut Marks,
+    ) -> Result<Kind, Message> {
+        let mut text = Cursor::new(body);
+        let name = text.name();
+        if !self.macros.is_empty() && self.macros.contains(&name.to_ascii_lowercase()) {
+            return Ok(self.unexpanded(body));
+        }
+        if text.peek() == Some(b'=') {
+            text.take_while(|byte| byte == b'=');
+            return Ok(self.assign(name, text));
+        }
+        let forms = self.target.forms(name);
+        let Some(parsed) = instruction::parse(self.target, &mut self.source.symbols, forms, text)
+        else {
+            if name.starts_with(b".") {
+                return self.directive(body);
+            }
+            self.mention(text.rest(), ReferenceKind::Unknown);
+            if !marks.has(Marks::INLINE_ASSEMBLY) {
+                let problem = if forms.is_empty() {
+                    "unknown instruction"
+                } else {
+                    "no known form takes the operands of"
+                };
+                self.warn(format!(
+                    "{problem} `{}`; it is kept, and nothing moves across it",
+                    excerpt(body)
+                ));
+            }
+            return Ok(Kind::UnknownInstruction);
+        };
+        *marks = marks.with(std::mem::take(&mut self.pending));
+        if !comment.is_empty()
+            && SPILL_COMMENTS
+                .iter()
+                .any(|mark| find(comment, mark.as_bytes()).is_some())
+        {
+            marks.set(Marks::SPILL, true);
+        }
+        if let Some((written, meant)) = parsed.misspelling {
+            marks.set(Marks::MISSPELT, true);
+            self.warn(format!("{written:#x} is out of range and is read as {meant}, which is how assemblers want it spelt"));
+        }
+        for reference in parsed.operands.iter().copied().filter_map(Operand::symbol) {
+            let info = &self.source.symbols[reference.symbol];
+            if info.is_expression {
+                self.mention(info.name, ReferenceKind::Offset);
+            } else if marks.has(Marks::INLINE_ASSEMBLY) {
+                self.refer(reference.symbol, ReferenceKind::Unknown);
+            }
+        }
+        let first_operand = self.source.operands.len() as u32;
+        self.source.operands.extend_from_slice(&parsed.operands);
+        Ok(Kind::Instruction {
+            opcode: parsed.opcode,
+            first_operand,
+        })
+    }
+
+    pub fn symbol(&mut self, name: Name<'a>) -> Symbol {
+        match name {
+            Name::Plain(name) => self.source.symbols.intern(name),
+            Name::Numeric(digits, is_forward) => self.source.symbols.numeric(digits, is_forward),
+        }
+    }
+
+    pub fn refer(&mut self, symbol: Symbol, kind: ReferenceKind) {
+        let table = self.last_labels[self.section.0 as usize];
+        self.source.references.push(Reference {
+            symbol,
+            statement: self.index(),
+            table,
+            kind,
+        });
+    }
+
+    /// Notes every name in `text`. One that a number is added to counts as an `Offset`.
+    pub fn mention(&mut self, text: &'a [u8], kind: ReferenceKind) {
+        let has_arithmetic = text
+            .rsplit(|&byte| byte == b',')
+            .next()
+            .is_some_and(|last| last.contains(&b'+') || last.contains(&b'-'));
+        let kind = if kind == ReferenceKind::Unknown && has_arithmetic {
+            ReferenceKind::Offset
+        } else {
+            kind
+        };
+        for name in expression::names(text) {
+            let symbol = self.symbol(name);
+            self.refer(symbol, kind);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The names in a file, and what its directives say about them.
+
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(pub u32);
+
+#[derive(Clone, Debug, Default)]
+pub struct SymbolInfo<'a> {
+    pub name: &'a [u8],
+    /// The statement that has it as a label.
+    pub defined_at: Option<u32>,
+    /// Its value at the line being read, if it was assigned a number.
+    pub constant: Option<i64>,
+    /// How often `.set` or `=` gave it a value; saturated where that is not known.
+    pub assignments: u8,
+    pub is_global: bool,
+    pub is_weak: bool,
+    /// No other module can take its place.
+    pub is_hidden: bool,
+    pub is_function: bool,
+    /// It stands for a resolver's choice and not for its own code.
+    pub is_indirect: bool,
+    /// One definition of a label such as `1:`.
+    pub is_numeric: bool,
+    /// Not a name, but an expression that only the assembler can work out.
+    pub is_expression: bool,
+}
+
+impl SymbolInfo<'_> {
+    /// Whether the assembler keeps it out of the symbol table.
+    pub fn is_temporary(&self) -> bool {
+        self.is_numeric || self.name.starts_with(b".L")
+    }
+}
+
+#[derive(Default)]
+pub struct Symbols<'a> {
+    infos: Vec<SymbolInfo<'a>>,
+    by_name: FxHashMap<&'a [u8], Symbol>,
+    /// For each numeric label, its last definition and its next.
+    numeric: FxHashMap<&'a [u8], [Option<Symbol>; 2]>,
+}
+
+impl<'a> Symbols<'a> {
+    pub fn count(&self) -> usize {
+        self.infos.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Symbol, &SymbolInfo<'a>)> {
+        (0..).map(Symbol).zip(&self.infos)
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<Symbol> {
+        self.by_name.get(name).copied()
+    }
+
+    pub(super) fn intern(&mut self, name: &'a [u8]) -> Symbol {
+        *self
+            .by_name
+            .entry(name)
+            .or_insert_with(|| push(&mut self.infos, name, false))
+    }
+
+    /// What `1b` or `1f` means at this point.
+    pub(super) fn numeric(&mut self, digits: &'a [u8], is_forward: bool) -> Symbol {
+        let slot = &mut self.numeric.entry(digits).or_default()[usize::from(is_forward)];
+        *slot.get_or_insert_with(|| push(&mut self.infos, digits, true))
+    }
+
+    pub(super) fn define_numeric(&mut self, digits: &'a [u8]) -> Symbol {
+        let symbol = self.numeric(digits, true);
+        self.numeric.insert(digits, [Some(symbol), None]);
+        symbol
+    }
+
+    pub(super) fn forget_constants(&mut self) {
+        for info in &mut self.infos {
+            info.constant = None;
+        }
+    }
+
+    pub fn display(&self, symbol: Symbol) -> String {
+        String::from_utf8_lossy(self[symbol].name).into_owned()
+    }
+}
+
+fn push<'a>(infos: &mut Vec<SymbolInfo<'a>>, name: &'a [u8], is_numeric: bool) -> Symbol {
+    infos.push(SymbolInfo {
+        name,
+        is_numeric,
+        ..SymbolInfo::default()
+    });
+    Symbol(infos.len() as u32 - 1)
+}
+
+impl<'a> std::ops::Index<Symbol> for Symbols<'a> {
+    type Output = SymbolInfo<'a>;
+
+    fn index(&self, symbol: Symbol) -> &SymbolInfo<'a> {
+        &self.infos[symbol.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<Symbol> for Symbols<'_> {
+    fn index_mut(&mut self, symbol: Symbol) -> &mut Self::Output {
+        &mut self.infos[symbol.0 as usize]
+    }
+}

@@ -1,0 +1,75 @@
+//! The command line. Files are read and written here and nowhere else.
+
+mod input;
+mod output;
+mod place;
+
+use crate::machine::{Chip, Machine};
+use clap::Parser;
+use std::process::ExitCode;
+
+/// A retargetable assembly optimizer
+#[derive(Parser)]
+#[command(name = "tdopt", version)]
+enum Command {
+    /// Place a switch program in the stages of a pipeline
+    Place(place::PlaceArgs),
+    /// List the processors and chips that this build knows
+    Targets,
+}
+
+/// Why a command stopped.
+struct Failure {
+    status: u8,
+    /// Empty if there is nothing to say.
+    message: String,
+}
+
+impl Failure {
+    fn input(message: impl Into<String>) -> Failure {
+        Failure {
+            status: 1,
+            message: message.into(),
+        }
+    }
+
+    fn usage(message: impl Into<String>) -> Failure {
+        Failure {
+            status: 2,
+            message: message.into(),
+        }
+    }
+}
+
+/// Runs the command line for these processors and chips.
+pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Place(args) => place::run(&args, chips),
+        Command::Targets => list_targets(machines, chips),
+    };
+    outcome.unwrap_or_else(|failure| {
+        if !failure.message.is_empty() {
+            output::note(&format!("error: {}\n", failure.message));
+        }
+        ExitCode::from(failure.status)
+    })
+}
+
+fn list_targets(
+    machines: &[&'static Machine],
+    chips: &[&'static Chip],
+) -> Result<ExitCode, Failure> {
+    let processors = machines
+        .iter()
+        .map(|machine| (machine.name(), machine.summary()));
+    let rows: Vec<_> = processors
+        .chain(chips.iter().map(|chip| (chip.name, chip.summary)))
+        .collect();
+    let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
+    let text: String = rows
+        .iter()
+        .map(|(name, summary)| format!("{name:width$}  {summary}\n"))
+        .collect();
+    output::write(None, text.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,226 @@
+//! Facts about an opcode that follow from its record.
+
+use super::{
+    Expr, ExprKind, Features, Instruction, Isa, Op, Opcode, OperandKind, Place, RegSet, Statement,
+    Syntax, WriteId, sign_extend,
+};
+
+/// Stands for text that is not understood: an unknown instruction, data, or inline assembly.
+pub const BARRIER: Opcode = Opcode(u16::MAX);
+
+pub(super) static BARRIER_RECORD: Instruction = Instruction {
+    name: "barrier",
+    syntax: Syntax {
+        mnemonic: "",
+        pieces: &[],
+    },
+    encoding: None,
+    operands: &[],
+    implicit_defs: &[],
+    implicit_uses: &[],
+    statements: &[],
+    has_semantics: false,
+    accesses: &[],
+    scratch_operands: 0,
+    scratch_registers: RegSet::EMPTY,
+    commutes: None,
+    opposite: None,
+    write: WriteId(0),
+    parts: &[],
+    requires: Features(0),
+    size: 0,
+    count: 0,
+    has_exact_size: false,
+    short_forms: &[],
+    preferred_aliases: &[],
+    rules: &[],
+    has_side_effects: true,
+    is_opaque: true,
+    is_frozen: true,
+    stops: false,
+    has_fixed_registers: true,
+    has_distinct_outputs: false,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    Branch,
+    Jump,
+    Call,
+    Stop,
+}
+
+/// A value as wide as an address: a register operand, plus a multiple of an immediate operand, plus
+/// a constant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Linear {
+    pub base: Option<u8>,
+    pub offset: Option<u8>,
+    pub scale: i64,
+    pub constant: i64,
+}
+
+#[derive(Debug)]
+pub struct OpInfo {
+    pub record: &'static Instruction,
+    /// A bit for each operand that is a register read, and for each that is one written.
+    pub use_slots: u8,
+    pub def_slots: u8,
+    pub implicit_uses: RegSet,
+    pub implicit_defs: RegSet,
+    pub flow: Flow,
+    /// Where a branch, jump or call goes.
+    pub destination: Option<Expr>,
+    pub loads: bool,
+    pub stores: bool,
+    pub reads_pc: bool,
+    /// It has semantics, and does nothing but compute registers from registers.
+    pub is_pure: bool,
+    /// The operand and value of its only result, if it has semantics and just one.
+    pub result: Option<(u8, Expr)>,
+    /// That result, if it is a register plus a number.
+    pub sum: Option<Linear>,
+    /// The address of each access, where it is a register plus a number.
+    pub addresses: Vec<Option<Linear>>,
+}
+
+impl OpInfo {
+    pub(super) fn new(isa: &Isa, record: &'static Instruction) -> OpInfo {
+        let slots = |has: fn(&super::OperandSlot) -> bool| {
+            let each = record.operands.iter().enumerate();
+            each.fold(0, |bits, (index, slot)| bits | u8::from(has(slot)) << index)
+        };
+        let control = record
+            .statements
+            .iter()
+            .find_map(|statement| match *statement {
+                Statement::Branch { target, .. } => Some((Flow::Branch, Some(target))),
+                Statement::Jump { target } => Some((Flow::Jump, Some(target))),
+                Statement::Call { target } => Some((Flow::Call, Some(target))),
+                _ => None,
+            });
+        let (flow, destination) =
+            control.unwrap_or((if record.stops { Flow::Stop } else { Flow::Next }, None));
+        let def_slots: u8 = slots(|slot| slot.write.is_some());
+        let result = match *record.statements {
+            [
+                Statement::Set {
+                    place: Place::Operand(index),
+                    value,
+                },
+            ] if record.has_semantics
+                && def_slots.count_ones() == 1
+                && record.implicit_defs.is_empty() =>
+            {
+                Some((index, value))
+            }
+            _ => None,
+        };
+        let mut expressions = record.statements.iter().flat_map(Statement::expressions);
+        let based =
+            |value: &Expr| Linear::of(isa, record, value).filter(|linear| linear.base.is_some());
+        OpInfo {
+            record,
+            use_slots: slots(|slot| slot.read.is_some()),
+            def_slots,
+            implicit_uses: record.implicit_uses.iter().map(|&(reg, _)| reg).collect(),
+            implicit_defs: record.implicit_defs.iter().map(|&(reg, _)| reg).collect(),
+            flow,
+            destination,
+            loads: record.accesses.iter().any(|access| !access.is_store),
+            stores: record.accesses.iter().any(|access| access.is_store),
+            reads_pc: expressions.any(|value| value.any(&mut |part| part.kind == ExprKind::Pc)),
+            is_pure: record.has_semantics
+                && flow == Flow::Next
+                && record.accesses.is_empty()
+                && !(record.has_side_effects || record.is_opaque || record.is_frozen),
+            result,
+            sum: result.and_then(|(_, value)| based(&value)),
+            addresses: record
+                .accesses
+                .iter()
+                .map(|access| based(&access.address))
+                .collect(),
+        }
+    }
+
+    pub fn accesses_memory(&self) -> bool {
+        self.loads || self.stores
+    }
+
+    /// Whether a block ends with it.
+    pub fn is_terminator(&self) -> bool {
+        matches!(self.flow, Flow::Branch | Flow::Jump | Flow::Stop)
+    }
+
+    /// The operand that is the destination of a branch, jump or call.
+    pub fn destination_slot(&self) -> Option<usize> {
+        match self.destination?.kind {
+            ExprKind::Operand(index) => Some(usize::from(index)),
+            _ => None,
+        }
+    }
+}
+
+impl Linear {
+    pub fn of(isa: &Isa, record: &Instruction, value: &Expr) -> Option<Linear> {
+        if value.width != isa.address_width {
+            return None;
+        }
+        let none = Linear::default();
+        let part = |value| Linear::of(isa, record, value);
+        match value.kind {
+            ExprKind::Const(bits) => Some(Linear {
+                constant: sign_extend(bits, value.width),
+                ..none
+            }),
+            ExprKind::Operand(index) => match record.operands[usize::from(index)].kind {
+                OperandKind::Register(_) => Some(Linear {
+                    base: Some(index),
+                    ..none
+                }),
+                _ => Some(Linear {
+                    offset: Some(index),
+                    scale: 1,
+                    ..none
+                }),
+            },
+            ExprKind::Apply(Op::Add, [left, right]) => part(left)?.plus(part(right)?),
+            ExprKind::Apply(Op::Sub, [left, right]) => part(left)?.plus(part(right)?.times(-1)?),
+            ExprKind::Apply(
+                Op::ShiftLeft,
+                [
+                    left,
+                    Expr {
+                        kind: ExprKind::Const(shift @ 0..32),
+                        ..
+                    },
+                ],
+            ) => part(left)?.times(1 << shift),
+            _ => None,
+        }
+    }
+
+    fn plus(self, other: Linear) -> Option<Linear> {
+        let clashes = self
+            .base
+            .and(other.base)
+            .or(self.offset.and(other.offset))
+            .is_some();
+        (!clashes).then(|| Linear {
+            base: self.base.or(other.base),
+            offset: self.offset.or(other.offset),
+            scale: self.scale + other.scale,
+            constant: self.constant.wrapping_add(other.constant),
+        })
+    }
+
+    fn times(self, factor: i64) -> Option<Linear> {
+        self.base.is_none().then(|| Linear {
+            scale: self.scale.wrapping_mul(factor),
+            constant: self.constant.wrapping_mul(factor),
+            ..self
+        })
+    }
+}
