@@ -1,5 +1,6 @@
 //! TableGen to records to a validated `Machine`. Names no instruction set.
 
+pub mod bitvec;
 pub mod chip;
 pub mod diagnostic;
 pub mod model;
