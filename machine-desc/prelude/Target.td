@@ -4,6 +4,9 @@
 #ifndef TDOPT_TARGET_TD
 #define TDOPT_TARGET_TD
 
+// The default of an argument that may be left out, since TableGen does not take `?` for one.
+def omitted;
+
 //===-- Registers ---------------------------------------------------------===//
 
 class Register<string name, int width, list<string> otherNames = []> {
@@ -33,10 +36,10 @@ class RegisterClass<list<Register> members> : Operand {
 }
 
 // A way to write a symbol in an operand, such as "%low($symbol)", or "$symbol" alone.
-class Relocation<string syntax, dag value = ?> {
+class Relocation<string syntax, dag value = (omitted)> {
   string Syntax = syntax;
   // The operand's value, from `$symbol` and `(pc)`. Unset if only the linker knows.
-  dag Value = value;
+  dag Value = !if(!eq(!repr(value), "(omitted)"), ?, value);
   // The symbol is the label of a partner instruction, whose `$symbol` and `(pc)` `Value` uses.
   bit NamesPartner = false;
   bit IsFrozen = false;                 // The linker rewrites the instruction where it stands.
@@ -124,10 +127,11 @@ def writes : Operator; // (writes address, bytes), in `Effects` only.
 //===-- Instructions ------------------------------------------------------===//
 
 class SchedReadWrite;
+def NoOtherWrite : SchedReadWrite;
 
 // A class of results for timing. A core that gives it no `WriteRes` times it as `Like`.
-class SchedWrite<SchedWrite like = ?> : SchedReadWrite {
-  SchedWrite Like = like;
+class SchedWrite<SchedReadWrite like = NoOtherWrite> : SchedReadWrite {
+  SchedWrite Like = !if(!eq(like, NoOtherWrite), ?, !cast<SchedWrite>(like));
 }
 
 // A class of inputs for timing.
@@ -212,12 +216,12 @@ class FrozenSequence<list<Instruction> first, list<Instruction> last> {
 
 // A way to put `$value` in `$rd`, which has the class `destination`. It is used for a value if its
 // operands are in range and running it gives that value. Earlier recipes win ties.
-class ConstantRecipe<RegisterClass destination, list<dag> steps, Instruction pseudo = ?> {
+class ConstantRecipe<RegisterClass destination, list<dag> steps> {
   RegisterClass Destination = destination;
   list<dag> Steps = steps;
   // The pseudo-instruction (register, value) that the assembler expands by the first of its
   // recipes that fits. tdopt reads it as those steps, and prints them as it.
-  Instruction Pseudo = pseudo;
+  Instruction Pseudo = ?;
 }
 
 //===-- Rules -------------------------------------------------------------===//
@@ -227,10 +231,10 @@ class ConstantRecipe<RegisterClass destination, list<dag> steps, Instruction pse
 // An argument of `from` is a name, a number, a register, (constant $c) for a register that is
 // known to hold a number, or the instruction that computes it, which may be named: (OP ...):$x.
 // `to` is one instruction, (copy $x), (constant expression), or (nothing) for a branch never taken.
-class Rewrite<dag from, dag to, dag when = ?> {
+class Rewrite<dag from, dag to, dag when = (omitted)> {
   dag From = from;
   dag To = to;
-  dag When = when;
+  dag When = !if(!eq(!repr(when), "(omitted)"), ?, when);
 }
 def constant : Operator;
 def copy : Operator;
