@@ -1,0 +1,36 @@
+// What GNU as and llvm-mc expect of a RISC-V file. Of the directives, the first that fits counts.
+
+def RISCV : InstructionSet<"RV" # XLEN> {
+  let AddressWidth = XLEN;
+  let ArchitecturePrefixes = ["rv" # XLEN];
+  let Triples = ["riscv" # XLEN];
+  let Nop = (ADDI X0, X0, 0);
+  let Jump = (J $target);
+  let TailCall = (TAIL $target);
+}
+
+def : ArchitectureDirective<".attribute arch,">;
+def : ArchitectureDirective<".attribute 5,">;
+def : HarmlessDirective<".attribute">;
+def : HarmlessDirective<".variant_cc">;
+
+def : PushOptionsDirective<".option push">;
+def : PopOptionsDirective<".option pop">;
+def : FeatureDirective<".option rvc", ExtC, true>;
+def : FeatureDirective<".option norvc", ExtZca, false>;
+def : FeatureDirective<".option arch, +c", ExtC, true>;
+def : FeatureDirective<".option arch, -c", ExtZca, false>;
+foreach feature = [ExtM, ExtZba, ExtZbb, ExtZbs, ExtZicond] in {
+  def : FeatureDirective<".option arch, +" # feature.Name, feature, true>;
+  def : FeatureDirective<".option arch, -" # feature.Name, feature, false>;
+}
+def : PositionDependentDirective<".option nopic">;
+def : ModeDirective<".option">;
+
+def : InstructionDirective<".insn">;
+
+def : DataDirective<".half", 2>;
+def : DataDirective<".word", 4>;
+def : DataDirective<".dword", 8>;
+def : DataDirective<".dtprelword", 4>;
+def : DataDirective<".dtpreldword", 8>;

@@ -1,0 +1,84 @@
+// The Zba, Zbb and Zbs extensions.
+
+//===-- Zba: address arithmetic -------------------------------------------===//
+
+defvar UnsignedWord = (i64 (zext (i32 $rs1)));
+
+let Requires = [ExtZba] in {
+  foreach n = 1...3 in
+    def SH#n#ADD : Binary<"sh" # n # "add", (add (shl $rs1, n), $rs2), WriteBitManip>;
+
+#ifdef RV64
+  def ADD_UW : Binary<"add.uw", (add UnsignedWord, $rs2)>;
+  foreach n = 1...3 in
+    def SH#n#ADD_UW : Binary<"sh" # n # "add.uw", (add (shl UnsignedWord, n), $rs2),
+                             WriteBitManip>;
+  def SLLI_UW : WithImmediate<"slli.uw", ShiftAmount, (shl UnsignedWord, $imm), WriteShift>;
+#endif
+}
+#ifdef RV64
+def : Alias<"zext.w $rd, $rs", (ADD_UW $rd, $rs, X0), true>;
+#endif
+
+//===-- Zbb: basic bit manipulation ---------------------------------------===//
+
+// Adding 0x7f to the low seven bits of a byte carries into its top bit unless they are all clear.
+defvar LowSevens = !if(IsRV64, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f);
+defvar NonZeroBytes = (and (or (add (and $rs1, LowSevens), LowSevens), $rs1), !xor(LowSevens, -1));
+
+let Requires = [ExtZbb] in {
+  def ANDN : Binary<"andn", (and $rs1, (not $rs2))>;
+  def ORN : Binary<"orn", (or $rs1, (not $rs2))>;
+  def XNOR : Binary<"xnor", (not (xor $rs1, $rs2))>;
+
+  def MIN : Binary<"min", (smin $rs1, $rs2), WriteBitManip>;
+  def MAX : Binary<"max", (smax $rs1, $rs2), WriteBitManip>;
+  def MINU : Binary<"minu", (umin $rs1, $rs2), WriteBitManip>;
+  def MAXU : Binary<"maxu", (umax $rs1, $rs2), WriteBitManip>;
+
+  def CLZ : Unary<"clz", (ctlz $rs1), WriteBitManip>;
+  def CTZ : Unary<"ctz", (cttz $rs1), WriteBitManip>;
+  def CPOP : Unary<"cpop", (ctpop $rs1), WritePopCount, ReadDefault>;
+
+  def SEXT_B : Unary<"sext.b", (sext (i8 $rs1))>;
+  def SEXT_H : Unary<"sext.h", (sext (i16 $rs1))>;
+  def ZEXT_H : Unary<"zext.h", (zext (i16 $rs1))>;
+
+  def ROL : Binary<"rol", (rotr $rs1, (and (neg $rs2), !sub(XLEN, 1))), WriteBitManip>;
+  def ROR : Binary<"ror", (rotr $rs1, Amount), WriteBitManip>;
+  def RORI : WithImmediate<"rori", ShiftAmount, (rotr $rs1, $imm), WriteBitManip>;
+
+  def REV8 : Unary<"rev8", (bswap $rs1)>;
+  def ORC_B : Unary<"orc.b", (mul (lshr NonZeroBytes, 7), 0xff), WriteBitManip>;
+
+#ifdef RV64
+  def CLZW : Unary<"clzw", (zext (ctlz (i32 $rs1))), WriteBitManip>;
+  def CTZW : Unary<"ctzw", (zext (cttz (i32 $rs1))), WriteBitManip>;
+  def CPOPW : Unary<"cpopw", (zext (ctpop (i32 $rs1))), WritePopCount, ReadDefault>;
+  def ROLW : Binary<"rolw", (sext (rotr (i32 $rs1), (and (neg (i32 $rs2)), 31))), WriteBitManip>;
+  def RORW : Binary<"rorw", (sext (rotr (i32 $rs1), WordAmount)), WriteBitManip>;
+  def RORIW : WithImmediate<"roriw", Unsigned5, (sext (rotr (i32 $rs1), $imm)), WriteBitManip>;
+#endif
+}
+def : ImmediateSpelling<"ror", RORI>;
+#ifdef RV64
+def : ImmediateSpelling<"rorw", RORIW>;
+#endif
+
+//===-- Zbs: single bits --------------------------------------------------===//
+
+let Requires = [ExtZbs] in {
+  def BSET : Binary<"bset", (or $rs1, (shl 1, Amount)), WriteBitManip>;
+  def BCLR : Binary<"bclr", (and $rs1, (not (shl 1, Amount))), WriteBitManip>;
+  def BINV : Binary<"binv", (xor $rs1, (shl 1, Amount)), WriteBitManip>;
+  def BEXT : Binary<"bext", (and (lshr $rs1, Amount), 1), WriteShift>;
+
+  def BSETI : WithImmediate<"bseti", ShiftAmount, (or $rs1, (shl 1, $imm)), WriteBitManip>;
+  def BCLRI : WithImmediate<"bclri", ShiftAmount, (and $rs1, (not (shl 1, $imm))), WriteBitManip>;
+  def BINVI : WithImmediate<"binvi", ShiftAmount, (xor $rs1, (shl 1, $imm)), WriteBitManip>;
+  def BEXTI : WithImmediate<"bexti", ShiftAmount, (and (lshr $rs1, $imm), 1), WriteShift>;
+}
+def : ImmediateSpelling<"bset", BSETI>;
+def : ImmediateSpelling<"bclr", BCLRI>;
+def : ImmediateSpelling<"binv", BINVI>;
+def : ImmediateSpelling<"bext", BEXTI>;

@@ -1,0 +1,31 @@
+// The RISC-V instruction set. It is RV32, unless `#define RV64` stands before it is included.
+
+include "Target.td"
+
+#ifdef RV64
+defvar XLEN = 64;
+#else
+defvar XLEN = 32;
+#endif
+defvar IsRV64 = !eq(XLEN, 64);
+
+include "registers.td"
+include "extensions.td"
+include "operands.td"
+include "timing-classes.td"
+
+// Of the forms of one mnemonic, the reader takes the first that fits, so order matters.
+include "integer.td"
+include "memory.td"
+include "control.td"
+include "constants.td"
+include "multiply.td"
+include "bit-manipulation.td"
+include "system.td"
+include "atomic.td"
+include "float.td"
+include "compressed.td"
+
+include "rules.td"
+include "abi.td"
+include "assembler.td"
