@@ -105,14 +105,30 @@ def generate(folder: Path, count: int, seed: int) -> None:
     write_rows(folder / "flow.csv", ([number, *row] for number, row in enumerate(successors)))
 
 
-def show(name: str, result: Result, peer: Cost, met: bool) -> bool:
+def show(name: str, result: Result, peer: Cost | None, met: bool) -> bool:
     cost = result.cost
+    ratio = f"{cost.seconds / peer.seconds:.1f}" if peer else "-"
     print(
         f"{name:46} {result.stages:6} {result.lower_bound:6} {cost.seconds:7.2f} "
-        f"{cost.seconds / peer.seconds:9.1f} {cost.megabytes:5.0f}  {'ok' if met else 'MISSED'}",
+        f"{ratio:>9} {cost.megabytes:5.0f}  {'ok' if met else 'MISSED'}",
         flush=True,
     )
     return met
+
+
+def contest(tdopt: Path, folder: Path, rows: Path) -> bool:
+    data = folder / "data"
+    met = []
+    for rules, optimum in OPTIMA.items():
+        judge: list[str | Path] = [sys.executable, folder / "check.py", data, rows]
+        judge += ["--problem", "2" if SHARE in rules else "1", *["--lax"] * (LAX in rules)]
+        for options, limit in ((rules, 1), ((*rules, "--exact"), 60)):
+            result = place(tdopt, data, options, rows)
+            peer = measure(judge)
+            proved = result.lower_bound == optimum or "--exact" not in options
+            good = result.stages == optimum and proved and result.cost.seconds < limit
+            met.append(show(" ".join(["contest", *options]), result, peer, good))
+    return all(met)
 
 
 def main() -> int:
@@ -121,32 +137,27 @@ def main() -> int:
     parser.add_argument(
         "--contest",
         type=Path,
-        default=os.environ.get("TDOPT_PISA_DATA", ROOT.parent / "shared/pisa"),
-        help="the folder with check.py and data/",
+        default=os.environ.get("TDOPT_PISA_DATA"),
+        help="the folder with check.py and data/ (default: $TDOPT_PISA_DATA)",
     )
     args = parser.parse_args()
-    data = args.contest / "data"
+    tdopt = args.tdopt.resolve()
 
     print(f"{'case':46} stages  bound   CPU s x checker    MB")
     met = []
     with tempfile.TemporaryDirectory() as scratch:
         rows = Path(scratch) / "placement.csv"
-        for rules, optimum in OPTIMA.items():
-            judge = [sys.executable, args.contest / "check.py", data, rows]
-            judge += ["--problem", "2" if SHARE in rules else "1", *["--lax"] * (LAX in rules)]
-            for options, limit in ((rules, 1), ((*rules, "--exact"), 60)):
-                result = place(args.tdopt, data, options, rows)
-                peer = measure(judge)
-                proved = result.lower_bound == optimum or "--exact" not in options
-                good = result.stages == optimum and proved and result.cost.seconds < limit
-                met.append(show(" ".join(["contest", *options]), result, peer, good))
+        if args.contest:
+            met.append(contest(tdopt, args.contest, rows))
+        else:
+            print("the contest program is left out: --contest names its folder")
 
         large = Path(scratch) / "large"
         generate(large, LARGE_BLOCKS, seed=1)
         for rules in ((), (SHARE,)):
-            result = place(args.tdopt, large, rules, rows)
+            result = place(tdopt, large, rules, rows)
             good = result.cost.seconds < 30 and result.cost.megabytes < 1024
-            met.append(show(" ".join([f"{LARGE_BLOCKS} blocks", *rules]), result, peer, good))
+            met.append(show(" ".join([f"{LARGE_BLOCKS} blocks", *rules]), result, None, good))
     return 0 if all(met) else 1
 
 

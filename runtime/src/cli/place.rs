@@ -1,6 +1,6 @@
 //! `tdopt place`: finds a program's files, solves or checks, and writes what was asked for.
 
-use super::{Failure, output};
+use super::{Failure, input, output};
 use crate::place::{
     self, Control, Effort, Placement, Problem, Program, Progress, Report, Rules, Solution, Source,
 };
@@ -88,11 +88,10 @@ impl From<place::Error> for Failure {
 
 pub(super) fn run(args: &PlaceArgs, chips: &[&'static Chip]) -> Result<ExitCode, Failure> {
     let Some(chip) = chips.iter().find(|chip| chip.name == args.target) else {
-        let names: Vec<_> = chips.iter().map(|chip| chip.name).collect();
+        let advice = input::suggestion(&args.target, chips.iter().map(|chip| chip.name));
+        let name = &args.target;
         return Err(Failure::usage(format!(
-            "unknown chip `{}`; the chips are: {}",
-            args.target,
-            names.join(", ")
+            "no chip is called `{name}`; {advice}"
         )));
     };
     let inputs = [
@@ -108,7 +107,7 @@ pub(super) fn run(args: &PlaceArgs, chips: &[&'static Chip]) -> Result<ExitCode,
         &read(&inputs[2])?,
     )?;
     for warning in program.warnings() {
-        eprintln!("warning: {warning}");
+        output::note(&format!("warning: {warning}\n"));
     }
     let problem = Problem::new(
         &program,
@@ -154,6 +153,10 @@ pub(super) fn run(args: &PlaceArgs, chips: &[&'static Chip]) -> Result<ExitCode,
             place::export_lp(&problem, &solution.placement)?.as_bytes(),
         )?;
     }
+    // Last, as the limit worth buying and the model matter most when the program does not fit.
+    place::require_fit(&problem, &solution, effort).map_err(|misfit| {
+        Failure::input(format!("{misfit}\n{}", report.sensitivity_text()).trim_end())
+    })?;
     args.write_results(&problem, &solution, &report)?;
     Ok(ExitCode::SUCCESS)
 }
@@ -188,20 +191,35 @@ impl PlaceArgs {
                 .or_else(|_| std::path::absolute(path))
                 .ok()
         };
-        let mut taken: Vec<_> = inputs.iter().chain(&self.check).map(identity).collect();
-        for path in [
+        let inputs = inputs.iter().chain(&self.check);
+        let outputs = [
             &self.output,
             &self.report,
             &self.dependences,
             &self.export_lp,
-        ]
-        .into_iter()
-        .flatten()
-        {
+        ];
+        let outputs = outputs.into_iter().flatten();
+        let streams = [
+            (
+                "input",
+                inputs.clone().filter(|path| is_standard(path)).count(),
+            ),
+            (
+                "output",
+                outputs.clone().filter(|path| is_standard(path)).count(),
+            ),
+        ];
+        if let Some((stream, _)) = streams.into_iter().find(|&(_, uses)| uses > 1) {
+            return Err(Failure::usage(format!(
+                "only one file can be `-`, the standard {stream}"
+            )));
+        }
+        let mut taken: Vec<_> = inputs.map(identity).collect();
+        for path in outputs.filter(|path| !is_standard(path)) {
             let is_device = path.exists() && !path.is_file();
             if taken.contains(&identity(path)) && !is_device {
                 return Err(Failure::usage(format!(
-                    "{} is named twice, and writing it would lose its contents",
+                    "will not write {}: it is also an input, or another output",
                     path.display()
                 )));
             }
@@ -238,28 +256,44 @@ impl PlaceArgs {
             Format::Json => report.to_json(),
             Format::Html => report.to_html(),
         };
+        let mut paths = [
+            self.dependences.as_deref(),
+            self.export_lp.as_deref(),
+            rows_path,
+            report_path,
+        ]
+        .into_iter()
+        .flatten();
+        let stdout_is_taken = paths.any(is_standard);
         // JSON and HTML hold the placement themselves.
-        let rows_are_printed = rows_path
-            .map_or(format == Format::Text && self.check.is_none(), |path| {
-                path == Path::new("-")
-            });
-        if rows_are_printed || rows_path.is_some() {
+        let prints_rows = rows_path.is_none()
+            && !stdout_is_taken
+            && format == Format::Text
+            && self.check.is_none();
+        if prints_rows || rows_path.is_some() {
             output::write(rows_path, &solution.placement.to_csv(problem))?;
         }
-        if rows_are_printed && report_path.is_none() {
-            eprint!("{text}");
+        if report_path.is_none() && (prints_rows || stdout_is_taken) {
+            output::note(&text);
             return Ok(());
         }
         output::write(report_path, text.as_bytes())
     }
 }
 
+fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
 fn read(path: &Path) -> Result<Source, Failure> {
     use std::io::Read;
-    let name = path.display().to_string();
+    let name = match is_standard(path) {
+        true => "<stdin>".to_owned(),
+        false => path.display().to_string(),
+    };
     let fail =
         |reason: &dyn std::fmt::Display| Failure::input(format!("cannot read {name}: {reason}"));
-    let file: Box<dyn Read> = match path == Path::new("-") {
+    let file: Box<dyn Read> = match is_standard(path) {
         true => Box::new(std::io::stdin()),
         false => Box::new(std::fs::File::open(path).map_err(|error| fail(&error))?),
     };
@@ -297,10 +331,10 @@ fn with_progress<T>(budget: u64, search: impl FnOnce(&dyn Fn(Progress)) -> T) ->
              }| {
         if announced.replace(stages) != stages {
             bar.suspend(|| {
-                eprintln!(
-                    "exact: placed in {stages}, lower bound {lower_bound}; trying {}",
+                output::note(&format!(
+                    "exact: placed in {stages}, lower bound {lower_bound}; trying {}\n",
                     stages - 1
-                )
+                ))
             });
         }
         bar.set_position(conflicts);

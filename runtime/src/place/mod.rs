@@ -25,6 +25,8 @@ mod sensitivity;
 mod solve;
 mod symmetry;
 mod table;
+#[cfg(test)]
+mod tests;
 mod windows;
 
 pub use dependence::Control;
@@ -33,7 +35,7 @@ pub use placement::Placement;
 pub use problem::{Problem, Rules};
 pub use program::Program;
 pub use report::Report;
-pub use solve::{Effort, Progress, Solution, assess, solve};
+pub use solve::{Effort, Progress, Solution, assess, require_fit, solve};
 pub use table::Source;
 
 /// A block's number in flow order.

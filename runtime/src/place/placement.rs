@@ -1,8 +1,8 @@
 //! A stage for every block, and its form as `stage,block,block,...` rows.
 
 use super::problem::Problem;
-use super::program::{Names, data_rows};
-use super::table::{self, Source, is_numeric, whole_number};
+use super::program::Names;
+use super::table::{self, Source, data_rows, is_numeric, whole_number};
 use super::{Block, Error, Stage, check, list_names};
 use rustc_hash::FxHashMap;
 
@@ -21,7 +21,8 @@ impl Placement {
         let names = Names::new(program);
         let mut rows = FxHashMap::default();
         let mut stages = vec![None; problem.block_count()];
-        for row in &data_rows(source, |row| is_numeric(row.first()), "STAGE,BLOCK,...")? {
+        let (data, skipped) = data_rows(source, |row| is_numeric(row.first()), "STAGE,BLOCK,...")?;
+        for row in &data {
             let fail = |message: String| Err(source.error(row.line, message));
             let Some(stage) = whole_number(row.first()).filter(|&stage| stage <= LAST_STAGE) else {
                 return fail(format!(
@@ -49,7 +50,7 @@ impl Placement {
                 .filter(|&block| stages[block].is_none());
             let missing = list_names(missing.map(|block| program.name(block)));
             return Err(Error(format!(
-                "{}: these blocks are in no stage: {missing}",
+                "{}: these blocks are in no stage: {missing}{skipped}",
                 source.name
             )));
         };

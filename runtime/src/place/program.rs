@@ -1,8 +1,8 @@
 //! A switch program, read from its three tables: resources, variables and control flow.
 
-use super::table::{Row, Source, is_numeric, whole_number};
+use super::table::{Row, Source, data_rows, is_numeric, whole_number, words_of};
 use super::{Block, Error, list_names};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tdopt_machine_desc::chip::Chip;
 use tdopt_machine_desc::diagnostic::suggest;
 
@@ -61,7 +61,7 @@ impl Program {
         Ok(program)
     }
 
-    /// What was assumed about blocks that a table leaves out.
+    /// What was assumed about blocks that a table leaves out, and about variables spelled alike.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -85,11 +85,10 @@ impl Program {
             |row: &Row| names.starts(row) || row.filled().nth(1).and_then(is_write).is_some();
         let mut numbers = FxHashMap::default();
         let mut lines = vec![[0; 2]; self.blocks.len()];
-        for row in &data_rows(
-            source,
-            is_data,
-            "BLOCK,R,VARIABLE,... or BLOCK,W,VARIABLE,...",
-        )? {
+        let form = "BLOCK,R,VARIABLE,... or BLOCK,W,VARIABLE,...";
+        let (rows, skipped) = data_rows(source, is_data, form)?;
+        let mut spellings = FxHashMap::default();
+        for row in &rows {
             let block = names.find(row.first(), source, row)?;
             let name = row.first();
             let kind = row.filled().nth(1).unwrap_or_default();
@@ -103,12 +102,18 @@ impl Program {
             if earlier != 0 {
                 return Err(source.error(
                     row.line,
-                    format!("block {name} already has a {kind} row, on line {earlier}"),
+                    format!("block {name} already has its {kind} row, on line {earlier}"),
                 ));
             }
             let mut variables: Vec<usize> = (row.filled().skip(2))
                 .map(|variable| {
                     *numbers.entry(variable.to_owned()).or_insert_with(|| {
+                        if let Some((other, line)) = spellings.insert(words_of(variable), (variable, row.line)) {
+                            self.warnings.push(format!(
+                                "{}:{}: `{variable}` is taken to be another variable than `{other}` on line {line}",
+                                source.name, row.line
+                            ));
+                        }
                         self.variables.push(variable.to_owned());
                         self.variables.len() - 1
                     })
@@ -123,7 +128,13 @@ impl Program {
                 &mut data.reads
             }) = variables;
         }
-        self.warn_of_missing(source, |block| lines[block] == [0, 0], "to use no variable");
+        self.warnings.truncate(Error::MOST_SHOWN);
+        self.warn_of_missing(
+            source,
+            |block| lines[block] == [0, 0],
+            "to use no variable",
+            &skipped,
+        );
         Ok(())
     }
 
@@ -132,7 +143,8 @@ impl Program {
         let is_data =
             |row: &Row| names.starts(row) || row.filled().any(|cell| names.get(cell).is_some());
         let mut lines = vec![0; self.blocks.len()];
-        for row in &data_rows(source, is_data, "BLOCK,SUCCESSOR,...")? {
+        let (rows, skipped) = data_rows(source, is_data, "BLOCK,SUCCESSOR,...")?;
+        for row in &rows {
             let block = names.find(row.first(), source, row)?;
             let earlier = std::mem::replace(&mut lines[block], row.line);
             if earlier != 0 {
@@ -150,7 +162,12 @@ impl Program {
             successors.dedup();
             self.blocks[block].successors = successors;
         }
-        self.warn_of_missing(source, |block| lines[block] == 0, "to have no successor");
+        self.warn_of_missing(
+            source,
+            |block| lines[block] == 0,
+            "to have no successor",
+            &skipped,
+        );
         Ok(lines)
     }
 
@@ -159,12 +176,13 @@ impl Program {
         source: &Source,
         is_missing: impl Fn(Block) -> bool,
         meaning: &str,
+        skipped: &str,
     ) {
         let missing = (0..self.blocks.len()).filter(|&block| is_missing(block));
         let missing = list_names(missing.map(|block| self.name(block)));
         if !missing.is_empty() {
             self.warnings.push(format!(
-                "{}: blocks without a row are taken {meaning}: {missing}",
+                "{}: blocks without a row are taken {meaning}: {missing}{skipped}",
                 source.name
             ));
         }
@@ -189,6 +207,7 @@ impl Program {
 /// Finds blocks by name.
 pub(super) struct Names {
     blocks: FxHashMap<String, Block>,
+    spellings: FxHashSet<String>,
     table: String,
 }
 
@@ -196,6 +215,7 @@ impl Names {
     pub fn new(program: &Program) -> Self {
         let names = program.blocks.iter().map(|data| data.name.clone());
         Self {
+            spellings: names.clone().map(|name| words_of(&name)).collect(),
             blocks: names.zip(0..).collect(),
             table: program.table.clone(),
         }
@@ -209,7 +229,10 @@ impl Names {
 
     /// Whether `row` starts with a block, or with what must be meant as one.
     fn starts(&self, row: &Row) -> bool {
-        self.get(row.first()).is_some() || is_numeric(row.first())
+        let words = words_of(row.first());
+        is_numeric(row.first())
+            || self.get(row.first()).is_some()
+            || self.spellings.contains(&words)
     }
 
     pub fn find(&self, name: &str, source: &Source, row: &Row) -> Result<Block, Error> {
@@ -226,22 +249,6 @@ impl Names {
                 ),
             )
         })
-    }
-}
-
-/// The rows from the first that `is_data` accepts. Those before it are titles and headers.
-pub(super) fn data_rows(
-    source: &Source,
-    is_data: impl Fn(&Row) -> bool,
-    form: &str,
-) -> Result<Vec<Row>, Error> {
-    let mut rows = source.rows()?;
-    match rows.iter().position(is_data) {
-        Some(first) => Ok(rows.split_off(first)),
-        None => Err(source.error(
-            rows[0].line,
-            format!("no row has the form {form}, with commas, semicolons or tabs between cells"),
-        )),
     }
 }
 

@@ -99,20 +99,27 @@ impl Report<'_> {
             |column| column > 0,
         );
 
-        if !self.sensitivity.is_empty() {
-            text += "\nStages with each limit changed\n";
-            let rows = self
-                .sensitivity
-                .iter()
-                .map(|each| self.sensitivity_row(each).to_vec());
-            text += &columns(row(&SENSITIVITY_HEADINGS), rows, |column| column == 0);
-            text += &format!("  {}\n", self.advice());
-        }
+        text += &self.sensitivity_text();
         format!(
             "{text}\n{}\n{}\n{}\n",
             self.setting(),
             self.bound(),
             self.verdict()
+        )
+    }
+
+    /// Empty if no limits were changed.
+    pub fn sensitivity_text(&self) -> String {
+        if self.sensitivity.is_empty() {
+            return String::new();
+        }
+        let heading = SENSITIVITY_HEADINGS.map(str::to_owned).to_vec();
+        let rows = self.sensitivity.iter();
+        let rows = rows.map(|each| self.sensitivity_row(each).to_vec());
+        format!(
+            "\nStages with each limit changed\n{}  {}\n",
+            columns(heading, rows, |column| column == 0),
+            self.advice()
         )
     }
 

@@ -67,20 +67,25 @@ pub struct Solution {
     pub(super) stop: Option<Stop>,
 }
 
-/// The shortest placement that `effort` finds, checked. Fails if that is too long for the chip.
+/// The shortest placement that `effort` finds, checked against every rule but the chip's length,
+/// which is left to [`require_fit`].
 pub fn solve(
     problem: &Problem,
     effort: Effort,
     progress: &dyn Fn(Progress),
 ) -> Result<Solution, Error> {
-    let solution = search(problem, None, effort, progress)?;
+    search(problem, None, effort, progress)
+}
+
+/// Fails, with the chain of blocks to blame, if `solution` is too long for the chip.
+pub fn require_fit(problem: &Problem, solution: &Solution, effort: Effort) -> Result<(), Error> {
     let Some(length) = problem
         .chip
         .stages
         .map(|length| length as usize)
         .filter(|&length| solution.count() > length)
     else {
-        return Ok(solution);
+        return Ok(());
     };
     let (chip, least) = (problem.chip.name, solution.lower_bound);
     let has = counted(length, "stage");

@@ -88,6 +88,39 @@ impl Source {
     }
 }
 
+/// The rows from the first that `is_data` accepts. Those before it are titles and headers, and if
+/// there are any, the text says so at the end of a message about missing rows.
+pub(super) fn data_rows(
+    source: &Source,
+    is_data: impl Fn(&Row) -> bool,
+    form: &str,
+) -> Result<(Vec<Row>, String), Error> {
+    let mut rows = source.rows()?;
+    let Some(first) = rows.iter().position(is_data) else {
+        return Err(source.error(
+            rows[0].line,
+            format!("no row has the form {form}, with commas, semicolons or tabs between cells"),
+        ));
+    };
+    let data = rows.split_off(first);
+    let skipped = rows.last().map(|row| {
+        format!(
+            "; line {}, which starts with `{}`, was taken for a header",
+            row.line,
+            row.first()
+        )
+    });
+    Ok((data, skipped.unwrap_or_default()))
+}
+
+/// `name` without its case and punctuation, to tell when two names may be meant as one.
+pub(super) fn words_of(name: &str) -> String {
+    let words = name
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    Vec::from_iter(words).join(" ").to_lowercase()
+}
+
 /// The whole number in `cell`. `3.0` and `3,00` are 3, but `3.000` could be three thousand.
 pub(super) fn whole_number(cell: &str) -> Option<usize> {
     match cell.split_once(['.', ',']) {
