@@ -11,3 +11,5 @@ pub mod cli;
 pub mod machine;
 #[doc(hidden)]
 pub mod place;
+#[doc(hidden)]
+pub mod schedule;

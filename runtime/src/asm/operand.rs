@@ -1,7 +1,7 @@
 //! The operands of an instruction.
 
 use super::Symbol;
-use crate::machine::{Reg, RelocationId};
+use crate::machine::{Linear, Reg, RelocationId};
 use smallvec::SmallVec;
 
 pub type Operands = SmallVec<[Operand; 4]>;
@@ -125,5 +125,20 @@ impl From<Var> for Operand {
     #[inline]
     fn from(var: Var) -> Operand {
         Operand::Reg(var)
+    }
+}
+
+impl Linear {
+    /// The register and the number that it adds up, for these operands.
+    #[inline]
+    pub fn of_operands(&self, operands: &[Operand]) -> Option<(Var, i64)> {
+        let offset = self
+            .offset
+            .map_or(Some(0), |slot| operands[usize::from(slot)].imm())?;
+        let base = operands[usize::from(self.base?)].used()?;
+        Some((
+            base,
+            offset.wrapping_mul(self.scale).wrapping_add(self.constant),
+        ))
     }
 }

@@ -83,6 +83,62 @@ pub struct OpInfo {
     pub sum: Option<Linear>,
     /// The address of each access, where it is a register plus a number.
     pub addresses: Vec<Option<Linear>>,
+    pub access_bytes: u16,
+    /// One for each access, if it does nothing but move registers to or from memory and step a base.
+    pub moves: Vec<Move>,
+    /// The operand that it steps beside its accesses, and that operand's new value.
+    pub step: Option<(u8, Linear)>,
+}
+
+/// A load into, or a store of, the low bytes of a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Move {
+    pub data: u8,
+    pub bytes: u8,
+    /// The width to which a load extends its sign. Higher bits are cleared.
+    pub signed_width: Option<u8>,
+}
+
+impl Move {
+    fn of(statement: &Statement) -> Option<Move> {
+        let (data, moved, signed_width) = match *statement {
+            Statement::Store { value, .. } => match value.kind {
+                ExprKind::Operand(data)
+                | ExprKind::Apply(
+                    Op::Truncate,
+                    &[
+                        Expr {
+                            kind: ExprKind::Operand(data),
+                            ..
+                        },
+                    ],
+                ) => (data, value, None),
+                _ => return None,
+            },
+            Statement::Set {
+                place: Place::Operand(data),
+                value,
+            } => match value.kind {
+                ExprKind::Load(_) => (data, value, None),
+                ExprKind::Apply(
+                    op @ (Op::ZeroExtend | Op::SignExtend),
+                    &[
+                        loaded @ Expr {
+                            kind: ExprKind::Load(_),
+                            ..
+                        },
+                    ],
+                ) => (data, loaded, (op == Op::SignExtend).then_some(value.width)),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(Move {
+            data,
+            bytes: moved.width / 8,
+            signed_width,
+        })
+    }
 }
 
 impl OpInfo {
@@ -120,8 +176,33 @@ impl OpInfo {
         let mut expressions = record.statements.iter().flat_map(Statement::expressions);
         let based =
             |value: &Expr| Linear::of(isa, record, value).filter(|linear| linear.base.is_some());
+        let step = record
+            .statements
+            .iter()
+            .find_map(|statement| match *statement {
+                Statement::Set {
+                    place: Place::Operand(index),
+                    value,
+                } if !record.accesses.is_empty() => based(&value)
+                    .filter(|sum| sum.base == Some(index))
+                    .map(|sum| (index, sum)),
+                _ => None,
+            });
+        let mut moves: Vec<Move> = record.statements.iter().filter_map(Move::of).collect();
+        let only_moves = moves.len() + usize::from(step.is_some()) == record.statements.len()
+            && moves.len() == record.accesses.len();
+        if !only_moves
+            || !record.has_semantics
+            || record.has_side_effects
+            || record.scratch_operands != 0
+        {
+            moves.clear();
+        }
         OpInfo {
             record,
+            moves,
+            step,
+            access_bytes: record.accesses.iter().map(|access| access.bytes).sum(),
             use_slots: slots(|slot| slot.read.is_some()),
             def_slots,
             implicit_uses: record.implicit_uses.iter().map(|&(reg, _)| reg).collect(),

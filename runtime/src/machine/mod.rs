@@ -3,7 +3,7 @@
 mod info;
 mod target;
 
-pub use info::{BARRIER, Flow, Linear, OpInfo};
+pub use info::{BARRIER, Flow, Linear, Move, OpInfo};
 pub use target::Target;
 pub use tdopt_machine_desc::chip::*;
 pub use tdopt_machine_desc::model::*;
