@@ -147,6 +147,7 @@ class Instruction {
   dag Ins = (ins);
   list<Register> Defs = [];             // Written, but not named in the syntax.
   list<Register> Uses = [];             // Read, but not named in the syntax.
+  dag When = ?;                         // What its immediates must meet together.
 
   // All that it does. Unset if that cannot be said; its results are then unknown functions of
   // its inputs, and `Effects` holds the statements that are known.
@@ -189,7 +190,7 @@ class Alias<string syntax, dag result, bit isPreferred = false> {
   dag Result = result;
   // The kinds of names. One that is left out has the kind of the operand where it stands.
   dag Ins = (ins);
-  dag When = ?;
+  dag When = ?;                         // Here a register is its place among the whole registers.
   bit IsPreferred = isPreferred;        // Printed where it fits. Its result holds no expression.
 }
 def following : Operator;

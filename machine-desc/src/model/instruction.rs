@@ -17,6 +17,8 @@ pub struct Instruction {
     pub encoding: Option<Syntax>,
     /// `Outs`, then the rest of `Ins`.
     pub operands: &'static [OperandSlot],
+    /// Over the operands that are numbers. Without it, the assembler refuses the instruction.
+    pub when: Option<Expr>,
     pub implicit_defs: &'static [(Reg, WriteId)],
     pub implicit_uses: &'static [(Reg, ReadId)],
     /// `Semantics` if `has_semantics`, else `Effects`.

@@ -1,6 +1,7 @@
 //! Instructions: their operands, timing classes and sizes, and the records that add to them.
 
 use super::Reader;
+use super::expr::{Scope, Sort};
 use super::item::{Checked, Def, Item, counted, fail, keep};
 use super::operands::Declared;
 use super::statements::{accesses, behaviour, commuting_inputs};
@@ -181,6 +182,8 @@ impl<'a> Reader<'a> {
             .within(0..=u8::MAX / self.instruction_size)?;
         let size = def.get("Size").optional(|item| item.within(0..=u8::MAX))?;
         let flag = |field| def.get(field).flag();
+        let sorts = Vec::from_iter(operands.iter().map(|slot| (slot.name, Sort::of(slot.kind))));
+        let numbers = Scope::variables(self, &sorts);
         Ok(Instruction {
             name: if def.record.is_anonymous {
                 syntax.mnemonic
@@ -190,6 +193,7 @@ impl<'a> Reader<'a> {
             syntax,
             encoding,
             operands,
+            when: def.get("When").optional(|item| numbers.condition(item))?,
             implicit_defs: Vec::from_iter(defs).leak(),
             implicit_uses: Vec::from_iter(uses).leak(),
             statements: behaviour.statements,

@@ -139,6 +139,11 @@ impl<'a> Reader<'a> {
                     .help("the result of a preferred alias holds each variable, and no expression"),
             );
         }
+        let numbered = Vec::from_iter(sorts.iter().map(|&(name, sort)| match sort {
+            Sort::Register => (name, Sort::Number),
+            _ => (name, sort),
+        }));
+        let scope = Scope::variables(self, &numbered);
         let when = def.get("When").optional(|item| scope.condition(item))?;
         Ok((
             Alias {

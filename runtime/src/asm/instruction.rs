@@ -1,7 +1,7 @@
 //! Reads an instruction's operands by trying each form of its mnemonic.
 
 use super::expression::{self, Name, Value};
-use super::template::{self, Numbers};
+use super::template;
 use super::{Cursor, Operand, Operands, SymbolRef, Symbols};
 use crate::machine::{
     Form, MAX_OPERANDS, Opcode, OperandKind, Piece, RelocationId, Target, sign_extend,
@@ -58,6 +58,7 @@ impl<'a> Parser<'a, '_> {
                     text,
                     &mut values,
                 )?;
+                template::go_together(record, &values).then_some(())?;
                 (
                     opcode,
                     Operands::from_slice(&values[..record.operands.len()]),
@@ -71,12 +72,7 @@ impl<'a> Parser<'a, '_> {
                     text,
                     &mut values,
                 )?;
-                if alias
-                    .when
-                    .is_some_and(|when| when.eval(&mut Numbers(&values)).unwrap_or(0) == 0)
-                {
-                    return None;
-                }
+                template::alias_applies(alias, &values).then_some(())?;
                 (
                     alias.result.opcode,
                     template::instantiate(self.target, &alias.result, &values)?,

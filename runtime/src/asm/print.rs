@@ -1,6 +1,6 @@
 //! Prints an instruction in the description's syntax, by its preferred alias if one fits.
 
-use super::template::{self, Numbers};
+use super::template;
 use super::{BlockId, Operand, Symbols};
 use crate::machine::{Opcode, OperandKind, Piece, Syntax, Target};
 
@@ -31,12 +31,7 @@ impl Printer<'_> {
             let fitted: Option<Vec<Operand>> = each
                 .map(|(value, &kind)| template::fit(self.target, kind, (*value)?))
                 .collect();
-            let holds = |values: &Vec<Operand>| {
-                alias
-                    .when
-                    .is_none_or(|when| when.eval(&mut Numbers(values)).unwrap_or(0) != 0)
-            };
-            if let Some(values) = fitted.filter(holds) {
+            if let Some(values) = fitted.filter(|values| template::alias_applies(alias, values)) {
                 return self.syntax(out, &alias.syntax, &values, &|index| alias.variables[index]);
             }
         }

@@ -2,7 +2,8 @@
 
 use super::{Operand, Operands};
 use crate::machine::{
-    Argument, Constraint, Features, MAX_OPERANDS, Opcode, OperandKind, State, Target, Template,
+    Alias, Argument, Constraint, Expr, Features, Instruction, MAX_OPERANDS, Opcode, OperandKind,
+    State, Target, Template,
 };
 
 /// Operands as the variables of an expression. Only numbers have values.
@@ -15,6 +16,28 @@ impl State for Numbers<'_> {
             .imm()
             .map(|value| value as u64)
     }
+}
+
+/// The variables of an alias, as its condition sees them.
+struct AliasVariables<'a>(&'a [Operand]);
+
+impl State for AliasVariables<'_> {
+    fn operand(&mut self, index: u8) -> Option<u64> {
+        let place = self.0.get(usize::from(index))?.reg();
+        place.map_or(Numbers(self.0).operand(index), |reg| Some(reg.0.into()))
+    }
+}
+
+pub(super) fn alias_applies(alias: &Alias, variables: &[Operand]) -> bool {
+    let value = |when: Expr| when.eval(&mut AliasVariables(variables));
+    alias.when.is_none_or(|when| value(when) == Some(1))
+}
+
+/// Whether operands that each fit also go together.
+#[inline]
+pub fn go_together(record: &Instruction, operands: &[Operand]) -> bool {
+    let value = |when: Expr| when.eval(&mut Numbers(operands));
+    record.when.is_none_or(|when| value(when) == Some(1))
 }
 
 /// `operand` as an operand of this kind holds it, if it can. A virtual register always fits.
@@ -50,9 +73,9 @@ pub fn instantiate(
     template: &Template,
     variables: &[Operand],
 ) -> Option<Operands> {
-    let slots = target.info(template.opcode).record.operands;
+    let record = target.info(template.opcode).record;
     let mut operands = Operands::new();
-    for (argument, slot) in template.args.iter().zip(slots) {
+    for (argument, slot) in template.args.iter().zip(record.operands) {
         let operand = match *argument {
             Argument::Variable(index) => variables[usize::from(index)],
             Argument::Register(reg) => reg.into(),
@@ -75,7 +98,7 @@ pub fn instantiate(
         };
         operands.push(fit(target, slot.kind, operand)?);
     }
-    Some(operands)
+    go_together(record, &operands).then_some(operands)
 }
 
 /// The variables for which `template` gives this instruction. It must hold no expression.

@@ -16,6 +16,7 @@ pub(super) static BARRIER_RECORD: Instruction = Instruction {
     },
     encoding: None,
     operands: &[],
+    when: None,
     implicit_defs: &[],
     implicit_uses: &[],
     statements: &[],
