@@ -12,7 +12,7 @@ use super::windows::Windows;
 use super::{Block, Stage};
 
 /// A move goes no further once it has pushed this many blocks along.
-const MOST_PUSHED: usize = 15;
+const MOST_PUSHED: usize = 40;
 /// How far a move can take a block.
 const FURTHEST: usize = 20;
 /// All weights shrink once in about this many raises, so that old trouble is forgotten.

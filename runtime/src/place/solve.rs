@@ -14,7 +14,7 @@ const LIST_STEPS: u64 = 20_000_000;
 const SHAVING_STEPS: u64 = 10_000_000;
 const ALL_SHAVING_STEPS: u64 = 50_000_000;
 /// For one stage fewer, by the size of the program, and for all repairs together.
-const REPAIR_STEPS_PER_BLOCK: u64 = 15_000;
+const REPAIR_STEPS_PER_BLOCK: u64 = 25_000;
 const ALL_REPAIR_STEPS: u64 = 400_000_000;
 /// Enough for a proof that needs only the scarcest resources, and too little to notice.
 const SHORT_PROOF: Budget = Budget {
