@@ -1,9 +1,9 @@
 // What GNU as and llvm-mc expect of a RISC-V file. Of the directives, the first that fits counts.
 
-def RISCV : InstructionSet<"RV" # XLEN> {
+def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
   let AddressWidth = XLEN;
-  let ArchitecturePrefixes = ["rv" # XLEN];
-  let Triples = ["riscv" # XLEN];
+  let ArchitecturePrefixes = ["rv" # !cast<string>(XLEN)];
+  let Triples = ["riscv" # !cast<string>(XLEN)];
   let Nop = (ADDI X0, X0, 0);
   let Jump = (J $target);
   let TailCall = (TAIL $target);
