@@ -24,7 +24,7 @@ mod tree;
 use cache::{Cache, Entry, fingerprint};
 use modules::Target;
 use std::path::{Path, PathBuf};
-use tdopt_machine_desc::{chip, tablegen, validate};
+use tdopt_machine_desc::{chip, prove, tablegen, validate};
 
 /// The text to show to whoever runs the build.
 type Failure = String;
@@ -122,7 +122,7 @@ fn compile(name: &str, module: &str, path: &Path, cache: &Cache) -> Result<Entry
         )
     };
     let records = tablegen::load(path, &[]).map_err(show)?;
-    let (text, isa) = if records.derived_from("Chip").next().is_some() {
+    let (text, isa) = if chip::is_described_by(&records) {
         (
             modules::chip(chip::validate(name, &records).map_err(show)?),
             None,
@@ -133,6 +133,7 @@ fn compile(name: &str, module: &str, path: &Path, cache: &Cache) -> Result<Entry
         let isa = format!("isa_{}", fingerprint(&format!("{:?}", machine.isa)));
         let file = format!("{isa}.rs");
         if !cache.has(&file) {
+            prove::test_rules(machine.isa, &records).map_err(show)?;
             cache.write(&file, &modules::isa(machine.isa))?;
         }
         (modules::core(&machine.core, &isa), Some(isa))

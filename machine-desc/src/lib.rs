@@ -4,6 +4,7 @@ pub mod bitvec;
 pub mod chip;
 pub mod diagnostic;
 pub mod model;
+pub mod prove;
 pub mod semantics;
 pub mod tablegen;
 pub mod validate;

@@ -193,6 +193,18 @@ impl Terms {
         }
     }
 
+    /// `term` with other terms in the place of some, normalized afresh.
+    pub fn substitute(&mut self, term: Term, replacements: &[(Term, Term)]) -> Term {
+        let mut new = FxHashMap::from_iter(replacements.iter().copied());
+        for old in self.cone(&[term]) {
+            if let (Kind::Apply(op, args), false) = (self.kind(old), new.contains_key(&old)) {
+                let args = args.map(|arg| *new.get(&arg).unwrap_or(&arg));
+                new.insert(old, self.apply(op, self.width(old), &args[..op.arity()]));
+            }
+        }
+        *new.get(&term).unwrap_or(&term)
+    }
+
     fn intern(&mut self, width: u8, kind: Kind) -> Term {
         *self.known.entry((width, kind)).or_insert_with(|| {
             self.nodes.push((width, kind));

@@ -45,7 +45,7 @@ impl Terms {
         self.search(&cone, conflicts, false)
     }
 
-    fn is_costly(&self, term: Term) -> bool {
+    pub(crate) fn is_costly(&self, term: Term) -> bool {
         use Op::*;
         matches!(
             self.kind(term),

@@ -105,6 +105,16 @@ impl Op {
         result & mask(width)
     }
 
+    pub fn arity(self) -> usize {
+        use Op::*;
+        match self {
+            LeadingZeros | TrailingZeros | CountOnes | SwapBytes | ReverseBits => 1,
+            ZeroExtend | SignExtend | Truncate => 1,
+            Select => 3,
+            _ => 2,
+        }
+    }
+
     pub fn is_commutative(self) -> bool {
         use Op::*;
         matches!(

@@ -1,5 +1,6 @@
 //! The command line. Files are read and written here and nowhere else.
 
+mod describe;
 mod input;
 mod output;
 mod place;
@@ -14,6 +15,10 @@ use std::process::ExitCode;
 enum Command {
     /// Place a switch program in the stages of a pipeline
     Place(place::PlaceArgs),
+    /// Find the mistakes in a description, and prove its rules
+    Check(describe::DescriptionArgs),
+    /// Print the records of a TableGen file as JSON
+    Records(describe::DescriptionArgs),
     /// List the processors and chips that this build knows
     Targets,
 }
@@ -45,6 +50,8 @@ impl Failure {
 pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode {
     let outcome = match Command::parse() {
         Command::Place(args) => place::run(&args, chips),
+        Command::Check(args) => describe::check(&args),
+        Command::Records(args) => describe::records(&args),
         Command::Targets => list_targets(machines, chips),
     };
     outcome.unwrap_or_else(|failure| {

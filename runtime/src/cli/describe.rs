@@ -1,0 +1,87 @@
+//! `tdopt check` and `tdopt records`, which read a description without building it in.
+
+use super::{Failure, output};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use tdopt_machine_desc::prove::{self, Verdict};
+use tdopt_machine_desc::tablegen::{self, Records};
+use tdopt_machine_desc::{chip, diagnostic, validate};
+
+#[derive(clap::Args)]
+pub(super) struct DescriptionArgs {
+    /// The description
+    #[arg(value_name = "FILE.td")]
+    file: PathBuf,
+    /// Also look for included files in this folder; may be repeated
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+}
+
+/// Prints the mistakes, which have their own headings.
+fn refuse(error: diagnostic::Error) -> Failure {
+    output::note(&format!("{error}\n"));
+    Failure::input("")
+}
+
+fn load(args: &DescriptionArgs) -> Result<Records, Failure> {
+    let records = tablegen::load(&args.file, &args.include).map_err(refuse)?;
+    for note in records.notes() {
+        output::note(&format!("{}\n", note.render(records.sources())));
+    }
+    Ok(records)
+}
+
+pub(super) fn records(args: &DescriptionArgs) -> Result<ExitCode, Failure> {
+    let mut json = Vec::new();
+    load(args)?
+        .write_json(&mut json)
+        .map_err(|error| Failure::input(format!("cannot write the records: {error}")))?;
+    output::write(None, &json)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) fn check(args: &DescriptionArgs) -> Result<ExitCode, Failure> {
+    let records = load(args)?;
+    let name = args.file.file_stem().unwrap_or_default().to_string_lossy();
+    let report = if chip::is_described_by(&records) {
+        let chip = chip::validate(&name, &records).map_err(refuse)?;
+        format!("{name} is a valid chip: {}\n", chip.summary)
+    } else {
+        check_processor(&name, &records).map_err(refuse)?
+    };
+    output::write(None, report.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn check_processor(name: &str, records: &Records) -> Result<String, diagnostic::Error> {
+    let machine = validate::machine(name, records)?;
+    let isa = machine.isa;
+    let verdicts = prove::prove_rules(isa, records)?;
+    let width = isa
+        .rules
+        .iter()
+        .map(|rule| rule.name.len())
+        .max()
+        .unwrap_or(0);
+    let rows = isa.rules.iter().zip(&verdicts);
+    let rows: String = rows
+        .map(|(rule, verdict)| format!("{:width$}  {verdict}\n", rule.name))
+        .collect();
+    let with_semantics = isa
+        .instructions
+        .iter()
+        .filter(|each| each.has_semantics)
+        .count();
+    let proved = verdicts
+        .iter()
+        .filter(|&&verdict| verdict == Verdict::Proved)
+        .count();
+    Ok(format!(
+        "{rows}{name} is a valid processor: {}\n\
+         instructions with semantics: {with_semantics} of {}\n\
+         rules proved: {proved} of {}\n",
+        machine.summary(),
+        isa.instructions.len(),
+        verdicts.len(),
+    ))
+}
