@@ -96,6 +96,10 @@ impl Terms {
             (LessUnsigned, 1) => self.binary_with(Equal, term, 0),
             (And, _) if constant == ones => term,
             (Or, _) if constant == ones => self.constant(width, ones),
+            (Mul, _) if constant == ones => {
+                let zero = self.constant(width, 0);
+                self.binary(Sub, zero, term)
+            }
             (Sub, _) => self.binary_with(Add, term, constant.wrapping_neg()),
             (Mul, _) if constant.is_power_of_two() => self.binary_with(ShiftLeft, term, log),
             (DivUnsigned, _) if constant.is_power_of_two() => {

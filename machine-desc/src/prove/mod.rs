@@ -7,19 +7,18 @@ mod circle;
 mod claim;
 mod effects;
 mod instance;
+mod proof;
 mod trial;
 
-use crate::bitvec::{Answer, Term, Terms};
+pub use proof::prove;
+
 use crate::diagnostic::{Diagnostic, Error};
-use crate::model::{Isa, Op, Rule};
+use crate::model::{Isa, Rule};
 use crate::tablegen::Records;
 use crate::validate::{Def, Mistakes, defs};
 use claim::Claim;
 
 const QUICK_CONFLICTS: u64 = 300;
-const PATIENT_CONFLICTS: u64 = 100_000;
-/// The most combinations of a rule's numbers that are proved one by one.
-const MOST_CASES: usize = 256;
 
 /// What is known of a rule that was not found wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,82 +105,4 @@ fn endless(isa: &Isa, defs: &[Def], circle: &[usize]) -> Diagnostic {
             Vec::from_iter(names).join(", ")
         ))
         .help("remove a rule, or give it a condition that rules out the way back")
-}
-
-/// Tests one rule, and tries to prove it for all inputs.
-pub fn prove(isa: &Isa, rule: &Rule) -> Result<Verdict, Flaw> {
-    let mut claim = Claim::new(isa, rule)?;
-    if trial::run(&claim)? == 0
-        && claim.terms.solve(claim.applies, PATIENT_CONFLICTS) == Answer::Never
-    {
-        return Ok(Verdict::NeverApplies);
-    }
-    if decide(&claim, claim.fails, QUICK_CONFLICTS, &[])?
-        || decide_by_cases(&mut claim)?
-        || decide(&claim, claim.fails, PATIENT_CONFLICTS, &[])?
-    {
-        return Ok(Verdict::Proved);
-    }
-    let cone = claim.terms.cone(&[claim.fails]);
-    Ok(Verdict::TestedOnly(
-        match cone.iter().any(|&term| claim.terms.is_costly(term)) {
-            true => "the solver gave up on its multiplication or division",
-            false => "the solver ran out of steps",
-        },
-    ))
-}
-
-/// Whether `fails` was shown never to be true. It is the claim's, with some variables `pinned`.
-fn decide(
-    claim: &Claim,
-    fails: Term,
-    conflicts: u64,
-    pinned: &[(Term, Term)],
-) -> Result<bool, Flaw> {
-    match claim.terms.solve(fails, conflicts) {
-        Answer::Never => Ok(true),
-        Answer::GaveUp => Ok(false),
-        Answer::Model(model) => Err(claim.counter_example(|variable| {
-            let pin = pinned.iter().find(|pin| pin.0 == variable);
-            pin.and_then(|pin| claim.terms.as_constant(pin.1))
-                .unwrap_or(model.value(variable))
-        })),
-    }
-}
-
-/// Proves the claim for each value of its numbers in turn, if the conditions leave few. A product
-/// by an unknown power of two is hard, and one by a known power is a shift.
-fn decide_by_cases(claim: &mut Claim) -> Result<bool, Flaw> {
-    let Some(cases) = cases(&mut claim.terms, claim.applies, &claim.numbers) else {
-        return Ok(false);
-    };
-    for pinned in &cases {
-        let fails = claim.terms.substitute(claim.fails, pinned);
-        if !decide(claim, fails, PATIENT_CONFLICTS / cases.len() as u64, pinned)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-/// Every way to give constants to `numbers` so that `open` can be true.
-fn cases(terms: &mut Terms, mut open: Term, numbers: &[Term]) -> Option<Vec<Vec<(Term, Term)>>> {
-    let mut cases = Vec::new();
-    while cases.len() <= MOST_CASES && !numbers.is_empty() {
-        let model = match terms.solve(open, PATIENT_CONFLICTS) {
-            Answer::Never => return Some(cases),
-            Answer::GaveUp => break,
-            Answer::Model(model) => model,
-        };
-        let (mut pinned, mut is_other) = (Vec::new(), terms.bit(false));
-        for &number in numbers {
-            let value = terms.constant(terms.width(number), model.value(number));
-            let differs = terms.binary(Op::NotEqual, number, value);
-            is_other = terms.binary(Op::Or, is_other, differs);
-            pinned.push((number, value));
-        }
-        open = terms.binary(Op::And, open, is_other);
-        cases.push(pinned);
-    }
-    None
 }
