@@ -10,7 +10,7 @@ class SiFive7Core<string summary> : Core<summary> {
 
 def PipeA : ProcResource<1>;
 def PipeB : ProcResource<1>;
-def EitherPipe : ProcResGroup<[PipeA, PipeB]>;
+def EitherPipe : ProcResGroup<[PipeB, PipeA]>;
 def Divider : ProcResource<1>;
 def FloatDivider : ProcResource<1>;
 

@@ -1,1 +1,3 @@
 //! Helpers that the test suites share.
+
+pub mod operands;

@@ -1,6 +1,7 @@
 //! The one model of an in-order pipeline. The schedulers, the reports and the simulator all price
 //! code by issuing it here.
 
+use super::turns::Turns;
 use crate::asm::{Operand, Var};
 use crate::machine::{OpInfo, Opcode, OverwritePolicy, ReadId, Target, WriteId, WriteTiming};
 use smallvec::SmallVec;
@@ -98,6 +99,7 @@ pub struct Pipeline<'t> {
     blocked: (Cycle, Tag),
     completion: (Cycle, Tag),
     units: SmallVec<[(Cycle, Tag); 8]>,
+    turns: SmallVec<[Turns; 1]>,
     results: Vec<Written>,
     /// Holds every register whose result is on its way, and perhaps others.
     slow_results: Vec<Var>,
@@ -114,6 +116,7 @@ impl<'t> Pipeline<'t> {
             blocked: (0, EARLIER),
             completion: (0, EARLIER),
             units: SmallVec::from_elem((0, EARLIER), target.core.units.len()),
+            turns: Turns::of(target.core),
             results: vec![LONG_AGO; target.isa.registers.len()],
             slow_results: Vec::new(),
             stores: Default::default(),
@@ -125,6 +128,9 @@ impl<'t> Pipeline<'t> {
         self.origin = self.cycle + DRAIN;
         (self.cycle, self.slots) = (self.origin, 0);
         self.slow_results.clear();
+        for group in &mut self.turns {
+            *group = Turns::new(group.members);
+        }
         for &(var, age, write) in residue {
             let issued = self.origin - Cycle::from(age);
             *self.result_mut(var) = Written {
@@ -362,9 +368,17 @@ impl<'t> Pipeline<'t> {
     fn occupy(&mut self, cycle: Cycle, timing: &WriteTiming, tag: Tag) {
         let width = self.target.core.issue_width;
         for resource in timing.resources {
-            let mut units = resource.units.iter().map(|&unit| usize::from(unit));
-            if let Some(unit) = units.find(|&unit| self.units[unit].0 <= cycle) {
-                self.units[unit] = (cycle + Cycle::from(resource.cycles), tag);
+            let is_free = |unit: u8| self.units[usize::from(unit)].0 <= cycle;
+            let mut groups = self.turns.iter_mut();
+            let chosen = match groups.find(|group| group.members == resource.units) {
+                Some(group) => group.choose(is_free),
+                None => resource.units.iter().copied().find(|&unit| is_free(unit)),
+            };
+            if let Some(unit) = chosen {
+                self.units[usize::from(unit)] = (cycle + Cycle::from(resource.cycles), tag);
+                self.turns
+                    .iter_mut()
+                    .for_each(|group| group.note_work(unit));
             }
         }
         let taken = if cycle == self.cycle { self.slots } else { 0 };
