@@ -4,7 +4,7 @@ use super::expression::{self, Name, Value};
 use super::template;
 use super::{Cursor, Operand, Operands, SymbolRef, Symbols};
 use crate::machine::{
-    Form, MAX_OPERANDS, Opcode, OperandKind, Piece, RelocationId, Target, sign_extend,
+    Features, Form, MAX_OPERANDS, Opcode, OperandKind, Piece, RelocationId, Target, sign_extend,
 };
 
 pub(super) struct Parsed {
@@ -18,8 +18,19 @@ pub(super) fn parse<'a>(
     target: &Target,
     symbols: &mut Symbols<'a>,
     forms: &[Form],
+    features: Features,
     text: Cursor<'a>,
 ) -> Option<Parsed> {
+    let is_available = |form: &&Form| {
+        let opcode = match **form {
+            Form::Instruction(opcode) | Form::Encoding(opcode) => opcode,
+            Form::Alias(id) => target.isa[id].result.opcode,
+        };
+        features.includes(target.isa[opcode].requires)
+    };
+    // A mnemonic may name an instruction of an extension, and a pseudo-instruction without it.
+    let unavailable = forms.iter().filter(|form| !is_available(form));
+    let forms = forms.iter().filter(is_available).chain(unavailable);
     // A symbol may have a register's name, but only where no form takes the register.
     [false, true].into_iter().find_map(|is_lenient| {
         let mut parser = Parser {
@@ -28,7 +39,7 @@ pub(super) fn parse<'a>(
             is_lenient,
             misspelling: None,
         };
-        forms.iter().find_map(|&form| parser.form(form, text))
+        forms.clone().find_map(|&form| parser.form(form, text))
     })
 }
 
@@ -94,8 +105,14 @@ impl<'a> Parser<'a, '_> {
         values: &mut [Operand],
     ) -> Option<()> {
         let mut seen = 0u8;
-        for piece in pieces {
+        for (place, piece) in pieces.iter().enumerate() {
             match *piece {
+                Piece::Literal(literal) if place + 1 < pieces.len() => {
+                    // Letters that touch the next operand are not a word of their own.
+                    let words = literal.trim_end_matches(|last: char| last.is_ascii_alphabetic());
+                    self.literal(words, &mut text)?;
+                    text.eat_text(&literal[words.len()..]).then_some(())?;
+                }
                 Piece::Literal(literal) => self.literal(literal, &mut text)?,
                 Piece::Operand(index) => {
                     let value = self.operand(kind_of(index.into()), &mut text)?;

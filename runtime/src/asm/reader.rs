@@ -42,7 +42,7 @@ pub(super) struct Reader<'a, 't> {
 }
 
 pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
-    refuse_other_files(text)?;
+    refuse_other_files(text, target.isa.syntax.comments)?;
     let source = Source {
         text,
         statements: Vec::with_capacity(text.len() / 16),
@@ -85,7 +85,21 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
     Ok(reader.source)
 }
 
-fn refuse_other_files(text: &[u8]) -> Result<(), Message> {
+/// The first line with a NUL byte outside a comment. In a comment, clang shows a data byte as it is.
+fn line_with_nul(text: &[u8], comments: &[&str]) -> Option<u32> {
+    memchr::memchr(0, text)?;
+    let is_stray = |line: &[u8]| {
+        let has_comment = |before| {
+            comments
+                .iter()
+                .any(|start| find(before, start.as_bytes()).is_some())
+        };
+        memchr::memchr(0, line).is_some_and(|at| !has_comment(&line[..at]))
+    };
+    Some(text.split(|&byte| byte == b'\n').position(is_stray)? as u32 + 1)
+}
+
+fn refuse_other_files(text: &[u8], comments: &[&str]) -> Result<(), Message> {
     let problem = match text {
         _ if text.len() > MAX_INPUT_BYTES => "the input is larger than the limit of 1 GiB",
         [0xef, 0xbb, 0xbf, ..] => {
@@ -98,10 +112,9 @@ fn refuse_other_files(text: &[u8]) -> Result<(), Message> {
             "lines end in a lone carriage return (CR); save the file with LF or CRLF"
         }
         _ => {
-            let Some(at) = memchr::memchr(0, text) else {
+            let Some(line) = line_with_nul(text, comments) else {
                 return Ok(());
             };
-            let line = memchr::memchr_iter(b'\n', &text[..at]).count() as u32 + 1;
             return Err(Message::new(
                 line,
                 "a NUL byte: this is a binary or UTF-16 file, not assembly text; compile with -S",
@@ -249,8 +262,9 @@ impl<'a> Reader<'a, '_> {
             return Ok(self.assign(name, text));
         }
         let forms = self.target.forms(name);
-        let Some(parsed) = instruction::parse(self.target, &mut self.source.symbols, forms, text)
-        else {
+        let features = self.source.features_at(self.index());
+        let symbols = &mut self.source.symbols;
+        let Some(parsed) = instruction::parse(self.target, symbols, forms, features, text) else {
             if name.starts_with(b".") {
                 return self.directive(body);
             }

@@ -28,7 +28,7 @@ impl State for AliasVariables<'_> {
     }
 }
 
-pub(super) fn alias_applies(alias: &Alias, variables: &[Operand]) -> bool {
+pub fn alias_applies(alias: &Alias, variables: &[Operand]) -> bool {
     let value = |when: Expr| when.eval(&mut AliasVariables(variables));
     alias.when.is_none_or(|when| value(when) == Some(1))
 }
