@@ -146,7 +146,9 @@ def NegatedAddend : Immediate<-16773120, -1> {
   let When = (or (sgt $value, -4096), (eq (and $value, 4095), 0));
 }
 def HighAddend : Immediate<1, 4095>;
-def HighSymbol : Unsigned<12> { let Relocations = [ThreadHigh12, ModuleHigh12]; }
+def HighSymbol : Immediate<1, 4095> { let Relocations = [ThreadHigh12]; }
+// No number fits both this and `HighSymbol`.
+def HighThreadOffset : Immediate<0, 0> { let Relocations = [ThreadHigh12]; }
 
 foreach s = Sizes in {
   foreach o = Sums in
@@ -179,10 +181,11 @@ foreach s = Sizes in {
   }
 }
 
-// The high part of a thread-local offset. The relocation implies the shift, which clang leaves out.
+// The high part of a thread-local offset. The relocation implies the shift, and llvm-mc refuses it.
 def ADDXhigh : StackBinary<Add, Doubleword, XOrSP, "$imm, lsl #12", (ins HighSymbol:$imm),
                            (shl (i64 $imm), 12), [WriteALU, ReadALU]>;
-def : Alias<"add $rd, $rn, $imm", (ADDXhigh $rd, $rn, $imm)>;
+let Ins = (ins HighThreadOffset:$imm) in
+  def : Alias<"add $rd, $rn, $imm", (ADDXhigh $rd, $rn, $imm), true>;
 
 //===-- With the carry ----------------------------------------------------===//
 

@@ -20,7 +20,6 @@ def ThreadHigh12 : Modifier<"tprel_hi12">;
 def ThreadLow12 : Modifier<"tprel_lo12">;
 foreach bytes = [1, 2, 4, 8, 16] in
   def ThreadLow12By # bytes : Modifier<"tprel_lo12_nc">;
-def ModuleHigh12 : Modifier<"dtprel_hi12">;
 def ModuleLow12 : Modifier<"dtprel_lo12_nc">;
 
 def ThreadGotPage : RelaxedModifier<"gottprel">;

@@ -82,3 +82,18 @@ def : ImmediateSpelling<"bset", BSETI>;
 def : ImmediateSpelling<"bclr", BCLRI>;
 def : ImmediateSpelling<"binv", BINVI>;
 def : ImmediateSpelling<"bext", BEXTI>;
+
+//===-- Without them ------------------------------------------------------===//
+
+// Where the extension is missing, assemblers make these mnemonics from two shifts.
+class ByShifts<string name, dag value> : Unary<name, value, WriteShift> {
+  let Parts = [WriteShift];
+  let HasExactSize = false;
+}
+
+def SEXT_B_SHIFTS : ByShifts<"sext.b", (sext (i8 $rs1))>;
+def SEXT_H_SHIFTS : ByShifts<"sext.h", (sext (i16 $rs1))>;
+def ZEXT_H_SHIFTS : ByShifts<"zext.h", (zext (i16 $rs1))>;
+#ifdef RV64
+def ZEXT_W_SHIFTS : ByShifts<"zext.w", UnsignedWord>;
+#endif

@@ -1,5 +1,6 @@
 // The C extension. tdopt writes the ordinary mnemonics and the assembler compresses them, so this
-// only says which come out in two bytes, and how to read the `c.` mnemonics.
+// only says which come out in two bytes, and how to read the `c.` mnemonics. The few that
+// llvm-mc shortens and GNU as does not are left out.
 
 def ShortGPR : RegisterClass<IntegerRegisters<!range(8, 16)>.List>;
 def ShortFPR : RegisterClass<FloatRegisters<!range(8, 16)>.List>;
@@ -71,7 +72,6 @@ defm : InPlace<"srai", SRAI, ShortGPR, NonZeroShift>;
 defm : InPlace<"addw", ADDW, ShortGPR, ShortGPR, true>;
 defm : InPlace<"subw", SUBW, ShortGPR, ShortGPR>;
 defm : InPlace<"addiw", ADDIW, NonZeroGPR, Signed6>;
-def : Short<(ADDIW NonZeroGPR:$rd, X0, Signed6:$imm)>;
 #endif
 
 def : Short<(ADDI X0, X0, 0)>;
@@ -85,7 +85,6 @@ def : ShortSpelling<"lui $rd, $imm", (ins ShortLuiGPR:$rd, ShortUpper:$imm), (LU
 
 def : Short<(ADDI NonZeroGPR:$rd, NonZeroGPR:$rs, 0)>;
 def : Short<(ADD NonZeroGPR:$rd, X0, NonZeroGPR:$rs)>;
-def : Short<(ADD NonZeroGPR:$rd, NonZeroGPR:$rs, X0)>;
 def : ShortSpelling<"mv $rd, $rs", (ins NonZeroGPR:$rd, NonZeroGPR:$rs), (ADDI $rd, $rs, 0)>;
 
 def : Short<(ADDI ShortGPR:$rd, X2, FrameAddress:$imm)>;
@@ -110,7 +109,6 @@ defm : ShortAccess<"fsw", FSW, 4, ShortFPR, FPR, [ExtZcf]>;
 
 foreach op = [BEQ, BNE] in {
   def : Short<(op ShortGPR:$rs, X0, ShortBranchTarget:$target)>;
-  def : Short<(op X0, ShortGPR:$rs, ShortBranchTarget:$target)>;
   def : ShortSpelling<!tolower(!cast<string>(op)) # "z $rs, $target", (ins ShortGPR:$rs),
                       (op $rs, X0, $target)>;
 }
@@ -118,7 +116,6 @@ foreach op = [BEQ, BNE] in {
 def : Short<(J ShortJumpTarget:$target)>;
 def : ShortSpelling<"j $target", (ins), (J $target)>;
 #ifndef RV64
-def : Short<(JAL X1, ShortJumpTarget:$target)>;
 def : ShortSpelling<"jal $target", (ins), (JAL X1, $target)>;
 #endif
 

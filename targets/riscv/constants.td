@@ -38,14 +38,16 @@ let Pseudo = LI in {
 let Parts = [WriteALU] in {
   let Semantics = [(set $rd, $value)] in {
     def LLA : Materialize<"lla", NonZeroGPR, Symbol>;
-    def LGA : Materialize<"lga", NonZeroGPR, Symbol> { let Sched = [WriteLoad]; }
     // `lga` under `.option pic`, which is the rule on RV64, and `lla` otherwise.
     def LA : Materialize<"la", NonZeroGPR, Symbol> {
       let Sched = [!if(IsRV64, WriteLoad, WriteALU)];
     }
   }
+  def LGA : Materialize<"lga", NonZeroGPR, Symbol> { let Sched = [WriteLoad]; }
   def LA_TLS_IE : Materialize<"la.tls.ie", NonZeroGPR, Symbol> { let Sched = [WriteLoad]; }
   def LA_TLS_GD : Materialize<"la.tls.gd", NonZeroGPR, Symbol>;
 }
+#ifndef RV64
 def : Alias<"la $rd, $value", (LI $rd, $value)>;
 def : Alias<"lla $rd, $value", (LI $rd, $value)>;
+#endif

@@ -122,7 +122,7 @@ foreach place = ["${offset}($rs1)", "$rs1, $offset"] in {
 // The call of a TLS descriptor has its own convention, and the linker may replace it.
 def JALR_TLSDESC : Instruction {
   let Syntax = "jalr $rd, 0($rs1), %tlsdesc_call($partner)";
-  let Outs = (outs NonZeroGPR:$rd);
+  let Outs = (outs AlternateLinkGPR:$rd);
   let Ins = (ins GPR:$rs1, Symbol:$partner);
   let Sched = [WriteCallRegister, ReadJumpTarget];
   let IsOpaque = true;

@@ -63,6 +63,7 @@ def : ImmediateSpelling<"sra", SRAI>;
 
 let IsPreferred = true in {
   def : Alias<"nop", (ADDI X0, X0, 0)>;
+  def : Alias<"li $rd, $imm", (ADDI $rd, X0, $imm)> { let Ins = (ins Signed12:$imm); }
   def : Alias<"mv $rd, $rs", (ADDI $rd, $rs, 0)>;
   def : Alias<"not $rd, $rs", (XORI $rd, $rs, -1)>;
   def : Alias<"neg $rd, $rs", (SUB $rd, X0, $rs)>;

@@ -43,3 +43,4 @@ def NonZeroGPR : RegisterClass<IntegerRegisters<!range(1, 32)>.List>;
 def ZeroGPR : RegisterClass<[X0]>;
 def StackGPR : RegisterClass<[X2]>;
 def ThreadGPR : RegisterClass<[X4]>;
+def AlternateLinkGPR : RegisterClass<[X5]>;

@@ -1,0 +1,265 @@
+//! Writes out each form of a description, with random operands.
+
+use tdopt_runtime::asm::{self, Operand, template};
+use tdopt_runtime::machine::{
+    Constraint, Form, Opcode, OperandKind, Piece, RelocationId, Syntax, Target,
+};
+use tdopt_tests::operands::Dice;
+
+const INSTANCES: usize = 6;
+
+/// The instance with the number N expects the label `case_N`.
+pub fn all(target: &Target) -> Vec<Instance> {
+    let mut generator = Generator {
+        target,
+        dice: Dice::default(),
+        instances: Vec::new(),
+    };
+    for &form in target
+        .isa
+        .mnemonics
+        .iter()
+        .flat_map(|mnemonic| mnemonic.forms)
+    {
+        let before = generator.instances.len();
+        generator.add_form(form);
+        assert!(
+            generator.instances.len() > before,
+            "no operands fit {:?}",
+            generator.shape(form).0
+        );
+    }
+    generator.instances
+}
+
+/// What to write for an operand that the description keeps as text.
+fn sample_text(mnemonic: &str) -> &'static &'static str {
+    match mnemonic {
+        "mrs" | "msr" => &"tpidr_el1",
+        "fmov" => &"#1.0",
+        _ => &"mscratch",
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Value {
+    Plain(Operand),
+    /// The instance's own label, or an outside symbol where any distance will do.
+    Label,
+    Relocated(RelocationId),
+}
+
+pub struct Instance {
+    /// The form, for messages.
+    pub name: String,
+    pub form: Form,
+    pub text: String,
+    /// What it stands for, if it has no symbol and no text.
+    pub meaning: (Opcode, Option<Vec<Operand>>),
+}
+
+struct Generator<'t> {
+    target: &'t Target,
+    dice: Dice,
+    instances: Vec<Instance>,
+}
+
+impl Generator<'_> {
+    fn draw(&mut self, kind: OperandKind, mnemonic: &str) -> Value {
+        let isa = self.target.isa;
+        Value::Plain(match kind {
+            OperandKind::Register(class) => self.dice.pick(isa[class].members).0.into(),
+            OperandKind::Immediate(id) => Operand::Imm(self.dice.immediate(&isa[id])),
+            OperandKind::Keyword(id) => Operand::Imm(self.dice.pick(isa[id].words).1),
+            OperandKind::Text => Operand::Fixed(sample_text(mnemonic)),
+            OperandKind::Address(_) => return Value::Label,
+        })
+    }
+
+    fn shape(&self, form: Form) -> (Syntax, Vec<OperandKind>, Opcode) {
+        let isa = self.target.isa;
+        let kinds = |opcode: Opcode| isa[opcode].operands.iter().map(|slot| slot.kind).collect();
+        match form {
+            Form::Instruction(opcode) => (isa[opcode].syntax, kinds(opcode), opcode),
+            Form::Encoding(opcode) => (isa[opcode].encoding.unwrap(), kinds(opcode), opcode),
+            Form::Alias(id) => (
+                isa[id].syntax,
+                isa[id].variables.to_vec(),
+                isa[id].result.opcode,
+            ),
+        }
+    }
+
+    fn spell(&self, opcode: Opcode, kind: OperandKind, value: Value) -> String {
+        let isa = self.target.isa;
+        match (kind, value) {
+            (OperandKind::Register(class), Value::Plain(operand)) => {
+                let mut members = isa[class].members.iter();
+                members
+                    .find(|member| Some(member.0) == operand.reg())
+                    .unwrap()
+                    .1[0]
+                    .to_owned()
+            }
+            (OperandKind::Keyword(id), Value::Plain(Operand::Imm(number))) => isa[id]
+                .words
+                .iter()
+                .find(|word| word.1 == number)
+                .unwrap()
+                .0
+                .to_owned(),
+            (_, Value::Plain(Operand::Imm(number))) => number.to_string(),
+            (_, Value::Plain(Operand::Fixed(text))) => (*text).to_owned(),
+            (_, Value::Relocated(id)) => {
+                let relocation = &isa[id];
+                let symbol = if relocation.names_partner {
+                    "partner".to_owned()
+                } else {
+                    format!("symbol_{}", id.0)
+                };
+                format!("{}{symbol}{}", relocation.prefix, relocation.suffix)
+            }
+            // A name for each instruction, since a symbol is either thread-local or not.
+            (OperandKind::Address(id), _) if isa[id].reach.is_none() => format!("far_{}", opcode.0),
+            _ => format!("case_{}", self.instances.len()),
+        }
+    }
+
+    /// Adds the instance, unless the description says that these values do not go together.
+    fn add(&mut self, form: Form, values: &[Value]) -> Option<()> {
+        let (target, (syntax, kinds, opcode)) = (self.target, self.shape(form));
+        let symbol = |relocation| {
+            Operand::Symbol(asm::SymbolRef {
+                symbol: asm::Symbol(0),
+                addend: 0,
+                relocation,
+            })
+        };
+        let variables = Vec::from_iter(values.iter().map(|value| match *value {
+            Value::Plain(operand) => operand,
+            Value::Label => symbol(None),
+            Value::Relocated(id) => symbol(Some(id)),
+        }));
+        for (&kind, &variable) in kinds.iter().zip(&variables) {
+            template::fit(target, kind, variable)?;
+        }
+        let operands = match form {
+            Form::Alias(id) => {
+                template::alias_applies(&target.isa[id], &variables).then_some(())?;
+                template::instantiate(target, &target.isa[id].result, &variables)?.to_vec()
+            }
+            _ => template::go_together(&target.isa[opcode], &variables).then_some(variables)?,
+        };
+        let record = &target.isa[opcode];
+        let is_repeated = |out: usize| {
+            operands
+                .iter()
+                .filter(|&&each| each == operands[out])
+                .count()
+                > 1
+        };
+        let mut outputs = (0..operands.len()).filter(|&at| record.operands[at].write.is_some());
+        if record.has_distinct_outputs && outputs.any(is_repeated) {
+            return None;
+        }
+        let mut text = format!("{} ", syntax.mnemonic);
+        for piece in syntax.pieces {
+            match *piece {
+                Piece::Literal(literal) => text += literal,
+                Piece::Operand(at) => {
+                    text += &self.spell(opcode, kinds[usize::from(at)], values[usize::from(at)])
+                }
+            }
+        }
+        let is_plain = |operand: &Operand| matches!(operand, Operand::Reg(_) | Operand::Imm(_));
+        self.instances.push(Instance {
+            name: format!("{} ({form:?})", record.name),
+            form,
+            text,
+            meaning: (opcode, operands.iter().all(is_plain).then_some(operands)),
+        });
+        Some(())
+    }
+
+    /// Registers that may not be renamed one by one stand in a row, where they have one class.
+    fn make_lists_consecutive(&self, kinds: &[OperandKind], values: &mut [Value]) {
+        for at in 1..kinds.len() {
+            if let (OperandKind::Register(class), true) = (kinds[at], kinds[at] == kinds[at - 1]) {
+                let members = self.target.isa[class]
+                    .members
+                    .iter()
+                    .map(|member| Value::Plain(member.0.into()));
+                values[at] = members
+                    .cycle()
+                    .skip_while(|&each| each != values[at - 1])
+                    .nth(1)
+                    .unwrap();
+            }
+        }
+    }
+
+    /// Adds one instance, if it finds one, with random values that `adjust` may then change.
+    fn add_some(&mut self, form: Form, adjust: impl Fn(&mut Self, &mut [Value])) -> Option<()> {
+        let (syntax, kinds, opcode) = self.shape(form);
+        (0..20_000).find_map(|_| {
+            let mut values =
+                Vec::from_iter(kinds.iter().map(|&kind| self.draw(kind, syntax.mnemonic)));
+            if self.target.isa[opcode].has_fixed_registers && form == Form::Instruction(opcode) {
+                self.make_lists_consecutive(&kinds, &mut values);
+            }
+            adjust(self, &mut values);
+            self.add(form, &values)
+        })
+    }
+
+    fn add_form(&mut self, form: Form) {
+        let (isa, (_, kinds, opcode)) = (self.target.isa, self.shape(form));
+        for _ in 0..if kinds.is_empty() { 1 } else { INSTANCES } {
+            self.add_some(form, |_, _| {});
+        }
+        if form != Form::Instruction(opcode) {
+            // An alias may serve only for a register that the forms before it do not take.
+            for (at, &kind) in kinds.iter().enumerate() {
+                if let OperandKind::Register(class) = kind {
+                    let last = Value::Plain(isa[class].members.last().unwrap().0.into());
+                    self.add_some(form, |_, values| values[at] = last);
+                }
+            }
+        }
+        for (at, &kind) in kinds.iter().enumerate() {
+            let relocations = match kind {
+                OperandKind::Immediate(id) => isa[id].relocations,
+                OperandKind::Address(id) => isa[id].relocations,
+                _ => &[],
+            };
+            // Each of those that the linker rewrites belongs on particular instructions.
+            for &id in relocations.iter().filter(|&&id| !isa[id].is_frozen) {
+                self.add_some(form, |_, values| values[at] = Value::Relocated(id));
+            }
+        }
+        if form != Form::Instruction(opcode) {
+            return;
+        }
+        for short in isa[opcode].short_forms {
+            // Each operand in turn is left free, which finds forms that are too narrow or missing.
+            for free in (0..=kinds.len()).cycle().take(4 * INSTANCES) {
+                self.add_some(form, |this, values| {
+                    for (at, constraint) in short
+                        .constraints
+                        .iter()
+                        .enumerate()
+                        .filter(|each| each.0 != free)
+                    {
+                        values[at] = match *constraint {
+                            Constraint::Any => values[at],
+                            Constraint::Kind(kind) => this.draw(kind, ""),
+                            Constraint::Register(reg) => Value::Plain(reg.into()),
+                            Constraint::Number(number) => Value::Plain(Operand::Imm(number)),
+                            Constraint::SameAs(other) => values[usize::from(other)],
+                        };
+                    }
+                });
+            }
+        }
+    }
+}
