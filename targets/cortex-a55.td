@@ -60,7 +60,7 @@ multiclass Loads<AccessTiming timing, int latency, int held = 1, int microOps = 
 }
 multiclass Stores<AccessTiming timing, int latency, int held = 1> {
   def : Takes<timing.Plain, StoreUnit, latency, held>;
-  def : Takes<timing.Updating, StoreUnit, 0, held, 2>;
+  def : Takes<timing.Updating, StoreUnit, latency, held, 2>;
 }
 def : WriteRes<WriteNewBase, []> { let Latency = 0; }
 
@@ -69,7 +69,8 @@ def : Takes<WriteLoadIndexed, LoadUnit, 4>;
 let RetireOOO = true in
   defm : Stores<StoreTiming, 1>;
 
-defm : Loads<LoadPair32Timing, 4, 1, 2>;
+def : Takes<WriteLoadPair32, LoadUnit, 4, 1, 2>;
+def : Takes<WriteLoadPair32Updating, LoadUnit, 4, 1, 3> { let EndGroup = true; }
 defm : Loads<LoadPair64Timing, 4, 2, 2>;
 defm : Loads<LoadPair128Timing, 4, 6, 2>;
 def : WriteRes<WriteSecondOfPair32, []> { let Latency = 4; }
@@ -86,6 +87,7 @@ defm : Stores<StoreList4Timing, 5, 4>;
 foreach write = [WriteStoreExclusive, WriteAtomic] in
   def : WriteRes<write, [LoadUnit, StoreUnit]> {
     let Latency = 4;
+    let RetireOOO = true;
     let NumMicroOps = 2;
   }
 

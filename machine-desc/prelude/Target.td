@@ -159,7 +159,8 @@ class Instruction {
 
   // A `SchedWrite` for each of `Outs` and then `Defs`; the first also stands for those left out,
   // and gives the instruction its resources. Then a `SchedRead` for each register of `Ins` and
-  // then `Uses`; those left out are `ReadDefault`.
+  // then `Uses`; those left out are `ReadDefault`. A store may have one more `SchedWrite`, first,
+  // for the store itself.
   list<SchedReadWrite> Sched = [];
   list<Feature> Requires = [];
 

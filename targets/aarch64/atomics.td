@@ -34,6 +34,7 @@ foreach t = IntegerStores in {
       def !toupper(load) # P # t.Bytes
           : Atomic<load # "p $rt, $rt2", (outs t.Reg:$rt, t.Reg:$rt2), (ins),
                    [(reads $rn, !mul(2, t.Bytes))], WriteLoadPair64> {
+        let Sched = [WriteLoadPair64, WriteSecondOfPair64];
         let HasDistinctOutputs = true;
       }
   }

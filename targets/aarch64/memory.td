@@ -83,7 +83,7 @@ class Indexed<Transfer t, string index, RegisterClass indexClass, dag value>
 foreach t = Transfers in {
   defvar mnemonic = t.Verb # "r" # t.Suffix;
   defvar plain = [!if(t.IsLoad, WriteLoad, WriteStore)];
-  defvar updating = !if(t.IsLoad, [WriteLoadUpdating, WriteNewBase], [WriteStoreUpdating]);
+  defvar updating = [!if(t.IsLoad, WriteLoadUpdating, WriteStoreUpdating), WriteNewBase];
   defvar scaled = (ins XOrSP:$rn, !cast<Immediate>("ScaledOffset" # t.Bytes):$offset);
   defvar unscaled = (ins XOrSP:$rn, UnscaledOffset:$offset);
 
@@ -118,11 +118,11 @@ class Pair<Transfer t, string stem, string where, dag address, bit updatesBase =
              [Move<t, (? $rt), address>.Statement,
               Move<t, (? $rt2), (add address, t.Bytes)>.Statement],
              [], updatesBase> {
-  defvar width = !mul(t.Bytes, 8);
+  defvar width = !if(!eq(stem, "np"), 64, !mul(t.Bytes, 8));
   defvar timing = !cast<AccessTiming>(!if(t.IsLoad, "LoadPair" # width, "Store") # "Timing");
   let Sched = !listconcat([!if(updatesBase, timing.Updating, timing.Plain)],
                           !if(t.IsLoad, [!cast<SchedWrite>("WriteSecondOfPair" # width)], []),
-                          !if(!and(t.IsLoad, updatesBase), [WriteNewBase], []));
+                          !if(updatesBase, [WriteNewBase], []));
 }
 
 multiclass PairAtOffset<Transfer t, string stem> {

@@ -2,14 +2,12 @@
 
 defvar FloatComparisons = ["fcmeq", "fcmge", "fcmgt", "facge", "facgt"];
 defvar FloatPairwise = ["faddp", "fmaxp", "fminp", "fmaxnmp", "fminnmp"];
-defvar Estimates = ["frecpe", "frsqrte"];
-defvar EstimateSteps = ["frecps", "frsqrts"];
 
 defm "" : Lanewise<!listconcat(["fadd", "fsub", "fabd", "fmul", "fmulx", "fmax", "fmin", "fmaxnm",
-                                "fminnm"], FloatComparisons, FloatPairwise, EstimateSteps),
+                                "fminnm", "frecps"], FloatComparisons, FloatPairwise),
                    FloatLanes, GeneralTiming>;
 defm "" : Lanewise<["fmla", "fmls"], FloatLanes, MultiplyAddTiming>;
-defm "" : Unary<!listconcat(["fabs", "fneg"], Roundings, Estimates), FloatLanes, GeneralTiming>;
+defm "" : Unary<!listconcat(["fabs", "fneg", "frecpe"], Roundings), FloatLanes, GeneralTiming>;
 defm "" : Unary<!listconcat(ToInteger, FromInteger), FloatLanes, ConvertTiming>;
 
 foreach mnemonic = ["fcmeq", "fcmge", "fcmgt", "fcmle", "fcmlt"] in {
@@ -28,8 +26,13 @@ foreach e = FloatElements in
     defvar lanes = (ins Keyword<!if(!eq(e.Bits, 64), [e.Full], [e.Half, e.Full])>:$t);
     def FDIVv # e.Name : Neon<"fdiv", "$rd.$t, $rn.$t, $rm.$t", !con(TwoVectors, lanes),
                               !cast<SchedWrite>("WriteFloatDivide" # e.Bits)>;
-    def FSQRTv # e.Name : Neon<"fsqrt", "$rd.$t, $rn.$t", !con(OneVector, lanes),
-                               !cast<SchedWrite>("WriteVectorRoot" # e.Bits)>;
+    defvar root = !cast<SchedWrite>("WriteVectorRoot" # e.Bits);
+    foreach mnemonic = ["fsqrt", "frsqrte"] in
+      def !toupper(mnemonic) # v # e.Name
+          : Neon<mnemonic, "$rd.$t, $rn.$t", !con(OneVector, lanes), root>;
+    def FRSQRTSv # e.Name : Neon<"frsqrts", "$rd.$t, $rn.$t, $rm.$t", !con(TwoVectors, lanes), root>;
+    def FRSQRTE # e.Name : ScalarUnary<"frsqrte", e, root>;
+    def FRSQRTS # e.Name : ScalarBinary<"frsqrts", e, root>;
 
     foreach mnemonic = ["fmul", "fmla", "fmls"] in {
       defvar write = !if(!eq(mnemonic, "fmul"), WriteFloat, WriteFloatMultiplyAdd);
@@ -41,10 +44,9 @@ foreach e = FloatElements in
   }
 
 foreach e = [Lane32, Lane64] in {
-  foreach mnemonic = !listconcat(FloatComparisons, EstimateSteps) in
+  foreach mnemonic = !listconcat(FloatComparisons, ["frecps"]) in
     def !toupper(mnemonic) # e.Name : ScalarBinary<mnemonic, e, WriteFloat>;
-  foreach mnemonic = Estimates in
-    def !toupper(mnemonic) # e.Name : ScalarUnary<mnemonic, e, WriteFloat>;
+  def FRECPE # e.Name : ScalarUnary<"frecpe", e, WriteFloat>;
   foreach mnemonic = FloatPairwise in
     def !toupper(mnemonic) # e.Name : Reduction<mnemonic, e, "2" # e.Letter, WriteFloat>;
   foreach mnemonic = !listconcat(["fcvtzs", "fcvtzu"], FromInteger) in

@@ -39,7 +39,8 @@ defm "" : Unary<["sqabs"], AnyLanes, GeneralTiming>;
 defm "" : Unary<["cls", "clz", "rev64"], LanesTo32, GeneralTiming>;
 defm "" : Unary<["rev32"], LanesTo16, GeneralTiming>;
 defm "" : Unary<["cnt", "rbit", "rev16"], ByteLanes, GeneralTiming>;
-defm "" : Unary<["urecpe", "ursqrte"], Lanes32, GeneralTiming>;
+defm "" : Unary<["urecpe"], Lanes32, GeneralTiming>;
+defm "" : Unary<["ursqrte"], Lanes32, VectorTiming<WriteVectorRoot32>>;
 
 //===-- Products ----------------------------------------------------------===//
 
@@ -76,7 +77,8 @@ class ShiftLanes<string mnemonic, Keyword lanes, Immediate amount, SchedWrite wr
 def SizedHalfLanes : Keyword<AnyLanes.Half.Words, [8, 16, 32]>;
 def SizedFullLanes : Keyword<AnyLanes.Full.Words, [8, 16, 32, 64]>;
 
-multiclass ShiftByNumber<list<string> mnemonics, bit isLeft, VectorTiming timing> {
+multiclass ShiftByNumber<list<string> mnemonics, bit isLeft, VectorTiming timing,
+                         SchedWrite scalar = timing.Half> {
   foreach mnemonic = mnemonics in {
     defvar name = NAME # !toupper(mnemonic) # "by";
     defvar amount = !if(isLeft, Lane64.LeftShift, Lane64.RightShift);
@@ -85,16 +87,17 @@ multiclass ShiftByNumber<list<string> mnemonics, bit isLeft, VectorTiming timing
       def name # v128 : ShiftLanes<mnemonic, SizedFullLanes, amount, timing.Full>;
     }
     def name # D
-        : Neon<mnemonic, "$rd, $rn, $amount", (ins DReg:$rn, amount:$amount), timing.Half, DReg>;
+        : Neon<mnemonic, "$rd, $rn, $amount", (ins DReg:$rn, amount:$amount), scalar, DReg>;
   }
 }
 
 defm "" : ShiftByNumber<["shl"], true, ShiftTiming>;
-defm "" : ShiftByNumber<["sli", "sqshl", "uqshl", "sqshlu"], true, GeneralTiming>;
+defm "" : ShiftByNumber<["sli"], true, GeneralTiming, ShiftTiming.Half>;
+defm "" : ShiftByNumber<["sqshl", "uqshl", "sqshlu"], true, GeneralTiming>;
 defm "" : ShiftByNumber<["sshr", "ushr"], false, ShiftTiming>;
 defm "" : ShiftByNumber<["srshr", "urshr", "ssra", "usra"], false, TwoStepTiming>;
 defm "" : ShiftByNumber<["srsra", "ursra"], false, LongTiming>;
-defm "" : ShiftByNumber<["sri"], false, GeneralTiming>;
+defm "" : ShiftByNumber<["sri"], false, GeneralTiming, ShiftTiming.Half>;
 
 //===-- Across the lanes, and on one --------------------------------------===//
 

@@ -31,7 +31,7 @@ multiclass ListAccess<Structure s, string step, list<dag> update, dag inputs = (
     let Sched = !cond(
         !not(updates): [s.Timing.Plain],
         s.IsLoad: !listconcat(!listsplat(s.Timing.Updating, s.Count), [WriteNewBase]),
-        true: [s.Timing.Updating]);
+        true: [s.Timing.Updating, WriteNewBase]);
     let HasFixedRegisters = !gt(s.Count, 1);
   }
 

@@ -72,12 +72,13 @@ foreach e = Elements in {
                                      (? $rd, $to, $rn, $lane), WriteVectorLong, VReg, true>;
 
   if !ge(e.Bits, 32) then
-    defm UMOV # e.Name
-        : LaneMove<"umov", "$rd, " # source, lane, (? $rd, $rn, $lane), WriteVector64, e.Integer>;
+    defm UMOV # e.Name : LaneMove<"umov", "$rd, " # source, lane, (? $rd, $rn, $lane),
+                                  !if(!eq(e.Bits, 64), WriteVector128, WriteVector64), e.Integer>;
   else
     def UMOV # e.Name : Neon<"umov", "$rd, " # source, lane, WriteVector64, WReg>;
   foreach s = !filter(each, Sizes, !gt(each.Bits, e.Bits)) in
-    def SMOV # s.Letter # e.Name : Neon<"smov", "$rd, " # source, lane, WriteVectorLong, s.Reg>;
+    def SMOV # s.Letter # e.Name : Neon<"smov", "$rd, " # source, lane,
+                                        !if(!eq(s, Word), WriteVector64, WriteVector128), s.Reg>;
 }
 
 def FMOVhighFrom

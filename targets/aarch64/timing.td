@@ -23,8 +23,7 @@ def ReadIndexed : SchedRead;                // The base and the data, where a re
 
 //===-- Memory ------------------------------------------------------------===//
 
-// `Updating` is the same access with write-back. A store has no other result than the new base, so
-// there its latency is that of the base.
+// `Updating` is the same access with write-back.
 class AccessTiming<SchedWrite plain, SchedWrite updating> {
   SchedWrite Plain = plain;
   SchedWrite Updating = updating;
@@ -39,11 +38,11 @@ multiclass AccessClasses {
 defm Load : AccessClasses;
 defm Store : AccessClasses;
 def WriteLoadIndexed : SchedWrite<WriteLoad>;
-def WriteNewBase : SchedWrite;              // The base that a load writes back.
+def WriteNewBase : SchedWrite;              // The base that an access writes back.
 def WriteStoreExclusive : SchedWrite;
 def WriteAtomic : SchedWrite;
 
-// By the bits in each register of the pair.
+// By the bits in each register of the pair. Streaming pairs all count as 64.
 foreach width = [32, 64, 128] in {
   defm LoadPair # width : AccessClasses;
   def WriteSecondOfPair # width : SchedWrite;

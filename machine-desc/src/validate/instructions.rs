@@ -145,12 +145,16 @@ impl<'a> Reader<'a> {
                 .is_some()
         };
         let inputs: Vec<u8> = roles.ins.iter().copied().filter(is_register).collect();
+        let accesses = accesses(behaviour.statements);
+        let outputs = roles.out_count + roles.defs.len();
+        let stores = accesses.iter().any(|access| access.is_store);
         let (writes, reads) = self.sched(
             def,
-            roles.out_count + roles.defs.len(),
+            outputs + usize::from(stores),
             inputs.len() + roles.uses.len(),
         )?;
-        let write = |place: usize| *writes.get(place).unwrap_or(&writes[0]);
+        let of_outputs = &writes[writes.len().saturating_sub(outputs)..];
+        let write = |place: usize| *of_outputs.get(place).unwrap_or(&writes[0]);
         let read = |place: usize| *reads.get(place).unwrap_or(&ReadId(0));
         let operands = roles
             .operands
@@ -198,7 +202,7 @@ impl<'a> Reader<'a> {
             implicit_uses: Vec::from_iter(uses).leak(),
             statements: behaviour.statements,
             has_semantics: behaviour.has_semantics,
-            accesses: accesses(behaviour.statements),
+            accesses,
             scratch_operands: behaviour.scratch_operands,
             scratch_registers: behaviour.scratch_registers,
             commutes: commuting_inputs(operands, behaviour.statements)

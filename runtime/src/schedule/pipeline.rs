@@ -3,7 +3,9 @@
 
 use super::turns::Turns;
 use crate::asm::{Operand, Var};
-use crate::machine::{OpInfo, Opcode, OverwritePolicy, ReadId, Target, WriteId, WriteTiming};
+use crate::machine::{
+    Instruction, OpInfo, Opcode, OverwritePolicy, ReadId, Target, WriteId, WriteTiming,
+};
 use smallvec::SmallVec;
 
 pub type Cycle = u64;
@@ -203,6 +205,7 @@ impl<'t> Pipeline<'t> {
         let info = self.target.info(opcode);
         let mut issue = self.ready(info, operands, self.apparent_address(info, operands));
         self.find_slot(&mut issue, self.target.timing(info.record.write));
+        self.await_completion(&mut issue, info.record);
         issue.cycle -= self.origin;
         issue
     }
@@ -233,7 +236,12 @@ impl<'t> Pipeline<'t> {
         }
         let timing = self.target.timing(record.write);
         self.find_slot(&mut issue, timing);
+        self.await_completion(&mut issue, record);
         self.occupy(issue.cycle, timing, tag);
+        if self.keeps_order(record) {
+            let last = self.latencies(record).fold(0, Cycle::max);
+            self.completion = (issue.cycle + last, tag);
+        }
         for (slot, operand) in record.operands.iter().zip(operands) {
             if let (Some(write), Some(var)) = (slot.write, operand.defined()) {
                 self.produce(var, write, issue.cycle, tag);
@@ -334,10 +342,10 @@ impl<'t> Pipeline<'t> {
     #[inline]
     fn find_slot(&self, issue: &mut Issue, timing: &WriteTiming) {
         let core = self.target.core;
-        if self.slots > 0
-            && (timing.begins_group
-                || self.slots.saturating_add(timing.micro_ops) > core.issue_width)
-        {
+        // What no cycle could hold starts in any free slot, and runs over.
+        let must_wait = timing.micro_ops <= core.issue_width
+            && self.slots.saturating_add(timing.micro_ops) > core.issue_width;
+        if self.slots > 0 && (timing.begins_group || must_wait) {
             issue.wait(self.cycle + 1, Cause::None);
         }
         for resource in timing.resources {
@@ -355,12 +363,29 @@ impl<'t> Pipeline<'t> {
                 );
             }
         }
-        if core.completes_in_order && !timing.retires_out_of_order {
+    }
+
+    #[inline]
+    fn keeps_order(&self, record: &Instruction) -> bool {
+        self.target.core.completes_in_order
+            && !self.target.timing(record.write).retires_out_of_order
+    }
+
+    /// Its own latency, and that of each result.
+    fn latencies(&self, record: &Instruction) -> impl Iterator<Item = Cycle> {
+        let named = record.operands.iter().filter_map(|slot| slot.write);
+        let hidden = record.implicit_defs.iter().map(|&(_, write)| write);
+        let writes = named.chain(hidden).chain([record.write]);
+        writes.map(|write| self.target.timing(write).latency.into())
+    }
+
+    /// Delays `issue` until its first result would not overtake an older instruction's last.
+    #[inline]
+    fn await_completion(&self, issue: &mut Issue, record: &Instruction) {
+        if self.keeps_order(record) {
             let (cycle, after) = self.completion;
-            issue.wait(
-                cycle.saturating_sub(timing.latency.into()),
-                Cause::Completion { after },
-            );
+            let first = self.latencies(record).fold(Cycle::MAX, Cycle::min);
+            issue.wait(cycle.saturating_sub(first), Cause::Completion { after });
         }
     }
 
@@ -391,9 +416,6 @@ impl<'t> Pipeline<'t> {
         }
         if timing.stall > 0 {
             self.blocked = (cycle + 1 + Cycle::from(timing.stall), tag);
-        }
-        if !timing.retires_out_of_order {
-            self.completion = (cycle + Cycle::from(timing.latency), tag);
         }
     }
 
