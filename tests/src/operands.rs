@@ -16,6 +16,10 @@ impl Default for Dice {
 }
 
 impl Dice {
+    pub fn bits(&mut self) -> u64 {
+        self.0.random()
+    }
+
     pub fn below(&mut self, limit: usize) -> usize {
         self.0.random_range(0..limit)
     }

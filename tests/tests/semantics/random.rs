@@ -1,0 +1,37 @@
+//! Numbers that favour the places where instructions go wrong.
+
+use tdopt_runtime::machine::{Immediate, mask};
+use tdopt_tests::operands::Dice;
+
+pub fn register_value(dice: &mut Dice) -> u64 {
+    let width = dice.pick(&[8, 16, 32, 32, 64, 64]);
+    let edge = dice.pick(&[0, 0, 1 << (width - 1), mask(width)]);
+    let edge = edge.wrapping_add(dice.pick(&[0, 0, 1, u64::MAX]));
+    match dice.below(8) {
+        0 | 1 => edge,
+        2 => edge & mask(width) | dice.bits() & !mask(width),
+        3 => dice.below(70) as u64,
+        // A narrow float as some registers hold it.
+        4 => dice.bits() | !mask(32),
+        _ => dice.bits(),
+    }
+}
+
+/// A number that the operand may not be able to hold.
+pub fn candidate(dice: &mut Dice, kind: &Immediate) -> i64 {
+    let count = (i128::from(kind.max) - i128::from(kind.min)) / i128::from(kind.step) + 1;
+    let steps = i128::from(dice.bits()) % count;
+    let spread = (i128::from(kind.min) + steps * i128::from(kind.step)) as i64;
+    let near = dice.pick(&[0, 0, kind.step, -kind.step]);
+    if kind.when.is_none() || dice.below(2) == 0 {
+        let edge = dice.pick(&[kind.min, kind.max, 0]).wrapping_add(near);
+        return dice.pick(&[edge, spread, spread, spread >> (spread & 63)]);
+    }
+    let element = dice.pick(&[2, 4, 8, 16, 32, 64, 64]);
+    let ones = mask(1 + dice.below(element.into()) as u8);
+    let repeated = ones.wrapping_mul(u64::MAX / mask(element));
+    let rotated = repeated.rotate_left(dice.below(64) as u32);
+    let field = (dice.bits() & mask(dice.pick(&[12, 16]))) << dice.pick(&[0, 12, 16, 32, 48]);
+    let bytes = (dice.bits() & 0x0101_0101_0101_0101) * 0xff;
+    dice.pick(&[rotated, field, !field, field.wrapping_neg(), bytes]) as i64
+}
