@@ -8,15 +8,11 @@ use tdopt_tests::operands::{Dice, print};
 
 const BLOCKS: usize = 3000;
 
-/// Those that are one instruction of the core, and neither a call nor a system instruction.
+/// Those that are one instruction, and neither a call nor a system instruction.
 fn ordinary_opcodes(target: &Target) -> Vec<Opcode> {
     let is_ordinary = |opcode: &Opcode| {
-        let info = target.info(*opcode);
-        let record = info.record;
-        target.core.features.includes(record.requires)
-            && record.count == 1
-            && info.flow != Flow::Call
-            && !(record.has_side_effects || record.is_frozen)
+        let (record, flow) = (&target.isa[*opcode], target.info(*opcode).flow);
+        record.count == 1 && flow != Flow::Call && !(record.has_side_effects || record.is_frozen)
     };
     target.opcodes().filter(is_ordinary).collect()
 }
@@ -42,6 +38,7 @@ fn mca_cycles(machine: &Machine, regions: &[String]) -> Vec<u64> {
     let done = Command::new("llvm-mca-22")
         .arg(format!("-mtriple={}", machine.isa.triples[0]))
         .arg(format!("-mcpu={}", machine.name()))
+        .arg("-mattr=+d,+zba,+zbb,+zbs,+zicond")
         .args(["-iterations=1", "--all-views=false", "--summary-view"])
         .arg(file.path())
         .output()
