@@ -71,6 +71,8 @@ let RetireOOO = true in
 
 def : Takes<WriteLoadPair32, LoadUnit, 4, 1, 2>;
 def : Takes<WriteLoadPair32Updating, LoadUnit, 4, 1, 3> { let EndGroup = true; }
+def : Takes<WriteLoadFloatPairUpdating, LoadUnit, 4, 1, 3>;
+def : Takes<WriteLoadOtherPair, LoadUnit, 3, 2, 2>;
 defm : Loads<LoadPair64Timing, 4, 2, 2>;
 defm : Loads<LoadPair128Timing, 4, 6, 2>;
 def : WriteRes<WriteSecondOfPair32, []> { let Latency = 4; }

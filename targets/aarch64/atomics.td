@@ -33,8 +33,8 @@ foreach t = IntegerStores in {
     if !ge(t.Bytes, 4) then
       def !toupper(load) # P # t.Bytes
           : Atomic<load # "p $rt, $rt2", (outs t.Reg:$rt, t.Reg:$rt2), (ins),
-                   [(reads $rn, !mul(2, t.Bytes))], WriteLoadPair64> {
-        let Sched = [WriteLoadPair64, WriteSecondOfPair64];
+                   [(reads $rn, !mul(2, t.Bytes))], WriteLoadOtherPair> {
+        let Sched = [WriteLoadOtherPair, WriteSecondOfPair64];
         let HasDistinctOutputs = true;
       }
   }

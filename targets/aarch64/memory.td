@@ -120,7 +120,10 @@ class Pair<Transfer t, string stem, string where, dag address, bit updatesBase =
              [], updatesBase> {
   defvar width = !if(!eq(stem, "np"), 64, !mul(t.Bytes, 8));
   defvar timing = !cast<AccessTiming>(!if(t.IsLoad, "LoadPair" # width, "Store") # "Timing");
-  let Sched = !listconcat([!if(updatesBase, timing.Updating, timing.Plain)],
+  let Sched = !listconcat([!cond(!and(t.IsLoad, !eq(stem, "np")): WriteLoadOtherPair,
+                                 !not(updatesBase): timing.Plain,
+                                 !and(t.IsLoad, !eq(t.Reg, SReg)): WriteLoadFloatPairUpdating,
+                                 true: timing.Updating)],
                           !if(t.IsLoad, [!cast<SchedWrite>("WriteSecondOfPair" # width)], []),
                           !if(updatesBase, [WriteNewBase], []));
 }

@@ -42,11 +42,14 @@ def WriteNewBase : SchedWrite;              // The base that an access writes ba
 def WriteStoreExclusive : SchedWrite;
 def WriteAtomic : SchedWrite;
 
-// By the bits in each register of the pair. Streaming pairs all count as 64.
+// By the bits in each register of the pair.
 foreach width = [32, 64, 128] in {
   defm LoadPair # width : AccessClasses;
   def WriteSecondOfPair # width : SchedWrite;
 }
+
+def WriteLoadFloatPairUpdating : SchedWrite<WriteLoadPair32Updating>;
+def WriteLoadOtherPair : SchedWrite<WriteLoadPair64>; // Streaming or exclusive, of any size.
 
 // Register lists, by the number of 64-bit transfers of a load, or of passes of a store.
 foreach transfers = [1, 2, 3, 4, 6, 8] in
