@@ -258,6 +258,9 @@ class PushOptionsDirective<string text> : Directive<text>;
 class PopOptionsDirective<string text> : Directive<text>;
 class OpaqueCallDirective<string text> : Directive<text>;   // The next call has its own convention.
 class InstructionDirective<string text> : Directive<text>;  // Emits one unknown instruction.
+// `name TEXT register` gives a register another name, and `TEXT name` takes it away.
+class NameRegisterDirective<string text> : Directive<text>;
+class UnnameRegisterDirective<string text> : Directive<text>;
 class DataDirective<string text, int size> : Directive<text> {
   int Size = size;
 }
@@ -311,6 +314,7 @@ class InstructionSet<string name> {
   // longer ones after `_` or `+`; version numbers are skipped.
   list<string> ArchitecturePrefixes = [];
   list<string> Triples = [];            // Prefixes of the compiler triples that it serves.
+  list<string> LinkerSymbols = [];      // The linker defines these; `tdopt run` points them at the data.
   dag Nop = ?;
   dag Jump = ?;                         // Over $target, within a function.
   dag TailCall = ?;                     // Over $target, to any function.

@@ -5,6 +5,8 @@
 
 #[doc(hidden)]
 pub mod asm;
+#[doc(hidden)]
+pub mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[doc(hidden)]

@@ -53,6 +53,8 @@ def : ModeDirective<".cpu">;
 def : HarmlessDirective<".variant_pcs">;
 def : OpaqueCallDirective<".tlsdesccall">;
 def : InstructionDirective<".inst">;
+def : NameRegisterDirective<".req">;
+def : UnnameRegisterDirective<".unreq">;
 def : DataDirective<".hword", 2>;
 def : DataDirective<".word", 4>;
 def : DataDirective<".xword", 8>;

@@ -4,6 +4,7 @@ def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
   let AddressWidth = XLEN;
   let ArchitecturePrefixes = ["rv" # !cast<string>(XLEN)];
   let Triples = ["riscv" # !cast<string>(XLEN)];
+  let LinkerSymbols = ["__global_pointer$"];
   let Nop = (ADDI X0, X0, 0);
   let Jump = (J $target);
   let TailCall = (TAIL $target);

@@ -45,6 +45,7 @@ pub struct AssemblerSyntax {
     pub comments: &'static [&'static str],
     pub immediate_prefix: &'static str,
     pub architecture_prefixes: &'static [&'static str],
+    pub linker_symbols: &'static [&'static str],
     /// In the description's order; the reader takes the first that fits.
     pub directives: &'static [(&'static str, DirectiveKind)],
 }
@@ -59,6 +60,8 @@ pub enum DirectiveKind {
     PopOptions,
     OpaqueCall,
     Instruction,
+    NameRegister,
+    UnnameRegister,
     Data {
         size: u8,
     },

@@ -206,6 +206,8 @@ impl<'a> Reader<'a> {
                 "PopOptionsDirective" => Ok(DirectiveKind::PopOptions),
                 "OpaqueCallDirective" => Ok(DirectiveKind::OpaqueCall),
                 "InstructionDirective" => Ok(DirectiveKind::Instruction),
+                "NameRegisterDirective" => Ok(DirectiveKind::NameRegister),
+                "UnnameRegisterDirective" => Ok(DirectiveKind::UnnameRegister),
                 "DataDirective" => def
                     .get("Size")
                     .within(1..=u8::MAX)
@@ -246,6 +248,7 @@ impl<'a> Reader<'a> {
             comments,
             immediate_prefix: set.get("ImmediatePrefix").text()?,
             architecture_prefixes: set.get("ArchitecturePrefixes").each(Item::text)?,
+            linker_symbols: set.get("LinkerSymbols").each(Item::text)?,
             directives: directives.collect::<Checked<Vec<_>>>()?.leak(),
         })
     }

@@ -113,7 +113,7 @@ impl<'a> Reader<'a, '_> {
         };
         let features = match kind {
             DirectiveKind::Harmless => return Ok(Kind::Harmless),
-            DirectiveKind::Mode => return Ok(Kind::Directive),
+            DirectiveKind::Mode | DirectiveKind::NameRegister | DirectiveKind::UnnameRegister => return Ok(Kind::Directive),
             DirectiveKind::PositionDependent => {
                 self.source.is_position_dependent = true;
                 return Ok(Kind::Directive);
@@ -179,7 +179,8 @@ impl<'a> Reader<'a, '_> {
         let value = self.value(&mut text).filter(|_| text.is_at_end());
         let symbol = self.source.symbols.intern(name);
         let info = &mut self.source.symbols[symbol];
-        info.assignments = info.assignments.saturating_add(1);
+        // The highest count is kept for assignments that only the assembler sees.
+        info.assignments += u8::from(info.assignments < u8::MAX - 1);
         info.constant = match value {
             Some(Value::Number(number)) if info.assignments < u8::MAX && !info.is_weak => {
                 Some(number)

@@ -84,7 +84,7 @@ fn number(word: &[u8]) -> Option<i64> {
 }
 
 /// The value and length of the character constant that starts `text`; its closing quote is optional.
-pub(super) fn character(text: &[u8]) -> Option<(u8, usize)> {
+pub(crate) fn character(text: &[u8]) -> Option<(u8, usize)> {
     let (value, length) = match text {
         [_, b'\\', b'n', ..] => (b'\n', 3),
         [_, b'\\', b't', ..] => (b'\t', 3),

@@ -89,6 +89,11 @@ impl<'a> Lexer<'a> {
         }))
     }
 
+    /// The byte and the line at which the next statement starts.
+    pub fn position(&self) -> (usize, u32) {
+        (self.at, self.line)
+    }
+
     fn is_at_comment(&self) -> bool {
         let rest = &self.text[self.at..];
         rest.first() != Some(&b'\n')

@@ -5,6 +5,7 @@
 mod architecture;
 mod cursor;
 mod directive;
+pub mod expand;
 pub mod expression;
 mod instruction;
 mod lexer;

@@ -99,7 +99,7 @@ fn line_with_nul(text: &[u8], comments: &[&str]) -> Option<u32> {
     Some(text.split(|&byte| byte == b'\n').position(is_stray)? as u32 + 1)
 }
 
-fn refuse_other_files(text: &[u8], comments: &[&str]) -> Result<(), Message> {
+pub(super) fn refuse_other_files(text: &[u8], comments: &[&str]) -> Result<(), Message> {
     let problem = match text {
         _ if text.len() > MAX_INPUT_BYTES => "the input is larger than the limit of 1 GiB",
         [0xef, 0xbb, 0xbf, ..] => {

@@ -4,7 +4,7 @@ use super::Failure;
 use crate::asm::{MAX_INPUT_BYTES, Message};
 use crate::machine::Machine;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args, Clone)]
 pub(super) struct TargetArg {
@@ -33,6 +33,26 @@ impl TargetArg {
                 let advice = suggestion(name, machines.iter().map(|machine| machine.name()));
                 Failure::usage(format!("no processor is called `{name}`; {advice}"))
             })
+    }
+}
+
+#[derive(clap::Args, Clone)]
+pub(super) struct IncludeArg {
+    /// Look here for the files that `.include` names, after the current folder
+    #[arg(short = 'I', value_name = "DIR")]
+    folders: Vec<PathBuf>,
+}
+
+impl IncludeArg {
+    /// The file that `.include` means by `name`.
+    pub fn read(&self, name: &str) -> Result<Vec<u8>, String> {
+        let folders = self.folders.iter().map(PathBuf::as_path);
+        let mut paths = [Path::new(".")].into_iter().chain(folders).map(|folder| folder.join(name));
+        let path = paths.find(|path| path.is_file()).ok_or_else(|| {
+            let name = crate::asm::excerpt(name.as_bytes());
+            format!("cannot find `{name}`; name its folder with -I")
+        })?;
+        Input::read(&path).map(|input| input.bytes).map_err(|failure| failure.message)
     }
 }
 

@@ -4,6 +4,7 @@ mod describe;
 mod input;
 mod output;
 mod place;
+mod run;
 
 use crate::machine::{Chip, Machine};
 use clap::Parser;
@@ -13,6 +14,8 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "tdopt", version)]
 enum Command {
+    /// Run self-contained assembly, and count its instructions and cycles
+    Run(run::RunArgs),
     /// Place a switch program in the stages of a pipeline
     Place(place::PlaceArgs),
     /// Find the mistakes in a description, and prove its rules
@@ -49,6 +52,7 @@ impl Failure {
 /// Runs the command line for these processors and chips.
 pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Run(args) => run::run(&args, machines),
         Command::Place(args) => place::run(&args, chips),
         Command::Check(args) => describe::check(&args),
         Command::Records(args) => describe::records(&args),

@@ -1,0 +1,3 @@
+//! Checks on programs, by the description's semantics alone.
+
+pub mod simulate;
