@@ -17,9 +17,17 @@ fn run(arguments: &[&str]) -> (Option<i32>, String, String) {
     let write = |name, text| std::fs::write(scratch.path().join(name), text).unwrap();
     std::fs::create_dir(scratch.path().join("macros")).unwrap();
     write("main.s", MAIN);
-    write("macros/calls.inc", ".macro system n\nli a7, \\n\necall\n.endm\n");
+    write(
+        "macros/calls.inc",
+        ".macro system n\nli a7, \\n\necall\n.endm\n",
+    );
     let mut command = Command::new(env!("CARGO_BIN_EXE_tdopt"));
-    let done = command.current_dir(&scratch).args(["run", "main.s"]).args(arguments).output().unwrap();
+    let done = command
+        .current_dir(&scratch)
+        .args(["run", "main.s"])
+        .args(arguments)
+        .output()
+        .unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (done.status.code(), text(done.stdout), text(done.stderr))
 }
@@ -27,13 +35,20 @@ fn run(arguments: &[&str]) -> (Option<i32>, String, String) {
 #[test]
 fn the_status_and_output_are_the_programs_and_the_counts_go_apart() {
     let counts = "instructions=8\ncycles=8\n";
-    assert_eq!(run(&["-I", "macros"]), (Some(3), "hi\n".into(), counts.into()));
+    assert_eq!(
+        run(&["-I", "macros"]),
+        (Some(3), "hi\n".into(), counts.into())
+    );
 }
 
 #[test]
 fn failures_name_the_file_and_line() {
     let missing = "error: main.s:1: cannot find `calls.inc`; name its folder with -I\n";
     assert_eq!(run(&[]), (Some(1), String::new(), missing.into()));
-    let endless = "error: calls.inc:3: the program is still running after the limit of 5 instructions\n";
-    assert_eq!(run(&["-Imacros", "--max-steps", "5"]), (Some(1), String::new(), endless.into()));
+    let endless =
+        "error: calls.inc:3: the program is still running after the limit of 5 instructions\n";
+    assert_eq!(
+        run(&["-Imacros", "--max-steps", "5"]),
+        (Some(1), String::new(), endless.into())
+    );
 }

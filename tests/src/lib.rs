@@ -1,3 +1,34 @@
 //! Helpers that the test suites share.
 
 pub mod operands;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tdopt_runtime::machine::Target;
+
+pub fn target(name: &str) -> Target {
+    Target::new(
+        tdopt::MACHINES
+            .iter()
+            .find(|machine| machine.name() == name)
+            .unwrap(),
+    )
+}
+
+/// A path under `tests/`.
+pub fn folder(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The standard output of a command that must succeed.
+pub fn output_of(command: &mut Command) -> String {
+    let done = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(
+        done.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&done.stderr)
+    );
+    String::from_utf8_lossy(&done.stdout).into_owned()
+}

@@ -1,7 +1,7 @@
 //! Macro expansion: what it leaves alone, where its lines come from, and what it refuses.
 
-use tdopt_runtime::asm::expand::{Expansion, Located, expand};
 use tdopt_runtime::asm;
+use tdopt_runtime::asm::expand::{Expansion, Located, expand};
 use tdopt_tests::{folder, target};
 
 fn expanded(core: &str, text: &[u8]) -> Result<Expansion, Located> {
@@ -15,7 +15,8 @@ fn expanded(core: &str, text: &[u8]) -> Result<Expansion, Located> {
 
 #[test]
 fn other_text_is_copied_byte_for_byte() {
-    let text = b"a: b:\tnop ; nop # \xff .if\r\n/* .rept 2\n */ .ascii \"\\@ .endm\"\n.set n, 1\nret";
+    let text =
+        b"a: b:\tnop ; nop # \xff .if\r\n/* .rept 2\n */ .ascii \"\\@ .endm\"\n.set n, 1\nret";
     assert_eq!(expanded("rv32im", text).unwrap().text, text);
 }
 
@@ -33,8 +34,13 @@ fn a_line_is_traced_to_where_it_was_written() {
     let text = b".include \"twice.s\"\n.rept 2\nnop\n.endr\nf: twice nop\n/*\n*/ nop; odd\nnop\n";
     let expansion = expanded("rv32im", text).unwrap();
     let source = asm::read(&target("rv32im"), &expansion.text).unwrap();
-    let places = source.warnings.iter().map(|warning| expansion.lines.locate(warning));
-    let places: Vec<_> = places.map(|place| format!("{}:{}", place.file, place.line)).collect();
+    let places = source
+        .warnings
+        .iter()
+        .map(|warning| expansion.lines.locate(warning));
+    let places: Vec<_> = places
+        .map(|place| format!("{}:{}", place.file, place.line))
+        .collect();
     assert_eq!(places, ["twice.s:4", "in.s:7"]);
 }
 
@@ -64,6 +70,11 @@ fn mistakes_and_excesses_are_refused_with_their_line() {
         ".macro m a\nm \\a\\a\\a\\a\n.endm\nm x",
         ".eqv a, a + a\n.if a\n.endif",
     ];
-    let report = inputs.map(|text| format!("{text:?}\n  {}\n", expanded("cortex-a55", text.as_bytes()).unwrap_err()));
+    let report = inputs.map(|text| {
+        format!(
+            "{text:?}\n  {}\n",
+            expanded("cortex-a55", text.as_bytes()).unwrap_err()
+        )
+    });
     insta::assert_snapshot!(report.concat());
 }

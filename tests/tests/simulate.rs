@@ -7,7 +7,10 @@ use tdopt_tests::{folder, target};
 const EXIT: &str = "li a7, 93\necall\n";
 
 fn run_texts(core: &str, texts: &[&str]) -> Result<(Exit, Vec<u8>), Located> {
-    let files: Vec<_> = ["a.s", "b.s"].into_iter().zip(texts.iter().map(|text| text.as_bytes())).collect();
+    let files: Vec<_> = ["a.s", "b.s"]
+        .into_iter()
+        .zip(texts.iter().map(|text| text.as_bytes()))
+        .collect();
     run(&target(core), &files, 100_000)
 }
 
@@ -54,7 +57,8 @@ fn data_has_the_assemblers_bytes() {
         .section .rodata
         size: .byte last - first"#
     );
-    let expected = b"\x01,\xff\x09\x08\0\x06\0a\nAB\"\0z\0\0\0\x02\x01\x02\x01\0\0\xc0\x3f\x1b\0\0\0\xee";
+    let expected =
+        b"\x01,\xff\x09\x08\0\x06\0a\nAB\"\0z\0\0\0\x02\x01\x02\x01\0\0\xc0\x3f\x1b\0\0\0\xee";
     assert_eq!(run_texts("rv32im", &[&text]).unwrap().1, expected);
 }
 
@@ -70,7 +74,10 @@ fn names_are_linked_across_files() {
         set: li a0, 1; sw a0, shared, t0; li a0, 50; sw a0, own, t0; ret
         .data\nchosen: .word 2\nprivate: .word 100";
     for core in ["rv32im", "sifive-u74"] {
-        assert_eq!(run_texts(core, &[&first, second]).unwrap().0.status, 1 + 2 + 4);
+        assert_eq!(
+            run_texts(core, &[&first, second]).unwrap().0.status,
+            1 + 2 + 4
+        );
     }
 }
 
@@ -92,14 +99,24 @@ fn flags_views_and_byte_wide_jump_tables_work() {
 #[test]
 fn stalls_and_penalties_are_counted() {
     let counts = |core, rounds: u64| {
-        let text = format!("_start: li t0, {rounds}\n1: lw a0, 0(sp); add a0, a0, a0; addi t0, t0, -1; bnez t0, 1b\n{EXIT}");
+        let text = format!(
+            "_start: li t0, {rounds}\n1: lw a0, 0(sp); add a0, a0, a0; addi t0, t0, -1; bnez t0, 1b\n{EXIT}"
+        );
         let exit = run_texts(core, &[&text]).unwrap().0;
         [exit.instructions, exit.cycles]
     };
     // A round is four instructions, the wait for a load, and a taken backward branch.
-    for (core, cycles) in [("cv32e40p", 4 + 1 + 2), ("ibex", 4 + 1 + 1), ("vexriscv", 4 + 2 + 1)] {
+    for (core, cycles) in [
+        ("cv32e40p", 4 + 1 + 2),
+        ("ibex", 4 + 1 + 1),
+        ("vexriscv", 4 + 2 + 1),
+    ] {
         let [instructions_before, cycles_before] = counts(core, 10);
-        assert_eq!(counts(core, 11), [instructions_before + 4, cycles_before + cycles], "{core}");
+        assert_eq!(
+            counts(core, 11),
+            [instructions_before + 4, cycles_before + cycles],
+            "{core}"
+        );
     }
 }
 
@@ -126,6 +143,7 @@ fn failures_name_their_line() {
         &["_start: nop\n.zero 1 << 40"],
         &[".set a, b\n.set b, a\n_start: nop\n.word a"],
     ];
-    let report = programs.map(|texts| format!("{texts:?}\n  {}\n", run_texts("rv32im", texts).unwrap_err()));
+    let report =
+        programs.map(|texts| format!("{texts:?}\n  {}\n", run_texts("rv32im", texts).unwrap_err()));
     insta::assert_snapshot!(report.concat());
 }

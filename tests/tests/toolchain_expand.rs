@@ -10,8 +10,19 @@ fn object_code(prefix: &str, text: &[u8], scratch: &Path) -> String {
     let (source, object) = (scratch.join("in.s"), scratch.join("in.o"));
     std::fs::write(&source, text).unwrap();
     let mut assemble = Command::new(format!("{prefix}-as"));
-    output_of(assemble.arg("-I").arg(folder("expand")).arg(source).arg("-o").arg(&object));
-    output_of(Command::new(format!("{prefix}-objdump")).arg("-srt").arg(object))
+    output_of(
+        assemble
+            .arg("-I")
+            .arg(folder("expand"))
+            .arg(source)
+            .arg("-o")
+            .arg(&object),
+    );
+    output_of(
+        Command::new(format!("{prefix}-objdump"))
+            .arg("-srt")
+            .arg(object),
+    )
 }
 
 #[test]
@@ -28,10 +39,17 @@ fn expansions_assemble_to_the_same_object_code() {
             let text = read(name).unwrap();
             let expanded = expand(&target, name, &text, &mut read).unwrap().text;
             let source = asm::read(&target, &expanded).unwrap();
-            let left = source.statements.iter().find(|each| matches!(each.kind, Kind::Unexpanded | Kind::UnknownInstruction));
+            let left = source
+                .statements
+                .iter()
+                .find(|each| matches!(each.kind, Kind::Unexpanded | Kind::UnknownInstruction));
             assert!(left.is_none(), "{name} on {core}: {left:?}");
-            let [ours, theirs] = [&expanded, &text].map(|text| object_code(prefix, text, scratch.path()));
-            let difference = ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs);
+            let [ours, theirs] =
+                [&expanded, &text].map(|text| object_code(prefix, text, scratch.path()));
+            let difference = ours
+                .lines()
+                .zip(theirs.lines())
+                .find(|(ours, theirs)| ours != theirs);
             assert!(ours == theirs, "{name} on {core}: {difference:#?}");
         }
     }

@@ -9,6 +9,9 @@ const KERNELS: [&str; 4] = ["crc", "matconv", "sha", "sortlist"];
 const RV32_GCC: &str = "riscv64-unknown-elf-gcc -march=rv32im -mabi=ilp32";
 const RV32_CLANG: &str = "clang-22 --target=riscv32 -march=rv32im -mabi=ilp32 -fno-addrsig";
 
+/// The global pointer is out of reach, since the simulator does not shorten accesses through it.
+const LINK: &str = "-Wl,-Ttext=0x80000000,--defsym=__global_pointer$=0x90000000";
+
 /// What a cache miss costs on VexRiscv's Verilog.
 const MISS_CYCLES: f64 = 12.0;
 
@@ -22,7 +25,12 @@ fn command(line: &str) -> Command {
 fn compile(compiler: &str, kernel: &str, scratch: &Path) -> PathBuf {
     let source = folder("bench/rtl/measure/kernels").join(format!("{kernel}.c"));
     let assembly = scratch.join("kernel.s");
-    output_of(command(compiler).args(["-ffreestanding", "-S", "-o"]).arg(&assembly).arg(source));
+    output_of(
+        command(compiler)
+            .args(["-ffreestanding", "-S", "-o"])
+            .arg(&assembly)
+            .arg(source),
+    );
     assembly
 }
 
@@ -39,25 +47,49 @@ fn simulate(core: &str, paths: [&Path; 2]) -> (String, f64) {
 #[ignore = "needs the RISC-V gcc, clang-22 and Verilator"]
 fn cycles_are_close_to_the_verilogs() {
     let scratch = tempfile::tempdir().unwrap();
-    let (start, elf) = (folder("simulate/start-riscv.s"), scratch.path().join("kernel.elf"));
+    let (start, elf) = (
+        folder("simulate/start-riscv.s"),
+        scratch.path().join("kernel.elf"),
+    );
     let mut far = Vec::new();
     for kernel in KERNELS {
-        for (compiler, level) in [(RV32_GCC, "-O0"), (RV32_GCC, "-O2"), (RV32_GCC, "-O3"), (RV32_CLANG, "-O2")] {
+        for (compiler, level) in [
+            (RV32_GCC, "-O0"),
+            (RV32_GCC, "-O2"),
+            (RV32_GCC, "-O3"),
+            (RV32_CLANG, "-O2"),
+        ] {
             let assembly = compile(&format!("{compiler} {level}"), kernel, scratch.path());
-            let mut link = command(&format!("{RV32_GCC} -nostdlib -Wl,-Ttext=0x80000000 -o"));
-            output_of(link.arg(&elf).arg(folder("bench/rtl/measure/kernels/start.S")).arg(&assembly));
+            let mut link = command(&format!("{RV32_GCC} -nostdlib {LINK} -o"));
+            output_of(
+                link.arg(&elf)
+                    .arg(folder("bench/rtl/measure/kernels/start.S"))
+                    .arg(&assembly),
+            );
             for (core, tolerance) in [("cv32e40p", 0.01), ("ibex", 0.01), ("vexriscv", 0.03)] {
-                let real = Command::new(folder("bench/rtl/rtl-run")).arg(core).arg(&elf).output().unwrap();
+                let real = Command::new(folder("bench/rtl/rtl-run"))
+                    .arg(core)
+                    .arg(&elf)
+                    .output()
+                    .unwrap();
                 let counts = String::from_utf8(real.stderr).unwrap();
                 assert!(real.status.success(), "{counts}");
                 let count = |name| -> f64 {
-                    counts.lines().find_map(|line| line.strip_prefix(name)).unwrap().parse().unwrap()
+                    counts
+                        .lines()
+                        .find_map(|line| line.strip_prefix(name))
+                        .unwrap()
+                        .parse()
+                        .unwrap()
                 };
                 let expected = count("cycles=") - MISS_CYCLES * (count("imiss=") + count("dmiss="));
                 let (output, cycles) = simulate(core, [&start, &assembly]);
                 assert_eq!(output.as_bytes(), real.stdout);
                 let error = cycles / expected - 1.0;
-                let row = format!("{kernel} {compiler:.7} {level} on {core}: {:+.2}%", 100.0 * error);
+                let row = format!(
+                    "{kernel} {compiler:.7} {level} on {core}: {:+.2}%",
+                    100.0 * error
+                );
                 println!("{row}");
                 far.extend((error.abs() > tolerance).then_some(row));
             }
@@ -72,15 +104,36 @@ fn output_is_qemus() {
     let scratch = tempfile::tempdir().unwrap();
     let elf = scratch.path().join("kernel.elf");
     for (core, compiler, start, qemu) in [
-        ("sifive-u74", "riscv64-linux-gnu-gcc -mno-relax -fno-pie -mcmodel=medany", "riscv", "qemu-riscv64"),
-        ("cortex-a55", "aarch64-linux-gnu-gcc -mgeneral-regs-only -fno-pie", "aarch64", "qemu-aarch64"),
+        (
+            "sifive-u74",
+            "riscv64-linux-gnu-gcc -mno-relax -fno-pie -mcmodel=medany",
+            "riscv",
+            "qemu-riscv64",
+        ),
+        (
+            "cortex-a55",
+            "aarch64-linux-gnu-gcc -mgeneral-regs-only -fno-pie",
+            "aarch64",
+            "qemu-aarch64",
+        ),
     ] {
         let start = folder(&format!("simulate/start-{start}.s"));
-        for (kernel, level) in KERNELS.iter().flat_map(|kernel| ["-O0", "-O2 -g", "-O3"].map(|level| (kernel, level))) {
+        for (kernel, level) in KERNELS
+            .iter()
+            .flat_map(|kernel| ["-O0", "-O2 -g", "-O3"].map(|level| (kernel, level)))
+        {
             let assembly = compile(&format!("{compiler} {level}"), kernel, scratch.path());
-            output_of(command(compiler).args(["-static", "-nostdlib", "-o"]).args([&elf, &start, &assembly]));
+            output_of(
+                command(compiler)
+                    .args(["-static", "-nostdlib", "-o"])
+                    .args([&elf, &start, &assembly]),
+            );
             let expected = output_of(Command::new(qemu).arg(&elf));
-            assert_eq!(simulate(core, [&start, &assembly]).0, expected, "{kernel} {level} on {core}");
+            assert_eq!(
+                simulate(core, [&start, &assembly]).0,
+                expected,
+                "{kernel} {level} on {core}"
+            );
         }
     }
 }

@@ -113,7 +113,9 @@ impl<'a> Reader<'a, '_> {
         };
         let features = match kind {
             DirectiveKind::Harmless => return Ok(Kind::Harmless),
-            DirectiveKind::Mode | DirectiveKind::NameRegister | DirectiveKind::UnnameRegister => return Ok(Kind::Directive),
+            DirectiveKind::Mode | DirectiveKind::NameRegister | DirectiveKind::UnnameRegister => {
+                return Ok(Kind::Directive);
+            }
             DirectiveKind::PositionDependent => {
                 self.source.is_position_dependent = true;
                 return Ok(Kind::Directive);

@@ -47,12 +47,17 @@ impl IncludeArg {
     /// The file that `.include` means by `name`.
     pub fn read(&self, name: &str) -> Result<Vec<u8>, String> {
         let folders = self.folders.iter().map(PathBuf::as_path);
-        let mut paths = [Path::new(".")].into_iter().chain(folders).map(|folder| folder.join(name));
+        let mut paths = [Path::new(".")]
+            .into_iter()
+            .chain(folders)
+            .map(|folder| folder.join(name));
         let path = paths.find(|path| path.is_file()).ok_or_else(|| {
             let name = crate::asm::excerpt(name.as_bytes());
             format!("cannot find `{name}`; name its folder with -I")
         })?;
-        Input::read(&path).map(|input| input.bytes).map_err(|failure| failure.message)
+        Input::read(&path)
+            .map(|input| input.bytes)
+            .map_err(|failure| failure.message)
     }
 }
 

@@ -25,19 +25,31 @@ pub(super) struct RunArgs {
 
 pub(super) fn run(args: &RunArgs, machines: &[&'static Machine]) -> Result<ExitCode, Failure> {
     let target = Target::new(args.target.select(machines)?);
-    let inputs: Vec<Input> = args.inputs.iter().map(|path| Input::read(path)).collect::<Result<_, _>>()?;
-    let files: Vec<_> = inputs.iter().map(|input| (&input.name[..], &input.bytes[..])).collect();
+    let inputs: Vec<Input> = args
+        .inputs
+        .iter()
+        .map(|path| Input::read(path))
+        .collect::<Result<_, _>>()?;
+    let files: Vec<_> = inputs
+        .iter()
+        .map(|input| (&input.name[..], &input.bytes[..]))
+        .collect();
     let mut output_failure = None;
     let mut write = |stream, bytes: &[u8]| {
         match stream {
             Stream::Output => output_failure = output::write(None, bytes).err(),
             Stream::Error => drop(std::io::stderr().write_all(bytes)),
         }
-        output_failure.as_ref().map_or(Ok(()), |failure| Err(failure.message.clone()))
+        output_failure
+            .as_ref()
+            .map_or(Ok(()), |failure| Err(failure.message.clone()))
     };
     let mut include = |name: &str| args.includes.read(name);
     let exit = simulate::run_with(&target, &files, args.max_steps, &mut include, &mut write)
         .map_err(|located| output_failure.unwrap_or_else(|| Failure::input(located.to_string())))?;
-    output::note(&format!("instructions={}\ncycles={}\n", exit.instructions, exit.cycles));
+    output::note(&format!(
+        "instructions={}\ncycles={}\n",
+        exit.instructions, exit.cycles
+    ));
     Ok(ExitCode::from(exit.status))
 }

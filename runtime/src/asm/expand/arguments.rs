@@ -10,21 +10,23 @@ pub(super) fn squeeze(text: &[u8]) -> Vec<u8> {
     let is_word_byte = |byte: u8| is_name_byte(byte) || byte == b'"';
     let mut squeezed = Vec::with_capacity(text.len());
     let (mut cursor, mut left) = (Cursor::new(text), text.len());
+    let mut follows_word = false;
     while let rest @ &[first, ..] = cursor.rest() {
-        let follows_word = squeezed.last().is_some_and(|&last| is_word_byte(last));
         let starts_word = is_word_byte(first) || matches!(first, b'\\' | b'\'');
         if rest.len() < left && follows_word && starts_word {
             squeezed.push(b' ');
         }
-        let length = if let Some((value, length)) = (first == b'\'').then(|| character(rest)).flatten() {
-            squeezed.extend(value.to_string().bytes());
-            length
-        } else {
-            let length = quoted_length(rest).unwrap_or(1);
-            squeezed.extend(&rest[..length]);
-            length
-        };
+        let length =
+            if let Some((value, length)) = (first == b'\'').then(|| character(rest)).flatten() {
+                squeezed.extend(value.to_string().bytes());
+                length
+            } else {
+                let length = quoted_length(rest).unwrap_or(1);
+                squeezed.extend(&rest[..length]);
+                length
+            };
         cursor.advance(length);
+        follows_word = is_word_byte(first);
         left = rest.len() - length;
     }
     squeezed
@@ -104,7 +106,10 @@ pub(super) fn substitute<'v>(
                     Some(value) => {
                         text.extend(value);
                         // The older spelling, `&name&`.
-                        body = rest.strip_prefix(b"&").filter(|_| mark == b'&').unwrap_or(rest);
+                        body = rest
+                            .strip_prefix(b"&")
+                            .filter(|_| mark == b'&')
+                            .unwrap_or(rest);
                     }
                     None => text.push(mark),
                 }

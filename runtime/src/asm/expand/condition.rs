@@ -33,7 +33,13 @@ impl Conditionals {
     }
 
     /// Follows a statement if it is one of the family, and says whether it was.
-    pub fn follow(&mut self, name: &[u8], text: &[u8], line: u32, values: &Values) -> Result<bool, String> {
+    pub fn follow(
+        &mut self,
+        name: &[u8],
+        text: &[u8],
+        line: u32,
+        values: &Values,
+    ) -> Result<bool, String> {
         let arm = |holds| if holds { Arm::Taken } else { Arm::Seeking };
         let stray = || format!("`{}` belongs to no open `.if`", excerpt(name));
         match name {
@@ -58,7 +64,11 @@ impl Conditionals {
                 } else {
                     arm(test(text, values)? == expected)
                 };
-                self.0.push(Conditional { line, arm, has_else: false });
+                self.0.push(Conditional {
+                    line,
+                    arm,
+                    has_else: false,
+                });
             }
         }
         Ok(true)

@@ -18,13 +18,21 @@ const EXPANSION_COST: usize = 16;
 
 const REPETITIONS: [&str; 4] = [".rept", ".rep", ".irp", ".irpc"];
 
-pub(super) fn expand(target: &Target, name: &str, text: &[u8], include: &mut Include) -> Result<Expansion, Located> {
+pub(super) fn expand(
+    target: &Target,
+    name: &str,
+    text: &[u8],
+    include: &mut Include,
+) -> Result<Expansion, Located> {
     let mut expander = Expander {
         target,
         include,
         included: FxHashMap::default(),
         output: Vec::with_capacity(text.len()),
-        lines: LineMap { files: vec![name.to_owned()], origins: Vec::new() },
+        lines: LineMap {
+            files: vec![name.to_owned()],
+            origins: Vec::new(),
+        },
         macros: FxHashMap::default(),
         macros_used: 0,
         values: Values::default(),
@@ -33,7 +41,10 @@ pub(super) fn expand(target: &Target, name: &str, text: &[u8], include: &mut Inc
         budget: MAX_EXPANDED_BYTES,
     };
     match expander.file(text, 0) {
-        Ok(()) => Ok(Expansion { text: expander.output, lines: expander.lines }),
+        Ok(()) => Ok(Expansion {
+            text: expander.output,
+            lines: expander.lines,
+        }),
         Err((origin, text)) => Err(expander.lines.at(origin, text)),
     }
 }
@@ -56,15 +67,25 @@ struct Statements<'a> {
 
 impl<'a> Statements<'a> {
     fn at(&self, line: u32) -> Origin {
-        Origin { line: self.origin.line + line - 1, ..self.origin }
+        Origin {
+            line: self.origin.line + line - 1,
+            ..self.origin
+        }
     }
 
     fn next(&mut self) -> Outcome<Option<Piece<'a>>> {
-        self.lexer.next().map_err(|Message { line, text }| (self.at(line), text))
+        self.lexer
+            .next()
+            .map_err(|Message { line, text }| (self.at(line), text))
     }
 
     /// Takes the body of the block that was just opened at `opened`, and its closing directive.
-    fn block(&mut self, openers: &[&str], closer: &str, opened: Origin) -> Outcome<(&'a [u8], Origin)> {
+    fn block(
+        &mut self,
+        openers: &[&str],
+        closer: &str,
+        opened: Origin,
+    ) -> Outcome<(&'a [u8], Origin)> {
         let ((start, line), mut open) = (self.lexer.position(), 1u32);
         while let Some(piece) = self.next()? {
             let name = Cursor::new(&self.text[piece.body.0..piece.body.1]).name();
@@ -96,13 +117,18 @@ struct Expander<'a, 'i> {
 
 impl Expander<'_, '_> {
     fn file(&mut self, text: &[u8], file: u32) -> Outcome<()> {
-        refuse_other_files(text, self.target.isa.syntax.comments).map_err(|Message { line, text }| (Origin { file, line }, text))?;
+        refuse_other_files(text, self.target.isa.syntax.comments)
+            .map_err(|Message { line, text }| (Origin { file, line }, text))?;
         self.text(text, Origin { file, line: 1 }).map(drop)
     }
 
     fn text(&mut self, text: &[u8], origin: Origin) -> Outcome<Flow> {
         let lexer = Lexer::new(text, self.target.isa.syntax.comments);
-        let mut statements = Statements { text, lexer, origin };
+        let mut statements = Statements {
+            text,
+            lexer,
+            origin,
+        };
         let mut conditionals = Conditionals::default();
         let mut first_line = 1;
         while let Some(piece) = statements.next()? {
@@ -111,7 +137,9 @@ impl Expander<'_, '_> {
             let written = rest.name();
             let (name, rest) = (written.to_ascii_lowercase(), rest.rest());
             let is_dropped = !piece.is_label
-                && conditionals.follow(&name, rest, piece.line, &self.values).map_err(|text| (here, text))?
+                && conditionals
+                    .follow(&name, rest, piece.line, &self.values)
+                    .map_err(|text| (here, text))?
                 || conditionals.is_skipping();
             if is_dropped {
                 self.end_line();
@@ -126,7 +154,10 @@ impl Expander<'_, '_> {
                 let origin = statements.at(first_line);
                 match self.operands(written, &name, rest) {
                     Some(operands) => {
-                        let (before, after) = (&text[piece.start..piece.body.1 - rest.len()], &text[piece.body.1..end]);
+                        let (before, after) = (
+                            &text[piece.start..piece.body.1 - rest.len()],
+                            &text[piece.body.1..end],
+                        );
                         self.copy(&[before, &operands, after].concat(), origin);
                     }
                     None => self.copy(&text[piece.start..end], origin),
@@ -141,7 +172,14 @@ impl Expander<'_, '_> {
     }
 
     /// Carries out a statement that does not reach the output itself, and says whether it was one.
-    fn expands(&mut self, statements: &mut Statements, written: &[u8], name: &[u8], rest: &[u8], here: Origin) -> Outcome<bool> {
+    fn expands(
+        &mut self,
+        statements: &mut Statements,
+        written: &[u8],
+        name: &[u8],
+        rest: &[u8],
+        here: Origin,
+    ) -> Outcome<bool> {
         let fail = |text: String| (here, text);
         match name {
             _ if rest.starts_with(b"=") => return Ok(false),
@@ -156,9 +194,10 @@ impl Expander<'_, '_> {
             }
             b".rept" | b".rep" => {
                 let count = self.values.number(rest).map_err(fail)?;
-                let count = usize::try_from(count).map_err(|_| fail(format!("cannot repeat {count} times")))?;
+                let count = usize::try_from(count)
+                    .map_err(|_| fail(format!("cannot repeat {count} times")))?;
                 let (body, origin) = statements.block(&REPETITIONS, ".endr", here)?;
-                self.spend(count.saturating_mul(body.len().max(1)), here)?;
+                self.spend(count.saturating_mul(body.len() + EXPANSION_COST), here)?;
                 for _ in 0..count {
                     if self.nested(here, |this| this.text(body, origin))? == Flow::Exit {
                         break;
@@ -171,9 +210,18 @@ impl Expander<'_, '_> {
             }
             b".include" => self.include(rest, here)?,
             b".endm" | b".endr" | b".exitm" => {
-                return Err(fail(format!("`{}` belongs to no open block", excerpt(written))));
+                return Err(fail(format!(
+                    "`{}` belongs to no open block",
+                    excerpt(written)
+                )));
             }
-            b".err" | b".error" => return Err(fail(format!("reached `{} {}`", excerpt(written), excerpt(rest)))),
+            b".err" | b".error" => {
+                return Err(fail(format!(
+                    "reached `{} {}`",
+                    excerpt(written),
+                    excerpt(rest)
+                )));
+            }
             b".altmacro" => return Err(fail("`.altmacro` syntax cannot be expanded".to_owned())),
             _ => match self.macros.get(name).cloned() {
                 Some(definition) => self.invoke(&definition, rest, here)?,
@@ -189,9 +237,12 @@ impl Expander<'_, '_> {
         for &(directive, kind) in self.target.isa.syntax.directives {
             match kind {
                 DirectiveKind::NameRegister if second == directive.as_bytes() => {
-                    self.register_names.define(self.target, first, rest.rest())?;
+                    self.register_names
+                        .define(self.target, first, rest.rest())?;
                 }
-                DirectiveKind::UnnameRegister if first.eq_ignore_ascii_case(directive.as_bytes()) => {
+                DirectiveKind::UnnameRegister
+                    if first.eq_ignore_ascii_case(directive.as_bytes()) =>
+                {
                     self.register_names.remove(second);
                 }
                 _ => continue,
@@ -213,7 +264,11 @@ impl Expander<'_, '_> {
             (b".eqv", _) => self.values.defer(symbol, text.rest()),
             (b".comm" | b".lcomm", _) => self.values.define_address(symbol),
             ([b'.', ..], _) => {}
-            _ => return self.register_names.replace(self.target, &self.values, name, rest),
+            _ => {
+                return self
+                    .register_names
+                    .replace(self.target, &self.values, name, rest);
+            }
         }
         None
     }
@@ -224,23 +279,37 @@ impl Expander<'_, '_> {
             return Err("this macro has no name".to_owned());
         }
         if self.macros.contains_key(&name) {
-            return Err(format!("the macro `{}` is already defined; `.purgem` removes one", excerpt(&name)));
+            return Err(format!(
+                "the macro `{}` is already defined; `.purgem` removes one",
+                excerpt(&name)
+            ));
         }
-        self.macros.insert(name, Rc::new(Macro::new(heading, body, origin)?));
+        self.macros
+            .insert(name, Rc::new(Macro::new(heading, body, origin)?));
         Ok(())
     }
 
     fn invoke(&mut self, definition: &Macro, arguments: &[u8], here: Origin) -> Outcome<()> {
-        let values = definition.bind(&squeeze(arguments)).map_err(|text| (here, text))?;
+        let values = definition
+            .bind(&squeeze(arguments))
+            .map_err(|text| (here, text))?;
         self.spend(values.iter().map(|value| value.len() + 1).sum(), here)?;
         let value_of = |name: &[u8]| Some(values[definition.position(name)?].as_slice());
         let text = self.instance(&definition.body, value_of, self.macros_used, here)?;
         self.macros_used += 1;
-        self.nested(here, |this| this.text(&text, definition.origin)).map(drop)
+        self.nested(here, |this| this.text(&text, definition.origin))
+            .map(drop)
     }
 
     /// `.irp`, or `.irpc` if it goes `by_character`.
-    fn iterate(&mut self, mut heading: &[u8], by_character: bool, body: &[u8], origin: Origin, here: Origin) -> Outcome<()> {
+    fn iterate(
+        &mut self,
+        mut heading: &[u8],
+        by_character: bool,
+        body: &[u8],
+        origin: Origin,
+        here: Origin,
+    ) -> Outcome<()> {
         let parameter = take_name(&mut heading);
         if parameter.is_empty() {
             return Err((here, "expected a parameter's name".to_owned()));
@@ -255,31 +324,46 @@ impl Expander<'_, '_> {
         loop {
             let value = if by_character {
                 let (value, rest) = heading.split_at(heading.len().min(1));
-                heading = if is_quoted { rest } else { rest.trim_ascii_start() };
+                heading = if is_quoted {
+                    rest
+                } else {
+                    rest.trim_ascii_start()
+                };
                 value.to_vec()
             } else {
                 take(&mut heading)
             };
             let value_of = |name: &[u8]| (name == parameter).then_some(value.as_slice());
             let text = self.instance(body, value_of, serial, here)?;
-            if self.nested(here, |this| this.text(&text, origin))? == Flow::Exit || heading.is_empty() {
+            if self.nested(here, |this| this.text(&text, origin))? == Flow::Exit
+                || heading.is_empty()
+            {
                 return Ok(());
             }
         }
     }
 
-    fn instance<'v>(&mut self, body: &[u8], value_of: impl Fn(&[u8]) -> Option<&'v [u8]>, serial: u64, here: Origin) -> Outcome<Vec<u8>> {
-        let text = substitute(body, value_of, serial, self.budget).ok_or_else(|| too_large(here))?;
+    fn instance<'v>(
+        &mut self,
+        body: &[u8],
+        value_of: impl Fn(&[u8]) -> Option<&'v [u8]>,
+        serial: u64,
+        here: Origin,
+    ) -> Outcome<Vec<u8>> {
+        let text =
+            substitute(body, value_of, serial, self.budget).ok_or_else(|| too_large(here))?;
         self.spend(text.len().max(body.len()) + EXPANSION_COST, here)?;
         Ok(text)
     }
 
     fn include(&mut self, quoted: &[u8], here: Origin) -> Outcome<()> {
-        let length = quoted_length(quoted).ok_or_else(|| (here, "expected a file's name in quotes".to_owned()))?;
+        let length = quoted_length(quoted)
+            .ok_or_else(|| (here, "expected a file's name in quotes".to_owned()))?;
         let name = String::from_utf8_lossy(&quoted[1..length - 1]).into_owned();
         if !self.included.contains_key(&name) {
             let text = (self.include)(&name).map_err(|text| (here, text))?;
-            self.included.insert(name.clone(), (self.lines.files.len() as u32, text.into()));
+            self.included
+                .insert(name.clone(), (self.lines.files.len() as u32, text.into()));
             self.lines.files.push(name.clone());
         }
         let (file, text) = self.included[&name].clone();
@@ -287,9 +371,18 @@ impl Expander<'_, '_> {
         self.nested(here, |this| this.file(&text, file))
     }
 
-    fn nested<T>(&mut self, here: Origin, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+    fn nested<T>(
+        &mut self,
+        here: Origin,
+        read: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<T> {
         if self.depth == MAX_DEPTH {
-            return Err((here, format!("macros, repetitions and includes nest deeper than the limit of {MAX_DEPTH}")));
+            return Err((
+                here,
+                format!(
+                    "macros, repetitions and includes nest deeper than the limit of {MAX_DEPTH}"
+                ),
+            ));
         }
         self.end_line();
         self.depth += 1;
@@ -299,7 +392,10 @@ impl Expander<'_, '_> {
     }
 
     fn spend(&mut self, bytes: usize, here: Origin) -> Outcome<()> {
-        self.budget = self.budget.checked_sub(bytes).ok_or_else(|| too_large(here))?;
+        self.budget = self
+            .budget
+            .checked_sub(bytes)
+            .ok_or_else(|| too_large(here))?;
         Ok(())
     }
 
@@ -324,5 +420,11 @@ impl Expander<'_, '_> {
 }
 
 fn too_large(here: Origin) -> (Origin, String) {
-    (here, format!("the expansion is larger than the limit of {} MiB", MAX_EXPANDED_BYTES >> 20))
+    (
+        here,
+        format!(
+            "the expansion is larger than the limit of {} MiB",
+            MAX_EXPANDED_BYTES >> 20
+        ),
+    )
 }

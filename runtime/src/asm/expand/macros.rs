@@ -32,13 +32,18 @@ impl Macro {
         while !heading.is_empty() {
             let parameter = parameter(&mut heading)?;
             if definition.position(&parameter.name).is_some() {
-                return Err(format!("two parameters are called `{}`", excerpt(&parameter.name)));
+                return Err(format!(
+                    "two parameters are called `{}`",
+                    excerpt(&parameter.name)
+                ));
             }
             if parameter.takes_rest && !heading.is_empty() {
                 return Err("only the last parameter can be `:vararg`".to_owned());
             }
             if definition.parameters.len() == MAX_PARAMETERS {
-                return Err(format!("a macro may have at most {MAX_PARAMETERS} parameters"));
+                return Err(format!(
+                    "a macro may have at most {MAX_PARAMETERS} parameters"
+                ));
             }
             definition.parameters.push(parameter);
         }
@@ -66,7 +71,10 @@ impl Macro {
             }
             let index = next.ok_or("an argument without a name follows one with a name")?;
             let parameter = self.parameters.get(index).ok_or_else(|| {
-                format!("too many arguments: the macro takes {}", self.parameters.len())
+                format!(
+                    "too many arguments: the macro takes {}",
+                    self.parameters.len()
+                )
             })?;
             values[index] = if parameter.takes_rest {
                 std::mem::take(&mut text).to_vec()
@@ -77,7 +85,10 @@ impl Macro {
         }
         for (parameter, value) in self.parameters.iter().zip(&mut values) {
             if value.is_empty() && parameter.is_required {
-                return Err(format!("the macro needs a value for `{}`", excerpt(&parameter.name)));
+                return Err(format!(
+                    "the macro needs a value for `{}`",
+                    excerpt(&parameter.name)
+                ));
             }
             if value.is_empty() {
                 value.clone_from(&parameter.default);
@@ -90,14 +101,20 @@ impl Macro {
 fn parameter(text: &mut &[u8]) -> Result<Parameter, String> {
     let name = take_name(text);
     if name.is_empty() {
-        return Err(format!("expected a parameter's name at `{}`", excerpt(text)));
+        return Err(format!(
+            "expected a parameter's name at `{}`",
+            excerpt(text)
+        ));
     }
     let qualifier = text.strip_prefix(b":").map(|rest| {
         *text = rest;
         take_name(text)
     });
     if let Some(other) = qualifier.filter(|word| !matches!(*word, b"req" | b"vararg")) {
-        return Err(format!("`:{}` is neither `:req` nor `:vararg`", excerpt(other)));
+        return Err(format!(
+            "`:{}` is neither `:req` nor `:vararg`",
+            excerpt(other)
+        ));
     }
     let default = if let Some(rest) = text.strip_prefix(b"=") {
         *text = rest;

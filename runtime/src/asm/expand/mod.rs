@@ -24,7 +24,9 @@ pub type Include<'a> = dyn FnMut(&str) -> Result<Vec<u8>, String> + 'a;
 
 /// An [`Include`] for text that has no files around it.
 pub fn no_includes(name: &str) -> Result<Vec<u8>, String> {
-    Err(format!("cannot include `{name}`: no files can be read here"))
+    Err(format!(
+        "cannot include `{name}`: no files can be read here"
+    ))
 }
 
 /// A message about a line of a named file.
@@ -54,7 +56,10 @@ impl LineMap {
     pub fn locate(&self, message: &Message) -> Located {
         let origin = self.origins.get((message.line as usize).wrapping_sub(1));
         let origin = origin.or(self.origins.last()).copied();
-        self.at(origin.unwrap_or(Origin { file: 0, line: 1 }), message.text.clone())
+        self.at(
+            origin.unwrap_or(Origin { file: 0, line: 1 }),
+            message.text.clone(),
+        )
     }
 
     fn at(&self, origin: Origin, text: String) -> Located {

@@ -13,13 +13,21 @@ pub(super) struct RegisterNames(FxHashMap<Vec<u8>, Vec<u8>>);
 
 /// A name also stands in upper and in lower case.
 fn spellings(name: &[u8]) -> [Vec<u8>; 3] {
-    [name.to_vec(), name.to_ascii_uppercase(), name.to_ascii_lowercase()]
+    [
+        name.to_vec(),
+        name.to_ascii_uppercase(),
+        name.to_ascii_lowercase(),
+    ]
 }
 
 impl RegisterNames {
     /// As in the assembler, a name that is in use keeps its register.
     pub fn define(&mut self, target: &Target, name: &[u8], register: &[u8]) -> Result<(), String> {
-        let register = self.0.get(register).map_or(register, Vec::as_slice).to_vec();
+        let register = self
+            .0
+            .get(register)
+            .map_or(register, Vec::as_slice)
+            .to_vec();
         if target.register(&register).is_none() {
             return Err(format!("`{}` is not a register", excerpt(&register)));
         }
@@ -41,7 +49,13 @@ impl RegisterNames {
     ///
     /// A label, a constant or a keyword may be spelt like a register's name. So the instruction's
     /// forms decide which words are registers, and where none fits, all are.
-    pub fn replace(&self, target: &Target, values: &Values, mnemonic: &[u8], operands: &[u8]) -> Option<Vec<u8>> {
+    pub fn replace(
+        &self,
+        target: &Target,
+        values: &Values,
+        mnemonic: &[u8],
+        operands: &[u8],
+    ) -> Option<Vec<u8>> {
         if self.0.is_empty() {
             return None;
         }
@@ -89,7 +103,13 @@ fn fits(target: &Target, values: &Values, mnemonic: &[u8], operands: &[u8]) -> b
             symbols[symbol].constant = values.known(name);
         }
     }
-    let parsed = instruction::parse(target, &mut symbols, target.forms(mnemonic), Cursor::new(operands));
+    let parsed = instruction::parse(
+        target,
+        &mut symbols,
+        target.forms(mnemonic),
+        target.core.features,
+        Cursor::new(operands),
+    );
     parsed.is_some_and(|parsed| {
         let mut references = parsed.operands.iter().copied().filter_map(Operand::symbol);
         references.all(|reference| target.register(symbols[reference.symbol].name).is_none())

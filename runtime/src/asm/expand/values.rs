@@ -34,7 +34,8 @@ impl Values {
     }
 
     pub fn defer(&mut self, name: &[u8], text: &[u8]) {
-        self.0.insert(name.to_vec(), Binding::Deferred(text.to_vec()));
+        self.0
+            .insert(name.to_vec(), Binding::Deferred(text.to_vec()));
     }
 
     pub fn known(&self, text: &[u8]) -> Option<i64> {

@@ -10,8 +10,15 @@ use crate::machine::{DirectiveKind, Target, mask, sign_extend};
 pub(super) enum Datum<'a> {
     Bytes(Vec<u8>),
     /// Expressions, which may need addresses that are not known yet.
-    Values { size: u8, texts: Vec<&'a [u8]> },
-    Fill { count: u64, size: u8, value: u64 },
+    Values {
+        size: u8,
+        texts: Vec<&'a [u8]>,
+    },
+    Fill {
+        count: u64,
+        size: u8,
+        value: u64,
+    },
 }
 
 impl Datum<'_> {
@@ -26,16 +33,28 @@ impl Datum<'_> {
 
 /// Whether a directive that the reader does not know would emit bytes.
 pub(super) fn is_unsupported(name: &[u8]) -> bool {
-    let prefixes = [".dc", ".ds", ".string", ".balign", ".p2align", ".float", ".bfloat", ".nop", ".hword", ".word", ".base64"];
-    prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+    let prefixes = [
+        ".dc", ".ds", ".string", ".balign", ".p2align", ".float", ".bfloat", ".nop", ".hword",
+        ".word", ".base64",
+    ];
+    prefixes
+        .iter()
+        .any(|prefix| name.starts_with(prefix.as_bytes()))
 }
 
 /// Reads the directive at `site`. `None` if it emits an instruction.
-pub(super) fn read<'a>(target: &Target, symbols: &Symbols<'a>, site: Site) -> Result<Option<Datum<'a>>, Fault> {
+pub(super) fn read<'a>(
+    target: &Target,
+    symbols: &Symbols<'a>,
+    site: Site,
+) -> Result<Option<Datum<'a>>, Fault> {
     let body = symbols.body(site);
     let (name, mut text) = split(body);
     let malformed = || site.fault(format!("cannot lay out `{}`", excerpt(body)));
-    let values = |size, text| Datum::Values { size, texts: items(text) };
+    let values = |size, text| Datum::Values {
+        size,
+        texts: items(text),
+    };
     Ok(Some(match &name[..] {
         b".byte" => values(1, text),
         b".2byte" | b".short" => values(2, text),
@@ -48,13 +67,21 @@ pub(super) fn read<'a>(target: &Target, symbols: &Symbols<'a>, site: Site) -> Re
         }
         b".zero" | b".space" | b".skip" => {
             let [count, value] = numbers(symbols, site, &mut text)?;
-            Datum::Fill { count: count.unwrap_or(0), size: 1, value: value.unwrap_or(0) }
+            Datum::Fill {
+                count: count.unwrap_or(0),
+                size: 1,
+                value: value.unwrap_or(0),
+            }
         }
         b".fill" => {
             let [count, size, value] = numbers(symbols, site, &mut text)?;
             // The assembler takes only four bytes of the value.
             let value = value.unwrap_or(0) & mask(32);
-            Datum::Fill { count: count.unwrap_or(0), size: size.unwrap_or(1).min(8) as u8, value }
+            Datum::Fill {
+                count: count.unwrap_or(0),
+                size: size.unwrap_or(1).min(8) as u8,
+                value,
+            }
         }
         _ => {
             let mut described = target.isa.syntax.directives.iter();
@@ -68,7 +95,11 @@ pub(super) fn read<'a>(target: &Target, symbols: &Symbols<'a>, site: Site) -> Re
 }
 
 /// Up to `N` arguments, any of which may be left out.
-pub(super) fn numbers<const N: usize>(symbols: &Symbols, site: Site, text: &mut Cursor) -> Result<[Option<u64>; N], Fault> {
+pub(super) fn numbers<const N: usize>(
+    symbols: &Symbols,
+    site: Site,
+    text: &mut Cursor,
+) -> Result<[Option<u64>; N], Fault> {
     let mut numbers = [None; N];
     for number in &mut numbers {
         if !matches!(text.peek(), None | Some(b',')) {
@@ -87,7 +118,9 @@ fn items(mut text: Cursor<'_>) -> Vec<&[u8]> {
         while let rest @ [first, ..] = text.rest()
             && *first != b','
         {
-            let constant = (*first == b'\'').then(|| crate::asm::expression::character(rest)).flatten();
+            let constant = (*first == b'\'')
+                .then(|| crate::asm::expression::character(rest))
+                .flatten();
             text.advance(constant.map_or(1, |(_, length)| length));
         }
         items.push(text.since(start));
@@ -102,7 +135,11 @@ fn strings(mut text: Cursor, terminator: &[u8]) -> Option<Vec<u8>> {
         let mut inside = text.name().strip_prefix(b"\"")?.strip_suffix(b"\"")?;
         while let [first, rest @ ..] = inside {
             let byte;
-            (byte, inside) = if *first == b'\\' { escape(rest)? } else { (*first, rest) };
+            (byte, inside) = if *first == b'\\' {
+                escape(rest)?
+            } else {
+                (*first, rest)
+            };
             bytes.push(byte);
         }
         // Strings that only space separates are one.
@@ -124,8 +161,13 @@ fn escape(text: &[u8]) -> Option<(u8, &[u8])> {
         }
         [] => return None,
     };
-    let values = digits.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-    let (value, length) = values.fold((0u32, 0), |(value, length), digit| ((value * radix + digit) & 0xff, length + 1));
+    let values = digits
+        .iter()
+        .take(most)
+        .map_while(|&digit| char::from(digit).to_digit(radix));
+    let (value, length) = values.fold((0u32, 0), |(value, length), digit| {
+        ((value * radix + digit) & 0xff, length + 1)
+    });
     Some((value as u8, &digits[length..]))
 }
 
@@ -145,25 +187,52 @@ fn floats(target: &Target, text: Cursor, is_double: bool) -> Option<Vec<u8>> {
 
 fn encode(target: &Target, value: u64, size: u8) -> impl Iterator<Item = u8> + Clone + use<> {
     let is_big_endian = target.isa.is_big_endian;
-    (0..size).map(move |index| (value >> (8 * if is_big_endian { size - 1 - index } else { index })) as u8)
+    (0..size).map(move |index| {
+        (value
+            >> (8 * if is_big_endian {
+                size - 1 - index
+            } else {
+                index
+            })) as u8
+    })
 }
 
 /// The memory as the program finds it.
 pub(super) fn fill(target: &Target, layout: &Layout) -> Result<Memory, Fault> {
-    let code = layout.code.iter().map(|placed| placed.address..placed.address + placed.size);
-    let mut memory = Memory::new(target.isa.is_big_endian, code, layout.writable_start, layout.end);
+    let code = layout
+        .code
+        .iter()
+        .map(|placed| placed.address..placed.address + placed.size);
+    let mut memory = Memory::new(
+        target.isa.is_big_endian,
+        code,
+        layout.writable_start,
+        layout.end,
+    );
     for &(site, address, ref datum) in &layout.data {
         match *datum {
             Datum::Bytes(ref bytes) => memory.initialize(address, bytes.iter().copied()),
             Datum::Fill { value: 0, .. } => {}
             Datum::Fill { size, value, .. } => {
-                memory.initialize(address, encode(target, value, size).cycle().take(datum.size() as usize));
+                memory.initialize(
+                    address,
+                    encode(target, value, size)
+                        .cycle()
+                        .take(datum.size() as usize),
+                );
             }
             Datum::Values { size, ref texts } => {
                 for (address, text) in (address..).step_by(size.into()).zip(texts) {
                     let value = layout.symbols.read_at(site, address, text)?;
-                    if value & mask(8 * size) != value && sign_extend(value, 8 * size) as u64 != value {
-                        let problem = format!("`{}` is {}, which does not fit in {} bits", excerpt(text), value as i64, 8 * size);
+                    if value & mask(8 * size) != value
+                        && sign_extend(value, 8 * size) as u64 != value
+                    {
+                        let problem = format!(
+                            "`{}` is {}, which does not fit in {} bits",
+                            excerpt(text),
+                            value as i64,
+                            8 * size
+                        );
                         return Err(site.fault(problem));
                     }
                     memory.initialize(address, encode(target, value, size));

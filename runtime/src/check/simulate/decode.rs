@@ -44,17 +44,27 @@ pub(super) fn decode(target: &Target, layout: &Layout) -> Result<Program, Fault>
         step_at.insert(placed.address, steps.len() as u32);
         steps.push(step(target, layout, placed, &mut operations)?);
         let end = placed.address + placed.size;
-        if layout.code.get(index + 1).is_none_or(|next| next.address != end) {
+        if layout
+            .code
+            .get(index + 1)
+            .is_none_or(|next| next.address != end)
+        {
             steps.push(run_off(layout, placed.site, end));
         }
     }
     for step in &mut steps {
         if let After::Transfer(transfer, fixed) = &mut step.after {
-            *fixed = operations.known(transfer.destination).and_then(|address| step_at.get(&address).copied());
+            *fixed = operations
+                .known(transfer.destination)
+                .and_then(|address| step_at.get(&address).copied());
         }
     }
     let entry = layout.symbols.entry(ENTRY);
-    let entry = entry.ok_or_else(|| Site::default().fault(format!("no file defines `{ENTRY}`, where the program starts")))?;
+    let entry = entry.ok_or_else(|| {
+        Site::default().fault(format!(
+            "no file defines `{ENTRY}`, where the program starts"
+        ))
+    })?;
     let first = step_at.get(&layout.symbols.value(entry)?);
     Ok(Program {
         entry: *first.ok_or_else(|| entry.fault(format!("no instruction follows `{ENTRY}`")))?,
@@ -80,19 +90,35 @@ fn fault(site: Site, address: u64, text: String) -> Step {
 /// What control meets at `end`, after the last instruction of a run.
 fn run_off(layout: &Layout, last: Site, end: u64) -> Step {
     let following = &layout.data[layout.data.partition_point(|datum| datum.1 < end)..];
-    match following.first().filter(|datum| datum.1 == end && end < layout.writable_start) {
+    match following
+        .first()
+        .filter(|datum| datum.1 == end && end < layout.writable_start)
+    {
         Some(&(site, ..)) => {
             let text = excerpt(layout.symbols.body(site));
-            fault(site, end, format!("control runs into `{text}`, which is data and has no semantics"))
+            fault(
+                site,
+                end,
+                format!("control runs into `{text}`, which is data and has no semantics"),
+            )
         }
         None => fault(last, end, "control runs off the end of the code".to_owned()),
     }
 }
 
-fn step(target: &Target, layout: &Layout, placed: &Placed, operations: &mut Operations) -> Result<Step, Fault> {
+fn step(
+    target: &Target,
+    layout: &Layout,
+    placed: &Placed,
+    operations: &mut Operations,
+) -> Result<Step, Fault> {
     let refuse = |reason: &str| {
         let text = excerpt(layout.symbols.body(placed.site));
-        Ok(fault(placed.site, placed.address, format!("cannot run `{text}`: {reason}")))
+        Ok(fault(
+            placed.site,
+            placed.address,
+            format!("cannot run `{text}`: {reason}"),
+        ))
     };
     let Some((opcode, operands)) = &placed.instruction else {
         return refuse("the description has no such instruction, and so no semantics for it");
@@ -114,7 +140,12 @@ fn step(target: &Target, layout: &Layout, placed: &Placed, operations: &mut Oper
         };
     }
     let start = operations.list.len() as u32;
-    let after = if target.isa.system_call.as_ref().is_some_and(|call| call.trap == *opcode) {
+    let after = if target
+        .isa
+        .system_call
+        .as_ref()
+        .is_some_and(|call| call.trap == *opcode)
+    {
         After::SystemCall
     } else if info.record.has_semantics {
         let instance = Instance {
@@ -124,7 +155,9 @@ fn step(target: &Target, layout: &Layout, placed: &Placed, operations: &mut Oper
             pc: placed.address,
             next_pc: placed.address + placed.size,
         };
-        operations.append(&instance).map_or(After::Next, |transfer| After::Transfer(transfer, None))
+        operations
+            .append(&instance)
+            .map_or(After::Next, |transfer| After::Transfer(transfer, None))
     } else {
         return refuse("the description gives it no semantics");
     };
@@ -140,26 +173,51 @@ fn step(target: &Target, layout: &Layout, placed: &Placed, operations: &mut Oper
 }
 
 /// The value of an operand with a symbol, if the description says how to compute it.
-fn relocate(target: &Target, layout: &Layout, placed: &Placed, reference: SymbolRef) -> Result<Option<u64>, Fault> {
+fn relocate(
+    target: &Target,
+    layout: &Layout,
+    placed: &Placed,
+    reference: SymbolRef,
+) -> Result<Option<u64>, Fault> {
     let Some(relocation) = reference.relocation.map(|id| &target.isa[id]) else {
         return layout.symbols.reference(placed.site, reference).map(Some);
     };
     let Some(value) = relocation.value else {
         return Ok(None);
     };
-    let mut place = Relocated { symbol: layout.symbols.reference(placed.site, reference)?, pc: placed.address };
+    let mut place = Relocated {
+        symbol: layout.symbols.reference(placed.site, reference)?,
+        pc: placed.address,
+    };
     if relocation.names_partner {
-        let found = layout.code.binary_search_by_key(&place.symbol, |each| each.address);
-        let partner = found.ok().map(|index| &layout.code[index]).and_then(|partner| {
-            let mut references = partner.instruction.as_ref()?.1.iter().filter_map(|operand| operand.symbol());
-            references.find_map(|reference| Some((partner, reference, reference.relocation?)))
-        });
-        let (partner, reference, id) =
-            partner.ok_or_else(|| placed.site.fault("this label is not that of an instruction with a relocation"))?;
+        let found = layout
+            .code
+            .binary_search_by_key(&place.symbol, |each| each.address);
+        let partner = found
+            .ok()
+            .map(|index| &layout.code[index])
+            .filter(|partner| partner.address != placed.address)
+            .and_then(|partner| {
+                let mut references = partner
+                    .instruction
+                    .as_ref()?
+                    .1
+                    .iter()
+                    .filter_map(|operand| operand.symbol());
+                references.find_map(|reference| Some((partner, reference, reference.relocation?)))
+            });
+        let (partner, reference, id) = partner.ok_or_else(|| {
+            placed
+                .site
+                .fault("this label is not that of an instruction with a relocation")
+        })?;
         if target.isa[id].value.is_none() {
             return Ok(None);
         }
-        place = Relocated { symbol: layout.symbols.reference(partner.site, reference)?, pc: partner.address };
+        place = Relocated {
+            symbol: layout.symbols.reference(partner.site, reference)?,
+            pc: partner.address,
+        };
     }
     Ok(value.eval(&mut place))
 }

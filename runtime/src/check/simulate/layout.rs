@@ -68,12 +68,18 @@ pub(super) fn lay_out<'a>(target: &Target, sources: &'a [Source<'a>]) -> Result<
 /// The statements of each section that is loaded, with its subsections in order.
 fn sections(source: &Source, writable: bool) -> Vec<Vec<u32>> {
     let mut first_with_name = rustc_hash::FxHashMap::default();
-    let firsts: Vec<usize> = (0..).zip(&source.sections).map(|(id, section)| *first_with_name.entry(section.name).or_insert(id)).collect();
+    let firsts: Vec<usize> = (0..)
+        .zip(&source.sections)
+        .map(|(id, section)| *first_with_name.entry(section.name).or_insert(id))
+        .collect();
     let section_of = |statement: u32| source.statements[statement as usize].section as usize;
     let mut groups = vec![Vec::new(); source.sections.len()];
     for statement in 0..source.statements.len() as u32 {
         let section = &source.sections[section_of(statement)];
-        let is_loaded = !matches!(section.role, SectionRole::Debug | SectionRole::ExceptionTable);
+        let is_loaded = !matches!(
+            section.role,
+            SectionRole::Debug | SectionRole::ExceptionTable
+        );
         if is_loaded && is_writable(section) == writable {
             groups[firsts[section_of(statement)]].push(statement);
         }
@@ -89,12 +95,17 @@ impl Layout<'_> {
     fn section(&mut self, target: &Target, file: u32, statements: &[u32]) -> Result<(), Fault> {
         let source = &self.symbols.sources[file as usize];
         let kind = |statement: u32| source.statements[statement as usize].kind;
-        let has_code = statements.iter().any(|&each| matches!(kind(each), Kind::Instruction { .. }));
+        let has_code = statements
+            .iter()
+            .any(|&each| matches!(kind(each), Kind::Instruction { .. }));
         let alignment = statements.iter().map(|&each| match kind(each) {
             Kind::Align(bytes) => bytes,
             _ => target.isa.instruction_size.into(),
         });
-        let first = Site { file, statement: statements[0] };
+        let first = Site {
+            file,
+            statement: statements[0],
+        };
         self.advance(first, self.padding(alignment.max().unwrap_or(1).into()))?;
         for &statement in statements {
             let site = Site { file, statement };
@@ -104,10 +115,14 @@ impl Layout<'_> {
             }
             match kind(statement) {
                 Kind::Instruction { .. } => self.instruction(target, site)?,
-                Kind::UnknownInstruction => self.push(site, target.isa.instruction_size.into(), None)?,
+                Kind::UnknownInstruction => {
+                    self.push(site, target.isa.instruction_size.into(), None)?
+                }
                 Kind::Align(bytes) => self.align(target, site, bytes.into(), has_code)?,
                 Kind::Data(_) => self.datum(target, site)?,
-                Kind::Directive if UNSUPPORTED.contains(&&name[..]) || data::is_unsupported(&name) => {
+                Kind::Directive
+                    if UNSUPPORTED.contains(&&name[..]) || data::is_unsupported(&name) =>
+                {
                     return Err(site.fault(format!("cannot lay out `{}`", excerpt(&name))));
                 }
                 _ => {}
@@ -123,7 +138,12 @@ impl Layout<'_> {
         };
         let steps = constant_steps(target, opcode, operands);
         for (opcode, operands) in steps.unwrap_or_else(|| vec![(opcode, operands.into())]) {
-            let size = template::size(target, source.features_at(site.statement), opcode, &operands);
+            let size = template::size(
+                target,
+                source.features_at(site.statement),
+                opcode,
+                &operands,
+            );
             self.push(site, size.into(), Some((opcode, operands)))?;
         }
         Ok(())
@@ -138,7 +158,13 @@ impl Layout<'_> {
         self.advance(site, size)
     }
 
-    fn align(&mut self, target: &Target, site: Site, bytes: u64, has_code: bool) -> Result<(), Fault> {
+    fn align(
+        &mut self,
+        target: &Target,
+        site: Site,
+        bytes: u64,
+        has_code: bool,
+    ) -> Result<(), Fault> {
         let (_, mut text) = split(self.symbols.body(site));
         let [_, fill, most] = data::numbers(&self.symbols, site, &mut text)?;
         let mut padding = self.padding(bytes);
@@ -147,8 +173,18 @@ impl Layout<'_> {
         }
         let nop = &target.isa.nop;
         let operands = template::instantiate(target, nop, &[]);
-        let Some(operands) = operands.filter(|_| has_code && fill.is_none() && padding <= MAX_PADDING_TO_RUN) else {
-            self.data.push((site, self.end, Datum::Fill { count: padding, size: 1, value: fill.unwrap_or(0) }));
+        let Some(operands) =
+            operands.filter(|_| has_code && fill.is_none() && padding <= MAX_PADDING_TO_RUN)
+        else {
+            self.data.push((
+                site,
+                self.end,
+                Datum::Fill {
+                    count: padding,
+                    size: 1,
+                    value: fill.unwrap_or(0),
+                },
+            ));
             return self.advance(site, padding);
         };
         while padding > 0 {
@@ -159,8 +195,18 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn push(&mut self, site: Site, size: u64, instruction: Option<(Opcode, Operands)>) -> Result<(), Fault> {
-        self.code.push(Placed { site, address: self.end, size, instruction });
+    fn push(
+        &mut self,
+        site: Site,
+        size: u64,
+        instruction: Option<(Opcode, Operands)>,
+    ) -> Result<(), Fault> {
+        self.code.push(Placed {
+            site,
+            address: self.end,
+            size,
+            instruction,
+        });
         self.advance(site, size)
     }
 
@@ -172,26 +218,47 @@ impl Layout<'_> {
     fn advance(&mut self, site: Site, bytes: u64) -> Result<(), Fault> {
         self.end = self.end.saturating_add(bytes);
         if self.end - IMAGE_START > MAX_IMAGE_BYTES {
-            return Err(site.fault(format!("the program is larger than the limit of {} MiB", MAX_IMAGE_BYTES >> 20)));
+            return Err(site.fault(format!(
+                "the program is larger than the limit of {} MiB",
+                MAX_IMAGE_BYTES >> 20
+            )));
         }
         Ok(())
     }
 }
 
 /// The instructions that the assembler emits for a pseudo-instruction that builds a number.
-fn constant_steps(target: &Target, opcode: Opcode, operands: &[Operand]) -> Option<Vec<(Opcode, Operands)>> {
+fn constant_steps(
+    target: &Target,
+    opcode: Opcode,
+    operands: &[Operand],
+) -> Option<Vec<(Opcode, Operands)>> {
     let &[Operand::Reg(_), Operand::Imm(wanted)] = operands else {
         return None;
     };
-    let mut recipes = target.isa.recipes.iter().filter(|recipe| recipe.pseudo == Some(opcode));
+    let mut recipes = target
+        .isa
+        .recipes
+        .iter()
+        .filter(|recipe| recipe.pseudo == Some(opcode));
     recipes.find_map(|recipe| {
         let (mut steps, mut built) = (Vec::new(), 0);
         for step in recipe.steps {
             let operands = template::instantiate(target, step, operands)?;
-            let [Statement::Set { place: Place::Operand(_), value }] = target.isa[step.opcode].statements else {
+            let [
+                Statement::Set {
+                    place: Place::Operand(_),
+                    value,
+                },
+            ] = target.isa[step.opcode].statements
+            else {
                 return None;
             };
-            built = value.eval(&mut Building { target, operands: &operands, built })?;
+            built = value.eval(&mut Building {
+                target,
+                operands: &operands,
+                built,
+            })?;
             steps.push((step.opcode, operands));
         }
         let width = target.isa[recipe.destination].width.min(64) as u8;

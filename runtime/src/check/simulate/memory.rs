@@ -24,7 +24,12 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn new(is_big_endian: bool, instructions: impl Iterator<Item = Range<u64>>, writable_start: u64, end: u64) -> Memory {
+    pub fn new(
+        is_big_endian: bool,
+        instructions: impl Iterator<Item = Range<u64>>,
+        writable_start: u64,
+        end: u64,
+    ) -> Memory {
         let mut code: Vec<Range<u64>> = Vec::new();
         for bytes in instructions {
             match code.last_mut() {
@@ -45,7 +50,10 @@ impl Memory {
 
     pub fn initialize(&mut self, address: u64, bytes: impl Iterator<Item = u8>) {
         let place = &mut self.image[(address - IMAGE_START) as usize..];
-        place.iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
+        place
+            .iter_mut()
+            .zip(bytes)
+            .for_each(|(place, byte)| *place = byte);
     }
 
     #[inline]
@@ -61,8 +69,11 @@ impl Memory {
             }
             (&mut self.image, address.wrapping_sub(IMAGE_START))
         };
-        let range = || Some(usize::try_from(start).ok()?..usize::try_from(start.checked_add(count)?).ok()?);
-        range().and_then(|range| region.get_mut(range)).ok_or("which is outside the program's sections and its stack")
+        let range =
+            || Some(usize::try_from(start).ok()?..usize::try_from(start.checked_add(count)?).ok()?);
+        range()
+            .and_then(|range| region.get_mut(range))
+            .ok_or("which is outside the program's sections and its stack")
     }
 
     #[inline]
@@ -70,7 +81,11 @@ impl Memory {
         let is_big_endian = self.is_big_endian;
         let bytes = self.bytes(address, size.into())?.iter();
         let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
-        Ok(if is_big_endian { bytes.fold(0, append) } else { bytes.rev().fold(0, append) })
+        Ok(if is_big_endian {
+            bytes.fold(0, append)
+        } else {
+            bytes.rev().fold(0, append)
+        })
     }
 
     #[inline]
@@ -78,7 +93,11 @@ impl Memory {
         if (IMAGE_START..self.writable_start).contains(&address) {
             return Err("which is read-only");
         }
-        let value = if self.is_big_endian { value.swap_bytes() >> (64 - 8 * size) } else { value };
+        let value = if self.is_big_endian {
+            value.swap_bytes() >> (64 - 8 * size)
+        } else {
+            value
+        };
         let place = self.bytes(address, size.into())?;
         place.copy_from_slice(&value.to_le_bytes()[..place.len()]);
         Ok(())

@@ -47,7 +47,13 @@ pub fn run(target: &Target, files: &[File], max_steps: u64) -> Result<(Exit, Vec
         output.extend(bytes);
         Ok(())
     };
-    let exit = run_with(target, files, max_steps, &mut expand::no_includes, &mut collect)?;
+    let exit = run_with(
+        target,
+        files,
+        max_steps,
+        &mut expand::no_includes,
+        &mut collect,
+    )?;
     Ok((exit, output))
 }
 
@@ -59,20 +65,24 @@ pub fn run_with(
     include: &mut Include,
     write: &mut Writer,
 ) -> Result<Exit, Located> {
-    let expansions = files.iter().map(|(name, text)| expand::expand(target, name, text, include));
+    let expansions = files
+        .iter()
+        .map(|(name, text)| expand::expand(target, name, text, include));
     let expansions: Vec<Expansion> = expansions.collect::<Result<_, _>>()?;
     let sources = expansions
         .iter()
         .map(|each| asm::read(target, &each.text).map_err(|message| each.lines.locate(&message)));
     let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
-    let link_and_run = || {
+    let mut link_and_run = || {
         let layout = layout::lay_out(target, &sources)?;
         let memory = data::fill(target, &layout)?;
         let program = decode::decode(target, &layout)?;
         execute::execute(target, program, memory, max_steps, write)
     };
-    { link_and_run }().map_err(|Fault { site, text }| {
-        let statement = sources[site.file as usize].statements.get(site.statement as usize);
+    link_and_run().map_err(|Fault { site, text }| {
+        let statement = sources[site.file as usize]
+            .statements
+            .get(site.statement as usize);
         let message = Message::new(statement.map_or(1, |statement| statement.line), text);
         expansions[site.file as usize].lines.locate(&message)
     })
@@ -87,7 +97,10 @@ struct Site {
 
 impl Site {
     fn fault(self, text: impl Into<String>) -> Fault {
-        Fault { site: self, text: text.into() }
+        Fault {
+            site: self,
+            text: text.into(),
+        }
     }
 }
 

@@ -15,10 +15,27 @@ const POISON: u64 = 0xdead_beef_dead_beef;
 
 #[derive(Clone, Copy)]
 pub(super) enum Operation {
-    Apply { op: Op, width: u8, first_width: u8, to: Slot, args: [Slot; 3] },
-    Copy { to: Slot, from: Slot },
-    Load { to: Slot, address: Slot, size: u8 },
-    Store { from: Slot, address: Slot, size: u8 },
+    Apply {
+        op: Op,
+        width: u8,
+        first_width: u8,
+        to: Slot,
+        args: [Slot; 3],
+    },
+    Copy {
+        to: Slot,
+        from: Slot,
+    },
+    Load {
+        to: Slot,
+        address: Slot,
+        size: u8,
+    },
+    Store {
+        from: Slot,
+        address: Slot,
+        size: u8,
+    },
 }
 
 /// Where control goes if `condition` is not zero.
@@ -84,21 +101,35 @@ impl Operations {
                     };
                     changes.extend(reg.and_then(|reg| self.assignment(reg, from)));
                 }
-                Statement::Store { address, value: expr } => {
-                    changes.push(Operation::Store { address: value(address), from: value(expr), size: expr.width / 8 });
+                Statement::Store {
+                    address,
+                    value: expr,
+                } => {
+                    changes.push(Operation::Store {
+                        address: value(address),
+                        from: value(expr),
+                        size: expr.width / 8,
+                    });
                 }
                 Statement::Branch { condition, target } => {
-                    transfer = Some(Transfer { condition: value(condition), destination: value(target) });
+                    transfer = Some(Transfer {
+                        condition: value(condition),
+                        destination: value(target),
+                    });
                 }
                 Statement::Jump { target } | Statement::Call { target } => {
-                    transfer = Some(Transfer { destination: value(target), condition: self.constant(1) });
+                    transfer = Some(Transfer {
+                        destination: value(target),
+                        condition: self.constant(1),
+                    });
                 }
                 Statement::Reads { .. } | Statement::Writes { .. } => {}
             }
         }
         // A lone result goes straight to its register.
         if let (&[Operation::Copy { to: register, from }], [_]) = (&changes[..], record.statements)
-            && let Some(Operation::Apply { to, .. } | Operation::Load { to, .. }) = self.list[start..].last_mut()
+            && let Some(Operation::Apply { to, .. } | Operation::Load { to, .. }) =
+                self.list[start..].last_mut()
             && *to == from
         {
             *to = register;
@@ -112,17 +143,25 @@ impl Operations {
     /// A scratch register that is also read is one that some assemblers leave alone.
     fn spoil_scratch(&mut self, instance: &Instance) {
         let record = instance.record;
-        let named = (0..).zip(instance.operands).filter(|(index, _)| record.scratch_operands >> index & 1 != 0);
+        let named = (0..)
+            .zip(instance.operands)
+            .filter(|(index, _)| record.scratch_operands >> index & 1 != 0);
         let is_read = |reg| record.implicit_uses.iter().any(|used| used.0 == reg);
         let hidden = record.scratch_registers.iter().filter(|&reg| !is_read(reg));
-        for reg in named.filter_map(|(_, operand): (u8, _)| operand.reg()).chain(hidden) {
+        for reg in named
+            .filter_map(|(_, operand): (u8, _)| operand.reg())
+            .chain(hidden)
+        {
             let poison = self.constant(POISON & mask(self.isa[reg].width.min(64) as u8));
             self.list.extend(self.assignment(reg, poison));
         }
     }
 
     fn assignment(&self, reg: Reg, from: Slot) -> Option<Operation> {
-        self.isa[reg].constant.is_none().then_some(Operation::Copy { to: reg.0.into(), from })
+        self.isa[reg].constant.is_none().then_some(Operation::Copy {
+            to: reg.0.into(),
+            from,
+        })
     }
 
     /// A slot that keeps the value while the instruction's other statements take effect.
@@ -135,7 +174,11 @@ impl Operations {
     }
 
     fn value(&mut self, instance: &Instance, expr: &Expr) -> Slot {
-        if let Some(index) = self.computed.iter().position(|each| each.as_ref() == Some(expr)) {
+        if let Some(index) = self
+            .computed
+            .iter()
+            .position(|each| each.as_ref() == Some(expr))
+        {
             return self.temporaries[index];
         }
         let number = match expr.kind {
@@ -173,9 +216,17 @@ impl Operations {
     fn apply(&mut self, expr: &Expr, op: Op, first_width: u8, args: [Slot; 3]) -> Slot {
         let width = expr.width;
         match (op, args.map(|arg| self.known(arg))) {
-            (_, [Some(a), Some(b), Some(c)]) => self.constant(op.eval(width, first_width, [a, b, c])),
+            (_, [Some(a), Some(b), Some(c)]) => {
+                self.constant(op.eval(width, first_width, [a, b, c]))
+            }
             (Op::ZeroExtend, _) | (Op::Add, [_, Some(0), _]) => args[0],
-            _ => self.compute(Some(*expr), |to| Operation::Apply { op, width, first_width, to, args }),
+            _ => self.compute(Some(*expr), |to| Operation::Apply {
+                op,
+                width,
+                first_width,
+                to,
+                args,
+            }),
         }
     }
 

@@ -57,7 +57,10 @@ impl<'a> Symbols<'a> {
             globals: FxHashMap::default(),
             shared_commons: FxHashSet::default(),
             provided: FxHashMap::default(),
-            addresses: sources.iter().map(|source| vec![None; source.statements.len()]).collect(),
+            addresses: sources
+                .iter()
+                .map(|source| vec![None; source.statements.len()])
+                .collect(),
         };
         for (file, source) in (0..).zip(sources) {
             let mut locals = FxHashSet::default();
@@ -89,13 +92,25 @@ impl<'a> Symbols<'a> {
                 b".set" | b".equ" | b".equiv" | b".eqv" => name,
                 b".local" => {
                     locals.insert(name);
-                    locals.extend(text.rest().split(|&byte| byte == b',').map(<[u8]>::trim_ascii));
+                    locals.extend(
+                        text.rest()
+                            .split(|&byte| byte == b',')
+                            .map(<[u8]>::trim_ascii),
+                    );
                     return Ok(());
                 }
                 b".comm" | b".lcomm" => {
                     let size = self.read(site, &mut text)?;
-                    let alignment = if text.eat(b',') { self.read(site, &mut text)? } else { 16 };
-                    self.commons.push(Common { site, size, alignment });
+                    let alignment = if text.eat(b',') {
+                        self.read(site, &mut text)?
+                    } else {
+                        16
+                    };
+                    self.commons.push(Common {
+                        site,
+                        size,
+                        alignment,
+                    });
                     let is_shared = directive == b".comm" && !locals.contains(name);
                     self.shared_commons.extend(is_shared.then_some(site));
                     return self.define(name, site, is_shared.then_some(size));
@@ -112,10 +127,21 @@ impl<'a> Symbols<'a> {
         self.define(name, site, None)
     }
 
-    fn define(&mut self, name: &'a [u8], site: Site, common_size: Option<u64>) -> Result<(), Fault> {
-        self.definitions.entry((site.file, name)).or_default().push(site.statement);
+    fn define(
+        &mut self,
+        name: &'a [u8],
+        site: Site,
+        common_size: Option<u64>,
+    ) -> Result<(), Fault> {
+        self.definitions
+            .entry((site.file, name))
+            .or_default()
+            .push(site.statement);
         let symbols = &self.sources[site.file as usize].symbols;
-        let strength = match (common_size, symbols.find(name).map(|symbol| &symbols[symbol])) {
+        let strength = match (
+            common_size,
+            symbols.find(name).map(|symbol| &symbols[symbol]),
+        ) {
             (Some(size), _) => Strength::Common(size),
             (_, Some(info)) if info.is_weak => Strength::Weak,
             (_, Some(info)) if info.is_global => Strength::Strong,
@@ -125,7 +151,10 @@ impl<'a> Symbols<'a> {
         if strength > best.0 || best.1.file == site.file {
             *best = (strength, site);
         } else if strength == Strength::Strong {
-            return Err(site.fault(format!("`{}` is also defined in an earlier file", excerpt(name))));
+            return Err(site.fault(format!(
+                "`{}` is also defined in an earlier file",
+                excerpt(name)
+            )));
         }
         Ok(())
     }
@@ -165,37 +194,54 @@ impl<'a> Symbols<'a> {
             None if info.is_numeric => Err(undefined(info.name)),
             _ => self.evaluate(site, None, &mut Cursor::new(info.name), 0),
         };
-        Ok(value.map_err(|text| site.fault(text))?.wrapping_add(reference.addend as u64))
+        Ok(value
+            .map_err(|text| site.fault(text))?
+            .wrapping_add(reference.addend as u64))
     }
 
     /// Reads an expression in the statement at `site`.
     pub fn read(&self, site: Site, text: &mut Cursor) -> Result<u64, Fault> {
-        self.evaluate(site, None, text, 0).map_err(|text| site.fault(text))
+        self.evaluate(site, None, text, 0)
+            .map_err(|text| site.fault(text))
     }
 
     /// The same for an item of a list, in which `.` is the item's own address.
     pub fn read_at(&self, site: Site, dot: u64, text: &[u8]) -> Result<u64, Fault> {
-        self.evaluate(site, Some(dot), &mut Cursor::new(text), 0).map_err(|text| site.fault(text))
+        self.evaluate(site, Some(dot), &mut Cursor::new(text), 0)
+            .map_err(|text| site.fault(text))
     }
 
-    fn evaluate(&self, site: Site, dot: Option<u64>, text: &mut Cursor, depth: u32) -> Result<u64, String> {
+    fn evaluate(
+        &self,
+        site: Site,
+        dot: Option<u64>,
+        text: &mut Cursor,
+        depth: u32,
+    ) -> Result<u64, String> {
         let (written, mut problem) = (text.rest(), None);
         let value = expression::parse(text, &mut |name| {
             let value = match name {
                 Name::Plain(b".") => dot.map_or_else(|| self.address(site), Ok),
                 _ => self.name(site, name, depth),
             };
-            Some(Value::Number(value.map_err(|text| problem = Some(text)).ok()? as i64))
+            Some(Value::Number(
+                value.map_err(|text| problem = Some(text)).ok()? as i64,
+            ))
         });
         match value {
-            Some(Value::Number(value)) if matches!(text.peek(), None | Some(b',')) => Ok(value as u64),
+            Some(Value::Number(value)) if matches!(text.peek(), None | Some(b',')) => {
+                Ok(value as u64)
+            }
             _ => Err(problem.unwrap_or_else(|| format!("cannot work out `{}`", excerpt(written)))),
         }
     }
 
     fn name(&self, site: Site, name: Name, depth: u32) -> Result<u64, String> {
         let (Name::Plain(text) | Name::Numeric(text, _)) = name;
-        let own = self.definitions.get(&(site.file, text)).map_or(&[][..], Vec::as_slice);
+        let own = self
+            .definitions
+            .get(&(site.file, text))
+            .map_or(&[][..], Vec::as_slice);
         let (earlier, later) = own.split_at(own.partition_point(|&at| at < site.statement));
         let own = match name {
             Name::Numeric(_, true) => later.first(),
@@ -204,12 +250,23 @@ impl<'a> Symbols<'a> {
         };
         let own = own.map(|&statement| Site { statement, ..site });
         let symbols = &self.sources[site.file as usize].symbols;
-        let is_weak = symbols.find(text).is_some_and(|symbol| symbols[symbol].is_weak);
+        let is_weak = symbols
+            .find(text)
+            .is_some_and(|symbol| symbols[symbol].is_weak);
         let is_shared = |own| self.shared_commons.contains(&own);
         let global = || self.globals.get(text).map(|global| global.1);
-        match own.filter(|&own| !is_weak && !is_shared(own)).or_else(global).or(own) {
+        match own
+            .filter(|&own| !is_weak && !is_shared(own))
+            .or_else(global)
+            .or(own)
+        {
             Some(definition) => self.defined(definition, depth),
-            None => self.provided.get(text).copied().or(is_weak.then_some(0)).ok_or_else(|| undefined(text)),
+            None => self
+                .provided
+                .get(text)
+                .copied()
+                .or(is_weak.then_some(0))
+                .ok_or_else(|| undefined(text)),
         }
     }
 
@@ -221,7 +278,10 @@ impl<'a> Symbols<'a> {
             return Ok(value);
         }
         if depth == MAX_DEPTH {
-            return Err(format!("`{}` depends on itself, or on more than {MAX_DEPTH} later assignments", excerpt(text)));
+            return Err(format!(
+                "`{}` depends on itself, or on more than {MAX_DEPTH} later assignments",
+                excerpt(text)
+            ));
         }
         let value = self.evaluate(site, None, &mut Cursor::new(text), depth + 1)?;
         self.assigned.borrow_mut().insert(site, value);
@@ -229,8 +289,12 @@ impl<'a> Symbols<'a> {
     }
 
     fn address(&self, site: Site) -> Result<u64, String> {
-        self.addresses[site.file as usize][site.statement as usize]
-            .ok_or_else(|| format!("`{}` has no address yet, or is in a section that is not loaded", excerpt(self.body(site))))
+        self.addresses[site.file as usize][site.statement as usize].ok_or_else(|| {
+            format!(
+                "`{}` has no address yet, or is in a section that is not loaded",
+                excerpt(self.body(site))
+            )
+        })
     }
 }
 
