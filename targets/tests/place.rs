@@ -171,6 +171,7 @@ fn mistakes_in_the_tables_name_the_row() {
         ("flow.csv", "a,b,c", "from,to"),
         ("flow.csv", "c,d", "c,\"d"),
         ("variables.csv", "d,R", "e,R"),
+        ("variables.csv", "a,W", ",W"),
         ("variables.csv", "c,W", "c,R"),
         ("variables.csv", "c,W", "c,X"),
         ("variables.csv", "d,R,y", "d,R,Y"),

@@ -81,8 +81,9 @@ impl Program {
             "R" | "READ" | "READS" => Some(false),
             _ => None,
         };
-        let is_data =
-            |row: &Row| names.starts(row) || row.filled().nth(1).and_then(is_write).is_some();
+        let is_data = |row: &Row| {
+            names.starts(row) || row.filled().take(2).any(|cell| is_write(cell).is_some())
+        };
         let mut numbers = FxHashMap::default();
         let mut lines = vec![[0; 2]; self.blocks.len()];
         let form = "BLOCK,R,VARIABLE,... or BLOCK,W,VARIABLE,...";
