@@ -300,7 +300,9 @@ pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
                 candidate,
             )
         })
-        .filter(|&(distance, _)| distance <= tolerance && distance < name.len())
+        .filter(|&(distance, _)| {
+            distance <= tolerance && distance < name.trim_start_matches('$').len()
+        })
         .min()
         .map(|(_, candidate)| candidate)
 }

@@ -20,7 +20,8 @@ struct Outcome {
 struct Shown {
     name: String,
     value: Term,
-    is_number: bool,
+    /// Present for a number: set if a symbol gave it.
+    is_symbol: Option<Term>,
 }
 
 pub(super) struct Claim {
@@ -86,13 +87,19 @@ impl Claim {
             }
         }
         let eval = |term| self.terms.eval(term, |variable| values[variable.index()]);
-        let inputs = self
-            .inputs
-            .iter()
-            .map(|input| match eval(input.value) as i64 {
-                number @ -4096..=4096 if input.is_number => format!("{} = {number}", input.name),
-                value => format!("{} = {value:#x}", input.name),
-            });
+        let inputs = self.inputs.iter().map(
+            |Shown {
+                 name,
+                 value,
+                 is_symbol,
+             }| {
+                match (eval(*value) as i64, is_symbol.map(eval)) {
+                    (value, Some(1)) => format!("{name} = {value:#x} from a relocation"),
+                    (number @ -4096..=4096, Some(_)) => format!("{name} = {number}"),
+                    (value, _) => format!("{name} = {value:#x}"),
+                }
+            },
+        );
         let given = (!self.inputs.is_empty())
             .then(|| format!("counter-example: {}", Vec::from_iter(inputs).join(", ")));
         let changed = self.outcomes.iter().filter_map(
@@ -178,11 +185,8 @@ fn outcomes(isa: &Isa, instance: &mut Instance, before: &Effects, after: &Effect
             after,
         });
     };
-    if let Some(result) = before.result {
-        add(
-            "the result",
-            [result, after.result.unwrap_or(instance.value(0))],
-        );
+    if let (Some(old), Some(new)) = (before.result, after.result) {
+        add("the result", [old, new]);
     }
     let written: RegSet = before
         .registers
@@ -221,7 +225,7 @@ fn inputs(isa: &Isa, rule: &Rule, instance: &Instance) -> Vec<Shown> {
         binding.map(|binding| Shown {
             name: format!("${name}"),
             value: binding.value,
-            is_number: binding.is_number,
+            is_symbol: binding.is_number.then_some(binding.is_symbol),
         })
     }));
     let mut add_state = |place: String, moment: &Moment| {
@@ -233,7 +237,7 @@ fn inputs(isa: &Isa, rule: &Rule, instance: &Instance) -> Vec<Shown> {
         inputs.extend(registers.chain(loaded).map(|(name, &value)| Shown {
             name: format!("{name}{place}"),
             value,
-            is_number: false,
+            is_symbol: None,
         }));
     };
     for (opcode, moment) in &instance.earlier {

@@ -12,7 +12,7 @@ pub(super) struct Binding {
     pub value: Term,
     pub is_number: bool,
     /// Set if a symbol stands in the place of the number.
-    is_symbol: Term,
+    pub is_symbol: Term,
 }
 
 pub(super) struct Instance<'a> {
@@ -59,6 +59,7 @@ impl<'a> Instance<'a> {
             instance.made = args
                 .map(|(&arg, slot)| instance.argument(arg, slot.kind))
                 .collect();
+            instance.assume_legal(template.opcode, &instance.made.clone());
         }
         instance
     }
@@ -112,7 +113,16 @@ impl<'a> Instance<'a> {
                     None => self.anything(slot.kind),
                 },
             );
-        (operands.collect(), moment)
+        let operands = Vec::from_iter(operands);
+        self.assume_legal(pattern.opcode, &operands);
+        (operands, moment)
+    }
+
+    fn assume_legal(&mut self, opcode: Opcode, operands: &[Term]) {
+        if let Some(when) = &self.isa[opcode].when {
+            let holds = self.evaluate(when, operands);
+            self.assume(holds);
+        }
     }
 
     fn input(&mut self, input: PatternInput, kind: OperandKind, moment: &mut Moment) -> Term {

@@ -204,6 +204,14 @@ impl<'a> Binder<'a> {
             })
         };
         match call.operator.name() {
+            "nothing" if destination(root).is_some() || !root.implicit_defs.is_empty() => fail(
+                call.item
+                    .error(format!(
+                        "`{}` writes a register, so it cannot become `nothing`",
+                        root.name
+                    ))
+                    .help("for a result that equals an input, write `(copy $name)`"),
+            ),
             "nothing" => call.exactly().map(|[]| Replacement::Nothing),
             "constant" => result()
                 .and_then(|_| scope.number(call.exactly::<1>()?[0]))

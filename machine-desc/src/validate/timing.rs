@@ -65,7 +65,8 @@ pub(super) fn core<'r>(
         mistakes.note(pipeline.check_timed(def, instruction, &mut reported));
     }
     let advances = mistakes.each(defs(records, "ReadAdvance"), |def| pipeline.advance(def));
-    mistakes.require(pipeline.core(name, def, issue_width, advances.leak()))
+    let core = mistakes.require(pipeline.core(name, def, issue_width, advances.leak()))?;
+    mistakes.finish().map(|()| core)
 }
 
 impl<'r> Pipeline<'r> {

@@ -1,0 +1,85 @@
+//! `tdopt check` and `tdopt records`, as a user runs them.
+
+use std::process::Command;
+
+/// The exit status, standard output and standard error.
+fn tdopt(args: &[&str]) -> (i32, String, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_tdopt"))
+        .args(args)
+        .output()
+        .unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().unwrap(), out, err)
+}
+
+/// Runs `command` on a file that holds `text` and can include the shipped descriptions.
+fn on_file(command: &str, text: &str) -> (i32, String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mine.td");
+    std::fs::write(&path, text).unwrap();
+    tdopt(&[
+        command,
+        path.to_str().unwrap(),
+        "-I",
+        env!("CARGO_MANIFEST_DIR"),
+    ])
+}
+
+#[test]
+fn check_gives_each_rule_a_verdict() {
+    let (status, out, err) = on_file("check", "include \"rv32im.td\"\n");
+    assert_eq!((status, &*err), (0, ""));
+    assert!(
+        out.lines()
+            .any(|line| line.split_whitespace().eq(["MergeLuiAddi", "proved"])),
+        "{out}"
+    );
+    assert!(out.contains("mine is a valid processor"), "{out}");
+}
+
+#[test]
+fn merging_lui_and_addi_is_refused_on_rv64() {
+    let (status, out, err) = on_file(
+        "check",
+        "include \"sifive-u74.td\"\n\
+         def Merge : Rewrite<(ADDI (LUI $hi), $lo), (LI (add (shl $hi, 12), $lo))>;\n",
+    );
+    assert_eq!((status, &*out), (1, ""));
+    for part in [
+        "the rule `Merge` is wrong",
+        "mine.td:2:5",
+        "$hi = 0x80000, $lo = 0",
+    ] {
+        assert!(err.contains(part), "{err}");
+    }
+}
+
+#[test]
+fn check_takes_a_chip() {
+    let (status, out, _) = tdopt(&["check", "pisa.td"]);
+    assert!(
+        status == 0 && out.starts_with("pisa is a valid chip"),
+        "{out}"
+    );
+}
+
+#[test]
+fn records_prints_json_of_any_tablegen() {
+    let (status, out, _) = on_file("records", "def Answer { int Value = !mul(6, 7); }");
+    let json: serde_json::Value = serde_json::from_str(&out).unwrap();
+    assert_eq!((status, json["Answer"]["Value"].as_i64()), (0, Some(42)));
+}
+
+#[test]
+fn a_file_that_is_missing_or_is_no_description_is_bad_input() {
+    for (status, out, err) in [
+        tdopt(&["check", "missing.td"]),
+        tdopt(&["records", "Cargo.toml"]),
+        on_file("check", ""),
+    ] {
+        assert!(
+            status == 1 && out.is_empty() && err.starts_with("error: "),
+            "{err}"
+        );
+    }
+}
