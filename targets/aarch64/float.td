@@ -86,7 +86,7 @@ foreach e = FloatElements in
 //===-- Conversions -------------------------------------------------------===//
 
 foreach result = FloatElements in
-  foreach input = !listremove(FloatElements, [result]) in
+  foreach input = !filter(each, FloatElements, !ne(each, result)) in
     def FCVT # result.Name # input.Name : FloatUnary<"fcvt", result.Reg, input.Reg>;
 
 defvar ToInteger = ["fcvtas", "fcvtau", "fcvtms", "fcvtmu", "fcvtns", "fcvtnu", "fcvtps", "fcvtpu",

@@ -51,8 +51,8 @@ foreach e = [Lane32, Lane64] in {
     def !toupper(mnemonic) # e.Name : Reduction<mnemonic, e, "2" # e.Letter, WriteFloat>;
   foreach mnemonic = !listconcat(["fcvtzs", "fcvtzu"], FromInteger) in
     def !toupper(mnemonic) # fixed # e.Name
-        : ShiftLanes<mnemonic, Keyword<!listremove([e.Half, e.Full], ["1d"])>, e.RightShift,
-                     WriteVectorConvert128>;
+        : ShiftLanes<mnemonic, Keyword<!filter(each, [e.Half, e.Full], !ne(each, "1d"))>,
+                     e.RightShift, WriteVectorConvert128>;
 }
 
 foreach mnemonic = ["fmaxv", "fminv", "fmaxnmv", "fminnmv"] in

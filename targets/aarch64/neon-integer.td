@@ -102,7 +102,7 @@ defm "" : ShiftByNumber<["sri"], false, GeneralTiming, ShiftTiming.Half>;
 //===-- Across the lanes, and on one --------------------------------------===//
 
 foreach e = [Lane8, Lane16, Lane32] in
-  foreach lanes = !listremove([e.Half, e.Full], ["2s"]) in {
+  foreach lanes = !filter(each, [e.Half, e.Full], !ne(each, "2s")) in {
     def ADDV # lanes : Reduction<"addv", e, lanes, WriteVectorTwoStep128>;
     foreach mnemonic = ["smaxv", "sminv", "umaxv", "uminv"] in
       def !toupper(mnemonic) # lanes : Reduction<mnemonic, e, lanes, WriteVectorLong>;

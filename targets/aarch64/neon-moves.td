@@ -58,7 +58,7 @@ foreach e = Elements in {
   defvar target = "$rd." # e.Letter # "[$to]";
   defvar lane = (ins VReg:$rn, e.Lane:$lane);
 
-  foreach lanes = !listremove([e.Half, e.Full], ["1d"]) in {
+  foreach lanes = !filter(each, [e.Half, e.Full], !ne(each, "1d")) in {
     defvar write = !if(!eq(lanes, e.Full), DuplicateTiming.Full, DuplicateTiming.Half);
     def DUP # lanes : Neon<"dup", "$rd." # lanes # ", $rn", (ins e.Integer:$rn), write>;
     def "DUPlane" # lanes : Neon<"dup", "$rd." # lanes # ", " # source, lane, write>;

@@ -87,13 +87,12 @@ fn compare(file: &Path, include_dir: &Path) -> Result<(), String> {
     let mut command = Command::new("llvm-tblgen-22");
     command.arg("--dump-json").arg(file);
     // Unlike us, it does not look beside the including file.
-    let folder = file.parent().unwrap();
-    let beside = entries(folder)
+    let records = tablegen::load(file, &[include_dir.into()]);
+    let files = records.iter().flat_map(|records| records.files());
+    let folders = files.filter_map(|file| file.parent());
+    for dir in [include_dir, file.parent().unwrap()]
         .into_iter()
-        .filter(|path| path.is_dir() && !path.starts_with(include_dir));
-    for dir in [include_dir.into(), folder.into()]
-        .into_iter()
-        .chain(beside)
+        .chain(folders)
     {
         command.arg("-I").arg(dir);
     }
@@ -102,10 +101,7 @@ fn compare(file: &Path, include_dir: &Path) -> Result<(), String> {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }
     let mut json = Vec::new();
-    tablegen::load(file, &[include_dir.into()])
-        .unwrap()
-        .write_json(&mut json)
-        .unwrap();
+    records.unwrap().write_json(&mut json).unwrap();
     let (ours, theirs) = (facts(&json), facts(&output.stdout));
     let extra = ours
         .iter()
