@@ -10,6 +10,7 @@ use crate::diagnostic::{Diagnostic, Span};
 
 #[rustfmt::skip]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[expect(clippy::enum_variant_names, reason = "they have the names of the bang operators")]
 pub(super) enum Op {
     Add, Sub, Mul, Div, And, Or, Xor, Shl, Sra, Srl, Not, LogTwo,
     Eq, Ne, Lt, Le, Gt, Ge, If, Cond,

@@ -396,7 +396,7 @@ impl<'r> Scope<'r> {
         };
         let is_instruction = self.inputs.is_some();
         Ok(match operator(call)? {
-            Operator::Unary(Op::SwapBytes) if width % 8 != 0 => {
+            Operator::Unary(Op::SwapBytes) if !width.is_multiple_of(8) => {
                 return fail(
                     call.item
                         .error(format!("`bswap` needs whole bytes, not {width} bits")),
