@@ -5,6 +5,7 @@ mod input;
 mod output;
 mod place;
 mod run;
+mod verify;
 
 use crate::machine::{Chip, Machine};
 use clap::Parser;
@@ -14,6 +15,8 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "tdopt", version)]
 enum Command {
+    /// Check that two assembly files do the same, function by function
+    Verify(verify::VerifyArgs),
     /// Run self-contained assembly, and count its instructions and cycles
     Run(run::RunArgs),
     /// Place a switch program in the stages of a pipeline
@@ -52,6 +55,7 @@ impl Failure {
 /// Runs the command line for these processors and chips.
 pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Verify(args) => verify::run(&args, machines),
         Command::Run(args) => run::run(&args, machines),
         Command::Place(args) => place::run(&args, chips),
         Command::Check(args) => describe::check(&args),

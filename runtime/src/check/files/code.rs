@@ -1,0 +1,363 @@
+//! One file's code as an array of steps, with every direct destination resolved.
+
+use crate::asm::expression::{self, Name as Written};
+use crate::asm::{Kind, Marks, Operand, ReferenceKind, Source, Symbol, SymbolRef};
+use crate::machine::{BARRIER, Flow, Opcode, Target};
+use rustc_hash::FxHashMap;
+
+/// An index into [`Code::steps`]. Control that goes on reaches the next one.
+pub type Position = u32;
+
+/// A symbol's identity in both files: its number in the first, or a higher one if it is new.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Callee {
+    /// `None` for a call through a register.
+    pub name: Option<Name>,
+    /// Its code, if that is in this file and no other can take its place.
+    pub entry: Option<Position>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Next,
+    Branch(Position),
+    Jump(Position),
+    Call(Callee),
+    TailCall(Callee),
+    IndirectJump,
+    /// May read and write anything.
+    Barrier {
+        stops: bool,
+        moves_stack: bool,
+    },
+    /// Its meaning depends on the addresses of instructions.
+    Unclear,
+    /// The end of a compiler's function, which control never reaches.
+    Unreachable,
+    EndOfSection,
+}
+
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub statement: u32,
+    /// `BARRIER` if there is no instruction to execute.
+    pub opcode: Opcode,
+    pub operands: &'a [Operand],
+    pub action: Action,
+    pub marks: Marks,
+    /// Its distance in bytes from the first step.
+    pub offset: u32,
+}
+
+pub struct Code<'a> {
+    pub target: &'a Target,
+    pub source: &'a Source<'a>,
+    pub steps: Vec<Step<'a>>,
+    /// Whether each step has a way in besides the step before it.
+    pub is_destination: Vec<bool>,
+    /// The first step of each section that holds code.
+    pub section_starts: Vec<(u32, Position)>,
+    /// Where control goes if the call at a position throws.
+    pub landing_pads: FxHashMap<Position, Position>,
+    /// The labels that each barrier names, and so may jump to.
+    pub barrier_exits: FxHashMap<Position, Vec<Position>>,
+    /// For each symbol: its name, its step, and whether it starts a function.
+    names: Vec<Name>,
+    positions: Vec<Option<Position>>,
+    is_entry: Vec<bool>,
+}
+
+impl<'a> Code<'a> {
+    pub fn new(target: &'a Target, source: &'a Source<'a>, names: Vec<Name>) -> Code<'a> {
+        let symbols = source.symbols.iter();
+        let mut code = Code {
+            target,
+            source,
+            steps: Vec::with_capacity(source.statements.len()),
+            is_destination: Vec::new(),
+            section_starts: Vec::new(),
+            landing_pads: FxHashMap::default(),
+            barrier_exits: FxHashMap::default(),
+            positions: vec![None; names.len()],
+            is_entry: symbols
+                .map(|(_, info)| info.is_function || info.is_global || info.is_weak)
+                .collect(),
+            names,
+        };
+        for (section, statements) in (0..).zip(code.statements_of_code()) {
+            if !statements.is_empty() {
+                code.lay_out(section, &statements);
+            }
+        }
+        code.resolve_destinations();
+        code.find_landing_pads();
+        code.mark_destinations();
+        code
+    }
+
+    pub fn name(&self, symbol: Symbol) -> Name {
+        self.names[symbol.0 as usize]
+    }
+
+    pub fn position(&self, symbol: Symbol) -> Option<Position> {
+        self.positions[symbol.0 as usize]
+    }
+
+    pub fn is_entry(&self, symbol: Symbol) -> bool {
+        self.is_entry[symbol.0 as usize]
+    }
+
+    #[inline]
+    pub fn step(&self, position: Position) -> &Step<'a> {
+        &self.steps[position as usize]
+    }
+
+    pub fn line(&self, position: Position) -> u32 {
+        self.source.statements[self.step(position).statement as usize].line
+    }
+
+    pub fn text(&self, position: Position) -> &'a [u8] {
+        self.source.body(self.step(position).statement)
+    }
+
+    /// The step whose label a relocation of this one names, to take its symbol and its address.
+    pub fn partner(&self, position: Position) -> Option<Position> {
+        let mut references = self
+            .step(position)
+            .operands
+            .iter()
+            .filter_map(|each| each.symbol());
+        let names_partner = |each: &SymbolRef| {
+            each.relocation
+                .is_some_and(|id| self.target.isa[id].names_partner)
+        };
+        self.position(references.find(names_partner)?.symbol)
+    }
+
+    /// The symbol that a branch, jump or call names as its destination.
+    fn destination(&self, opcode: Opcode, operands: &[Operand]) -> Option<SymbolRef> {
+        operands[self.target.info(opcode).destination_slot()?].symbol()
+    }
+
+    /// The statements of each section, or none where it holds no code. Notes what is called.
+    fn statements_of_code(&mut self) -> Vec<Vec<u32>> {
+        let source = self.source;
+        let mut sections = vec![Vec::new(); source.sections.len()];
+        let mut has_code: Vec<bool> = (source.sections.iter())
+            .map(|section| section.name.starts_with(b".text"))
+            .collect();
+        for (index, statement) in (0..).zip(&source.statements) {
+            let section = statement.section as usize;
+            sections[section].push(index);
+            has_code[section] |= statement.kind == Kind::UnknownInstruction;
+            if let Some((opcode, operands)) = source.instruction(self.target, index) {
+                has_code[section] = true;
+                if self.target.info(opcode).flow == Flow::Call
+                    && let Some(callee) = self.destination(opcode, operands)
+                {
+                    self.is_entry[callee.symbol.0 as usize] = true;
+                }
+            }
+        }
+        for (statements, has_code) in sections.iter_mut().zip(has_code) {
+            if !has_code {
+                statements.clear();
+            }
+        }
+        sections
+    }
+
+    fn lay_out(&mut self, section: u32, statements: &[u32]) {
+        let (source, target) = (self.source, self.target);
+        let usual_size = u32::from(target.isa.instruction_size);
+        let mut offset = self.steps.last().map_or(0, |last| last.offset + 64);
+        let (mut last_entry, mut is_opaque_call) = (None, false);
+        self.section_starts
+            .push((section, self.steps.len() as Position));
+        for &index in statements {
+            let statement = &source.statements[index as usize];
+            let mut step = blank_step(index, offset, Action::Next);
+            let mut size = 0;
+            match statement.kind {
+                Kind::Label(symbol) => {
+                    // Falling into a function is a tail call.
+                    if self.is_entry(symbol) && last_entry != Some(self.steps.len()) {
+                        step.action = Action::TailCall(Callee {
+                            name: Some(self.name(symbol)),
+                            entry: Some(self.steps.len() as Position + 1)
+                                .filter(|_| !source.symbols[symbol].is_weak),
+                        });
+                        self.steps.push(step);
+                        last_entry = Some(self.steps.len());
+                    }
+                    self.positions[symbol.0 as usize] = Some(self.steps.len() as Position);
+                    continue;
+                }
+                Kind::Size(_) | Kind::EndUnwind if source.is_compiler_output => {
+                    step.action = Action::Unreachable;
+                }
+                Kind::OpaqueCall => {
+                    is_opaque_call = true;
+                    continue;
+                }
+                Kind::Instruction { .. } => {
+                    (step.opcode, step.operands) =
+                        source.instruction(target, index).expect("an instruction");
+                    let record = target.info(step.opcode).record;
+                    (step.marks, size) = (statement.marks, record.size.into());
+                    if record.is_opaque || std::mem::take(&mut is_opaque_call) {
+                        step.action = barrier(record.stops);
+                    }
+                }
+                Kind::Data(bytes) => {
+                    (step.action, size) = (barrier(false), bytes.unwrap_or(usual_size));
+                }
+                Kind::UnknownInstruction | Kind::Unexpanded => {
+                    let mut names = expression::names(source.body(index));
+                    let is_unclear = names.any(|name| name == Written::Plain(b"."));
+                    step.action = if is_unclear {
+                        Action::Unclear
+                    } else {
+                        barrier(false)
+                    };
+                    size = usual_size;
+                }
+                _ => continue,
+            }
+            self.steps.push(step);
+            offset = offset.wrapping_add(size);
+        }
+        let last = statements[statements.len() - 1];
+        self.steps
+            .push(blank_step(last, offset, Action::EndOfSection));
+    }
+
+    fn resolve_destinations(&mut self) {
+        for position in 0..self.steps.len() {
+            let step = self.steps[position];
+            let flow = self.target.info(step.opcode).flow;
+            if step.action != Action::Next || flow == Flow::Next {
+                continue;
+            }
+            let unnamed = Callee {
+                name: None,
+                entry: None,
+            };
+            self.steps[position].action = match (self.destination(step.opcode, step.operands), flow)
+            {
+                (_, Flow::Stop) => barrier(true),
+                (Some(reference), _) => self.direct(&step, flow, reference),
+                (None, Flow::Call) => Action::Call(unnamed),
+                (None, Flow::Jump) => Action::IndirectJump,
+                (None, _) => Action::Unclear,
+            };
+        }
+    }
+
+    fn direct(&mut self, step: &Step, flow: Flow, reference: SymbolRef) -> Action {
+        let info = &self.source.symbols[reference.symbol];
+        let position = self.position(reference.symbol);
+        let callee = Callee {
+            name: Some(self.name(reference.symbol)),
+            entry: position.filter(|_| !info.is_weak && !info.is_indirect),
+        };
+        let mut prefixes = self.target.isa.convention.opaque_callees.iter();
+        let is_opaque =
+            position.is_none() && prefixes.any(|each| info.name.starts_with(each.as_bytes()));
+        match (flow, position.filter(|_| !self.is_entry(reference.symbol))) {
+            _ if reference.addend != 0 || info.is_expression => Action::Unclear,
+            (Flow::Call | Flow::Jump, _) if is_opaque => Action::Barrier {
+                stops: flow == Flow::Jump,
+                moves_stack: true,
+            },
+            (Flow::Call, _) => Action::Call(callee),
+            (Flow::Jump, Some(label)) => Action::Jump(label),
+            (Flow::Jump, None) => Action::TailCall(callee),
+            (_, Some(label)) => Action::Branch(label),
+            (_, None) => {
+                let offset = self.steps[self.steps.len() - 1].offset;
+                self.steps
+                    .push(blank_step(step.statement, offset, Action::TailCall(callee)));
+                Action::Branch(self.steps.len() as Position - 1)
+            }
+        }
+    }
+
+    /// A call site's record is three distances: to its start, to its end, and to its landing pad.
+    fn find_landing_pads(&mut self) {
+        let mentions: Vec<_> = (self.source.references.iter())
+            .filter(|each| each.kind == ReferenceKind::ExceptionTable)
+            .collect();
+        for record in mentions.windows(6) {
+            let [start, base, end, from, pad, pad_base] = [0, 1, 2, 3, 4, 5].map(|at| record[at]);
+            if start.statement == base.statement
+                && end.statement == from.statement
+                && pad.statement == pad_base.statement
+                && from.symbol == start.symbol
+                && pad.statement == end.statement + 1
+                && let [Some(start), Some(end), Some(pad_position)] =
+                    [start, end, pad].map(|each| self.position(each.symbol))
+            {
+                for position in start..end {
+                    if matches!(self.step(position).action, Action::Call(_)) {
+                        self.landing_pads.insert(position, pad_position);
+                    }
+                }
+            }
+        }
+    }
+
+    fn mark_destinations(&mut self) {
+        let mut is_destination = vec![false; self.steps.len()];
+        let mut barriers = FxHashMap::default();
+        for (position, step) in (0..).zip(&self.steps) {
+            match step.action {
+                Action::Branch(to) | Action::Jump(to) => is_destination[to as usize] = true,
+                Action::Barrier { .. } if step.opcode == BARRIER => {
+                    barriers.insert(step.statement, position);
+                }
+                _ => {}
+            }
+        }
+        for reference in &self.source.references {
+            let Some(label) = self.position(reference.symbol) else {
+                continue;
+            };
+            match (reference.kind, barriers.get(&reference.statement)) {
+                (ReferenceKind::Entry(_), _) => is_destination[label as usize] = true,
+                (ReferenceKind::Unknown | ReferenceKind::Offset, Some(&at))
+                    if !self.is_entry(reference.symbol) =>
+                {
+                    self.barrier_exits.entry(at).or_default().push(label);
+                    is_destination[label as usize] = true;
+                }
+                _ => {}
+            }
+        }
+        for &pad in self.landing_pads.values() {
+            is_destination[pad as usize] = true;
+        }
+        self.is_destination = is_destination;
+    }
+}
+
+fn barrier(stops: bool) -> Action {
+    Action::Barrier {
+        stops,
+        moves_stack: false,
+    }
+}
+
+fn blank_step<'a>(statement: u32, offset: u32, action: Action) -> Step<'a> {
+    Step {
+        statement,
+        opcode: BARRIER,
+        operands: &[],
+        action,
+        marks: Marks::default(),
+        offset,
+    }
+}

@@ -1,0 +1,389 @@
+//! Finds a file's functions, their blocks, and the registers that they may write.
+
+use super::code::{Action, Callee, Code, Position};
+use crate::asm::{Kind, ReferenceKind, Symbol};
+use crate::machine::{BARRIER, Flow, RegSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+/// Routines of the C and C++ libraries that are defined never to return.
+const NEVER_RETURN: [&str; 22] = [
+    "abort",
+    "exit",
+    "_exit",
+    "_Exit",
+    "quick_exit",
+    "thrd_exit",
+    "pthread_exit",
+    "longjmp",
+    "_longjmp",
+    "siglongjmp",
+    "__longjmp_chk",
+    "__assert_fail",
+    "__assert_func",
+    "__stack_chk_fail",
+    "__chk_fail",
+    "__cxa_throw",
+    "__cxa_rethrow",
+    "__cxa_bad_cast",
+    "__cxa_bad_typeid",
+    "__cxa_call_unexpected",
+    "_Unwind_Resume",
+    "_ZSt9terminatev",
+];
+
+/// Steps that run one after another. Every call and barrier ends a block.
+pub struct Block {
+    pub first: Position,
+    pub last: Position,
+}
+
+pub struct Function {
+    pub entry: Position,
+    /// The labels of its entry. Code at the start of a section may have none.
+    pub labels: SmallVec<[Symbol; 1]>,
+    /// Whether code that the file does not show may call it.
+    pub is_open: bool,
+    /// In reverse postorder.
+    pub blocks: Vec<Block>,
+    pub block_at: FxHashMap<Position, u32>,
+    /// Where a jump through a register may land within it.
+    pub taken_labels: Vec<Position>,
+    /// By it or by anything that it calls.
+    pub written: RegSet,
+    pub returns: bool,
+}
+
+pub struct Functions {
+    pub list: Vec<Function>,
+    /// The labels of code that each table lists.
+    pub tables: FxHashMap<Symbol, Vec<Position>>,
+    /// Whether anything mentions each symbol.
+    pub is_mentioned: Vec<bool>,
+    by_entry: FxHashMap<Position, usize>,
+    never_return: FxHashSet<super::Name>,
+}
+
+impl Functions {
+    pub fn new(code: &mut Code) -> Functions {
+        let symbols = &code.source.symbols;
+        let known = NEVER_RETURN
+            .iter()
+            .filter_map(|name| symbols.find(name.as_bytes()));
+        let mut functions = Functions {
+            list: Vec::new(),
+            tables: FxHashMap::default(),
+            is_mentioned: vec![false; symbols.count()],
+            by_entry: FxHashMap::default(),
+            never_return: known.map(|symbol| code.name(symbol)).collect(),
+        };
+        let is_taken = functions.note_mentions(code);
+        functions.discover(code, &is_taken);
+        functions.find_writes(code);
+        functions.find_returns(code);
+        functions
+    }
+
+    pub fn at(&self, entry: Position) -> Option<usize> {
+        self.by_entry.get(&entry).copied()
+    }
+
+    pub fn called(&self, callee: Callee) -> Option<usize> {
+        self.at(callee.entry?)
+    }
+
+    pub fn returns(&self, callee: Callee) -> bool {
+        match self.called(callee) {
+            Some(index) => self.list[index].returns,
+            None => !callee
+                .name
+                .is_some_and(|name| self.never_return.contains(&name)),
+        }
+    }
+
+    /// Returns whether each symbol's address is taken.
+    fn note_mentions(&mut self, code: &mut Code) -> Vec<bool> {
+        let mut is_taken = vec![false; self.is_mentioned.len()];
+        for step in &code.steps {
+            let destination = code.target.info(step.opcode).destination_slot();
+            for (slot, operand) in step.operands.iter().enumerate() {
+                if let Some(reference) = operand.symbol() {
+                    let names_partner =
+                        (reference.relocation).is_some_and(|id| code.target.isa[id].names_partner);
+                    self.is_mentioned[reference.symbol.0 as usize] = true;
+                    is_taken[reference.symbol.0 as usize] |=
+                        destination != Some(slot) && !names_partner;
+                }
+            }
+        }
+        let references = &code.source.references;
+        for base in references
+            .iter()
+            .filter(|each| each.kind == ReferenceKind::Base)
+        {
+            is_taken[base.symbol.0 as usize] = false;
+        }
+        for reference in references {
+            if matches!(
+                reference.kind,
+                ReferenceKind::Base | ReferenceKind::ExceptionTable
+            ) {
+                continue;
+            }
+            let symbol = reference.symbol;
+            (
+                self.is_mentioned[symbol.0 as usize],
+                is_taken[symbol.0 as usize],
+            ) = (true, true);
+            if let (ReferenceKind::Entry(_), Some(table)) = (reference.kind, reference.table)
+                && let Some(label) = code.position(symbol).filter(|_| !code.is_entry(symbol))
+            {
+                self.tables.entry(table).or_default().push(label);
+            }
+        }
+        for labels in self.tables.values_mut() {
+            labels.sort_unstable();
+            labels.dedup();
+        }
+        is_taken
+    }
+
+    fn discover(&mut self, code: &mut Code, is_taken: &[bool]) {
+        let source = code.source;
+        let holds_code = |position: Position| {
+            let step = code.step(position);
+            let is_data = matches!(
+                source.statements[step.statement as usize].kind,
+                Kind::Data(_)
+            );
+            !is_data && !matches!(step.action, Action::Unreachable | Action::EndOfSection)
+        };
+        let mut labels: Vec<(Symbol, Position)> = (source.symbols.iter())
+            .filter_map(|(symbol, _)| Some((symbol, code.position(symbol)?)))
+            .filter(|&(symbol, position)| code.is_entry(symbol) || holds_code(position))
+            .collect();
+        labels.sort_by_key(|&(symbol, _)| source.symbols[symbol].defined_at);
+        let positions_of = |test: &dyn Fn(Symbol) -> bool| {
+            let chosen = labels.iter().filter(|label| test(label.0));
+            let mut positions: Vec<Position> = chosen.map(|label| label.1).collect();
+            positions.sort_unstable();
+            positions
+        };
+        let entries = positions_of(&|symbol| code.is_entry(symbol));
+        let taken = positions_of(&|symbol| is_taken[symbol.0 as usize] && !code.is_entry(symbol));
+        for &position in &taken {
+            code.is_destination[position as usize] = true;
+        }
+        let mut listed_with = FxHashMap::<Position, Vec<Symbol>>::default();
+        for (&table, members) in &self.tables {
+            for &member in members {
+                listed_with.entry(member).or_default().push(table);
+            }
+        }
+
+        // Labels that only may be entries come second, and count if nothing else reaches them.
+        let mut candidates = Vec::new();
+        for &(symbol, position) in &labels {
+            let (info, at) = (&source.symbols[symbol], symbol.0 as usize);
+            let is_visible = info.is_global || info.is_weak || is_taken[at];
+            if code.is_entry(symbol) && (is_visible || self.is_mentioned[at]) {
+                candidates.push((0, Some(symbol), position, is_visible));
+            } else if code.is_entry(symbol) || !info.is_temporary() || is_taken[at] {
+                candidates.push((1, Some(symbol), position, true));
+            }
+        }
+        for &(_, start) in &code.section_starts {
+            if code.step(start).opcode != BARRIER {
+                candidates.push((2, None, start, true));
+            }
+        }
+        candidates.sort_by_key(|candidate| candidate.0);
+        let mut is_reached = vec![false; code.steps.len()];
+        for (doubt, label, entry, is_open) in candidates {
+            if let Some(index) = self.at(entry) {
+                self.list[index].labels.extend(label);
+                self.list[index].is_open |= is_open
+                    && (doubt == 0 || label.is_some_and(|label| is_taken[label.0 as usize]));
+                continue;
+            } else if doubt > 0 && is_reached[entry as usize] {
+                continue;
+            }
+            let next = entries.get(entries.partition_point(|&other| other <= entry));
+            let own = entry..next.copied().unwrap_or(Position::MAX);
+            let mut taken_labels = taken[taken.partition_point(|&at| at < own.start)..]
+                .iter()
+                .copied()
+                .take_while(|at| own.contains(at))
+                .collect::<Vec<_>>();
+            let tables: FxHashSet<Symbol> = (taken_labels.iter())
+                .filter_map(|label| listed_with.get(label))
+                .flatten()
+                .copied()
+                .collect();
+            taken_labels.extend(tables.iter().flat_map(|table| &self.tables[table]));
+            taken_labels.sort_unstable();
+            taken_labels.dedup();
+            let blocks = self.blocks(code, entry, &taken_labels);
+            for block in &blocks {
+                is_reached[block.first as usize..=block.last as usize].fill(true);
+            }
+            self.by_entry.insert(entry, self.list.len());
+            self.list.push(Function {
+                entry,
+                labels: label.into_iter().collect(),
+                is_open,
+                block_at: blocks.iter().map(|block| block.first).zip(0..).collect(),
+                blocks,
+                taken_labels,
+                written: RegSet::EMPTY,
+                returns: true,
+            });
+        }
+    }
+
+    fn blocks(&self, code: &Code, entry: Position, taken_labels: &[Position]) -> Vec<Block> {
+        let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut pending = vec![(entry, None)];
+        while let Some((first, finished)) = pending.pop() {
+            if let Some(last) = finished {
+                order.push(Block { first, last });
+            } else if seen.insert(first) {
+                let mut last = first;
+                while code.step(last).action == Action::Next
+                    && !code.is_destination[last as usize + 1]
+                {
+                    last += 1;
+                }
+                pending.push((first, Some(last)));
+                let next = self.successors(code, last, taken_labels);
+                pending.extend(next.into_iter().map(|position| (position, None)));
+            }
+        }
+        order.reverse();
+        order
+    }
+
+    /// Every place in its function where control may go from a step.
+    pub fn successors(
+        &self,
+        code: &Code,
+        from: Position,
+        taken_labels: &[Position],
+    ) -> SmallVec<[Position; 4]> {
+        let mut next = SmallVec::new();
+        match code.step(from).action {
+            Action::Next | Action::Unclear => next.push(from + 1),
+            Action::Branch(to) => next.extend([from + 1, to]),
+            Action::Jump(to) => next.push(to),
+            Action::Call(callee) => {
+                next.extend(self.returns(callee).then_some(from + 1));
+                next.extend(code.landing_pads.get(&from).copied());
+            }
+            Action::IndirectJump if !is_return(code, from) => next.extend_from_slice(taken_labels),
+            Action::Barrier { stops, .. } => {
+                next.extend((!stops).then_some(from + 1));
+                next.extend(code.barrier_exits.get(&from).into_iter().flatten().copied());
+            }
+            _ => {}
+        }
+        next
+    }
+
+    /// Ends because: each round but the last adds a register to some function's set.
+    fn find_writes(&mut self, code: &Code) {
+        let target = code.target;
+        let mut calls = Vec::new();
+        for index in 0..self.list.len() {
+            let mut written = RegSet::EMPTY;
+            for block in &self.list[index].blocks {
+                for position in block.first..=block.last {
+                    written |= defined(code, position);
+                }
+                let callee = match code.step(block.last).action {
+                    Action::Call(callee) | Action::TailCall(callee) => self.called(callee),
+                    Action::IndirectJump
+                        if !is_return(code, block.last)
+                            && self.list[index].taken_labels.is_empty() =>
+                    {
+                        None
+                    }
+                    Action::Barrier { .. } | Action::Unclear => None,
+                    _ => continue,
+                };
+                match callee {
+                    Some(callee) => calls.push((index, callee)),
+                    None => written |= target.variable_registers,
+                }
+            }
+            self.list[index].written = written & target.variable_registers;
+        }
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for &(caller, callee) in &calls {
+                let more = self.list[callee].written - self.list[caller].written;
+                self.list[caller].written |= more;
+                has_grown |= !more.is_empty();
+            }
+        }
+    }
+
+    /// Ends because: each round but the last finds one more function that returns.
+    fn find_returns(&mut self, code: &Code) {
+        self.list
+            .iter_mut()
+            .for_each(|function| function.returns = false);
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for index in 0..self.list.len() {
+                if !self.list[index].returns && self.reaches_exit(code, &self.list[index]) {
+                    (self.list[index].returns, has_grown) = (true, true);
+                }
+            }
+        }
+    }
+
+    fn reaches_exit(&self, code: &Code, function: &Function) -> bool {
+        let mut seen = vec![false; function.blocks.len()];
+        let mut pending = vec![function.entry];
+        while let Some(first) = pending.pop() {
+            let Some(&block) = function.block_at.get(&first) else {
+                continue;
+            };
+            if std::mem::replace(&mut seen[block as usize], true) {
+                continue;
+            }
+            let last = function.blocks[block as usize].last;
+            match code.step(last).action {
+                Action::TailCall(callee) if self.returns(callee) => return true,
+                Action::IndirectJump | Action::Unclear | Action::EndOfSection => return true,
+                Action::Barrier { stops, moves_stack } if stops == moves_stack => return true,
+                _ => pending.extend(self.successors(code, last, &[])),
+            }
+        }
+        false
+    }
+}
+
+/// Whether a step jumps through the register of the return address.
+pub fn is_return(code: &Code, position: Position) -> bool {
+    code.target.info(code.step(position).opcode).flow == Flow::Jump
+        && used(code, position) == RegSet::of(code.target.isa.convention.return_address)
+}
+
+/// The registers that a step's own instruction writes.
+pub fn defined(code: &Code, position: Position) -> RegSet {
+    let info = code.target.info(code.step(position).opcode);
+    info.implicit_defs | named(code, position, info.def_slots)
+}
+
+/// The registers that a step's own instruction reads.
+pub fn used(code: &Code, position: Position) -> RegSet {
+    let info = code.target.info(code.step(position).opcode);
+    info.implicit_uses | named(code, position, info.use_slots)
+}
+
+fn named(code: &Code, position: Position, slots: u8) -> RegSet {
+    let operands = code.step(position).operands.iter().enumerate();
+    let chosen = operands.filter(|(slot, _)| slots >> slot & 1 != 0);
+    chosen.filter_map(|(_, operand)| operand.reg()).collect()
+}

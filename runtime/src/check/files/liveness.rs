@@ -1,0 +1,275 @@
+//! What each function of the first file reads, and which of its results its callers read.
+//!
+//! Ends because: every set only grows, and each round but the last adds a register to one.
+
+use super::code::{Action, Callee, Code, Position};
+use super::flow::Findings;
+use super::functions::{Functions, defined, used};
+use crate::machine::RegSet;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Live {
+    /// Some instruction reads them.
+    pub surely: RegSet,
+    /// Those, and the ones that only the convention says may be read.
+    pub perhaps: RegSet,
+    /// They may reach the function's exit unchanged.
+    pub passing: RegSet,
+}
+
+impl Live {
+    fn with(self, other: Live) -> Live {
+        Live {
+            surely: self.surely | other.surely,
+            perhaps: self.perhaps | other.perhaps,
+            passing: self.passing | other.passing,
+        }
+    }
+
+    fn without(self, regs: RegSet) -> Live {
+        Live {
+            surely: self.surely - regs,
+            perhaps: self.perhaps - regs,
+            passing: self.passing - regs,
+        }
+    }
+
+    fn reading(self, surely: RegSet, perhaps: RegSet) -> Live {
+        self.with(Live {
+            surely,
+            perhaps: perhaps | surely,
+            passing: RegSet::EMPTY,
+        })
+    }
+}
+
+pub struct Liveness {
+    pub at_entry: Vec<Live>,
+    /// Of the registers that each function writes, those that are read after it returns.
+    pub at_exit: Vec<Live>,
+    /// For each function, what it reads after each of its calls to a function of the file.
+    after_calls: Vec<FxHashMap<Position, Live>>,
+    /// For each function, the registers that a call to it may change.
+    pub spoiled: Vec<RegSet>,
+    /// For each function, the registers that may carry a result that no instruction is seen to read.
+    results: Vec<RegSet>,
+}
+
+/// The registers that a block reads before it writes them, and those that it writes.
+type Effect = (RegSet, RegSet);
+
+impl Liveness {
+    pub fn new(code: &Code, functions: &Functions, findings: &[Findings]) -> Liveness {
+        let (target, count) = (code.target, functions.list.len());
+        let each = || functions.list.iter().zip(findings);
+        let mut liveness = Liveness {
+            at_entry: vec![Live::default(); count],
+            at_exit: vec![Live::default(); count],
+            after_calls: vec![FxHashMap::default(); count],
+            spoiled: each()
+                .map(|(function, found)| {
+                    let changed = if function.is_open {
+                        RegSet::EMPTY
+                    } else {
+                        found.changed
+                    };
+                    function.written & (target.call_clobbers | changed)
+                })
+                .collect(),
+            results: each()
+                .map(|(function, found)| {
+                    let is_plain = function.is_open || code.source.is_compiler_output;
+                    let has_own_convention =
+                        !is_plain && !found.has_barrier && found.sites.is_empty();
+                    if has_own_convention {
+                        target.variable_registers
+                    } else {
+                        target.isa.convention.results
+                    }
+                })
+                .collect(),
+        };
+        let effects: Vec<Vec<Effect>> = (0..count)
+            .into_par_iter()
+            .map(|index| block_effects(code, functions, index, &findings[index]))
+            .collect();
+        let mut callers = vec![Vec::new(); count];
+        for (index, found) in findings.iter().enumerate() {
+            for site in &found.sites {
+                if let Some(callee) =
+                    callee_at(code, site.position).and_then(|callee| functions.called(callee))
+                {
+                    callers[callee].push(index);
+                }
+            }
+        }
+        let mut is_stale = vec![true; count];
+        while is_stale.contains(&true) {
+            for index in 0..count {
+                if std::mem::take(&mut is_stale[index])
+                    && liveness.solve(code, functions, index, &findings[index], &effects[index])
+                {
+                    callers[index]
+                        .iter()
+                        .for_each(|&caller| is_stale[caller] = true);
+                }
+            }
+        }
+        liveness.find_deliveries(code, functions);
+        liveness
+    }
+
+    /// What is read after the call at `position`, in its function or by that function's callers.
+    pub fn after_call(&self, function: usize, position: Position) -> Live {
+        let local = self.after_calls[function]
+            .get(&position)
+            .copied()
+            .unwrap_or_default();
+        let exit = self.at_exit[function];
+        local.reading(exit.surely & local.passing, exit.perhaps & local.passing)
+    }
+
+    /// The registers that a call to `callee` must deliver, given what is live after it.
+    pub fn delivered(&self, callee: usize, live: Live) -> RegSet {
+        self.spoiled[callee] & (live.surely | (live.perhaps & self.results[callee]))
+    }
+
+    /// Returns whether the function's entry changed.
+    fn solve(
+        &mut self,
+        code: &Code,
+        functions: &Functions,
+        index: usize,
+        found: &Findings,
+        effects: &[Effect],
+    ) -> bool {
+        let (target, blocks) = (code.target, &functions.list[index].blocks);
+        let convention = &target.isa.convention;
+        let exit = Live {
+            passing: target.variable_registers,
+            ..Live::default()
+        };
+        let unknown_call = |after: Live| {
+            after
+                .without(target.call_clobbers)
+                .reading(RegSet::EMPTY, convention.arguments)
+        };
+        let mut entries = vec![Live::default(); blocks.len()];
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for (at, block) in blocks.iter().enumerate().rev() {
+                let Some(successors) = &found.successors[at] else {
+                    continue;
+                };
+                let mut live = successors.iter().fold(Live::default(), |live, &next| {
+                    live.with(entries[next as usize])
+                });
+                let action = code.step(block.last).action;
+                match action {
+                    Action::Call(callee) | Action::TailCall(callee) => {
+                        if action == Action::TailCall(callee) {
+                            live = exit;
+                        }
+                        live = match functions.called(callee) {
+                            Some(callee) => {
+                                self.after_calls[index].insert(block.last, live);
+                                self.before_call(callee, live)
+                            }
+                            None => unknown_call(live),
+                        };
+                    }
+                    Action::IndirectJump => {
+                        let leap = &found.leaps[&block.last];
+                        if leap.is_return {
+                            live = exit;
+                        } else if leap.may_leave {
+                            live = live.with(unknown_call(exit));
+                        }
+                    }
+                    Action::Barrier { .. } | Action::Unclear | Action::EndOfSection => {
+                        live = live.reading(RegSet::EMPTY, target.variable_registers);
+                    }
+                    _ => {}
+                }
+                live = live
+                    .without(effects[at].1)
+                    .reading(effects[at].0, RegSet::EMPTY)
+                    .with(entries[at]);
+                has_grown |= std::mem::replace(&mut entries[at], live) != live;
+            }
+        }
+        let mut entry = entries[0].without(RegSet::of(convention.return_address));
+        if functions.list[index].is_open || code.source.is_compiler_output {
+            entry.perhaps &= convention.arguments | entry.surely;
+        }
+        entry = entry.with(self.at_entry[index]);
+        std::mem::replace(&mut self.at_entry[index], entry) != entry
+    }
+
+    fn before_call(&self, callee: usize, after: Live) -> Live {
+        let (entry, spoiled) = (self.at_entry[callee], self.spoiled[callee]);
+        let mut live = after.without(spoiled - entry.passing);
+        live.perhaps -= spoiled - self.results[callee];
+        live.reading(entry.surely | live.surely, entry.perhaps)
+    }
+
+    fn find_deliveries(&mut self, code: &Code, functions: &Functions) {
+        let mut calls = Vec::new();
+        for (index, function) in functions.list.iter().enumerate() {
+            if function.is_open {
+                self.at_exit[index].perhaps = code.target.isa.convention.results;
+            }
+            for &position in self.after_calls[index].keys() {
+                let callee = callee_at(code, position).and_then(|callee| functions.called(callee));
+                calls.extend(callee.map(|callee| (index, position, callee)));
+            }
+        }
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for &(caller, position, callee) in &calls {
+                let live = self.after_call(caller, position);
+                let exit = self.at_exit[callee].reading(
+                    live.surely & self.spoiled[callee],
+                    self.delivered(callee, live),
+                );
+                has_grown |= std::mem::replace(&mut self.at_exit[callee], exit) != exit;
+            }
+        }
+    }
+}
+
+pub fn callee_at(code: &Code, position: Position) -> Option<Callee> {
+    match code.step(position).action {
+        Action::Call(callee) | Action::TailCall(callee) => Some(callee),
+        _ => None,
+    }
+}
+
+/// Saving a register is no use of it.
+fn block_effects(
+    code: &Code,
+    functions: &Functions,
+    index: usize,
+    found: &Findings,
+) -> Vec<Effect> {
+    let mut saved = FxHashMap::<Position, RegSet>::default();
+    for access in &found.accesses {
+        if let Some(reg) = access.saves {
+            saved.entry(access.position).or_default().insert(reg);
+        }
+    }
+    let blocks = functions.list[index].blocks.iter();
+    blocks
+        .map(|block| {
+            (block.first..=block.last).fold(Effect::default(), |(reads, writes), position| {
+                let uses = used(code, position) - saved.get(&position).copied().unwrap_or_default();
+                (
+                    reads | ((uses & code.target.variable_registers) - writes),
+                    writes | defined(code, position),
+                )
+            })
+        })
+        .collect()
+}

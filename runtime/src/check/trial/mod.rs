@@ -1,0 +1,247 @@
+//! Tests a function: runs both versions on the same invented inputs, and compares their events.
+//!
+//! The first file runs first. It invents memory and the results of calls as it needs them, and
+//! records how its values came from those. The second must then do the same things in the same
+//! world. Each way that a branch has not yet gone suggests new inputs.
+//!
+//! Ends because: each such way is tried only a few times, and steps are counted.
+
+mod control;
+mod events;
+mod inputs;
+mod machine;
+mod trace;
+
+use super::files::{AFTER, BEFORE, Contracts, Interface, Name, Position};
+use super::{Difference, Verdict, mix};
+use inputs::Inputs;
+use machine::Machine;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use trace::{End, Trace, Used};
+
+const SEEDS: u64 = 32;
+const TRIES: u32 = 6;
+const MOST_OPENED: usize = 64;
+
+struct Trial<'t> {
+    contracts: &'t Contracts<'t>,
+    function: usize,
+    entries: [Position; 2],
+    opened: FxHashSet<Name>,
+    interfaces: RefCell<FxHashMap<(usize, Position), Rc<Interface>>>,
+}
+
+/// What new inputs are meant to bring about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Aim {
+    Edge(Position, Position),
+    /// Two accesses, whose order the second file changes, have the same address.
+    Overlap(Position, Position),
+}
+
+#[derive(Default)]
+struct Search {
+    queue: VecDeque<(Aim, Inputs)>,
+    tries: FxHashMap<Aim, u32>,
+    met: FxHashSet<Aim>,
+    /// The places that a run reached before something that was compared.
+    reached: FxHashSet<Position>,
+    complete_runs: u32,
+}
+
+/// `unproved` says why there is no proof.
+pub fn test(
+    contracts: &Contracts,
+    function: usize,
+    entries: [Position; 2],
+    opened: FxHashSet<Name>,
+    unproved: String,
+) -> Verdict {
+    let mut trial = Trial {
+        contracts,
+        function,
+        entries,
+        opened,
+        interfaces: RefCell::default(),
+    };
+    for _ in 0..MOST_OPENED {
+        match trial.search(&unproved) {
+            Ok(verdict) => return verdict,
+            Err(callee) => drop(trial.opened.insert(callee)),
+        }
+    }
+    Verdict::Undecided("the calls do not correspond".into())
+}
+
+impl Trial<'_> {
+    fn interface(&self, (function, position): (usize, Position)) -> Rc<Interface> {
+        let mut known = self.interfaces.borrow_mut();
+        known
+            .entry((function, position))
+            .or_insert_with(|| Rc::new(self.contracts.interface(function, position)))
+            .clone()
+    }
+
+    /// Fails with a callee whose code must be run too.
+    fn search(&self, unproved: &str) -> Result<Verdict, Name> {
+        let files = self.contracts.files;
+        let blocks = &files.functions[BEFORE].list[self.function].blocks;
+        let mut search = Search::default();
+        let (mut seeds, mut steps_left) = (
+            0..SEEDS + blocks.len() as u64 / 4,
+            400_000 + 3000 * blocks.len() as u64,
+        );
+        let mut runs = 0;
+        while steps_left > 0 {
+            let steered = if runs % 8 == 0 && !seeds.is_empty() {
+                None
+            } else {
+                search.queue.pop_front()
+            };
+            let inputs = match steered {
+                Some((aim, _)) if search.met.contains(&aim) => continue,
+                Some((_, inputs)) => inputs,
+                None => match seeds.next() {
+                    Some(seed) => Inputs {
+                        seed,
+                        chosen: FxHashMap::default(),
+                    },
+                    None => break,
+                },
+            };
+            runs += 1;
+            let mut trace = Trace::default();
+            Machine::new(self, &inputs, &mut trace, BEFORE).run();
+            steps_left = steps_left.saturating_sub(trace.steps + 50);
+            match Machine::new(self, &inputs, &mut trace, AFTER).run() {
+                End::Differs { what, positions } => {
+                    return Ok(self.difference(&trace, what, positions));
+                }
+                End::Unclear(position) => {
+                    let line = files.code[BEFORE].line(position);
+                    return Ok(Verdict::Undecided(format!(
+                        "the text at line {line} is not understood, and has changed"
+                    )));
+                }
+                End::Open(callee) => return Err(callee),
+                End::Abandoned => {}
+                End::Finished => search.count(&trace, self.entries[BEFORE]),
+            }
+            self.steer(&mut search, &trace, &inputs, runs);
+        }
+        let live: Vec<Position> = blocks
+            .iter()
+            .zip(self.contracts.live_blocks(self.function))
+            .filter(|block| block.1)
+            .map(|block| block.0.first)
+            .collect();
+        let reached = live
+            .iter()
+            .filter(|first| search.reached.contains(first))
+            .count();
+        Ok(if search.complete_runs == 0 && 2 * reached <= live.len() {
+            Verdict::Undecided(format!("{unproved}, and no test ran to the end"))
+        } else {
+            Verdict::Tested {
+                reached,
+                blocks: live.len(),
+                unproved: unproved.into(),
+            }
+        })
+    }
+
+    fn steer(&self, search: &mut Search, trace: &Trace, inputs: &Inputs, run: u64) {
+        search
+            .met
+            .extend(trace.edges.iter().map(|edge| Aim::Edge(edge.0, edge.1)));
+        let mut goals: Vec<_> = (trace.forks.iter())
+            .map(|fork| (Aim::Edge(fork.position, fork.to), fork.value, fork.wanted))
+            .collect();
+        let [old, new] = &trace.free;
+        let order: FxHashMap<_, _> = new
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(rank, each)| ((each.address.bits, each.is_store), rank))
+            .collect();
+        let rank = |access: &trace::FreeAccess| order.get(&(access.address.bits, access.is_store));
+        for (at, late) in old.iter().enumerate().take(1000) {
+            for early in old[at.saturating_sub(16)..at]
+                .iter()
+                .filter(|early| early.is_store || late.is_store)
+            {
+                if rank(late) < rank(early) {
+                    let aim = Aim::Overlap(early.position, late.position);
+                    goals.extend([
+                        (aim, late.address, early.address.bits),
+                        (aim, early.address, late.address.bits),
+                    ]);
+                }
+            }
+        }
+        goals.retain(|goal| !search.met.contains(&goal.0));
+        // A loop offers the same aim many times. Which is best varies.
+        match run % 3 {
+            0 => {}
+            1 => goals.reverse(),
+            _ => goals.sort_by_key(|goal| mix(run, goal.1.node.into())),
+        }
+        let mut served = FxHashSet::default();
+        for (aim, value, wanted) in goals {
+            let tries = search.tries.entry(aim).or_default();
+            if *tries >= 4 * TRIES || served.contains(&aim) {
+                continue;
+            }
+            *tries += 1;
+            if let Some(steered) = trace.tape.steer(
+                self.contracts.files,
+                inputs,
+                value,
+                wanted,
+                mix(run, (*tries).into()),
+            ) {
+                *tries += 3;
+                served.insert(aim);
+                search.queue.push_back((aim, steered));
+            }
+        }
+    }
+
+    fn difference(&self, trace: &Trace, what: String, positions: [Position; 2]) -> Verdict {
+        let files = self.contracts.files;
+        let name = |cell: usize| files.target.register_name(files.cells.owners[cell]);
+        let line = |position| files.code[BEFORE].line(position);
+        let inputs = trace.used.iter().map(|&(ref used, value)| match *used {
+            Used::Register(cell) => (name(cell).to_owned(), value),
+            Used::Memory(address, at) => {
+                (format!("memory at {address:#x} (line {})", line(at)), value)
+            }
+            Used::Result(cell, at) => (
+                format!("{} after the call on line {}", name(cell), line(at)),
+                value,
+            ),
+        });
+        Verdict::Differs(Difference {
+            what,
+            before_line: line(positions[BEFORE]),
+            after_line: Some(files.code[AFTER].line(positions[AFTER])),
+            inputs: inputs.collect(),
+        })
+    }
+}
+
+impl Search {
+    fn count(&mut self, trace: &Trace, entry: Position) {
+        self.complete_runs += u32::from(trace.is_complete);
+        self.reached
+            .extend((!trace.events.is_empty()).then_some(entry));
+        let compared = trace
+            .edges
+            .iter()
+            .filter(|edge| edge.2 < trace.events.len());
+        self.reached.extend(compared.map(|edge| edge.1));
+    }
+}
