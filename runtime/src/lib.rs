@@ -4,14 +4,30 @@
 //! without notice.
 
 #[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
 pub mod asm;
 #[doc(hidden)]
 pub mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[doc(hidden)]
+pub mod driver;
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
 pub mod machine;
+mod options;
+#[doc(hidden)]
+pub mod passes;
 #[doc(hidden)]
 pub mod place;
+mod report;
 #[doc(hidden)]
 pub mod schedule;
+
+pub use asm::Message;
+pub use driver::{Error, Optimized, optimize};
+pub use machine::Machine;
+pub use options::{Level, Options};
+pub use report::{Change, FunctionReport, Report, Treatment};

@@ -1,7 +1,7 @@
 //! The operands of an instruction.
 
 use super::Symbol;
-use crate::machine::{Linear, Reg, RelocationId};
+use crate::machine::{Linear, Move, OpInfo, Reg, RelocationId};
 use smallvec::SmallVec;
 
 pub type Operands = SmallVec<[Operand; 4]>;
@@ -12,6 +12,8 @@ pub struct Var(pub u32);
 
 impl Var {
     pub const FIRST_VIRTUAL: u32 = 128;
+    /// Stands for no value at all.
+    pub const UNDEFINED: Var = Var(u32::MAX);
 
     #[inline]
     pub fn physical(self) -> Option<Reg> {
@@ -140,5 +142,27 @@ impl Linear {
             base,
             offset.wrapping_mul(self.scale).wrapping_add(self.constant),
         ))
+    }
+}
+
+impl OpInfo {
+    /// Each register that it moves to or from memory, with its place if the first is at `offset`.
+    pub fn moved<'a>(
+        &'a self,
+        operands: &'a [Operand],
+        offset: i32,
+    ) -> impl Iterator<Item = (Move, Var, i32)> + 'a {
+        let constant =
+            |index: usize| self.addresses[index].map_or(0, |address| address.constant as i32);
+        self.moves
+            .iter()
+            .enumerate()
+            .filter_map(move |(index, &each)| {
+                Some((
+                    each,
+                    operands[usize::from(each.data)].used()?,
+                    offset + constant(index) - constant(0),
+                ))
+            })
     }
 }

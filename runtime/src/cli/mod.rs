@@ -2,6 +2,7 @@
 
 mod describe;
 mod input;
+mod opt;
 mod output;
 mod place;
 mod run;
@@ -17,6 +18,8 @@ use std::process::ExitCode;
 enum Command {
     /// Check that two assembly files do the same, function by function
     Verify(verify::VerifyArgs),
+    /// Optimize a file of assembly
+    Opt(opt::OptArgs),
     /// Run self-contained assembly, and count its instructions and cycles
     Run(run::RunArgs),
     /// Place a switch program in the stages of a pipeline
@@ -27,6 +30,8 @@ enum Command {
     Records(describe::DescriptionArgs),
     /// List the processors and chips that this build knows
     Targets,
+    /// List the passes, in the order in which they run
+    Passes,
 }
 
 /// Why a command stopped.
@@ -60,6 +65,8 @@ pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode 
         Command::Place(args) => place::run(&args, chips),
         Command::Check(args) => describe::check(&args),
         Command::Records(args) => describe::records(&args),
+        Command::Opt(args) => opt::run(&args, machines),
+        Command::Passes => opt::list_passes(),
         Command::Targets => list_targets(machines, chips),
     };
     outcome.unwrap_or_else(|failure| {

@@ -1,8 +1,8 @@
 //! Facts about an opcode that follow from its record.
 
 use super::{
-    Expr, ExprKind, Features, Instruction, Isa, Op, Opcode, OperandKind, Place, RegSet, Statement,
-    Syntax, WriteId, sign_extend,
+    Access, Expr, ExprKind, Features, Instruction, Isa, Op, Opcode, OperandKind, Place, RegSet,
+    Statement, Syntax, WriteId, sign_extend,
 };
 
 /// Stands for text that is not understood: an unknown instruction, data, or inline assembly.
@@ -85,6 +85,8 @@ pub struct OpInfo {
     /// The address of each access, where it is a register plus a number.
     pub addresses: Vec<Option<Linear>>,
     pub access_bytes: u16,
+    /// Each access starts where the one before it ends.
+    pub accesses_are_adjacent: bool,
     /// One for each access, if it does nothing but move registers to or from memory and step a base.
     pub moves: Vec<Move>,
     /// The operand that it steps beside its accesses, and that operand's new value.
@@ -199,8 +201,16 @@ impl OpInfo {
         {
             moves.clear();
         }
+        let is_adjacent = |pair: &[Access]| {
+            let end = based(&pair[0].address).map(|start| Linear {
+                constant: start.constant + i64::from(pair[0].bytes),
+                ..start
+            });
+            end.is_some() && end == based(&pair[1].address)
+        };
         OpInfo {
             record,
+            accesses_are_adjacent: record.accesses.windows(2).all(is_adjacent),
             moves,
             step,
             access_bytes: record.accesses.iter().map(|access| access.bytes).sum(),

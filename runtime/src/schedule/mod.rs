@@ -1,4 +1,10 @@
 //! Timing: the pipeline model, the price of code under it, and the schedulers.
 
+pub mod blocks;
+pub mod bundle;
+pub mod cost;
+pub mod graph;
+pub mod list;
 pub mod pipeline;
+pub mod rename;
 mod turns;

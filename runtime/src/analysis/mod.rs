@@ -1,0 +1,9 @@
+//! Facts about functions. An analysis returns a map, which a change of the function makes stale.
+
+pub mod cfg;
+pub mod frame;
+pub mod frequency;
+pub mod liveness;
+pub mod loops;
+pub mod privacy;
+pub mod summary;

@@ -1,0 +1,116 @@
+//! Takes a file through analysis, the passes and the writer.
+
+mod function;
+pub mod program;
+mod reach;
+
+use crate::asm::{self, Message, Source};
+use crate::ir::{FunctionId, Unit};
+use crate::machine::{Machine, Target};
+use crate::options::Options;
+use crate::passes::PASSES;
+use crate::report::Report;
+use function::Outcome;
+use program::Program;
+use rayon::prelude::*;
+
+/// Why a file could not be optimized.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Input(#[from] Message),
+    #[error("no pass is called `{0}`")]
+    UnknownPass(String),
+    #[error("no register is called `{0}`")]
+    UnknownRegister(String),
+    #[error("the input has no function called `{0}`")]
+    UnknownFunction(String),
+}
+
+/// The new assembly, and what was done to get it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimized {
+    pub text: Vec<u8>,
+    pub report: Report,
+    pub warnings: Vec<Message>,
+}
+
+/// Optimizes one file of assembly for `machine`.
+pub fn optimize(
+    machine: &'static Machine,
+    text: &[u8],
+    options: &Options,
+) -> Result<Optimized, Error> {
+    if let Some(unknown) = options
+        .passes
+        .iter()
+        .flatten()
+        .find(|name| PASSES.iter().all(|pass| pass.name != *name))
+    {
+        return Err(Error::UnknownPass(unknown.clone()));
+    }
+    let target = Target::new(machine);
+    let source = asm::read(&target, text)?;
+    let unit = Unit::new(&target, &source);
+    let names: Vec<String> = (0..unit.extents.len() as u32)
+        .map(|id| unit.name(&source, FunctionId(id)))
+        .collect();
+    if let Some(unknown) = options
+        .functions
+        .iter()
+        .flatten()
+        .find(|name| !names.contains(name))
+    {
+        return Err(Error::UnknownFunction(unknown.clone()));
+    }
+    let mut program = Program::new(&target, &source, &unit, options)?;
+    let functions = std::mem::take(&mut program.functions);
+    let outcomes: Vec<Result<Outcome, Message>> = functions
+        .into_par_iter()
+        .enumerate()
+        .map(|(id, analyzed)| function::optimize(&program, FunctionId(id as u32), analyzed))
+        .collect();
+    let outcomes = outcomes
+        .into_iter()
+        .collect::<Result<Vec<Outcome>, Message>>()?;
+    let text = assemble(&source, &unit, &outcomes);
+    let mut report = Report::new(machine.name(), source.unknown_instructions().count());
+    let mut warnings = source.warnings.clone();
+    for (outcome, name) in outcomes.into_iter().zip(names) {
+        warnings.extend(outcome.warning);
+        report.add(name, outcome.report, outcome.log);
+    }
+    Ok(Optimized {
+        text,
+        report,
+        warnings,
+    })
+}
+
+/// The input, with the new text of each function that has one.
+fn assemble(source: &Source, unit: &Unit, outcomes: &[Outcome]) -> Vec<u8> {
+    let position = |statement: u32| {
+        source
+            .statements
+            .get(statement as usize)
+            .map_or(source.text.len(), |each| each.start as usize)
+    };
+    let (mut text, mut done) = (
+        Vec::with_capacity(source.text.len() + source.text.len() / 8),
+        0,
+    );
+    for (extent, new) in unit
+        .extents
+        .iter()
+        .zip(outcomes)
+        .filter_map(|(extent, outcome)| Some((extent, outcome.text.as_ref()?)))
+    {
+        text.extend_from_slice(&source.text[done..position(extent.statements.start)]);
+        text.extend_from_slice(new);
+        done = position(extent.statements.end);
+    }
+    text.extend_from_slice(&source.text[done..]);
+    text
+}

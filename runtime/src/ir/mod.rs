@@ -1,0 +1,23 @@
+//! Functions as blocks of the description's instructions, and the way from text to them and back.
+//!
+//! One IR serves every pass. Its registers are physical, except between lifting and allocation,
+//! when those of the allocatable banks are virtual and mostly in SSA form.
+
+mod build;
+pub mod constant;
+mod function;
+mod indirect;
+mod inst;
+mod riders;
+mod show;
+mod unit;
+mod unwind;
+mod write;
+
+pub use crate::asm::{BlockId, Operand, Operands, Var};
+pub use build::{Assumptions, build};
+pub use function::{Block, Function, Phi, VarInfo, jump};
+pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
+pub use show::{show, show_function};
+pub use unit::{Extent, FunctionId, Unit, Uses};
+pub use write::{Written, write_function};

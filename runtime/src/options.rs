@@ -1,0 +1,44 @@
+//! What to do to a file.
+
+/// How far to go, and for what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// Change nothing.
+    O0,
+    /// Keep the control flow and the frame.
+    O1,
+    /// Work on whole functions, at about the same size.
+    #[default]
+    O2,
+    /// Spend size and search time on speed.
+    O3,
+    /// Minimize bytes.
+    Os,
+}
+
+/// Start from [`Options::default`], and set the fields that matter to you.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    pub level: Level,
+    /// Run these passes in place of the level's.
+    pub passes: Option<Vec<String>>,
+    /// Change only the functions with these names.
+    pub functions: Option<Vec<String>>,
+    /// The code has no volatile accesses and no compiler barriers.
+    pub assume_no_volatile: bool,
+    /// The code has no compiler barriers, and comments mark its volatile accesses.
+    pub assume_no_barriers: bool,
+    /// The names of registers to leave alone.
+    pub reserved: Vec<String>,
+    /// The most bytes that a frame may grow by.
+    pub most_frame_growth: Option<u32>,
+    /// Check each changed function, and leave as it was any that is found to differ.
+    pub verify: bool,
+    /// Put each change, and the scheduler's choices, in the report.
+    pub is_verbose: bool,
+    /// Print every instruction afresh, to test a description's syntax.
+    #[doc(hidden)]
+    pub reprint: bool,
+}

@@ -1,0 +1,19 @@
+//! What the passes did to a function.
+
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    /// How many changes of each kind. A rule's kind is its name.
+    pub counts: BTreeMap<&'static str, u32>,
+    /// Lines for `--verbose`.
+    pub details: Vec<String>,
+}
+
+impl Log {
+    pub fn count(&mut self, kind: &'static str, changes: u32) {
+        if changes > 0 {
+            *self.counts.entry(kind).or_default() += changes;
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The passes, in the order in which they run. Passes never open files or print.
+
+mod local;
+mod log;
+mod rules;
+
+pub use log::Log;
+
+use crate::asm::Source;
+use crate::ir::{Function, Unit};
+use crate::machine::Target;
+use crate::options::{Level, Options};
+
+/// What a pass may consult, and where it says what it did.
+#[derive(Clone)]
+pub struct Context<'a> {
+    pub target: &'a Target,
+    pub source: &'a Source<'a>,
+    pub unit: &'a Unit,
+    pub options: &'a Options,
+    pub log: Log,
+}
+
+/// The code that a pass works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Physical registers and closed jumps, in any function that may be touched.
+    Blocks,
+}
+
+pub struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub levels: &'static [Level],
+    pub stage: Stage,
+    pub run: fn(&mut Context, &mut Function),
+}
+
+const ALWAYS: &[Level] = &[Level::O1, Level::O2, Level::O3, Level::Os];
+
+pub static PASSES: &[Pass] = &[
+    Pass {
+        name: "merge-constants",
+        summary: "Merge the steps that build a number, and reuse numbers that a register holds",
+        levels: ALWAYS,
+        stage: Stage::Blocks,
+        run: local::merge_constants,
+    },
+    Pass {
+        name: "peephole",
+        summary: "Apply the description's rules, and drop needless copies, reloads, jumps and results",
+        levels: ALWAYS,
+        stage: Stage::Blocks,
+        run: local::peephole,
+    },
+    Pass {
+        name: "schedule",
+        summary: "Reorder each block for the pipeline, renaming short-lived values",
+        levels: ALWAYS,
+        stage: Stage::Blocks,
+        run: local::schedule,
+    },
+];
+
+impl Pass {
+    pub fn is_chosen(&self, options: &Options) -> bool {
+        match &options.passes {
+            Some(names) => names.iter().any(|name| name == self.name),
+            None => self.levels.contains(&options.level),
+        }
+    }
+}
+
+/// Runs the chosen passes of a stage.
+pub fn run(cx: &mut Context, function: &mut Function, stage: Stage) {
+    for pass in PASSES
+        .iter()
+        .filter(|pass| pass.stage == stage && pass.is_chosen(cx.options))
+    {
+        (pass.run)(cx, function);
+    }
+}
+
+impl Context<'_> {
+    /// Counts a change of some kind to the instruction from `origin`.
+    pub fn note(&mut self, kind: &'static str, origin: Option<u32>) {
+        self.log.count(kind, 1);
+        if let Some(origin) = origin.filter(|_| self.options.is_verbose) {
+            let line = self.source.statements[origin as usize].line;
+            self.log.details.push(format!(
+                "line {line}: {kind}: {}",
+                crate::asm::excerpt(self.source.body(origin))
+            ));
+        }
+    }
+
+    /// An instruction as text, for messages.
+    pub fn show(&self, inst: &crate::ir::Inst) -> String {
+        crate::ir::show(self.target, self.source, inst)
+    }
+
+    /// Whether size counts for more than speed.
+    pub fn is_for_size(&self) -> bool {
+        self.options.level == Level::Os
+    }
+}

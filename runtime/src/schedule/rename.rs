@@ -1,0 +1,174 @@
+//! Gives short-lived values the registers that have been idle longest, so that fewer dependences are false.
+
+use crate::ir::{Flags, Function, Inst};
+use crate::machine::{Reg, RegSet, Target};
+use smallvec::SmallVec;
+
+/// How far around a value idleness is looked for.
+const HORIZON: usize = 16;
+
+struct Value {
+    reg: Reg,
+    def: usize,
+    /// It needs its register after each instruction from `def` up to this one.
+    end: usize,
+    allowed: RegSet,
+    operands: SmallVec<[(u32, u8); 4]>,
+}
+
+/// The registers that any block may use while they are dead.
+pub fn temporaries(target: &Target, function: &Function) -> RegSet {
+    let convention = &target.isa.convention;
+    target.call_clobbers - function.reserved - RegSet::of(convention.return_address)
+}
+
+/// `insts` with other registers, if any could change. `live` is what is live after each.
+pub fn spread(
+    target: &Target,
+    function: &Function,
+    insts: &[Inst],
+    live: &[RegSet],
+    may_grow: bool,
+) -> Option<Vec<Inst>> {
+    let values = local_values(target, function, insts, live);
+    let pool = values
+        .iter()
+        .fold(temporaries(target, function), |pool, value| {
+            pool | RegSet::of(value.reg)
+        });
+    let mut busy: Vec<RegSet> = insts
+        .iter()
+        .zip(live)
+        .map(|(inst, &live)| live | inst.own_writes(target))
+        .collect();
+    let entering = insts[0].live_before(target, live[0]);
+    let mut renamed: Option<Vec<Inst>> = None;
+    for value in &values {
+        busy[value.def..=value.end]
+            .iter_mut()
+            .for_each(|busy| busy.remove(value.reg));
+        let mut best = busy[value.def..=value.end]
+            .iter()
+            .fold(value.allowed & pool, |free, &busy| free - busy);
+        for distance in 1..=HORIZON {
+            let before = match value.def.checked_sub(distance) {
+                Some(place) => busy[place],
+                None => entering,
+            };
+            for taken in [
+                before,
+                busy.get(value.end + distance).copied().unwrap_or_default(),
+            ] {
+                best = if (best - taken).is_empty() {
+                    best
+                } else {
+                    best - taken
+                };
+            }
+        }
+        let keeps_size = |reg: &Reg| {
+            let current = renamed.as_deref().unwrap_or(insts);
+            may_grow
+                || value.operands.iter().all(|&(place, _)| {
+                    let (old, mut new) =
+                        (&current[place as usize], current[place as usize].clone());
+                    value
+                        .operands
+                        .iter()
+                        .filter(|each| each.0 == place)
+                        .for_each(|each| new.operands[usize::from(each.1)] = (*reg).into());
+                    new.size(target, function.features) <= old.size(target, function.features)
+                })
+        };
+        let chosen = if best.contains(value.reg) {
+            value.reg
+        } else {
+            best.iter().find(keeps_size).unwrap_or(value.reg)
+        };
+        busy[value.def..=value.end]
+            .iter_mut()
+            .for_each(|busy| busy.insert(chosen));
+        for &(place, slot) in value.operands.iter().filter(|_| chosen != value.reg) {
+            renamed.get_or_insert_with(|| insts.to_vec())[place as usize].operands
+                [usize::from(slot)] = chosen.into();
+        }
+    }
+    renamed
+}
+
+/// The values that are born and die among `insts`, in operands that may change.
+fn local_values(
+    target: &Target,
+    function: &Function,
+    insts: &[Inst],
+    live: &[RegSet],
+) -> Vec<Value> {
+    let mut values: Vec<Value> = Vec::with_capacity(insts.len());
+    let mut current = [u16::MAX; 128];
+    for (place, inst) in insts.iter().enumerate() {
+        let info = target.info(inst.opcode);
+        let is_rigid = inst.is_boundary()
+            || inst.flags.has(Flags::KEPT | Flags::SAVE | Flags::RESTORE)
+            || info.record.has_fixed_registers
+            || info.record.has_distinct_outputs;
+        let hidden = info.implicit_uses
+            | inst
+                .transfer
+                .as_ref()
+                .map_or(RegSet::EMPTY, |transfer| transfer.reads);
+        for reg in hidden.iter() {
+            if let Some(value) = values.get_mut(usize::from(current[reg.index()])) {
+                value.allowed = RegSet::EMPTY;
+            }
+        }
+        let allowed = |slot: usize| {
+            if is_rigid {
+                RegSet::EMPTY
+            } else {
+                target.allowed(inst.opcode, slot)
+            }
+        };
+        for slot in inst.use_slots(target) {
+            if let Some(value) = inst.operands[slot]
+                .reg()
+                .and_then(|reg| values.get_mut(usize::from(current[reg.index()])))
+            {
+                value.end = value.end.max(if inst.is_tied(target, slot) {
+                    place
+                } else {
+                    place - 1
+                });
+                value.allowed &= allowed(slot);
+                value.operands.push((place as u32, slot as u8));
+            }
+        }
+        info.implicit_defs
+            .iter()
+            .for_each(|reg| current[reg.index()] = u16::MAX);
+        for slot in inst
+            .def_slots(target)
+            .filter(|&slot| !inst.is_tied(target, slot))
+        {
+            if let Some(reg) = inst.operands[slot]
+                .reg()
+                .filter(|&reg| (target.variable_registers - function.reserved).contains(reg))
+            {
+                current[reg.index()] = values.len() as u16;
+                values.push(Value {
+                    reg,
+                    def: place,
+                    end: place,
+                    allowed: allowed(slot),
+                    operands: SmallVec::from_slice(&[(place as u32, slot as u8)]),
+                });
+            }
+        }
+    }
+    for reg in live[insts.len() - 1].iter() {
+        if let Some(value) = values.get_mut(usize::from(current[reg.index()])) {
+            value.allowed = RegSet::EMPTY;
+        }
+    }
+    values.retain(|value| !value.allowed.is_empty());
+    values
+}
