@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tdopt_runtime::check::simulate::{DEFAULT_MAX_STEPS, run};
+use tdopt_tests::programs::{MAX_STEPS, case_count, generate};
 use tdopt_tests::{folder, output_of, target};
 
 const KERNELS: [&str; 4] = ["crc", "matconv", "sha", "sortlist"];
@@ -134,6 +135,51 @@ fn output_is_qemus() {
                 expected,
                 "{kernel} {level} on {core}"
             );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the cross gcc and qemu"]
+fn random_programs_print_what_they_do_under_qemu() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [subject, support, elf] =
+        ["subject.s", "support.s", "program"].map(|name| scratch.path().join(name));
+    for (core, linker, qemu) in [
+        (
+            "rv32im",
+            format!("{RV32_GCC} -Wl,--no-relax"),
+            "qemu-riscv32",
+        ),
+        (
+            "sifive-u74",
+            "riscv64-linux-gnu-gcc -Wl,--no-relax".to_owned(),
+            "qemu-riscv64",
+        ),
+        (
+            "cortex-a55",
+            "aarch64-linux-gnu-gcc".to_owned(),
+            "qemu-aarch64",
+        ),
+    ] {
+        let target = target(core);
+        for seed in 0..case_count() {
+            let program = generate(&target, seed);
+            let text = program.subject.text();
+            std::fs::write(&subject, &text).unwrap();
+            std::fs::write(&support, &program.support).unwrap();
+            output_of(
+                command(&linker)
+                    .args(["-static", "-nostdlib", "-o"])
+                    .args([&elf, &subject, &support]),
+            );
+            let real = Command::new(qemu).arg(&elf).output().unwrap();
+            let files = [
+                ("subject.s", text.as_bytes()),
+                ("support.s", program.support.as_bytes()),
+            ];
+            let (_, output) = run(&target, &files, MAX_STEPS).unwrap();
+            assert_eq!(output, real.stdout, "{core} seed {seed}");
         }
     }
 }
