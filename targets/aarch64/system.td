@@ -70,6 +70,12 @@ def DC : System<"dc $operation, $rt", (outs), (ins DataCacheOperation:$operation
 
 //===-- Exceptions --------------------------------------------------------===//
 
+// gcc's __builtin_trap. After any other breakpoint, a debugger may let the program go on.
+def TRAP : System<"brk #1000"> {
+  let HasSideEffects = true;
+  let Stops = true;
+}
+
 let IsOpaque = true in {
   foreach mnemonic = ["svc", "hvc", "smc", "brk", "hlt"] in
     def !toupper(mnemonic) : System<mnemonic # " $imm", (outs), (ins Halfword:$imm)>;

@@ -113,7 +113,9 @@ fn condition_odds(target: &Target, block: &Block, branch: &Inst) -> f32 {
         };
         constant::evaluate(target, branch, &condition, |var| {
             match setter.filter(|_| var.physical().is_some_and(|reg| flags.contains(reg))) {
-                Some(setter) => target.isa[setter.opcode]
+                Some(setter) => target
+                    .info(setter.opcode)
+                    .record
                     .statements
                     .iter()
                     .find_map(|statement| match statement {

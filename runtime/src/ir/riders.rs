@@ -95,7 +95,7 @@ impl<'a> Text<'a> {
         } else {
             b"\n"
         };
-        Text {
+        let mut text = Text {
             out: Vec::with_capacity(bytes + bytes / 8),
             source,
             start,
@@ -105,7 +105,14 @@ impl<'a> Text<'a> {
             lines,
             current_line: None,
             newline,
+        };
+        // A line directive may move up past the one that numbers its file.
+        for (index, statement) in (start..).zip(statements) {
+            if statement.kind == Kind::Harmless && source.body(index).starts_with(b".file") {
+                text.copy(index);
+            }
         }
+        text
     }
 
     fn role(&self, index: u32) -> Option<Role> {
