@@ -1,7 +1,7 @@
 //! Says which bytes of a function's frame others can see. All the rest are the function's own.
 
 use super::code::Position;
-use super::flow::{Access, Findings};
+use super::findings::{Access, Findings};
 use std::ops::Range;
 
 /// Offsets count from the stack pointer at entry.

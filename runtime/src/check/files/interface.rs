@@ -3,7 +3,8 @@
 //! The first file sets the terms. A caller is checked on the assumption that its callees keep them,
 //! and each callee is checked against all that its callers assume.
 
-use super::flow::{self, Findings, Leap, Subject};
+use super::findings::{Findings, Leap};
+use super::flow::{self, Subject};
 use super::frame::Frame;
 use super::functions::{Function, defined};
 use super::liveness::{Liveness, callee_at};

@@ -3,7 +3,7 @@
 //! Ends because: every set only grows, and each round but the last adds a register to one.
 
 use super::code::{Action, Callee, Code, Position};
-use super::flow::Findings;
+use super::findings::Findings;
 use super::functions::{Functions, defined, used};
 use crate::machine::RegSet;
 use rayon::prelude::*;

@@ -4,7 +4,8 @@
 pub mod code;
 pub mod data;
 pub mod execute;
-pub mod flow;
+mod findings;
+mod flow;
 pub mod frame;
 pub mod functions;
 mod interface;

@@ -9,6 +9,7 @@
 //! Ends because: a guess that is dropped never comes back, and steps are counted.
 
 mod algebra;
+mod calls;
 mod memory;
 mod merge;
 mod segment;

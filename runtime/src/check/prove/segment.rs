@@ -22,18 +22,18 @@ pub fn run(shared: &mut Shared, state: State) -> Result<Vec<(u32, State)>, Failu
     Ok(segment.exits)
 }
 
-struct Segment<'s, 'a> {
-    shared: &'s mut Shared<'a>,
-    state: State,
+pub struct Segment<'s, 'a> {
+    pub shared: &'s mut Shared<'a>,
+    pub state: State,
     records: [Record; 2],
     exits: Vec<(u32, State)>,
 }
 
 /// For each file, where it has stopped, or `None` if it is to go on.
-type Stops = [Option<Stop>; 2];
+pub type Stops = [Option<Stop>; 2];
 
 impl<'a> Segment<'_, 'a> {
-    fn walk(&mut self, which: usize) -> Walk<'_, 'a> {
+    pub fn walk(&mut self, which: usize) -> Walk<'_, 'a> {
         Walk {
             shared: self.shared,
             which,
@@ -45,11 +45,11 @@ impl<'a> Segment<'_, 'a> {
         }
     }
 
-    fn positions(&self) -> [Position; 2] {
+    pub fn positions(&self) -> [Position; 2] {
         [BEFORE, AFTER].map(|which| self.state.sides[which].place.at)
     }
 
-    fn stuck(&self, what: &str, positions: [Position; 2]) -> Failure {
+    pub fn stuck(&self, what: &str, positions: [Position; 2]) -> Failure {
         let [old, new] = [BEFORE, AFTER]
             .map(|which| self.shared.contracts.files.code[which].line(positions[which]));
         Failure::Stuck(format!(
@@ -217,18 +217,22 @@ impl<'a> Segment<'_, 'a> {
                 .is_some_and(|solver| solver.are_equal(&algebra.terms, old, new, &self.state.facts))
     }
 
-    fn require(&mut self, what: &str, old: Term, new: Term) -> Result<(), Failure> {
+    pub fn require(&mut self, what: &str, old: Term, new: Term) -> Result<(), Failure> {
         match self.are_equal(old, new) {
             true => Ok(()),
             false => Err(self.stuck(what, self.positions())),
         }
     }
 
-    fn refines(&mut self, old: Term, new: Term) -> bool {
+    pub fn refines(&mut self, old: Term, new: Term) -> bool {
         self.shared.algebra.is_garbage(old) || self.are_equal(old, new)
     }
 
-    fn require_registers(&mut self, regs: RegSet, with_high_halves: bool) -> Result<(), Failure> {
+    pub fn require_registers(
+        &mut self,
+        regs: RegSet,
+        with_high_halves: bool,
+    ) -> Result<(), Failure> {
         let files = self.shared.contracts.files;
         let high = files.cells.high(if with_high_halves {
             regs
@@ -248,7 +252,7 @@ impl<'a> Segment<'_, 'a> {
     }
 
     /// Whether the frame's objects are as safe from a signal in the second file as in the first.
-    fn keeps_frame(&self, [old, new]: [Option<i64>; 2]) -> bool {
+    pub fn keeps_frame(&self, [old, new]: [Option<i64>; 2]) -> bool {
         match (self.shared.frame.lowest_escape, old, new) {
             (Some(lowest), Some(old), Some(new)) => new <= old.max(lowest),
             _ => true,
@@ -316,7 +320,7 @@ impl<'a> Segment<'_, 'a> {
         }
     }
 
-    fn exit(&mut self, number: u32, positions: [Position; 2], fact: Option<Term>) {
+    pub fn exit(&mut self, number: u32, positions: [Position; 2], fact: Option<Term>) {
         let mut state = self.state.clone();
         for (side, at) in state.sides.iter_mut().zip(positions) {
             side.place.at = at;
@@ -365,162 +369,5 @@ impl<'a> Segment<'_, 'a> {
             true => self.call([old, new], [true; 2]),
             false => Ok(None),
         }
-    }
-
-    /// Gives registers, and memory, new values that are the same in both files.
-    fn renew(&mut self, regs: RegSet) {
-        let cells = &self.shared.contracts.files.cells;
-        for cell in cells.of(regs).chain([cells.widths.len()]) {
-            let value = self
-                .shared
-                .made(cells.widths.get(cell).copied().unwrap_or(64), cell);
-            self.state
-                .sides
-                .iter_mut()
-                .for_each(|side| side.cells[cell] = value);
-        }
-        self.shared.made += cells.widths.len() as u64 + 1;
-    }
-
-    fn call(
-        &mut self,
-        destinations: [Term; 2],
-        are_tails: [bool; 2],
-    ) -> Result<Option<Stops>, Failure> {
-        let (contracts, at) = (self.shared.contracts, self.positions());
-        let isa = contracts.files.target.isa;
-        let terms = contracts.interface(self.state.sides[BEFORE].place.function, at[BEFORE]);
-        self.require("the callees", destinations[BEFORE], destinations[AFTER])?;
-        self.require_registers(terms.reads, true)?;
-        self.require_stack(terms.stack_bytes, terms.spent_bytes)?;
-        for which in [BEFORE, AFTER] {
-            let spoiled = terms.spoiled[which] - self.link(are_tails[which]);
-            self.walk(which).spoil(spoiled, terms.halved[which]);
-        }
-        self.renew(terms.results);
-        match [BEFORE, AFTER].map(|which| contracts.files.code[which].landing_pads.get(&at[which]))
-        {
-            [None, None] => {}
-            [Some(&old), Some(&new)] => {
-                let returned = self.state.clone();
-                self.renew(isa.convention.exception_values);
-                self.exit(self.shared.made as u32, [old, new], None);
-                self.state = returned;
-            }
-            _ => return Err(self.stuck("the landing pads", at)),
-        }
-        if !terms.returns {
-            return Ok(None);
-        }
-        let mut next = [None; 2];
-        for which in [BEFORE, AFTER] {
-            if are_tails[which] {
-                let link = self.state.sides[which].cells[isa.convention.return_address.index()];
-                next[which] = self.walk(which).leave(link)?;
-            } else {
-                self.state.sides[which].place.at += 1;
-            }
-        }
-        Ok(Some(next))
-    }
-
-    /// A tail call's callee returns through this register, so it counts as kept.
-    fn link(&self, is_tail: bool) -> RegSet {
-        let link = RegSet::of(
-            self.shared
-                .contracts
-                .files
-                .target
-                .isa
-                .convention
-                .return_address,
-        );
-        if is_tail { link } else { RegSet::EMPTY }
-    }
-
-    /// Compares the stack pointers and the arguments at a call, and forgets what lies below them.
-    fn require_stack(&mut self, bytes: i64, spent_bytes: i64) -> Result<(), Failure> {
-        let target = self.shared.contracts.files.target;
-        let stacks =
-            [BEFORE, AFTER].map(|which| self.shared.stack_pointer(&self.state.sides[which]));
-        let [Some(old), Some(new)] = stacks else {
-            return self.require_registers(RegSet::of(target.stack_pointer()), false);
-        };
-        let is_aligned = (old - new) % i64::from(target.isa.convention.stack_alignment) == 0;
-        let keeps_frame = self.keeps_frame(stacks) || self.state.sides[BEFORE].place.has_left;
-        if !is_aligned
-            || !keeps_frame
-            || (old != new
-                && (self.shared.frame.is_dynamic
-                    || (bytes > 0 && self.shared.frame.is_shared(old))))
-        {
-            return Err(self.stuck("the stack pointers", self.positions()));
-        }
-        let arguments = self.state.sides[BEFORE]
-            .slots
-            .0
-            .iter()
-            .filter(|slot| (old..old + bytes).contains(&slot.offset));
-        for slot in arguments.copied().collect::<Vec<_>>() {
-            let algebra = &mut self.shared.algebra;
-            let given = self.state.sides[AFTER].slots.load(
-                algebra,
-                target.isa,
-                slot.offset - old + new,
-                slot.bytes,
-            );
-            let wanted = algebra.resize(slot.value, 8 * slot.bytes);
-            if !self.refines(wanted, given) {
-                return Err(self.stuck("the arguments on the stack", self.positions()));
-            }
-        }
-        self.state.sides[BEFORE]
-            .slots
-            .forget_below(old + spent_bytes);
-        self.state.sides[AFTER].slots.forget_below(new);
-        Ok(())
-    }
-
-    fn barrier(&mut self) -> Result<Option<Stops>, Failure> {
-        let (files, at) = (self.shared.contracts.files, self.positions());
-        if !files.is_same_barrier(at) {
-            return Err(self.stuck("the text", at));
-        }
-        self.require_registers(files.target.variable_registers, true)?;
-        let convention = &files.target.isa.convention;
-        let is_in_frame = |reg: &Reg| {
-            self.shared
-                .frame_offset(self.state.sides[BEFORE].cells[reg.index()])
-                .is_some()
-        };
-        let kept = convention
-            .frame_pointer
-            .filter(is_in_frame)
-            .into_iter()
-            .chain([convention.stack_pointer]);
-        self.renew(files.target.variable_registers - kept.collect());
-        let [old, new] = [BEFORE, AFTER].map(|which| {
-            files.code[which]
-                .barrier_exits
-                .get(&at[which])
-                .map_or(&[][..], Vec::as_slice)
-        });
-        if old.len() != new.len() {
-            return Err(self.stuck("the labels that the text names", at));
-        }
-        for (&old, &new) in old.iter().zip(new) {
-            self.exit(self.shared.made as u32, [old, new], None);
-        }
-        if !matches!(
-            files.code[BEFORE].step(at[BEFORE]).action,
-            Action::Barrier { stops: false, .. }
-        ) {
-            return Ok(None);
-        }
-        self.state
-            .sides
-            .iter_mut()
-            .for_each(|side| side.place.at += 1);
-        Ok(Some([None; 2]))
     }
 }

@@ -10,6 +10,7 @@ mod control;
 mod events;
 mod inputs;
 mod machine;
+mod memory;
 mod trace;
 
 use super::files::{AFTER, BEFORE, Contracts, Interface, Name, Position};
