@@ -1,6 +1,7 @@
 //! `tdopt verify`: says, for each function, whether two files do the same.
 
 use super::input::{Input, TargetArg, suggestion};
+use super::opt::Assumption;
 use super::{Failure, output};
 use crate::asm;
 use crate::check::{self, Finding, Verdict};
@@ -8,14 +9,6 @@ use crate::machine::{Machine, Target};
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Assumption {
-    /// No access is volatile, and there are no compiler barriers
-    NoVolatile,
-    /// There are no compiler barriers, and the compiler's comments mark what is volatile
-    NoBarriers,
-}
 
 #[derive(clap::Args)]
 pub(super) struct VerifyArgs {

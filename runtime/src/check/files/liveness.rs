@@ -204,6 +204,8 @@ impl Liveness {
         if functions.list[index].is_open || code.source.is_compiler_output {
             entry.perhaps &= convention.arguments | entry.surely;
         }
+        // No caller can count on these to arrive.
+        entry.perhaps -= convention.veneer_clobbers - entry.surely;
         entry = entry.with(self.at_entry[index]);
         std::mem::replace(&mut self.at_entry[index], entry) != entry
     }
