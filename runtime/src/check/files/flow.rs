@@ -99,6 +99,10 @@ pub fn follow(subject: &Subject, function: &Function) -> Findings {
         });
         walk.found.successors.push(successors);
     }
+    // A compiler restores what it saves. It only seems not to after a call that never returns.
+    if subject.code.source.is_compiler_output {
+        walk.found.changed -= walk.saved.iter().map(|save| save.1).collect();
+    }
     walk.found
 }
 

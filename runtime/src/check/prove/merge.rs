@@ -109,10 +109,17 @@ impl Shape {
         within << 1 | which as u64
     }
 
-    /// The places of the second file that may stand for one of the first: the same register first.
+    /// The places of the second file that may stand for one of the first: the same one, then slots.
     fn partners(&self, place: usize) -> impl Iterator<Item = usize> + use<> {
-        let same = Some(place - self.split()).filter(|&cell| cell < self.cells);
-        same.into_iter().chain(0..self.split())
+        let own = place - self.split();
+        let same = match own.checked_sub(self.cells) {
+            None => Some(own),
+            Some(slot) => self.slots[AFTER]
+                .binary_search(&self.slots[BEFORE][slot])
+                .ok()
+                .map(|slot| self.cells + slot),
+        };
+        same.into_iter().chain((0..self.split()).rev())
     }
 }
 
