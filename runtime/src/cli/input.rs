@@ -1,8 +1,9 @@
 //! Reads assembly files, and finds the target that they are for.
 
 use super::Failure;
+use crate::asm::expand::{Expansion, LineMap, expand};
 use crate::asm::{MAX_INPUT_BYTES, Message};
-use crate::machine::Machine;
+use crate::machine::{Machine, Target};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -79,6 +80,8 @@ pub(super) fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a str>) -
 pub(super) struct Input {
     pub name: String,
     pub bytes: Vec<u8>,
+    /// Where the lines were written, once macros are expanded.
+    lines: Option<LineMap>,
 }
 
 impl Input {
@@ -118,12 +121,39 @@ impl Input {
         if bytes.len() > MAX_INPUT_BYTES {
             return Err(too_large());
         }
-        Ok(Input { name, bytes })
+        Ok(Input {
+            name,
+            bytes,
+            lines: None,
+        })
+    }
+
+    /// The same file with its macros expanded. Messages still name the lines as written.
+    pub fn expand(
+        self,
+        machine: &'static Machine,
+        includes: &IncludeArg,
+    ) -> Result<Input, Failure> {
+        let Expansion { text, lines } = expand(
+            &Target::new(machine),
+            &self.name,
+            &self.bytes,
+            &mut |name| includes.read(name),
+        )
+        .map_err(|located| Failure::input(located.to_string()))?;
+        Ok(Input {
+            name: self.name,
+            bytes: text,
+            lines: Some(lines),
+        })
     }
 
     /// The message with this file's name and its line.
     pub fn locate(&self, message: &Message) -> String {
-        format!("{}:{}: {}", self.name, message.line, message.text)
+        match &self.lines {
+            Some(lines) => lines.locate(message).to_string(),
+            None => format!("{}:{}: {}", self.name, message.line, message.text),
+        }
     }
 
     pub fn failure(&self, message: &Message) -> Failure {

@@ -1,6 +1,6 @@
 //! `tdopt opt`: optimizes one file.
 
-use super::input::{Input, TargetArg, suggestion};
+use super::input::{IncludeArg, Input, TargetArg, suggestion};
 use super::{Failure, output};
 use crate::machine::{Machine, Target};
 use crate::passes::PASSES;
@@ -92,13 +92,21 @@ pub(super) struct OptArgs {
     /// Where to write, in place of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Expand macros, repetitions, conditionals, includes and register names first
+    #[arg(long)]
+    expand_macros: bool,
+    #[command(flatten)]
+    includes: IncludeArg,
     #[command(flatten)]
     settings: Settings,
 }
 
 pub(super) fn run(args: &OptArgs, machines: &[&'static Machine]) -> Result<ExitCode, Failure> {
     let machine = args.settings.target.select(machines)?;
-    let input = Input::read(&args.input)?;
+    let mut input = Input::read(&args.input)?;
+    if args.expand_macros {
+        input = input.expand(machine, &args.includes)?;
+    }
     let optimized = args
         .settings
         .optimize(machine, machines, &input, &args.settings.options())?;

@@ -6,8 +6,9 @@ use super::data::{self, Datum};
 use super::memory::{IMAGE_START, MAX_IMAGE_BYTES};
 use super::symbols::{Symbols, split};
 use super::{Fault, Site};
-use crate::asm::{Kind, Operand, Operands, Section, SectionRole, Source, excerpt, template};
-use crate::machine::{Opcode, Place, Reg, State, Statement, Target, mask};
+use crate::asm::{Kind, Operands, Section, SectionRole, Source, excerpt, template};
+use crate::ir::{Inst, constant};
+use crate::machine::{Opcode, Target};
 
 /// Longer padding in code is left as data.
 const MAX_PADDING_TO_RUN: u64 = 4096;
@@ -136,8 +137,11 @@ impl Layout<'_> {
         let Some((opcode, operands)) = source.instruction(target, site.statement) else {
             return Ok(());
         };
-        let steps = constant_steps(target, opcode, operands);
-        for (opcode, operands) in steps.unwrap_or_else(|| vec![(opcode, operands.into())]) {
+        let whole = || [Inst::new(opcode, operands.into())].into_iter().collect();
+        for Inst {
+            opcode, operands, ..
+        } in constant::expand(target, opcode, operands).unwrap_or_else(whole)
+        {
             let size = template::size(
                 target,
                 source.features_at(site.statement),
@@ -224,64 +228,5 @@ impl Layout<'_> {
             )));
         }
         Ok(())
-    }
-}
-
-/// The instructions that the assembler emits for a pseudo-instruction that builds a number.
-fn constant_steps(
-    target: &Target,
-    opcode: Opcode,
-    operands: &[Operand],
-) -> Option<Vec<(Opcode, Operands)>> {
-    let &[Operand::Reg(_), Operand::Imm(wanted)] = operands else {
-        return None;
-    };
-    let mut recipes = target
-        .isa
-        .recipes
-        .iter()
-        .filter(|recipe| recipe.pseudo == Some(opcode));
-    recipes.find_map(|recipe| {
-        let (mut steps, mut built) = (Vec::new(), 0);
-        for step in recipe.steps {
-            let operands = template::instantiate(target, step, operands)?;
-            let [
-                Statement::Set {
-                    place: Place::Operand(_),
-                    value,
-                },
-            ] = target.isa[step.opcode].statements
-            else {
-                return None;
-            };
-            built = value.eval(&mut Building {
-                target,
-                operands: &operands,
-                built,
-            })?;
-            steps.push((step.opcode, operands));
-        }
-        let width = target.isa[recipe.destination].width.min(64) as u8;
-        (built == wanted as u64 & mask(width)).then_some(steps)
-    })
-}
-
-/// A step of a recipe, whose only variable register holds what has been `built` so far.
-struct Building<'a> {
-    target: &'a Target,
-    operands: &'a [Operand],
-    built: u64,
-}
-
-impl State for Building<'_> {
-    fn operand(&mut self, index: u8) -> Option<u64> {
-        match self.operands[usize::from(index)] {
-            Operand::Imm(value) => Some(value as u64),
-            other => self.register(other.reg()?),
-        }
-    }
-
-    fn register(&mut self, reg: Reg) -> Option<u64> {
-        Some(self.target.isa[reg].constant.unwrap_or(self.built))
     }
 }
