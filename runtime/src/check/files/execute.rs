@@ -78,6 +78,10 @@ pub fn is_identity(key: u64) -> bool {
     key < RESULT_KEY
 }
 
+pub fn is_relocation(key: u64) -> bool {
+    (RELOCATION_KEY..RESULT_KEY).contains(&key)
+}
+
 /// Returns a branch's condition, or the destination of a jump or call through a register.
 pub fn execute<D: Domain>(
     domain: &mut D,

@@ -272,7 +272,9 @@ impl Walk<'_> {
         } = *self.subject;
         let symbol = |name: Name| symbols[name.0 as usize];
         let table = match destination {
-            Known::Loaded(name) => symbol(name).and_then(|table| functions.tables.get(&table)),
+            Known::Loaded(name) | Known::Near(name) => {
+                symbol(name).and_then(|table| functions.tables.get(&table))
+            }
             _ => None,
         };
         let is_link = |reg| !code.target.isa.convention.arguments.contains(reg);

@@ -51,12 +51,14 @@ pub struct Function {
     pub taken_labels: Vec<Position>,
     /// By it or by anything that it calls.
     pub written: RegSet,
+    /// Whether it or a callee holds a barrier, which may spare registers that count as written.
+    pub has_barrier: bool,
     pub returns: bool,
 }
 
 pub struct Functions {
     pub list: Vec<Function>,
-    /// The labels of code that each table lists.
+    /// The labels of code that each table lists, also under the label that they count from.
     pub tables: FxHashMap<Symbol, Vec<Position>>,
     /// Whether anything mentions each symbol.
     pub is_mentioned: Vec<bool>,
@@ -141,6 +143,21 @@ impl Functions {
                 self.tables.entry(table).or_default().push(label);
             }
         }
+        // Code may find a table through memory, and still name the label that its entries count from.
+        let mut bases = FxHashSet::default();
+        for base in references
+            .iter()
+            .filter(|each| each.kind == ReferenceKind::Base)
+        {
+            if let Some(table) = base
+                .table
+                .filter(|&table| table != base.symbol && bases.insert((table, base.symbol)))
+            {
+                let labels = self.tables.get(&table).cloned().unwrap_or_default();
+                self.tables.entry(base.symbol).or_default().extend(labels);
+            }
+        }
+        self.tables.retain(|_, labels| !labels.is_empty());
         for labels in self.tables.values_mut() {
             labels.sort_unstable();
             labels.dedup();
@@ -236,6 +253,7 @@ impl Functions {
                 blocks,
                 taken_labels,
                 written: RegSet::EMPTY,
+                has_barrier: false,
                 returns: true,
             });
         }
@@ -289,12 +307,12 @@ impl Functions {
         next
     }
 
-    /// Ends because: each round but the last adds a register to some function's set.
+    /// Ends because: each round but the last adds a register or a barrier to some function.
     fn find_writes(&mut self, code: &Code) {
         let target = code.target;
         let mut calls = Vec::new();
         for index in 0..self.list.len() {
-            let mut written = RegSet::EMPTY;
+            let (mut written, mut has_barrier) = (RegSet::EMPTY, false);
             for block in &self.list[index].blocks {
                 for position in block.first..=block.last {
                     written |= defined(code, position);
@@ -307,7 +325,10 @@ impl Functions {
                     {
                         None
                     }
-                    Action::Barrier { .. } | Action::Unclear => None,
+                    Action::Barrier { .. } | Action::Unclear => {
+                        has_barrier = true;
+                        None
+                    }
                     _ => continue,
                 };
                 match callee {
@@ -315,14 +336,17 @@ impl Functions {
                     None => written |= target.variable_registers,
                 }
             }
+            self.list[index].has_barrier = has_barrier;
             self.list[index].written = written & target.variable_registers;
         }
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for &(caller, callee) in &calls {
                 let more = self.list[callee].written - self.list[caller].written;
+                let is_news = self.list[callee].has_barrier && !self.list[caller].has_barrier;
                 self.list[caller].written |= more;
-                has_grown |= !more.is_empty();
+                self.list[caller].has_barrier |= is_news;
+                has_grown |= is_news || !more.is_empty();
             }
         }
     }

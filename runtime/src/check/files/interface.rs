@@ -196,14 +196,25 @@ impl<'a> Contracts<'a> {
             returns: files.functions[BEFORE].returns(callee)
                 && !found.dead_ends.contains(&position),
         };
+        let live = self.liveness.after_call(caller, position);
         let Some(index) = files.functions[BEFORE].called(callee) else {
+            // Another name for a function of the file, which may be known to spare registers.
+            let symbol = callee
+                .name
+                .and_then(|name| files.symbols[BEFORE][name.0 as usize]);
+            if symbol.is_some_and(|symbol| code.source.symbols[symbol].assignments > 0) {
+                let kept = (live.surely & target.call_clobbers)
+                    - convention.results
+                    - RegSet::of(convention.return_address);
+                interface.reads |= kept;
+                interface.results |= kept;
+            }
             return interface;
         };
         let (old, entry) = (
             &files.functions[BEFORE].list[index],
             self.liveness.at_entry[index],
         );
-        let live = self.liveness.after_call(caller, position);
         let delivered = self.liveness.delivered(index, live);
         let link = RegSet::of(convention.return_address);
         interface.reads = (entry.perhaps | (delivered & entry.passing) | convention.reserved)

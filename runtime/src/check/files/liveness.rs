@@ -49,12 +49,14 @@ pub struct Liveness {
     pub at_entry: Vec<Live>,
     /// Of the registers that each function writes, those that are read after it returns.
     pub at_exit: Vec<Live>,
-    /// For each function, what it reads after each of its calls to a function of the file.
+    /// For each function, what it reads after each of its calls.
     after_calls: Vec<FxHashMap<Position, Live>>,
     /// For each function, the registers that a call to it may change.
     pub spoiled: Vec<RegSet>,
     /// For each function, the registers that may carry a result that no instruction is seen to read.
     results: Vec<RegSet>,
+    /// For each function, whether a compiler wrote all of it and of its callees.
+    is_compiled: Vec<bool>,
 }
 
 /// The registers that a block reads before it writes them, and those that it writes.
@@ -67,6 +69,9 @@ impl Liveness {
         let mut liveness = Liveness {
             at_entry: vec![Live::default(); count],
             at_exit: vec![Live::default(); count],
+            is_compiled: each()
+                .map(|(function, _)| code.source.is_compiler_output && !function.has_barrier)
+                .collect(),
             after_calls: vec![FxHashMap::default(); count],
             spoiled: each()
                 .map(|(function, found)| {
@@ -133,7 +138,15 @@ impl Liveness {
 
     /// The registers that a call to `callee` must deliver, given what is live after it.
     pub fn delivered(&self, callee: usize, live: Live) -> RegSet {
-        self.spoiled[callee] & (live.surely | (live.perhaps & self.results[callee]))
+        self.spoiled[callee] & (self.needed(callee, live) | (live.perhaps & self.results[callee]))
+    }
+
+    /// A compiler's result is set on every path. Any other read is of a variable with no value yet.
+    fn needed(&self, callee: usize, live: Live) -> RegSet {
+        match self.is_compiled[callee] {
+            true => live.surely - self.at_entry[callee].passing,
+            false => live.surely,
+        }
     }
 
     /// Returns whether the function's entry changed.
@@ -172,11 +185,9 @@ impl Liveness {
                         if action == Action::TailCall(callee) {
                             live = exit;
                         }
+                        self.after_calls[index].insert(block.last, live);
                         live = match functions.called(callee) {
-                            Some(callee) => {
-                                self.after_calls[index].insert(block.last, live);
-                                self.before_call(callee, live)
-                            }
+                            Some(callee) => self.before_call(callee, live),
                             None => unknown_call(live),
                         };
                     }
@@ -232,10 +243,8 @@ impl Liveness {
         while std::mem::take(&mut has_grown) {
             for &(caller, position, callee) in &calls {
                 let live = self.after_call(caller, position);
-                let exit = self.at_exit[callee].reading(
-                    live.surely & self.spoiled[callee],
-                    self.delivered(callee, live),
-                );
+                let delivered = self.delivered(callee, live);
+                let exit = self.at_exit[callee].reading(live.surely & delivered, delivered);
                 has_grown |= std::mem::replace(&mut self.at_exit[callee], exit) != exit;
             }
         }

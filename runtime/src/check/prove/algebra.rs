@@ -1,6 +1,7 @@
 //! Terms for the prover: bit vectors, with unknown functions, garbage and the origins of addresses.
 
 use crate::check::files::Name;
+use crate::check::files::execute::is_relocation;
 use crate::machine::{Op, mask};
 use rustc_hash::FxHashMap;
 pub use tdopt_machine_desc::bitvec::Term;
@@ -13,6 +14,8 @@ pub enum Root {
     Unknown,
     Symbol(Name),
     Frame,
+    /// Something that the linker makes, such as an entry of its table of addresses.
+    Linker,
     /// A register's value from the entry, plus a number. It cannot point into the frame.
     Argument,
 }
@@ -102,6 +105,15 @@ impl Algebra {
                 width,
                 key,
                 (result.index() as u64) << 32 | input.index() as u64,
+            );
+        }
+        if is_relocation(key) {
+            self.remember(
+                result,
+                Origin {
+                    root: Root::Linker,
+                    ..Origin::default()
+                },
             );
         }
         result
@@ -197,6 +209,7 @@ impl Algebra {
                 let is_offset = self.terms.as_constant(args[1]).is_some();
                 origin.root = match (parts[0].root, parts[1].root) {
                     (Root::Argument, _) if op == Op::Add && is_offset => Root::Argument,
+                    (Root::Linker, _) if is_offset || args[0] == args[1] => Root::Linker,
                     _ if origin.linked.is_none() && op != Op::Add => Root::Unknown,
                     (Root::Unknown | Root::Argument, Root::Unknown | Root::Argument) => {
                         Root::Unknown
@@ -242,8 +255,9 @@ impl Algebra {
                 .linked
                 .zip(second.linked)
                 .is_some_and(|(x, y)| apart(x, y)),
-            (Root::Frame, Root::Symbol(_) | Root::Argument)
-            | (Root::Symbol(_) | Root::Argument, Root::Frame) => true,
+            (Root::Frame, other) | (other, Root::Frame) => {
+                !matches!(other, Root::Frame | Root::Unknown)
+            }
             _ => false,
         }
     }

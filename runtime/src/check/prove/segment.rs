@@ -264,7 +264,7 @@ impl<'a> Segment<'_, 'a> {
             || self.shared.frame_offset(old.address).is_some()
             || matches!(
                 self.shared.algebra.origin(old.address).root,
-                Root::Symbol(_) | Root::Argument
+                Root::Symbol(_) | Root::Linker | Root::Argument
             )
     }
 
