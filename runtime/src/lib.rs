@@ -22,7 +22,8 @@ mod options;
 pub mod passes;
 #[doc(hidden)]
 pub mod place;
-mod report;
+#[doc(hidden)]
+pub mod report;
 #[doc(hidden)]
 pub mod schedule;
 

@@ -1,25 +1,30 @@
 //! The command line. Files are read and written here and nowhere else.
 
+mod analyze;
 mod describe;
+mod help;
 mod input;
 mod opt;
 mod output;
 mod place;
+mod progress;
 mod run;
 mod verify;
 
 use crate::machine::{Chip, Machine};
-use clap::Parser;
+use clap::{FromArgMatches, Parser};
 use std::process::ExitCode;
 
 /// A retargetable assembly optimizer
 #[derive(Parser)]
 #[command(name = "tdopt", version)]
 enum Command {
-    /// Check that two assembly files do the same, function by function
-    Verify(verify::VerifyArgs),
     /// Optimize a file of assembly
     Opt(opt::OptArgs),
+    /// Show where the cycles go: stalls, pressure, critical paths and bounds
+    Analyze(analyze::AnalyzeArgs),
+    /// Check that two assembly files do the same, function by function
+    Verify(verify::VerifyArgs),
     /// Run self-contained assembly, and count its instructions and cycles
     Run(run::RunArgs),
     /// Place a switch program in the stages of a pipeline
@@ -32,6 +37,10 @@ enum Command {
     Targets,
     /// List the passes, in the order in which they run
     Passes,
+    /// Print a script that completes commands in a shell
+    Completions(help::CompletionsArgs),
+    /// Print a manual page, for `man`
+    Manual(help::ManualArgs),
 }
 
 /// Why a command stopped.
@@ -59,7 +68,11 @@ impl Failure {
 
 /// Runs the command line for these processors and chips.
 pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = Command::from_arg_matches(&help::command().get_matches());
+    let outcome = match command.unwrap_or_else(|error| error.exit()) {
+        Command::Analyze(args) => analyze::run(&args, machines),
+        Command::Completions(args) => help::completions(&args, machines, chips),
+        Command::Manual(args) => help::manual(&args),
         Command::Verify(args) => verify::run(&args, machines),
         Command::Run(args) => run::run(&args, machines),
         Command::Place(args) => place::run(&args, chips),

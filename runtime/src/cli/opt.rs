@@ -1,10 +1,11 @@
 //! `tdopt opt`: optimizes one file.
 
 use super::input::{IncludeArg, Input, TargetArg, suggestion};
-use super::{Failure, output};
+use super::{Failure, analyze, output, progress};
+use crate::driver::optimize_watched;
 use crate::machine::{Machine, Target};
 use crate::passes::PASSES;
-use crate::{Error, Level, Optimized, Options};
+use crate::{Error, Level, Message, Optimized, Options};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -23,6 +24,7 @@ pub(super) enum Assumption {
 enum Format {
     Text,
     Json,
+    Html,
 }
 
 fn level(text: &str) -> Result<Level, String> {
@@ -77,6 +79,9 @@ pub(super) struct Settings {
     /// The report's format; implies --report
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Write the report to this file, in the format that its name suggests; implies --report
+    #[arg(long, value_name = "FILE")]
+    report_file: Option<PathBuf>,
     /// Report each change and the scheduler's choices too
     #[arg(short, long)]
     verbose: bool,
@@ -103,6 +108,9 @@ pub(super) struct OptArgs {
 
 pub(super) fn run(args: &OptArgs, machines: &[&'static Machine]) -> Result<ExitCode, Failure> {
     let machine = args.settings.target.select(machines)?;
+    for other in args.output.iter().chain([&args.input]) {
+        output::refuse_overwrite(args.settings.report_file.as_deref(), other)?;
+    }
     let mut input = Input::read(&args.input)?;
     if args.expand_macros {
         input = input.expand(machine, &args.includes)?;
@@ -110,8 +118,13 @@ pub(super) fn run(args: &OptArgs, machines: &[&'static Machine]) -> Result<ExitC
     let optimized = args
         .settings
         .optimize(machine, machines, &input, &args.settings.options())?;
-    output::write(args.output.as_deref(), &optimized.text)?;
-    args.settings.tell(&input, &optimized);
+    let tell = || args.settings.tell(machine, &input, &optimized);
+    let write = || output::write(args.output.as_deref(), &optimized.text);
+    // A report that cannot be written must leave the output file as it was.
+    match args.settings.report_file {
+        Some(_) => tell().and_then(|()| write()),
+        None => write().and_then(|()| tell()),
+    }?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -149,64 +162,91 @@ impl Settings {
         input: &Input,
         options: &Options,
     ) -> Result<Optimized, Failure> {
-        let outcome = crate::optimize(machine, &input.bytes, options);
-        let is_doubtful = outcome
-            .as_ref()
-            .map_or(true, |optimized| optimized.report.unknown_instructions > 0);
-        let rival = is_doubtful
-            .then(|| better_reader(machine, machines, input))
-            .flatten();
-        let advice = rival.map_or(String::new(), |rival| {
-            format!("; try `--target {}`", rival.name())
-        });
-        match (outcome, rival) {
-            (Ok(optimized), Some(rival)) => {
-                let line = optimized.warnings.first().map_or(1, |warning| warning.line);
-                Err(Failure::input(format!(
-                    "{}:{line}: this looks like assembly for another architecture, {}{advice}",
-                    input.name, rival.isa.name
-                )))
-            }
-            (Ok(optimized), None) => Ok(optimized),
-            (Err(Error::Input(message)), _) => {
-                Err(Failure::input(input.locate(&message) + &advice))
-            }
-            (Err(ref error @ Error::UnknownPass(ref name)), _) => Err(Failure::usage(format!(
-                "{error}; {}",
-                suggestion(name, PASSES.iter().map(|pass| pass.name))
-            ))),
-            (Err(error), _) => Err(Failure::usage(error.to_string())),
-        }
+        let outcome =
+            progress::watch(|progress| optimize_watched(machine, &input.bytes, options, progress));
+        checked(machine, machines, input, outcome, |optimized| {
+            (optimized.report.unknown_instructions, &optimized.warnings)
+        })
     }
 
-    /// Writes the warnings and the report. Warnings go inside a JSON report, so that it stays JSON.
-    pub fn tell(&self, input: &Input, optimized: &Optimized) {
-        let warnings = optimized
-            .warnings
-            .iter()
-            .map(|warning| input.locate(warning));
-        if self.format == Some(Format::Json) {
-            let mut json = serde_json::json!(optimized.report);
-            json["warnings"] = warnings.collect();
-            return output::note(&format!("{json:#}\n"));
+    /// Writes the warnings and the report. On standard error, warnings go inside a report that is
+    /// JSON or HTML, so that it stays so.
+    pub fn tell(
+        &self,
+        machine: &'static Machine,
+        input: &Input,
+        optimized: &Optimized,
+    ) -> Result<(), Failure> {
+        let warnings = Vec::from_iter(optimized.warnings.iter().map(|each| input.locate(each)));
+        let file = self.report_file.as_deref();
+        let is_wanted = self.report || self.verbose || file.is_some();
+        let format = self.format.or(output::format_of(file));
+        let format = format.or(is_wanted.then_some(Format::Text));
+        if file.is_some() || matches!(format, None | Some(Format::Text)) {
+            warn(&warnings, self.verbose);
         }
-        let shown = if self.verbose {
-            usize::MAX
-        } else {
-            MOST_WARNINGS
+        let report = match format {
+            None => return Ok(()),
+            Some(Format::Text) => optimized.report.to_string(),
+            Some(Format::Json) => {
+                let mut json = serde_json::json!(optimized.report);
+                json["warnings"] = warnings.into();
+                format!("{json:#}\n")
+            }
+            Some(Format::Html) => {
+                analyze::comparison(machine, &self.options(), input, optimized, &warnings)?
+            }
         };
-        warnings
-            .take(shown)
-            .for_each(|warning| output::note(&format!("warning: {warning}\n")));
-        if optimized.warnings.len() > shown {
-            output::note(&format!(
-                "warning: {} more; -v shows them\n",
-                optimized.warnings.len() - shown
-            ));
+        match file {
+            Some(_) => output::write(file, report.as_bytes())?,
+            None => output::note(&report),
         }
-        if self.report || self.verbose || self.format.is_some() {
-            output::note(&optimized.report.to_string());
+        Ok(())
+    }
+}
+
+pub(super) fn warn(warnings: &[String], shows_all: bool) {
+    let shown = if shows_all { usize::MAX } else { MOST_WARNINGS };
+    for warning in warnings.iter().take(shown) {
+        output::note(&format!("warning: {warning}\n"));
+    }
+    if warnings.len() > shown {
+        let more = warnings.len() - shown;
+        output::note(&format!("warning: {more} more; --format json lists them\n"));
+    }
+}
+
+/// Explains a failure, and refuses a file for another architecture. `doubts` gives the number of
+/// unknown instructions, and the warnings.
+pub(super) fn checked<T>(
+    machine: &'static Machine,
+    machines: &[&'static Machine],
+    input: &Input,
+    outcome: Result<T, Error>,
+    doubts: impl Fn(&T) -> (u64, &[Message]),
+) -> Result<T, Failure> {
+    let is_doubtful = outcome.as_ref().map_or(true, |done| doubts(done).0 > 0);
+    let rival = is_doubtful
+        .then(|| better_reader(machine, machines, input))
+        .flatten();
+    let advice = rival.map_or(String::new(), |rival| {
+        format!("; try `--target {}`", rival.name())
+    });
+    match (outcome, rival) {
+        (Ok(done), Some(rival)) => {
+            let line = doubts(&done).1.first().map_or(1, |warning| warning.line);
+            Err(Failure::input(format!(
+                "{}:{line}: this looks like assembly for another architecture, {}{advice}",
+                input.name, rival.isa.name
+            )))
         }
+        (Ok(done), None) => Ok(done),
+        (Err(Error::Input(message)), _) => Err(Failure::input(input.locate(&message) + &advice)),
+        (Err(ref error @ Error::UnknownPass(ref name)), _) => Err(Failure::usage(format!(
+            "{error}; {}",
+            suggestion(name, PASSES.iter().map(|pass| pass.name))
+        ))),
+        (Err(error), _) => Err(Failure::usage(error.to_string())),
     }
 }
 

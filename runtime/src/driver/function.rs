@@ -182,7 +182,7 @@ fn is_no_worse(level: Level, new: Cost, old: Cost) -> bool {
 }
 
 /// The size of the instructions among statements that the cost model does not see.
-fn unpriced(program: &Program, statements: impl IntoIterator<Item = u32>) -> Cost {
+pub(crate) fn unpriced(program: &Program, statements: impl IntoIterator<Item = u32>) -> Cost {
     let (target, source) = (program.target, program.source);
     let mut cost = Cost::default();
     for index in statements {

@@ -2,7 +2,11 @@
 
 mod function;
 pub mod program;
+mod progress;
 mod reach;
+
+pub(crate) use function::unpriced;
+pub use progress::Progress;
 
 use crate::asm::{self, Message, Source};
 use crate::ir::{FunctionId, Unit};
@@ -43,6 +47,16 @@ pub fn optimize(
     text: &[u8],
     options: &Options,
 ) -> Result<Optimized, Error> {
+    optimize_watched(machine, text, options, &Progress::default())
+}
+
+/// The same, counting in `progress` the functions that are done.
+pub fn optimize_watched(
+    machine: &'static Machine,
+    text: &[u8],
+    options: &Options,
+    progress: &Progress,
+) -> Result<Optimized, Error> {
     if let Some(unknown) = options
         .passes
         .iter()
@@ -65,12 +79,14 @@ pub fn optimize(
     {
         return Err(Error::UnknownFunction(unknown.clone()));
     }
+    progress.expect(names.len());
     let mut program = Program::new(&target, &source, &unit, options)?;
     let functions = std::mem::take(&mut program.functions);
     let outcomes: Vec<Result<Outcome, Message>> = functions
         .into_par_iter()
         .enumerate()
         .map(|(id, analyzed)| function::optimize(&program, FunctionId(id as u32), analyzed))
+        .inspect(|_| progress.advance())
         .collect();
     let outcomes = outcomes
         .into_iter()

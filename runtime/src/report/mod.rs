@@ -1,5 +1,10 @@
 //! What `opt` did, for people and for scripts.
 
+pub mod dot;
+pub mod page;
+pub mod text;
+pub mod timing;
+
 use crate::passes::Log;
 use crate::schedule::cost::Cost;
 use serde::Serialize;
