@@ -81,6 +81,15 @@ impl Body<'_, '_> {
         self.place(&end);
     }
 
+    /// A minimum, a maximum or the like, by a branch over a copy.
+    pub fn extreme(&mut self) {
+        let (other, kept, end) = (self.value(), self.destination(), self.label());
+        let condition = self.dice().pick(&CONDITIONS);
+        self.emit(self.spell.branch(condition, kept, other, &end.forward));
+        self.emit(self.spell.copy(kept, other));
+        self.place(&end);
+    }
+
     /// Accesses through a pointer that is null on some paths, so that none may be hoisted.
     pub fn guarded_pointer(&mut self) {
         let (reg, known, end) = (self.borrow(), self.label(), self.label());
@@ -234,6 +243,9 @@ impl Body<'_, '_> {
             self.cost += self.weight;
             match (is_straight, self.dice().below(5)) {
                 (true, 0..=1) => self.optional(Self::access_through_pointer),
+                (true, 2) if self.values.len() > 2 && self.context.dice.one_in(3) => {
+                    self.optional(Self::multiply_and_add)
+                }
                 (true, _) => self.optional(Self::arithmetic),
                 (false, 0) => {
                     let label = if self.dice().one_in(2) { &next } else { &end };

@@ -68,6 +68,8 @@ pub(super) struct Body<'c, 't> {
     pub weight: u64,
     pub cost: u64,
     pub depth: usize,
+    /// Lines to write again, with the registers that held numbers then.
+    pub refrain: Option<(RegSet, Vec<String>)>,
 }
 
 impl<'c, 't> Body<'c, 't> {
@@ -161,6 +163,7 @@ impl<'c, 't> Body<'c, 't> {
             weight: 1,
             cost: 0,
             depth: 0,
+            refrain: None,
         };
         body.whole(&me, &pool);
         Callee {

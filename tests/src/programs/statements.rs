@@ -61,7 +61,7 @@ impl Body<'_, '_> {
         self.cost += self.weight;
         let spare = self.values.len().saturating_sub(MIN_VALUES);
         let may_nest = self.depth < MAX_DEPTH;
-        let choice = self.dice().below(28);
+        let choice = self.dice().below(33);
         self.optional(|body| match choice {
             0..=3 => body.access_through_pointer(),
             4..=6 => body.access_variable(),
@@ -77,6 +77,10 @@ impl Body<'_, '_> {
                 let to = body.borrow();
                 body.give_back(to);
             }
+            22..=23 => body.refrain(),
+            24 if spare >= 1 => body.multiply_and_add(),
+            25 => body.extreme(),
+            26 if spare >= 1 => body.extend_by_shifts(),
             _ => body.arithmetic(),
         });
     }
@@ -184,6 +188,44 @@ impl Body<'_, '_> {
         );
     }
 
+    /// The same few instructions in several places, for passes that share or reuse code.
+    fn refrain(&mut self) {
+        let numbers: RegSet = self.values.iter().copied().collect();
+        if let Some((_, lines)) = self
+            .refrain
+            .as_ref()
+            .filter(|refrain| (refrain.0 - numbers).is_empty())
+        {
+            return self.listing.lines.extend_from_slice(lines);
+        }
+        let (start, held) = (self.listing.lines.len(), std::mem::take(&mut self.held));
+        for _ in 0..2 + self.dice().below(6) {
+            self.optional(Self::arithmetic);
+        }
+        self.held = held;
+        self.refrain = Some((numbers, self.listing.lines[start..].to_vec()));
+    }
+
+    pub fn multiply_and_add(&mut self) {
+        let (left, right, product) = (self.value(), self.value(), self.borrow());
+        let (verb, sum) = (self.dice().pick(&["add", "add", "sub"]), self.destination());
+        self.emit(self.spell.binary("mul", product, left, right));
+        self.emit(self.spell.binary(verb, sum, sum, product));
+        self.give_back(product);
+    }
+
+    fn extend_by_shifts(&mut self) {
+        let (from, shifted) = (self.value(), self.borrow());
+        let (bits, to) = (
+            8 * self.spell.word - self.dice().pick(&[1, 8, 16, 31]),
+            self.destination(),
+        );
+        let back = self.dice().pick(&[bits, bits, bits / 2]);
+        self.emit(self.spell.shift_left(shifted, from, bits));
+        self.emit(self.spell.shift_right(to, shifted, back));
+        self.give_back(shifted);
+    }
+
     fn operand(&mut self, kind: OperandKind, is_written: bool) -> Operand {
         let target = self.context.target;
         match kind {
@@ -199,7 +241,8 @@ impl Body<'_, '_> {
                     .copied()
                     .rfind(|&reg| !pointers.contains(reg));
                 match (self.dice().below(12), zero, counter) {
-                    (0, Some(zero), _) => zero,
+                    // A discarded result makes a hint, which limits what tdopt does to the function.
+                    (0, Some(zero), _) if !is_written || self.dice().one_in(30) => zero,
                     _ if is_written => self.destination(),
                     (1..=2, _, Some(counter)) => counter,
                     _ => self.value(),
