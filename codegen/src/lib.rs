@@ -34,7 +34,7 @@ fn at_path(path: &Path) -> impl Fn(std::io::Error) -> Failure {
 }
 
 /// Generates tables for each `*.td` file directly in `folder`. Files that are only included belong
-/// in subfolders.
+/// in subfolders. If the package depends on `tdopt`, they can also include the files that it ships.
 ///
 /// On a mistake in a description, it prints the diagnostics and ends the process.
 pub fn build(folder: impl AsRef<Path>) {
@@ -121,7 +121,9 @@ fn compile(name: &str, module: &str, path: &Path, cache: &Cache) -> Result<Entry
             path.display()
         )
     };
-    let records = tablegen::load(path, &[]).map_err(show)?;
+    // Cargo passes this on from the build script of `tdopt`.
+    let shipped = std::env::var_os("DEP_TDOPT_DESCRIPTIONS").map(PathBuf::from);
+    let records = tablegen::load(path, shipped.as_slice()).map_err(show)?;
     let (text, isa) = if chip::is_described_by(&records) {
         (
             modules::chip(chip::validate(name, &records).map_err(show)?),

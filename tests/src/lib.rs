@@ -5,15 +5,21 @@ pub mod programs;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use tdopt::{Level, Machine};
 use tdopt_runtime::machine::Target;
 
+/// The levels that change code.
+pub const LEVELS: [Level; 4] = [Level::O1, Level::O2, Level::O3, Level::Os];
+
+pub fn machine(name: &str) -> &'static Machine {
+    let found = tdopt::MACHINES
+        .iter()
+        .find(|machine| machine.name() == name);
+    found.unwrap_or_else(|| panic!("no processor is called {name}"))
+}
+
 pub fn target(name: &str) -> Target {
-    Target::new(
-        tdopt::MACHINES
-            .iter()
-            .find(|machine| machine.name() == name)
-            .unwrap(),
-    )
+    Target::new(machine(name))
 }
 
 /// A path under `tests/`.

@@ -7,6 +7,14 @@ use super::cursor::{Cursor, is_name_byte};
 /// Deeper nesting is not read.
 pub const MAX_NESTING: u32 = 200;
 
+pub(super) fn is_too_deep(text: &[u8]) -> bool {
+    let mut depth = 0u32;
+    text.iter().any(|&byte| {
+        depth = (depth + u32::from(byte == b'(')).saturating_sub(u32::from(byte == b')'));
+        depth > MAX_NESTING
+    })
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {
     Number(i64),

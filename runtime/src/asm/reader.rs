@@ -268,6 +268,10 @@ impl<'a> Reader<'a, '_> {
             if name.starts_with(b".") {
                 return self.directive(body);
             }
+            if expression::is_too_deep(body) {
+                let limit = expression::MAX_NESTING;
+                return Err(self.error(format!("parentheses are nested more than {limit} deep")));
+            }
             self.mention(text.rest(), ReferenceKind::Unknown);
             if !marks.has(Marks::INLINE_ASSEMBLY) {
                 let problem = if forms.is_empty() {

@@ -4,6 +4,7 @@ mod analyze;
 mod describe;
 mod help;
 mod input;
+mod new;
 mod opt;
 mod output;
 mod place;
@@ -29,6 +30,8 @@ enum Command {
     Run(run::RunArgs),
     /// Place a switch program in the stages of a pipeline
     Place(place::PlaceArgs),
+    /// Start a package that builds an optimizer for your own processor
+    New(new::NewArgs),
     /// Find the mistakes in a description, and prove its rules
     Check(describe::DescriptionArgs),
     /// Print the records of a TableGen file as JSON
@@ -76,6 +79,7 @@ pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode 
         Command::Verify(args) => verify::run(&args, machines),
         Command::Run(args) => run::run(&args, machines),
         Command::Place(args) => place::run(&args, chips),
+        Command::New(args) => new::run(&args, machines),
         Command::Check(args) => describe::check(&args),
         Command::Records(args) => describe::records(&args),
         Command::Opt(args) => opt::run(&args, machines),

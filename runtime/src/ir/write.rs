@@ -197,7 +197,9 @@ impl Writer<'_> {
             block_label: &|block| self.label(block),
             position: inst.origin.unwrap_or(0),
         };
-        let pseudo = constant::fuse(self.target, std::slice::from_ref(inst));
+        let is_discarded = |to| constant::hardwired(self.target, to).is_some();
+        let pseudo = constant::fuse(self.target, std::slice::from_ref(inst))
+            .filter(|_| !inst.result(self.target).is_some_and(is_discarded));
         let shown = pseudo.as_ref().unwrap_or(inst);
         printer.instruction(&mut line, shown.opcode, &shown.operands);
         let was_spill = inst.origin.is_some_and(|origin| {

@@ -1,0 +1,3 @@
+fn main() {
+    tdopt_codegen::build("targets");
+}

@@ -1,0 +1,118 @@
+//! Optimizes each `tests/targets/TARGET/CASE.s` at -O1, and compares the output and the report with
+//! `CASE.snap` beside it. The verifier must find no difference, at any level.
+//!
+//! A comment such as `test: verbose, json, no-volatile, passes schedule` sets a case's options.
+
+use std::path::Path;
+use tdopt::{Level, Machine, Options, optimize};
+use tdopt_runtime::machine::Target;
+use tdopt_runtime::{asm, check};
+use tdopt_tests::{LEVELS, folder, machine};
+
+struct Case {
+    machine: &'static Machine,
+    text: String,
+    options: Options,
+    is_json: bool,
+}
+
+fn read_case(path: &Path) -> Case {
+    let text = std::fs::read_to_string(path).unwrap();
+    let (mut options, mut is_json) = (Options::default(), false);
+    options.level = Level::O1;
+    let settings = text.lines().filter_map(|line| line.split_once(" test: "));
+    for setting in settings.flat_map(|(_, list)| list.split(", ")) {
+        match (setting, setting.strip_prefix("passes ")) {
+            (_, Some(names)) => options.passes = Some(names.split(' ').map(Into::into).collect()),
+            ("verbose", _) => options.is_verbose = true,
+            ("no-volatile", _) => options.assume_no_volatile = true,
+            ("json", _) => is_json = true,
+            _ => panic!("{}: what is `{setting}`?", path.display()),
+        }
+    }
+    let machine = machine(
+        path.parent()
+            .unwrap()
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap(),
+    );
+    Case {
+        machine,
+        text,
+        options,
+        is_json,
+    }
+}
+
+fn outcome(case: &Case) -> String {
+    let done = match optimize(case.machine, case.text.as_bytes(), &case.options) {
+        Ok(done) => done,
+        Err(error) => return format!("error: {error}"),
+    };
+    let warnings = done
+        .warnings
+        .iter()
+        .map(|each| format!("warning: {each}\n"));
+    let report = if case.is_json {
+        serde_json::to_string_pretty(&done.report).unwrap()
+    } else {
+        done.report.to_string()
+    };
+    let text = String::from_utf8(done.text).unwrap();
+    format!("{text}\n{}{report}", warnings.collect::<String>())
+}
+
+#[test]
+fn cases() {
+    insta::glob!("../targets", "*/*.s", |path| {
+        insta::with_settings!({
+            snapshot_path => path.parent().unwrap(),
+            prepend_module_to_snapshot => false,
+            snapshot_suffix => "",
+            omit_expression => true,
+        }, {
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            insta::assert_snapshot!(name, outcome(&read_case(path)));
+        });
+    });
+}
+
+#[test]
+fn every_target_has_cases_and_no_level_changes_what_they_do() {
+    let mut differences = Vec::new();
+    for machine in tdopt::MACHINES {
+        let target = Target::new(machine);
+        let entries = folder("targets").join(machine.name()).read_dir();
+        let paths = entries
+            .expect(machine.name())
+            .map(|entry| entry.unwrap().path());
+        for path in paths.filter(|path| path.extension().is_some_and(|each| each == "s")) {
+            let Case {
+                text, mut options, ..
+            } = read_case(&path);
+            // A case that shows an error has nothing to compare.
+            if optimize(machine, text.as_bytes(), &options).is_err() {
+                continue;
+            }
+            let before = asm::read(&target, text.as_bytes()).unwrap();
+            let terms = check::Options {
+                assume_no_volatile: options.assume_no_volatile,
+                ..check::Options::default()
+            };
+            options.passes = None;
+            for level in LEVELS {
+                options.level = level;
+                let done = optimize(machine, text.as_bytes(), &options).unwrap();
+                let after = asm::read(&target, &done.text).unwrap();
+                for finding in check::compare(&target, &before, &after, &terms) {
+                    if let verdict @ check::Verdict::Differs(_) = finding.verdict {
+                        differences.push(format!("{} at {level:?} {verdict}", path.display()));
+                    }
+                }
+            }
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
