@@ -23,9 +23,13 @@ pub mod passes;
 #[doc(hidden)]
 pub mod place;
 #[doc(hidden)]
+pub mod regalloc;
+#[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
 pub mod schedule;
+#[doc(hidden)]
+pub mod ssa;
 
 pub use asm::Message;
 pub use driver::{Error, Optimized, optimize};

@@ -474,7 +474,9 @@ impl Walker<'_> {
             let seen = match transfer.kind {
                 TransferKind::Return if self.is_compiler_output => convention.results,
                 TransferKind::Call | TransferKind::TailCall if self.is_compiler_output => {
-                    convention.arguments
+                    transfer.callee.map_or(convention.arguments, |_| {
+                        convention.arguments | target.call_clobbers
+                    })
                 }
                 TransferKind::Unknown if self.is_compiler_output => RegSet::EMPTY,
                 _ => target.variable_registers - RegSet::of(convention.stack_pointer),

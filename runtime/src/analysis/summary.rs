@@ -10,6 +10,8 @@ use crate::machine::{RegSet, Target};
 pub struct Summary {
     pub reads: RegSet,
     pub clobbers: RegSet,
+    /// The clobbers whose old value no caller can count on.
+    pub kills: RegSet,
     /// What must hold the right value when it returns.
     pub live_out: RegSet,
     pub reads_stack: bool,
@@ -184,6 +186,7 @@ impl<'a> Summaries<'a> {
                 let grown = Summary {
                     reads: old.reads | new.reads,
                     clobbers: old.clobbers | new.clobbers,
+                    kills: old.kills | new.kills,
                     reads_stack: old.reads_stack | new.reads_stack,
                     ..old
                 };
@@ -200,26 +203,27 @@ impl<'a> Summaries<'a> {
     pub fn summarize(&self, function: &mut Function, restored: RegSet, wanted: RegSet) -> Summary {
         let (target, convention) = (self.target, &self.target.isa.convention);
         let mut summary = self.each[function.id.index()];
-        let (mut written, mut by_tail_calls) = (RegSet::EMPTY, RegSet::EMPTY);
+        (summary.clobbers, summary.kills) = (RegSet::EMPTY, RegSet::EMPTY);
         for index in 0..function.order.len() {
             let id = function.order[index];
             for inst in &mut function[id].insts {
                 self.fill(inst, RegSet::EMPTY, false);
-                written |= inst.writes(target);
-                if let Some(transfer) = inst
-                    .transfer
-                    .as_ref()
-                    .filter(|transfer| transfer.kind == TransferKind::TailCall)
-                {
-                    by_tail_calls |= transfer.clobbers;
-                    summary.reads_stack |= transfer.may_read_stack;
+                let is_tail_call = inst.transfer_kind() == Some(TransferKind::TailCall);
+                let undone = if is_tail_call {
+                    RegSet::EMPTY
+                } else {
+                    restored
+                };
+                summary.clobbers |= inst.writes(target) - undone;
+                summary.kills |= inst.own_writes(target) - undone;
+                if let Some(transfer) = &inst.transfer {
+                    summary.kills |= transfer.kills - undone;
+                    summary.reads_stack |= is_tail_call && transfer.may_read_stack;
                 }
             }
         }
-        let keepable = convention.preserved | RegSet::of(convention.stack_pointer);
-        summary.clobbers = (written - (restored & keepable)) | by_tail_calls;
         // A result that only some paths write is also an input.
-        let passed_on = summary.clobbers
+        let passed_on = summary.kills
             & wanted
             & if self.source.is_compiler_output {
                 convention.results
@@ -232,7 +236,8 @@ impl<'a> Summaries<'a> {
         summary.reads = Liveness::through_saves(target, function).entering(function.entry())
             - RegSet::of(convention.return_address);
         if self.source.is_compiler_output {
-            summary.reads &= convention.arguments;
+            // A local function may take arguments in any register that a call may overwrite.
+            summary.reads &= convention.arguments | target.call_clobbers;
         }
         summary
     }
@@ -335,6 +340,26 @@ impl<'a> Summaries<'a> {
         }
     }
 
+    /// Allows for each function's being optimized, after which it may use any register that is left free.
+    pub fn widen(&mut self) {
+        for summary in &mut self.each {
+            let free = self.target.call_clobbers - summary.live_out;
+            (summary.clobbers, summary.kills) = (summary.clobbers | free, summary.kills | free);
+        }
+    }
+
+    /// The summary of a function in its final form, which saves and restores `restored`.
+    pub fn settled(&self, function: &mut Function, restored: RegSet) -> Summary {
+        let old = self.each[function.id.index()];
+        let new = self.summarize(function, restored, old.live_out);
+        // It may move a value that callers keep, as long as it puts it back.
+        Summary {
+            reads: new.reads & old.reads,
+            kills: new.kills - (old.live_out - old.kills),
+            ..new
+        }
+    }
+
     /// Brings a function's transfers up to date with the summaries.
     pub fn fill_all(&self, function: &mut Function) {
         let live_out = self.each[function.id.index()].live_out;
@@ -396,7 +421,12 @@ impl<'a> Summaries<'a> {
         ) = match summary {
             _ if is_strange => (all, all, RegSet::EMPTY, RegSet::EMPTY),
             // The compiler may know that such a callee spares a register.
-            None if is_alias => (convention.arguments, usual, RegSet::EMPTY, RegSet::EMPTY),
+            None if is_alias => (
+                convention.arguments | usual,
+                usual,
+                RegSet::EMPTY,
+                RegSet::EMPTY,
+            ),
             None => by_convention,
             Some(_)
                 if is_replaceable
@@ -405,11 +435,14 @@ impl<'a> Summaries<'a> {
             {
                 by_convention
             }
-            Some(summary) if summary.is_vague => {
-                (convention.arguments, usual, RegSet::EMPTY, RegSet::EMPTY)
-            }
+            Some(summary) if summary.is_vague => (
+                convention.arguments | usual,
+                usual,
+                RegSet::EMPTY,
+                RegSet::EMPTY,
+            ),
             Some(summary) => {
-                let results = summary.clobbers & if is_compiled { convention.results } else { all };
+                let results = summary.kills & if is_compiled { convention.results } else { all };
                 let (reads, clobbers) = if is_replaceable {
                     (convention.arguments, usual)
                 } else {
@@ -418,7 +451,7 @@ impl<'a> Summaries<'a> {
                 (
                     summary.reads | reads,
                     summary.clobbers | clobbers,
-                    summary.clobbers,
+                    summary.kills,
                     results,
                 )
             }

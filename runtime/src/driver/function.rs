@@ -1,14 +1,14 @@
 //! Optimizes one function, and keeps the result only if it is no worse.
 
+use super::candidates::{Candidate, Search};
 use super::program::Program;
 use super::reach;
-use crate::analysis::summary::Analyzed;
+use crate::analysis::summary::{Analyzed, Summary};
 use crate::asm::{Kind, Marks, Message};
-use crate::ir::{self, Function, FunctionId};
-use crate::machine::BARRIER;
-use crate::options::Level;
-use crate::passes::{self, Context, Log, PASSES, Stage};
-use crate::report::{FunctionReport, Treatment};
+use crate::ir::{self, FunctionId};
+use crate::machine::{BARRIER, RegSet};
+use crate::passes::{Body, Context, Log, PASSES, Stage};
+use crate::report::{Change, FunctionReport, Treatment};
 use crate::schedule::bundle;
 use crate::schedule::cost::{Cost, price};
 
@@ -18,19 +18,17 @@ pub(super) struct Outcome {
     pub report: FunctionReport,
     pub log: Log,
     pub warning: Option<Message>,
-}
-
-/// One way to write the function.
-struct Candidate {
-    function: Function,
-    cost: Cost,
-    log: Log,
+    /// What it now does to its callers.
+    pub summary: Option<Summary>,
+    pub body: Option<Body>,
 }
 
 pub(super) fn optimize(
     program: &Program,
+    bodies: &[Option<Body>],
     id: FunctionId,
     analyzed: Option<Analyzed>,
+    is_frozen: bool,
 ) -> Result<Outcome, Message> {
     let Program {
         target,
@@ -56,31 +54,44 @@ pub(super) fn optimize(
             ),
         )
     };
+    let unchanged = |report| Outcome {
+        text: None,
+        report,
+        log: Log::default(),
+        warning: None,
+        summary: None,
+        body: None,
+    };
     let Some(mut analyzed) = analyzed else {
-        let reason = program.refusals[id.index()].unwrap_or_default();
-        let cost = unpriced(program, statements);
-        let report = FunctionReport::new(line, Treatment::Untouched, Some(reason), cost, cost);
+        let (reason, cost) = (
+            program.refusals[id.index()].unwrap_or_default(),
+            unpriced(program, statements),
+        );
         return if must_pad {
             Err(cannot_pad(line, reason))
         } else {
-            Ok(Outcome {
-                text: None,
-                report,
-                log: Log::default(),
-                warning: None,
-            })
+            Ok(unchanged(FunctionReport::new(
+                line,
+                Treatment::Untouched,
+                Some(reason),
+                cost,
+                cost,
+            )))
         };
     };
     program.prepare(&mut analyzed);
-    let original = &analyzed.function;
-    let barriers = original
+    let Analyzed {
+        function: original,
+        frame,
+    } = analyzed;
+    let barriers: Vec<u32> = original
         .insts()
         .filter(|inst| inst.opcode == BARRIER)
-        .filter_map(|inst| inst.origin);
-    let extra = unpriced(program, barriers.clone());
-    if let Some(index) = barriers
-        .clone()
-        .find(|&index| must_pad && unpriced(program, [index]).instructions > 0)
+        .filter_map(|inst| inst.origin)
+        .collect();
+    if let Some(&index) = barriers
+        .iter()
+        .find(|&&index| must_pad && unpriced(program, [index]).instructions > 0)
     {
         return Err(cannot_pad(
             source.statements[index as usize].line,
@@ -88,37 +99,56 @@ pub(super) fn optimize(
         ));
     }
     let restriction = original.restriction;
-    let mut before = price(target, original);
     let is_misspelt = source.statements[statements.start as usize..statements.end as usize]
         .iter()
         .any(|each| each.marks.has(Marks::MISSPELT));
     let must_write = options.reprint || (is_active && is_misspelt) || must_pad;
-    let cx = Context {
-        target,
-        source,
-        unit,
-        options,
-        log: Log::default(),
+    let goes_deep = PASSES
+        .iter()
+        .any(|pass| pass.stage != Stage::Blocks && pass.is_chosen(options));
+    let mut search = Search {
+        program,
+        before: price(target, &original),
+        best: None,
+        body: None,
+        bug: None,
+        refusal: None,
+        notes: Vec::new(),
     };
-    let fallback = must_write.then(|| original.clone());
-    drop(barriers);
-    let improved = is_active
-        .then(|| finish(cx.clone(), analyzed.function))
-        .flatten();
-    let is_changed = |candidate: &Candidate| {
-        !candidate.log.counts.is_empty() && is_no_worse(options.level, candidate.cost, before)
-    };
-    let details = improved
-        .as_ref()
-        .filter(|each| each.log.counts.is_empty())
-        .map_or(Vec::new(), |each| each.log.details.clone());
-    let mut kept = improved.filter(is_changed).or_else(|| {
-        Some(Candidate {
-            function: fallback?,
-            cost: before,
+    let mut fallback = (must_write || goes_deep).then(|| original.clone());
+    if is_active && !is_frozen {
+        let cx = Context {
+            target,
+            source,
+            unit,
+            options,
+            bodies,
             log: Log::default(),
-        })
-    });
+        };
+        search.try_blocks(cx.clone(), original);
+        if let (Some(original), Some(frame), None) = (&fallback, &frame, restriction) {
+            if Stage::Flow.is_chosen(options) {
+                search.try_flow(cx.clone(), original.clone());
+            }
+            search.try_lifted(cx, original, frame);
+        }
+    }
+    let details = search
+        .best
+        .as_ref()
+        .filter(|best| best.log.counts.is_empty())
+        .map_or(Vec::new(), |best| best.log.details.clone());
+    let as_it_was = |function| Candidate {
+        function,
+        cost: search.before,
+        log: Log::default(),
+        frame: None,
+    };
+    let mut kept = search
+        .best
+        .take()
+        .filter(|best| search.is_acceptable(best))
+        .or_else(|| fallback.take_if(|_| must_write).map(as_it_was));
     if let Some(kept) = kept.as_mut().filter(|_| must_pad) {
         bundle::pad(target, &mut kept.function);
         kept.cost = price(target, &kept.function);
@@ -126,59 +156,64 @@ pub(super) fn optimize(
             return Err(cannot_pad(line, "a branch would be out of reach"));
         }
     }
-    let mut after = kept.as_ref().map_or(before, |kept| kept.cost);
+    let (mut before, mut after) = (
+        search.before,
+        kept.as_ref().map_or(search.before, |kept| kept.cost),
+    );
+    before.cycles += kept.as_ref().map_or(0.0, |kept| kept.log.absorbed.cycles);
+    let extra = unpriced(program, barriers);
     before += extra;
     after += extra;
-    let treatment = if restriction.is_some() {
-        Treatment::Block
-    } else {
-        Treatment::Whole
-    };
-    let report = FunctionReport::new(line, treatment, restriction, before, after);
-    let Some(Candidate {
-        function, mut log, ..
-    }) = kept
-    else {
-        return Ok(Outcome {
-            text: None,
-            report,
-            log: Log {
-                details,
-                ..Log::default()
-            },
-            warning: None,
+    let new_frame = kept.as_ref().and_then(|kept| kept.frame);
+    let reason = restriction.or(search.refusal);
+    let mut outcome = unchanged(FunctionReport::new(
+        line,
+        if reason.is_some() {
+            Treatment::Block
+        } else {
+            Treatment::Whole
+        },
+        reason,
+        before,
+        after,
+    ));
+    outcome.report.frame = frame
+        .as_ref()
+        .map(|frame| frame.bottom.unsigned_abs().into())
+        .map(|before| Change {
+            before,
+            after: new_frame.map_or(before, |frame| frame.0.into()),
         });
-    };
-    let written = ir::write_function(target, source, unit, &function, options.reprint);
-    log.count("pairs merged", written.merged_constants);
-    Ok(Outcome {
-        text: Some(written.text),
-        report,
-        log,
-        warning: None,
-    })
-}
-
-/// Runs the passes over physical registers.
-fn finish(mut cx: Context, mut function: Function) -> Option<Candidate> {
-    passes::run(&mut cx, &mut function, Stage::Blocks);
-    let cost = if cx.log.counts.is_empty() {
-        Cost::default()
-    } else {
-        price(cx.target, &function)
-    };
-    Some(Candidate {
-        function,
-        cost,
-        log: cx.log,
-    })
-}
-
-fn is_no_worse(level: Level, new: Cost, old: Cost) -> bool {
-    match level {
-        Level::Os => (new.bytes, new.cycles) <= (old.bytes, old.cycles),
-        _ => new.cycles <= old.cycles,
+    outcome.warning = search.bug.map(|problem| {
+        Message::new(
+            line,
+            format!(
+                "an allocation failed its check and was not used; please report this: {problem}"
+            ),
+        )
+    });
+    (outcome.body, outcome.log.details) = (search.body, details);
+    if let Some(Candidate { function, log, .. }) = kept {
+        let written = ir::write_function(target, source, unit, &function, options.reprint);
+        (outcome.text, outcome.log, fallback) = (Some(written.text), log, Some(function));
+        outcome.log.count("pairs merged", written.merged_constants);
     }
+    outcome
+        .log
+        .details
+        .extend(search.notes.into_iter().filter(|_| options.is_verbose));
+    if let (Some(mut function), Some(frame), true) = (fallback, frame, goes_deep) {
+        let restored = new_frame
+            .map_or(frame.restored & target.isa.convention.preserved, |frame| {
+                frame.1
+            });
+        outcome.summary = Some(
+            program
+                .summaries
+                .settled(&mut function, restored | RegSet::of(target.stack_pointer())),
+        );
+    }
+    Ok(outcome)
 }
 
 /// The size of the instructions among statements that the cost model does not see.

@@ -1,9 +1,12 @@
 //! Takes a file through analysis, the passes and the writer.
 
+mod candidates;
 mod function;
 pub mod program;
 mod progress;
 mod reach;
+mod verification;
+mod waves;
 
 pub(crate) use function::unpriced;
 pub use progress::Progress;
@@ -16,7 +19,7 @@ use crate::passes::PASSES;
 use crate::report::Report;
 use function::Outcome;
 use program::Program;
-use rayon::prelude::*;
+use verification::Checks;
 
 /// Why a file could not be optimized.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -80,21 +83,29 @@ pub fn optimize_watched(
         return Err(Error::UnknownFunction(unknown.clone()));
     }
     progress.expect(names.len());
-    let mut program = Program::new(&target, &source, &unit, options)?;
-    let functions = std::mem::take(&mut program.functions);
-    let outcomes: Vec<Result<Outcome, Message>> = functions
-        .into_par_iter()
-        .enumerate()
-        .map(|(id, analyzed)| function::optimize(&program, FunctionId(id as u32), analyzed))
-        .inspect(|_| progress.advance())
-        .collect();
-    let outcomes = outcomes
-        .into_iter()
-        .collect::<Result<Vec<Outcome>, Message>>()?;
-    let text = assemble(&source, &unit, &outcomes);
+    let mut checks = Checks::new(&names);
+    // Callers count on what their callees have become, so a function that fails its check means
+    // starting again. Each round but the last freezes one.
+    let (text, outcomes) = loop {
+        let outcomes = waves::optimize_all(
+            Program::new(&target, &source, &unit, options)?,
+            &checks.frozen,
+            progress,
+        )?;
+        let text = assemble(&source, &unit, &outcomes);
+        if !options.verify || checks.pass(&target, &source, &text, options, &outcomes)? {
+            break (text, outcomes);
+        }
+    };
+    let Checks {
+        verdicts,
+        warnings: failures,
+        ..
+    } = checks;
+    let mut warnings = [source.warnings.clone(), failures].concat();
     let mut report = Report::new(machine.name(), source.unknown_instructions().count());
-    let mut warnings = source.warnings.clone();
-    for (outcome, name) in outcomes.into_iter().zip(names) {
+    for ((mut outcome, name), verdict) in outcomes.into_iter().zip(names).zip(verdicts) {
+        outcome.report.verdict = verdict;
         warnings.extend(outcome.warning);
         report.add(name, outcome.report, outcome.log);
     }

@@ -30,6 +30,9 @@ const FRAME_OBSERVERS: [&str; 9] = [
     "Unwind_Resume",
 ];
 
+/// How the names of routines start that were cut out of other code, and so use any of its registers.
+const OUTLINED: [&str; 2] = ["OUTLINED_FUNCTION_", "tdopt.outlined."];
+
 /// The function, or the reason to leave it untouched.
 pub fn build(
     target: &Target,
@@ -60,7 +63,7 @@ pub fn build(
         restriction: None,
         is_restructured: false,
         vars: Vec::new(),
-        entry_values: Vec::new(),
+        lifted: Default::default(),
     };
     let mut builder = Builder {
         target,
@@ -453,6 +456,7 @@ impl Builder<'_> {
             let has_own_convention = convention
                 .opaque_callees
                 .iter()
+                .chain(&OUTLINED)
                 .any(|prefix| symbol.name.starts_with(prefix.as_bytes()));
             if (callee.is_some() || is_elsewhere)
                 && !has_own_convention

@@ -21,8 +21,27 @@ pub struct Function {
     pub is_restructured: bool,
     /// Indexed from [`Var::FIRST_VIRTUAL`].
     pub vars: Vec<VarInfo>,
-    /// While registers are virtual: the values that the entry finds in them.
+    pub lifted: Lifted,
+}
+
+/// What a function keeps of its registers and frame while those are virtual.
+///
+/// The stack pointer then stands still, and is read only as the base of an address or a sum.
+#[derive(Clone, Debug, Default)]
+pub struct Lifted {
+    /// The values that the entry finds in registers.
     pub entry_values: Vec<(Reg, Var)>,
+    /// The registers that the allocator hands out.
+    pub allocatable: RegSet,
+    /// Those that must be saved and restored if they are written.
+    pub kept: RegSet,
+    /// The value of the stack pointer, from that at entry.
+    pub bottom: i32,
+    /// Where the outgoing arguments end.
+    pub arguments_end: i32,
+    pub escapes: bool,
+    /// The bytes of the old frame whose contents became virtual registers.
+    pub vacated: Vec<Range<i32>>,
 }
 
 #[derive(Clone, Copy, Debug)]

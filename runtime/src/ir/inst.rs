@@ -36,6 +36,10 @@ impl Flags {
     pub const SAVE: Flags = Flags(32);
     pub const RESTORE: Flags = Flags(64);
     pub const ENDS_BUNDLE: Flags = Flags(128);
+    /// The allocator put it in: a copy, a spill, a reload, or a constant made again.
+    pub const ADDED: Flags = Flags(256);
+    /// Starts the life of a register whose value does not matter, and is dropped after allocation.
+    pub const PLACEHOLDER: Flags = Flags(512);
 
     #[inline]
     pub fn has(self, any_of: Flags) -> bool {
@@ -67,6 +71,8 @@ pub enum Memory {
     /// In the frame, where other code may see it.
     Frame(i32),
     Private(i32),
+    /// One of the allocator's slots, which has no place in the frame yet.
+    Slot(u32),
     /// A local constant.
     Pool,
 }
@@ -374,7 +380,7 @@ impl Inst {
         let fitted = template::fit(target, info.record.operands[slot].kind, Operand::Imm(value))?;
         let mut moved = self.clone();
         moved.operands[slot] = fitted;
-        Some(moved)
+        template::go_together(info.record, &moved.operands).then_some(moved)
     }
 
     /// The block of this function that it names as its destination.

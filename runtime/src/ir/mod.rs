@@ -6,6 +6,7 @@
 mod build;
 pub mod constant;
 mod function;
+pub mod idiom;
 mod indirect;
 mod inst;
 mod riders;
@@ -16,7 +17,7 @@ mod write;
 
 pub use crate::asm::{BlockId, Operand, Operands, Var};
 pub use build::{Assumptions, build};
-pub use function::{Block, Function, Phi, VarInfo, jump};
+pub use function::{Block, Function, Lifted, Phi, VarInfo, jump};
 pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
 pub use show::{show, show_function};
 pub use unit::{Extent, FunctionId, Unit, Uses};

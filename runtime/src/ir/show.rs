@@ -30,7 +30,7 @@ pub fn show_function(target: &Target, source: &Source, function: &Function) -> S
             .map(|&(reg, var)| format!(" {}=%{}", target.register_name(reg), var.0 as i32))
             .collect::<String>()
     };
-    let mut text = format!("entry{}\n", bound(&function.entry_values));
+    let mut text = format!("entry{}\n", bound(&function.lifted.entry_values));
     for (id, block) in function.laid_out() {
         let _ = writeln!(
             text,

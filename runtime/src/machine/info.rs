@@ -237,6 +237,31 @@ impl OpInfo {
         }
     }
 
+    pub(super) fn binary(&self, isa: &Isa) -> Option<(Op, [u8; 2])> {
+        let (_, value) = self
+            .result
+            .filter(|result| self.is_pure && result.1.width == isa.address_width)?;
+        let is_plain = self.record.operands.len() == 3
+            && self.record.count == 1
+            && !self.record.has_fixed_registers;
+        match value.kind {
+            ExprKind::Apply(
+                op,
+                &[
+                    Expr {
+                        kind: ExprKind::Operand(left),
+                        ..
+                    },
+                    Expr {
+                        kind: ExprKind::Operand(right),
+                        ..
+                    },
+                ],
+            ) if is_plain => Some((op, [left, right])),
+            _ => None,
+        }
+    }
+
     pub fn accesses_memory(&self) -> bool {
         self.loads || self.stores
     }

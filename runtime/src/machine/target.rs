@@ -2,8 +2,8 @@
 
 use super::info::BARRIER_RECORD;
 use super::{
-    ClassId, Core, Features, Form, Isa, Machine, OpInfo, Opcode, OperandKind, ReadId, Reg, RegSet,
-    RegisterBank, WriteId, WriteTiming,
+    ClassId, Core, Features, Form, Isa, Machine, Op, OpInfo, Opcode, OperandKind, ReadId, Reg,
+    RegSet, RegisterBank, WriteId, WriteTiming,
 };
 use rustc_hash::FxHashMap;
 
@@ -15,6 +15,10 @@ pub struct Target {
     /// What a call that follows the convention may overwrite.
     pub call_clobbers: RegSet,
     infos: Vec<OpInfo>,
+    /// The opcodes that only move registers to or from memory.
+    pub movers: Vec<Opcode>,
+    /// Those whose result is one operator on two operands, as wide as an address, with those operands.
+    pub binaries: Vec<(Op, Opcode, [u8; 2])>,
     forms: FxHashMap<&'static [u8], &'static [Form]>,
     /// For each name, its register and a bit for each class that calls it so.
     register_names: FxHashMap<&'static [u8], (Reg, u64)>,
@@ -57,6 +61,8 @@ impl Target {
         let variable_registers: RegSet = variable.map(|(reg, _)| reg).collect();
         let convention = &isa.convention;
         let records = isa.instructions.iter().chain([&BARRIER_RECORD]);
+        let infos: Vec<OpInfo> = records.map(|record| OpInfo::new(isa, record)).collect();
+        let numbered_infos = || (0..).map(Opcode).zip(&infos);
         Target {
             isa,
             core,
@@ -65,7 +71,16 @@ impl Target {
                 - convention.preserved
                 - convention.reserved
                 - RegSet::of(convention.stack_pointer),
-            infos: records.map(|record| OpInfo::new(isa, record)).collect(),
+            movers: numbered_infos()
+                .filter(|(_, info)| !info.moves.is_empty())
+                .map(|(opcode, _)| opcode)
+                .collect(),
+            binaries: numbered_infos()
+                .filter_map(|(opcode, info)| {
+                    info.binary(isa).map(|(op, slots)| (op, opcode, slots))
+                })
+                .collect(),
+            infos,
             forms: isa
                 .mnemonics
                 .iter()

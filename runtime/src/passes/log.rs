@@ -1,5 +1,6 @@
 //! What the passes did to a function.
 
+use crate::schedule::cost::Cost;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default)]
@@ -8,6 +9,8 @@ pub struct Log {
     pub counts: BTreeMap<&'static str, u32>,
     /// Lines for `--verbose`.
     pub details: Vec<String>,
+    /// The cycles and bytes that are now the function's own, and that its callees spent before.
+    pub absorbed: Cost,
 }
 
 impl Log {

@@ -1,5 +1,6 @@
 //! The passes, in the order in which they run. Passes never open files or print.
 
+pub(crate) mod flow;
 mod local;
 mod log;
 mod rules;
@@ -10,6 +11,7 @@ use crate::asm::Source;
 use crate::ir::{Function, Unit};
 use crate::machine::Target;
 use crate::options::{Level, Options};
+use crate::schedule::cost::Cost;
 
 /// What a pass may consult, and where it says what it did.
 #[derive(Clone)]
@@ -18,12 +20,32 @@ pub struct Context<'a> {
     pub source: &'a Source<'a>,
     pub unit: &'a Unit,
     pub options: &'a Options,
+    /// For each function that has been optimized and may be inlined, its body.
+    pub bodies: &'a [Option<Body>],
     pub log: Log,
+}
+
+/// A small function in SSA form, with what a call of it costs.
+#[derive(Clone)]
+pub struct Body {
+    pub function: Function,
+    pub cost: Cost,
 }
 
 /// The code that a pass works on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
+    /// A lifted function in SSA form. The result is tidied after each pass.
+    Values,
+    /// The same, for passes that may not pay once registers are allocated. The function is also
+    /// finished without them, and the cheaper result is kept.
+    Loops,
+    /// The same, for the passes that come last before allocation.
+    Selection,
+    /// Steps that the driver takes in several ways. Any pass above brings the allocator with it.
+    Allocation,
+    /// Physical registers and open jumps, in a function that is understood as a whole.
+    Flow,
     /// Physical registers and closed jumps, in any function that may be touched.
     Blocks,
 }
@@ -38,7 +60,30 @@ pub struct Pass {
 
 const ALWAYS: &[Level] = &[Level::O1, Level::O2, Level::O3, Level::Os];
 
+const WHOLE: &[Level] = &[Level::O2, Level::O3, Level::Os];
+
 pub static PASSES: &[Pass] = &[
+    Pass {
+        name: "prepass",
+        summary: "Schedule before allocation, for latency or for fewer live values",
+        levels: WHOLE,
+        stage: Stage::Allocation,
+        run: |_, _| {},
+    },
+    Pass {
+        name: "allocate",
+        summary: "Allocate registers again, and rebuild the frame",
+        levels: WHOLE,
+        stage: Stage::Allocation,
+        run: |_, _| {},
+    },
+    Pass {
+        name: "layout",
+        summary: "Order blocks and invert branches so that the likely way falls through",
+        levels: WHOLE,
+        stage: Stage::Flow,
+        run: flow::layout,
+    },
     Pass {
         name: "merge-constants",
         summary: "Merge the steps that build a number, and reuse numbers that a register holds",
@@ -78,6 +123,35 @@ pub fn run(cx: &mut Context, function: &mut Function, stage: Stage) {
         .filter(|pass| pass.stage == stage && pass.is_chosen(cx.options))
     {
         (pass.run)(cx, function);
+        if stage.is_in_ssa() {
+            crate::ssa::tidy(cx.target, function);
+            check(cx, function, pass.name);
+        }
+    }
+}
+
+/// In builds for testing, stops if SSA form is broken.
+pub fn check(cx: &Context, function: &Function, after: &str) {
+    if cfg!(debug_assertions)
+        && let Err(problem) = crate::ssa::validate(cx.target, function)
+    {
+        let (name, text) = (
+            cx.unit.name(cx.source, function.id),
+            crate::ir::show_function(cx.target, cx.source, function),
+        );
+        panic!("after `{after}`, in {name}, {problem}\n{text}");
+    }
+}
+
+impl Stage {
+    pub fn is_in_ssa(self) -> bool {
+        matches!(self, Stage::Values | Stage::Loops | Stage::Selection)
+    }
+
+    pub fn is_chosen(self, options: &Options) -> bool {
+        PASSES
+            .iter()
+            .any(|pass| pass.stage == self && pass.is_chosen(options))
     }
 }
 

@@ -2,9 +2,10 @@
 
 use crate::asm::template::Numbers;
 use crate::ir::constant::{self, Steps};
-use crate::ir::{Function, Inst, Operand, Var};
+use crate::ir::{Function, Inst, Operand, Var, idiom};
 use crate::machine::{
-    MAX_OPERANDS, Node, Opcode, Reg, Replacement, Rule, RuleSite, Target, mask, sign_extend,
+    Argument, MAX_OPERANDS, Node, Opcode, Reg, Replacement, Rule, RuleSite, Target, mask,
+    sign_extend,
 };
 use smallvec::SmallVec;
 
@@ -24,7 +25,7 @@ pub(super) struct Match {
     pub replacement: Steps,
     /// Each instruction that the pattern reached below the root, with the one that reads it.
     pub producers: SmallVec<[(Node, Node); 4]>,
-    /// The registers of the pattern's variables, with their versions.
+    /// The registers that the replacement reads, with their versions.
     pub inputs: SmallVec<[(Var, u32); 4]>,
 }
 
@@ -140,7 +141,7 @@ pub(super) fn first_match<C: Code, T>(
                 continue;
             };
             let inputs = (1..MAX_OPERANDS)
-                .filter(|index| site.bound >> index & 1 != 0)
+                .filter(|&index| site.bound >> index & 1 != 0 && is_input(rule, index as u8))
                 .filter_map(|index| Some((site.variables[index].used()?, site.versions[index])))
                 .collect();
             if let Some(accepted) = accept(Match {
@@ -156,6 +157,14 @@ pub(super) fn first_match<C: Code, T>(
     None
 }
 
+fn is_input(rule: &Rule, variable: u8) -> bool {
+    match rule.result {
+        Replacement::Copy(copied) => copied == variable,
+        Replacement::Instruction(template) => template.args.contains(&Argument::Variable(variable)),
+        Replacement::Constant(_) | Replacement::Nothing => false,
+    }
+}
+
 fn replace(
     target: &Target,
     function: &Function,
@@ -168,7 +177,7 @@ fn replace(
     variables[0] = destination.map_or(Operand::Imm(0), Operand::Reg);
     let mut steps = match rule.result {
         Replacement::Nothing => Steps::new(),
-        Replacement::Copy(variable) => Steps::from_iter([copy(
+        Replacement::Copy(variable) => Steps::from_iter([idiom::copy(
             target,
             function,
             destination?,
@@ -204,25 +213,6 @@ fn replace(
     };
     steps.iter_mut().for_each(|step| step.origin = root.origin);
     Some(steps)
-}
-
-/// A copy within one bank.
-pub(crate) fn copy(target: &Target, function: &Function, to: Var, from: Var) -> Option<Inst> {
-    let bank = |var: Var| match var.physical() {
-        Some(reg) => target
-            .isa
-            .banks
-            .iter()
-            .position(|bank| target.isa[bank.class].set.contains(reg)),
-        None => Some(usize::from(function.var(var).bank)),
-    };
-    let index = bank(to).filter(|&index| bank(from).is_none_or(|other| other == index))?;
-    Inst::of(
-        target,
-        &target.isa.banks[index].copy,
-        &[to.into(), from.into()],
-    )
-    .filter(|copy| function.has(target, copy.opcode))
 }
 
 /// What an instruction costs by itself, to compare ways of doing one thing: slots, then latency.

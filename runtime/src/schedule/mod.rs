@@ -6,5 +6,6 @@ pub mod cost;
 pub mod graph;
 pub mod list;
 pub mod pipeline;
+pub mod pressure;
 pub mod rename;
 mod turns;

@@ -3,7 +3,7 @@
 use super::{dead, disturbed};
 use crate::analysis::liveness::Liveness;
 use crate::ir::constant::{self, Steps};
-use crate::ir::{Flags, Function, Inst, Memory, Var};
+use crate::ir::{Flags, Function, Inst, Memory, Var, idiom};
 use crate::machine::{Flow, MAX_OPERANDS, Node, Reg, RegSet, Target};
 use crate::passes::Context;
 use crate::passes::rules::{self, Code, Match};
@@ -442,7 +442,7 @@ impl Walk<'_> {
             .remembered
             .iter()
             .rfind(|each| each.place == place && each.bytes == bytes && is_held(&each.holder))?;
-        rules::copy(self.target, function, to.into(), found.holder.0.into())
+        idiom::copy(self.target, function, to.into(), found.holder.0.into())
     }
 
     fn remember(&mut self, inst: &Inst, version: u32) {

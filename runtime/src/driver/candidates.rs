@@ -1,0 +1,242 @@
+//! Writes a function in several ways, and picks the cheapest. Only the finished code is priced,
+//! since what a pass gains may be lost again to spills.
+
+use super::program::Program;
+use super::reach;
+use crate::analysis::frame::Frame;
+use crate::ir::{Function, Inst};
+use crate::machine::RegSet;
+use crate::options::Level;
+use crate::passes::{self, Body, Context, Log, PASSES, Stage, flow};
+use crate::regalloc::{self, Failure, Style};
+use crate::schedule::cost::{Cost, price};
+use crate::schedule::pressure::{self, Aim};
+use crate::ssa;
+
+/// The most instructions that a function may have to be offered for inlining.
+const LARGEST_BODY: usize = 120;
+
+pub(super) struct Candidate {
+    pub function: Function,
+    pub cost: Cost,
+    pub log: Log,
+    /// The size of its frame and the registers that it saves, if these are new.
+    pub frame: Option<(u32, RegSet)>,
+}
+
+pub(super) struct Search<'a> {
+    pub program: &'a Program<'a>,
+    pub before: Cost,
+    pub best: Option<Candidate>,
+    pub body: Option<Body>,
+    /// What the allocation checker objected to.
+    pub bug: Option<String>,
+    /// Why it could not be lifted.
+    pub refusal: Option<&'static str>,
+    /// Lines for `--verbose`.
+    pub notes: Vec<String>,
+}
+
+impl Search<'_> {
+    /// Lower is better. Bytes break ties at least, and at the default level they must earn their place.
+    fn score(&self, cost: Cost, log: &Log) -> f64 {
+        let (cycles, bytes) = (
+            cost.cycles - log.absorbed.cycles,
+            cost.bytes as f64 - log.absorbed.bytes as f64,
+        );
+        let (cycles, bytes) = (
+            cycles / (self.before.cycles + log.absorbed.cycles).max(1.0),
+            bytes / self.before.bytes.max(1) as f64,
+        );
+        let baseline = self.before.cycles / (self.before.cycles + log.absorbed.cycles).max(1.0);
+        match self.program.options.level {
+            Level::Os => bytes + 1e-6 * (cycles - baseline).min(100.0),
+            Level::O3 => cycles - baseline + 0.01 * bytes,
+            _ => cycles - baseline + 0.1 * bytes,
+        }
+    }
+
+    /// Whether a candidate is no worse than the input, for the level's aim.
+    pub fn is_acceptable(&self, candidate: &Candidate) -> bool {
+        let (cost, absorbed) = (candidate.cost, candidate.log.absorbed);
+        let is_no_worse = match self.program.options.level {
+            Level::Os => cost.bytes <= self.before.bytes + absorbed.bytes,
+            _ => cost.cycles <= self.before.cycles + absorbed.cycles,
+        };
+        is_no_worse && !candidate.log.counts.is_empty()
+    }
+
+    /// Returns its score.
+    fn offer(&mut self, candidate: Candidate) -> f64 {
+        let score = self.score(candidate.cost, &candidate.log);
+        let rank = |each: &Candidate| (!self.is_acceptable(each), self.score(each.cost, &each.log));
+        if self
+            .best
+            .as_ref()
+            .is_none_or(|best| rank(&candidate) < rank(best))
+        {
+            self.best = Some(candidate);
+        }
+        score
+    }
+
+    /// With the input's registers and control flow.
+    pub fn try_blocks(&mut self, mut cx: Context, mut function: Function) {
+        passes::run(&mut cx, &mut function, Stage::Blocks);
+        let cost = if cx.log.counts.is_empty() {
+            self.before
+        } else {
+            price(cx.target, &function)
+        };
+        let is_in_reach = cost.bytes <= self.before.bytes && cx.options.level == Level::O1
+            || cx.log.counts.is_empty()
+            || reach::mend(cx.target, cx.source, cx.unit, &mut function);
+        if is_in_reach {
+            self.offer(Candidate {
+                function,
+                cost,
+                log: cx.log,
+                frame: None,
+            });
+        }
+    }
+
+    /// With the input's registers.
+    pub fn try_flow(&mut self, cx: Context, mut function: Function) {
+        function.open_jumps(cx.target);
+        self.finish(cx, function, None);
+    }
+
+    /// Takes a function with physical registers and open jumps to the end, and returns its score.
+    fn finish(
+        &mut self,
+        mut cx: Context,
+        mut function: Function,
+        frame: Option<(u32, RegSet)>,
+    ) -> Option<f64> {
+        flow::reclaim_labels(cx.target, &mut function);
+        if frame.is_some() {
+            flow::keep_order(&mut function);
+        }
+        passes::run(&mut cx, &mut function, Stage::Flow);
+        function.close_jumps(cx.target);
+        passes::run(&mut cx, &mut function, Stage::Blocks);
+        reach::mend(cx.target, cx.source, cx.unit, &mut function).then_some(())?;
+        let cost = price(cx.target, &function);
+        Some(self.offer(Candidate {
+            function,
+            cost,
+            log: cx.log,
+            frame,
+        }))
+    }
+
+    /// Through SSA form, with new registers and a new frame.
+    pub fn try_lifted(&mut self, mut cx: Context, original: &Function, frame: &Frame) {
+        let (target, options) = (cx.target, cx.options);
+        if !PASSES.iter().any(|pass| {
+            (pass.stage.is_in_ssa() || pass.stage == Stage::Allocation) && pass.is_chosen(options)
+        }) {
+            return;
+        }
+        let summary = &self.program.summaries.each[original.id.index()];
+        let Ok(mut function) = ssa::lift(target, original, frame, summary)
+            .inspect_err(|&reason| self.refusal = Some(reason))
+        else {
+            return;
+        };
+        passes::check(&cx, &function, "lifting");
+        cx.log.count("functions allocated anew", 1);
+        passes::run(&mut cx, &mut function, Stage::Values);
+        let body = (function.insts().count() <= LARGEST_BODY).then(|| function.clone());
+        if Stage::Loops.is_chosen(options) && function.order.len() > 1 {
+            let (mut looped_cx, mut looped) = (cx.clone(), function.clone());
+            passes::run(&mut looped_cx, &mut looped, Stage::Loops);
+            if looped_cx.log.counts != cx.log.counts {
+                self.try_orders(looped_cx, looped);
+            }
+        }
+        self.try_orders(cx, function);
+        let cost = self.best.as_ref().map_or(self.before, |best| best.cost);
+        self.body = body.map(|function| Body { function, cost });
+    }
+
+    /// Allocates as the code stands, and then in orders that need fewer registers or stall less.
+    fn try_orders(&mut self, mut cx: Context, mut function: Function) {
+        passes::run(&mut cx, &mut function, Stage::Selection);
+        let plain = Style {
+            shrink_wraps: !cx.is_for_size(),
+            spills_around_rare_calls: false,
+            most_growth: cx.options.most_frame_growth,
+        };
+        let first = self.allocate(&cx, &function, plain);
+        let is_rare_call = |(_, block): (_, &crate::ir::Block)| {
+            block.weight < 0.5 && block.insts.iter().any(Inst::is_call)
+        };
+        let mut style = plain;
+        if !cx.is_for_size()
+            && function.laid_out().any(is_rare_call)
+            && first.is_some_and(|(_, saves)| saves > 1)
+        {
+            let other = Style {
+                spills_around_rare_calls: true,
+                ..plain
+            };
+            style = if self
+                .allocate(&cx, &function, other)
+                .zip(first)
+                .is_some_and(|(new, old)| new.0 < old.0)
+            {
+                other
+            } else {
+                plain
+            };
+        }
+        if !PASSES
+            .iter()
+            .any(|pass| pass.name == "prepass" && pass.is_chosen(cx.options))
+        {
+            return;
+        }
+        for aim in pressure::aims(cx.target, cx.is_for_size()) {
+            let changes = pressure::reorder(cx.target, &mut function, aim);
+            if changes > 0 {
+                let kind = if aim == Aim::FewRegisters {
+                    "regions ordered for pressure"
+                } else {
+                    "regions ordered before allocation"
+                };
+                cx.log.count(kind, changes);
+                passes::check(&cx, &function, "prepass");
+                self.allocate(&cx, &function, style);
+            }
+        }
+    }
+
+    /// Returns the result's score, and how many registers it saves.
+    fn allocate(&mut self, cx: &Context, lifted: &Function, style: Style) -> Option<(f64, usize)> {
+        let mut allocated = match regalloc::allocate(cx.target, lifted, style) {
+            Ok(allocated) => allocated,
+            Err(Failure::NoRoom(reason)) => {
+                self.notes
+                    .push(format!("an allocation was given up, as {reason}"));
+                return None;
+            }
+            Err(Failure::Wrong(problem)) => {
+                self.bug = Some(problem);
+                return None;
+            }
+        };
+        self.program.summaries.fill_all(&mut allocated.function);
+        let mut cx = cx.clone();
+        cx.log.count("spills and reloads placed", allocated.spills);
+        Some((
+            self.finish(
+                cx,
+                allocated.function,
+                Some((allocated.frame_bytes, allocated.saved)),
+            )?,
+            allocated.saved.len(),
+        ))
+    }
+}

@@ -1,0 +1,17 @@
+//! Passes that rearrange the control flow of a whole function with physical registers.
+
+mod layout;
+
+pub(crate) use layout::{arrange, keep_order, reclaim_labels};
+
+use super::Context;
+use crate::ir::Function;
+
+pub(super) fn layout(cx: &mut Context, function: &mut Function) {
+    let before = function.order.clone();
+    arrange(cx.target, function, cx.is_for_size());
+    cx.log.count(
+        "functions laid out anew",
+        u32::from(function.order != before),
+    );
+}

@@ -1,0 +1,288 @@
+//! Lays out the new frame, and puts its prologue and epilogues in.
+//!
+//! What the old frame still holds keeps its distance from the entry's stack pointer, and outgoing
+//! arguments keep theirs from the bottom. New slots take vacated room first, and then grow the frame down.
+
+use super::Style;
+use super::prologue::Plan;
+use crate::analysis::cfg::{Cfg, Dominators};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::privacy::frame_bytes;
+use crate::ir::{Block, BlockId, Function, Inst, Memory, TransferKind, idiom};
+use crate::machine::{Reg, RegSet, Target};
+use rustc_hash::FxHashSet;
+
+type Refusal = &'static str;
+
+/// The lowest block that runs at most once, and before every instruction that `needs_frame`.
+pub(super) fn start(
+    function: &Function,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    needs_frame: impl Fn(&Inst) -> bool,
+) -> Option<BlockId> {
+    let needy = cfg
+        .order
+        .iter()
+        .copied()
+        .filter(|&id| function[id].insts.iter().any(&needs_frame));
+    let mut start = needy.reduce(|a, b| dominators.common(a, b))?;
+    while let Some(parent) = dominators.parent(start) {
+        let (mut is_seen, mut work) = (vec![false; function.blocks.len()], vec![start]);
+        let mut leaves_by_table = false;
+        while let Some(id) = work.pop() {
+            leaves_by_table |= dominators.dominates(start, id)
+                && function[id]
+                    .table
+                    .iter()
+                    .flat_map(|table| table.iter())
+                    .any(|&to| !dominators.dominates(start, to));
+            work.extend(
+                function[id]
+                    .successors()
+                    .filter(|next| !std::mem::replace(&mut is_seen[next.index()], true)),
+            );
+        }
+        if !is_seen[start.index()] && !leaves_by_table {
+            break;
+        }
+        start = parent;
+    }
+    Some(start)
+}
+
+/// Returns the frame's size, and the registers that it saves.
+pub(super) fn build(
+    target: &Target,
+    function: &mut Function,
+    slots: u32,
+    style: Style,
+) -> Result<(u32, RegSet), Refusal> {
+    let sp = target.stack_pointer();
+    let written = |inst: &Inst| {
+        if inst.transfer_kind() == Some(TransferKind::TailCall) {
+            inst.own_writes(target)
+        } else {
+            inst.writes(target)
+        }
+    };
+    let saved = function
+        .insts()
+        .fold(RegSet::EMPTY, |all, inst| all | written(inst))
+        & function.lifted.kept;
+    let (bottom, mut places) = lay_out(target, function, slots as usize + saved.len())?;
+    if style
+        .most_growth
+        .is_some_and(|most| i64::from(function.lifted.bottom - bottom) > i64::from(most))
+    {
+        return Err("its frame would grow too much");
+    }
+    let save_places: Vec<i32> = if Plan::pushes(target, function, bottom) {
+        places.drain(..saved.len()).collect()
+    } else {
+        places.split_off(slots as usize)
+    };
+    rebase(target, function, bottom, &places)?;
+    for transfer in function
+        .insts_mut()
+        .filter_map(|inst| inst.transfer.as_mut())
+    {
+        transfer.reads |= transfer.uses.drain(..).map(|each| each.0).collect();
+        transfer.defs.clear();
+    }
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(function, &cfg);
+    let needs_frame = |inst: &Inst| {
+        let read = if inst.transfer_kind() == Some(TransferKind::Return) {
+            RegSet::EMPTY
+        } else {
+            inst.own_reads(target)
+        };
+        inst.is_call() || (read | inst.own_writes(target)).intersects(saved | RegSet::of(sp))
+    };
+    let Some(lowest) = start(function, &cfg, &dominators, needs_frame).filter(|_| bottom != 0)
+    else {
+        return Ok((0, saved));
+    };
+    let start = if style.shrink_wraps && function[lowest].weight < 0.99 {
+        lowest
+    } else {
+        function.entry()
+    };
+    // The return address goes last, as compilers have it, so that it is the first to be loaded back.
+    let return_address = target.isa.convention.return_address;
+    let order = saved
+        .iter()
+        .filter(|&reg| reg != return_address)
+        .chain(saved.contains(return_address).then_some(return_address));
+    let plan = Plan {
+        bottom,
+        saves: order.zip(save_places).collect::<Vec<(Reg, i32)>>(),
+    };
+    let liveness = Liveness::new(target, function);
+    let spare = |live: RegSet| function.lifted.allocatable - function.lifted.kept - live;
+    let prologue = plan.prologue(target, function, spare(liveness.entering(start)))?;
+    let (mut endings, mut detours): (Vec<(BlockId, Vec<Inst>)>, Vec<(BlockId, BlockId)>) =
+        (Vec::new(), Vec::new());
+    for &id in cfg
+        .order
+        .iter()
+        .filter(|&&id| dominators.dominates(start, id))
+    {
+        let exit = function[id].insts.last().filter(|last| {
+            matches!(
+                last.transfer_kind(),
+                Some(TransferKind::Return | TransferKind::TailCall)
+            )
+        });
+        if let Some(exit) = exit {
+            endings.push((
+                id,
+                plan.epilogue(
+                    target,
+                    function,
+                    spare(exit.live_before(target, RegSet::EMPTY)),
+                )?,
+            ));
+        }
+        detours.extend(
+            function[id]
+                .successors()
+                .filter(|&to| !dominators.dominates(start, to))
+                .map(|to| (to, id)),
+        );
+    }
+    detours.sort_unstable();
+    let epilogues = detours
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|group| plan.epilogue(target, function, spare(liveness.entering(group[0].0))))
+        .collect::<Result<Vec<_>, _>>()?;
+    for (group, insts) in detours.chunk_by(|a, b| a.0 == b.0).zip(epilogues) {
+        let (to, weight) = (
+            group[0].0,
+            group
+                .iter()
+                .map(|&(to, from)| function[from].edge_weight(to))
+                .sum(),
+        );
+        let block = function.add_block(Block {
+            insts,
+            next: Some(to),
+            weight,
+            ..Block::default()
+        });
+        group
+            .iter()
+            .for_each(|&(_, from)| function[from].redirect(to, block));
+    }
+    for (id, epilogue) in endings {
+        function[id].append(target, epilogue);
+    }
+    function[start].insts.splice(0..0, prologue);
+    Ok((bottom.unsigned_abs(), saved))
+}
+
+/// The new bottom of the frame, and `count` free words in it from the lowest up.
+fn lay_out(target: &Target, function: &Function, count: usize) -> Result<(i32, Vec<i32>), Refusal> {
+    let (lifted, word) = (&function.lifted, target.word_bytes());
+    let alignment = target.isa.convention.stack_alignment as i32;
+    let accessed = || {
+        function
+            .insts()
+            .filter_map(|inst| frame_bytes(target, inst))
+    };
+    let has_arguments = accessed().any(|bytes| bytes.start < lifted.arguments_end);
+    let arguments = if has_arguments {
+        lifted.arguments_end - lifted.bottom
+    } else {
+        0
+    };
+    let held: FxHashSet<i32> = accessed()
+        .filter(|bytes| bytes.start >= lifted.arguments_end)
+        .flatten()
+        .collect();
+    let vacated: FxHashSet<i32> = lifted.vacated.iter().cloned().flatten().collect();
+    let is_addressed = lifted.escapes
+        || function.insts().any(|inst| {
+            inst.memory == Memory::Shared && inst.own_reads(target).contains(target.stack_pointer())
+        });
+    let is_free = |byte: i32| {
+        !held.contains(&byte) && (!is_addressed || byte < lifted.bottom || vacated.contains(&byte))
+    };
+    let free_words = || {
+        (1..)
+            .map(move |index| -index * word)
+            .filter(|&offset| (offset..offset + word).all(is_free))
+    };
+    let lowest_old = if is_addressed {
+        lifted.bottom + arguments
+    } else {
+        held.iter().copied().min().unwrap_or(0).min(0)
+    };
+    let lowest = free_words().take(count).last().unwrap_or(0).min(lowest_old);
+    if is_addressed && has_arguments && lowest < lifted.arguments_end {
+        return Err(
+            "its frame cannot grow, as it holds both stack arguments and objects whose address is taken",
+        );
+    }
+    let bottom = (lowest - arguments).div_euclid(alignment) * alignment;
+    let mut places: Vec<i32> = free_words()
+        .take_while(|&offset| offset >= bottom + arguments)
+        .collect();
+    places.reverse();
+    let surplus = places.len() - count;
+    if Plan::pushes(target, function, bottom) {
+        places.truncate(count)
+    } else {
+        drop(places.drain(..surplus))
+    }
+    Ok((bottom, places))
+}
+
+/// Mends every offset from the stack pointer for its new value.
+fn rebase(
+    target: &Target,
+    function: &mut Function,
+    bottom: i32,
+    slot_places: &[i32],
+) -> Result<(), Refusal> {
+    let (sp, shift, arguments_end) = (
+        target.stack_pointer(),
+        function.lifted.bottom - bottom,
+        function.lifted.arguments_end,
+    );
+    for id in function.order.clone() {
+        let mut insts = Vec::with_capacity(function[id].insts.len());
+        for mut inst in std::mem::take(&mut function[id].insts) {
+            let amount = match inst.memory {
+                _ if !inst.own_reads(target).contains(sp) => 0,
+                Memory::Slot(slot) => {
+                    inst.memory = Memory::Private(slot_places[slot as usize]);
+                    slot_places[slot as usize] - bottom
+                }
+                Memory::Frame(offset) if offset < arguments_end => {
+                    inst.memory = Memory::Frame(offset - shift);
+                    0
+                }
+                _ => shift,
+            };
+            match (amount == 0)
+                .then(|| inst.clone())
+                .or_else(|| inst.displaced(target, amount.into()))
+            {
+                Some(moved) => insts.push(moved),
+                None => {
+                    let (to, ..) = inst
+                        .sum(target)
+                        .ok_or("a frame access is out of the stack pointer's reach")?;
+                    let rest = idiom::sum(target, to, to, amount.into())
+                        .ok_or("a frame address is out of reach")?
+                        .at(inst.origin);
+                    insts.extend([inst, rest]);
+                }
+            }
+        }
+        function[id].insts = insts;
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Which virtual registers are live at the ends of each block, found by walking up from each use.
+//! The time is in proportion to the size of the answer.
+
+use crate::analysis::cfg::Cfg;
+use crate::ir::{BlockId, Function, Var};
+use crate::machine::Target;
+
+pub struct VarLiveness {
+    entering: Vec<Vec<Var>>,
+    leaving: Vec<Vec<Var>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    Defined,
+    /// Read before any definition in the block.
+    Exposed,
+    /// Read by a phi of a successor.
+    PassedOn,
+}
+
+impl VarLiveness {
+    pub fn new(target: &Target, function: &Function, cfg: &Cfg) -> VarLiveness {
+        let mut events: Vec<(Var, Event, BlockId)> = Vec::new();
+        let (mut last_seen, mut last_defined) = (
+            vec![u32::MAX; function.var_count()],
+            vec![u32::MAX; function.var_count()],
+        );
+        let mut is_global = vec![false; function.var_count()];
+        for &id in &cfg.order {
+            let mut note = |var: Var, event: Event, block: BlockId| {
+                if var.is_virtual() && var != Var::UNDEFINED {
+                    let seen = &mut last_seen[var.index()];
+                    let is_new = match event {
+                        Event::Defined => {
+                            std::mem::replace(&mut last_defined[var.index()], id.0) != id.0
+                        }
+                        Event::Exposed => {
+                            last_defined[var.index()] != id.0
+                                && std::mem::replace(seen, id.0) != id.0
+                        }
+                        Event::PassedOn => true,
+                    };
+                    is_global[var.index()] |= is_new && event != Event::Defined;
+                    events.extend(is_new.then_some((var, event, block)));
+                }
+            };
+            for phi in &function[id].phis {
+                note(phi.def, Event::Defined, id);
+                phi.inputs
+                    .iter()
+                    .for_each(|&(from, var)| note(var, Event::PassedOn, from));
+            }
+            for inst in &function[id].insts {
+                inst.uses(target)
+                    .for_each(|var| note(var, Event::Exposed, id));
+                inst.defs(target)
+                    .for_each(|var| note(var, Event::Defined, id));
+            }
+        }
+        events.retain(|event| is_global[event.0.index()]);
+        events.sort_unstable();
+        let count = function.blocks.len();
+        let mut live = VarLiveness {
+            entering: vec![Vec::new(); count],
+            leaving: vec![Vec::new(); count],
+        };
+        let (mut defines, mut work) = (vec![Var::UNDEFINED; count], Vec::new());
+        let add = |list: &mut Vec<Var>, var: Var| {
+            let is_new = list.last() != Some(&var);
+            list.extend(is_new.then_some(var));
+            is_new
+        };
+        for (var, event, block) in events {
+            match event {
+                Event::Defined => defines[block.index()] = var,
+                Event::Exposed if add(&mut live.entering[block.index()], var) => {
+                    work.extend(cfg.predecessors(block))
+                }
+                Event::Exposed => {}
+                Event::PassedOn => work.push(block),
+            }
+            while let Some(block) = work.pop() {
+                if add(&mut live.leaving[block.index()], var)
+                    && defines[block.index()] != var
+                    && add(&mut live.entering[block.index()], var)
+                {
+                    work.extend(cfg.predecessors(block));
+                }
+            }
+        }
+        live
+    }
+
+    /// Sorted, and without the block's own phis.
+    pub fn entering(&self, block: BlockId) -> &[Var] {
+        &self.entering[block.index()]
+    }
+
+    /// Sorted, and with what the successors' phis read.
+    pub fn leaving(&self, block: BlockId) -> &[Var] {
+        &self.leaving[block.index()]
+    }
+
+    pub fn is_entering(&self, block: BlockId, var: Var) -> bool {
+        self.entering(block).binary_search(&var).is_ok()
+    }
+
+    pub fn is_leaving(&self, block: BlockId, var: Var) -> bool {
+        self.leaving(block).binary_search(&var).is_ok()
+    }
+}
