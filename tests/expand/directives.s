@@ -41,6 +41,12 @@
 	join x y
 label:	join y z; join z x
 
+.macro quoted n
+	.byte '\n', \n, '"', '\n', '\\', \n, '&', '\"', \n
+	.asciz "'\n' \"\n\" \\n"
+.endm
+	quoted 5
+
 .macro countdown n
 	.byte \n
 	.if \n

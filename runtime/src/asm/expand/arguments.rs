@@ -86,11 +86,26 @@ pub(super) fn substitute<'v>(
     limit: usize,
 ) -> Option<Vec<u8>> {
     let mut text = Vec::with_capacity(body.len());
-    while let Some(at) = memchr::memchr2(b'\\', b'&', body) {
+    let mut is_in_string = false;
+    while let Some(at) = body.iter().position(|byte| b"\\&\"'\n".contains(byte)) {
         let mark = body[at];
         text.extend(&body[..at]);
         body = &body[at + 1..];
         match (mark, body) {
+            // The assembler reads a character constant first, so `'\n'` names no parameter.
+            (b'\'', [b'\\', _, rest @ ..] | [_, b'\'', rest @ ..]) if !is_in_string => {
+                text.push(mark);
+                text.extend(&body[..2]);
+                body = rest;
+            }
+            (b'\\', [b'"', rest @ ..]) => {
+                text.extend(b"\\\"");
+                body = rest;
+            }
+            (b'"' | b'\'' | b'\n', _) => {
+                is_in_string = mark != b'\n' && is_in_string != (mark == b'"');
+                text.push(mark);
+            }
             (b'\\', [b'@', rest @ ..]) => {
                 text.extend(serial.to_string().bytes());
                 body = rest;
@@ -105,11 +120,9 @@ pub(super) fn substitute<'v>(
                 match value_of(take_name(&mut rest)) {
                     Some(value) => {
                         text.extend(value);
-                        // The older spelling, `&name&`.
-                        body = rest
-                            .strip_prefix(b"&")
-                            .filter(|_| mark == b'&')
-                            .unwrap_or(rest);
+                        // Older ways to end a name: `&name&` and `\name'`.
+                        let end = if mark == b'&' { b"&" } else { b"'" };
+                        body = rest.strip_prefix(end).unwrap_or(rest);
                     }
                     None => text.push(mark),
                 }

@@ -43,7 +43,9 @@ impl Conditionals {
         let arm = |holds| if holds { Arm::Taken } else { Arm::Seeking };
         let stray = || format!("`{}` belongs to no open `.if`", excerpt(name));
         match name {
-            b".endif" | b".endc" => drop(self.0.pop().ok_or_else(stray)?),
+            b".endif" | b".endc" => {
+                self.0.pop().ok_or_else(stray)?;
+            }
             b".else" | b".elseif" => {
                 let open = self.0.last_mut().ok_or_else(stray)?;
                 if open.has_else {
