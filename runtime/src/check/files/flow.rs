@@ -6,7 +6,7 @@ use super::code::{Action, Code, Name, Position};
 use super::execute::{Cells, Domain, execute};
 use super::findings::{Access, Findings, Leap, Site};
 use super::functions::{Function, Functions, defined, is_return, used};
-use crate::asm::{Marks, Symbol};
+use crate::asm::{Kind, Marks, Symbol};
 use crate::machine::{Op, Reg, RegSet, mask, sign_extend};
 
 use smallvec::SmallVec;
@@ -277,6 +277,7 @@ impl Walk<'_> {
             }
             _ => None,
         };
+        let table = table.or_else(|| functions.tables.get(&self.table_after_jump()?));
         let is_link = |reg| !code.target.isa.convention.arguments.contains(reg);
         let is_label = |name| {
             symbol(name)
@@ -297,6 +298,23 @@ impl Walk<'_> {
             }
         }
         leap
+    }
+
+    /// A compiler that puts a table within a function puts it right after the jump that uses it.
+    fn table_after_jump(&self) -> Option<Symbol> {
+        let code = self.subject.code;
+        let rest = code.source.statements[code.step(self.position).statement as usize + 1..].iter();
+        let mut between = rest.take_while(|each| {
+            code.source.is_compiler_output
+                && !matches!(
+                    each.kind,
+                    Kind::Instruction { .. } | Kind::Size(_) | Kind::EndUnwind
+                )
+        });
+        between.find_map(|each| match each.kind {
+            Kind::Label(label) if code.position(label).is_none() => Some(label),
+            _ => None,
+        })
     }
 
     fn let_escape(&mut self, value: Known) {

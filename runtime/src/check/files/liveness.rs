@@ -5,6 +5,7 @@
 use super::code::{Action, Callee, Code, Position};
 use super::findings::Findings;
 use super::functions::{Functions, defined, used};
+use crate::asm::Source;
 use crate::machine::RegSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -57,6 +58,8 @@ pub struct Liveness {
     results: Vec<RegSet>,
     /// For each function, whether a compiler wrote all of it and of its callees.
     is_compiled: Vec<bool>,
+    /// The compiler is gcc, whose local functions take and give values as all others do.
+    keeps_convention: bool,
 }
 
 /// The registers that a block reads before it writes them, and those that it writes.
@@ -69,6 +72,7 @@ impl Liveness {
         let mut liveness = Liveness {
             at_entry: vec![Live::default(); count],
             at_exit: vec![Live::default(); count],
+            keeps_convention: is_from_gcc(code.source),
             is_compiled: each()
                 .map(|(function, _)| code.source.is_compiler_output && !function.has_barrier)
                 .collect(),
@@ -144,6 +148,7 @@ impl Liveness {
     /// A compiler's result is set on every path. Any other read is of a variable with no value yet.
     fn needed(&self, callee: usize, live: Live) -> RegSet {
         match self.is_compiled[callee] {
+            true if self.keeps_convention => live.surely & self.results[callee],
             true => live.surely - self.at_entry[callee].passing,
             false => live.surely,
         }
@@ -215,6 +220,14 @@ impl Liveness {
         if functions.list[index].is_open || code.source.is_compiler_output {
             entry.perhaps &= convention.arguments | entry.surely;
         }
+        if self.keeps_convention {
+            entry = entry
+                .without(target.variable_registers - convention.arguments)
+                .with(Live {
+                    passing: entry.passing,
+                    ..Live::default()
+                });
+        }
         // No caller can count on these to arrive.
         entry.perhaps -= convention.veneer_clobbers - entry.surely;
         entry = entry.with(self.at_entry[index]);
@@ -249,6 +262,14 @@ impl Liveness {
             }
         }
     }
+}
+
+fn is_from_gcc(source: &Source) -> bool {
+    let mut texts = (0..source.statements.len() as u32)
+        .rev()
+        .map(|index| source.body(index));
+    let ident = texts.find(|text| source.is_compiler_output && text.starts_with(b".ident"));
+    ident.is_some_and(|text| memchr::memmem::find(text, b"\"GCC:").is_some())
 }
 
 pub fn callee_at(code: &Code, position: Position) -> Option<Callee> {

@@ -65,9 +65,10 @@ impl Solver {
             Some(&answer) => answer,
             None => {
                 let answer = self.sampled(terms, a) == self.sampled(terms, b)
-                    && [0, 4]
-                        .into_iter()
-                        .any(|depth| self.decide(terms, [a, b], &[], depth));
+                    && (cancel_out(terms, a, b)
+                        || [0, 4]
+                            .into_iter()
+                            .any(|depth| self.decide(terms, [a, b], &[], depth)));
                 *self.answers.entry((a, b)).or_insert(answer)
             }
         };
@@ -157,6 +158,40 @@ impl Solver {
         }
         self.samples[&term]
     }
+}
+
+/// Whether two terms are the same sum of multiples, which a SAT solver is slow to see.
+fn cancel_out(terms: &Terms, a: Term, b: Term) -> bool {
+    let ones = mask(terms.width(a));
+    let (mut factors, mut constant) = (BTreeMap::from([(a, 1), (b, ones)]), 0u64);
+    for _ in 0..MOST_OPERATORS {
+        let Some((term, factor)) = factors.pop_last() else {
+            return constant & ones == 0;
+        };
+        let mut add = |part: Term, times: u64| {
+            let total = factors.entry(part).or_default();
+            *total = total.wrapping_add(factor.wrapping_mul(times)) & ones;
+        };
+        match terms.kind(term) {
+            _ if factor == 0 => {}
+            Kind::Constant(bits) => constant = constant.wrapping_add(factor.wrapping_mul(bits)),
+            Kind::Apply(op, [x, y, _]) => match (op, terms.as_constant(y)) {
+                (Op::Add | Op::Sub, _) => {
+                    add(x, 1);
+                    add(y, if op == Op::Add { 1 } else { ones });
+                }
+                (Op::Mul, Some(times)) => add(x, times),
+                (Op::ShiftLeft, Some(places @ ..64)) => add(x, 1 << places),
+                (Op::Xor, Some(flips)) if flips == ones => {
+                    add(x, ones);
+                    add(y, 1);
+                }
+                _ => return false,
+            },
+            Kind::Variable => return false,
+        }
+    }
+    false
 }
 
 /// Some samples are small, so that comparisons come out both ways.
