@@ -1,5 +1,5 @@
 "use strict";
-// Draws the functions that report/page.rs packed. Text from the input only ever becomes text nodes.
+// Draws the functions that report/page.rs lists. Text from the input only ever becomes text nodes.
 
 const ROW = 19;
 const GUTTER = 46;
@@ -25,39 +25,52 @@ const html = (tag, attributes, ...children) => fill(document.createElement(tag),
 const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const faint = (...children) => html("span", { class: "faint" }, children);
 const code = (text) => html("code", {}, text);
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const grouped = new Intl.NumberFormat("en").format;
+const rounded = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+const short = (number) => (Math.abs(number) < 1e5 ? grouped(number) : rounded(number));
+const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
-const groups = (list, size) => Array.from({ length: list.length / size }, (_, at) => list.slice(at * size, (at + 1) * size));
 
+// Reads a function's sides, before and after, field by field as report/pack.rs wrote them.
 function unpack(packed) {
-  if (!packed) return null;
-  const [cycles, bound, instructions, bytes, loops, blocks] = packed;
-  const all = [];
-  const stallsOf = (list) => groups(list, 5).map(([at, by, start, length, reason]) => ({ at, by, start, length, reason: strings[reason] }));
-  const unpackBlock = ([name, line, weight, cycles, bound, boundBy, steps, comments, stalls, links, pathCycles, path, pressure, exits]) => {
+  let position = 0;
+  const number = () => {
+    const digit = packed.charCodeAt(position++) - 63;
+    return digit >= 32 ? digit - 32 + 32 * number() : digit;
+  };
+  const string = () => strings[number()];
+  const list = (read) => Array.from({ length: number() }, read);
+  const optional = (read) => list(read)[0] ?? null;
+  const stalls = (first) => list(() => ({ at: first + number(), by: first + number(), start: number(), length: number(), reason: string() }));
+  const link = () => {
+    const [from, to, strength] = [number(), number(), number()];
+    return { from, to, latency: strength >> 2, kind: DEPENDENCES[strength & 3] };
+  };
+  const block = (all) => {
     const first = all.length;
-    let at = line;
-    for (const [text, distance, issue, parts, underWay, penalty] of groups(steps, 6)) {
-      all.push({ text: strings[text], line: (at += distance), issue, parts, underWay, penalty, stalls: [] });
-    }
-    for (const [id, text] of groups(comments, 2)) all[id].comment = strings[text];
-    const waits = stallsOf(stalls);
-    for (const stall of waits) all[stall.at].stalls.push(stall);
-    return {
-      name: strings[name], line, weight: weight / 1e4, cycles, bound, boundBy: strings[boundBy], pathCycles, path,
-      steps: all.slice(first),
-      stalls: waits,
-      links: groups(links, 3).map(([from, to, strength]) => ({ from, to, latency: strength >> 2, kind: DEPENDENCES[strength & 3] })),
-      pressure: groups(pressure, 2).map(([unit, percent]) => `${strings[unit]} ${percent}%`),
-      exits: exits.map(([to, percent, penalty, stall]) => ({ to, percent, penalty, stall: stallsOf(stall)[0] })),
-    };
+    const read = { name: string(), line: number(), weight: number() / 1e4, cycles: number(), bound: number(), boundBy: string() };
+    let line = read.line;
+    read.steps = list(() => ({
+      text: string(), comment: optional(string), line: (line += number()),
+      issue: number(), parts: number(), underWay: number(), penalty: number(), stalls: [],
+    }));
+    for (const step of read.steps) all.push(step);
+    read.stalls = stalls(first);
+    for (const stall of read.stalls) all[stall.at].stalls.push(stall);
+    return Object.assign(read, {
+      links: list(link),
+      pathCycles: number(),
+      path: list(number),
+      pressure: list(() => `${string()} ${number()}%`),
+      exits: list(() => ({ to: optional(number), percent: number(), penalty: number(), stall: stalls(0)[0] })),
+    });
   };
-  return {
-    cycles, bound, instructions, bytes,
-    steps: all,
-    blocks: blocks.map(unpackBlock),
-    loops: loops.map(([path, cycles, stalls]) => ({ path, cycles, stalls: stallsOf(stalls) })),
-  };
+  const side = (steps) => ({
+    cycles: number(), bound: number(), instructions: number(), bytes: number(), steps,
+    blocks: list(() => block(steps)),
+    loops: list(() => ({ path: list(number), cycles: number() / 100, stalls: stalls(0) })),
+  });
+  return list(() => optional(() => side([])));
 }
 
 // Draws items until their sizes reach `budget`, and offers the rest with a button.
@@ -83,8 +96,8 @@ function showRanking() {
     html("td", { title: each.name },
       html("a", { href: `#${each.index}` }, each.name),
       each.reason && html("small", { class: "faint", title: each.reason }, TREATMENTS[each.treatment])),
-    html("td", { class: "number" }, `${each.from}`),
-    html("td", { class: `number ${each.gain > 0 ? "good" : each.gain < 0 ? "bad" : "faint"}` }, `${each.gain}`));
+    html("td", { class: "number" }, short(each.from)),
+    html("td", { class: `number ${each.gain > 0 ? "good" : each.gain < 0 ? "bad" : "faint"}` }, short(each.gain)));
   const found = ranked.filter(matches);
   showSome(byId("ranking"), byId("more-functions"), found, { budget: FUNCTIONS_AT_ONCE, size: () => 1, draw, noun: "function" });
   if (!found.length) byId("more-functions").append(faint("No function matches."));
@@ -129,7 +142,7 @@ function drawRow(side, step, isCritical) {
       cell("issue", step.issue, step.parts, `issues in cycle ${step.issue}`)));
 }
 
-function drawBlock(side, block, span) {
+function drawBlock(side, block, span, width) {
   if (!block) return html("div", {});
   const [graph, path] = [drawGraph(block), new Set(block.path)];
   const rows = block.steps.map((step, at) => {
@@ -138,14 +151,13 @@ function drawBlock(side, block, span) {
     [row.onmouseenter, row.onmouseleave] = [light(true), light(false)];
     return row;
   });
-  const width = largest(block.steps.map((step) => step.text.length + (step.comment ? step.comment.length + 1 : 0)));
   const style = `--span:${span};--text:${Math.max(24, width + 1)};--digits:${`${side.steps.at(-1)?.line}`.length}`;
   const exit = ({ to, percent, penalty, stall }) => (penalty > 0 || stall) && html("li", {},
     faint(to === null ? "leaving" : `going to ${side.blocks[to].name} (${percent}%)`, penalty > 0 && ` loses ${counted(penalty, "cycle")}`, stall && ": "),
     stall && explain(side, stall));
   const facts = [block.path.length && `critical path ${counted(block.pathCycles, "cycle")}`, block.pressure.join(", ")];
   return html("section", {},
-    html("h3", {}, `${block.name}: ${counted(block.cycles, "cycle")} `, faint(`× ${+block.weight.toPrecision(3)}, at least ${block.bound} by ${block.boundBy}`)),
+    html("h3", {}, `${block.name}: ${counted(block.cycles, "cycle")} `, faint(`× ${rounded(block.weight)}, at least ${block.bound} by ${block.boundBy}`)),
     html("div", { class: "listing", style }, graph, html("div", { class: "rows" }, rows)),
     html("ul", { class: "notes" },
       block.stalls.map((stall) => html("li", {}, explain(side, stall))),
@@ -175,7 +187,8 @@ function showBlocks() {
   const end = (block) => largest(block?.steps.map((step) => step.issue + step.parts + step.underWay) ?? []);
   const draw = (pair) => {
     const span = largest(pair.flatMap((block) => [1, end(block), block?.cycles ?? 0]));
-    return html("div", { class: "pair" }, sides.map((side, at) => drawBlock(side, pair[at], span)));
+    const width = largest(pair.flatMap((block) => block?.steps ?? []).map((step) => step.text.length + 1 + (step.comment?.length ?? 0)));
+    return html("div", { class: "pair" }, sides.map((side, at) => drawBlock(side, pair[at], span, width)));
   };
   const size = (pair) => 4 + largest(pair.map((block) => block?.steps.length ?? 0));
   byId("controls").hidden = !pairs.length;
@@ -190,7 +203,7 @@ function drawSummary(side, at) {
     stalls.length > 0 && html("details", {}, html("summary", { class: "faint" }, counted(stalls.length, "stall")), stalls.map((stall) => html("p", {}, explain(side, stall)))));
   const loops = html("ul", { class: "notes" }, side.loops.map(loop));
   return html("div", {},
-    html("p", {}, heading, counted(side.cycles, "cycle"), faint(` (at least ${side.bound}), ${counted(side.instructions, "instruction")}, ${counted(side.bytes, "byte")}`)),
+    html("p", {}, heading, counted(side.cycles, "cycle"), faint(` (at least ${grouped(side.bound)}), ${counted(side.instructions, "instruction")}, ${counted(side.bytes, "byte")}`)),
     side.loops.length > 2 ? html("details", {}, html("summary", {}, counted(side.loops.length, "innermost loop")), loops) : loops);
 }
 
@@ -210,7 +223,7 @@ function drawReason(chosen, [before, after]) {
 function showFunction() {
   const chosen = (/^#\d+$/.test(location.hash) && functions[+location.hash.slice(1)]) || ranked[0];
   if (!chosen) return byId("function").replaceChildren(html("p", {}, "The file has no code."));
-  const sides = JSON.parse(lines[2 + chosen.index]).slice(0, isComparison ? 2 : 1).map(unpack);
+  const sides = unpack(lines[2 + chosen.index]).slice(0, isComparison ? 2 : 1);
   current = { ...chosen, sides };
   byId("function").replaceChildren(html("div", {},
     html("h2", {}, chosen.name, faint(` line ${chosen.line}`)),

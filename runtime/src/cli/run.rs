@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tdopt run start.s kernel.s --max-steps 1000000")]
+#[command(after_help = "Examples:\n  tdopt run start.s kernel.s --max-steps 1000000")]
 pub(super) struct RunArgs {
     /// The program's assembly files; one of them defines `_start`
     #[arg(required = true, value_name = "IN.s")]

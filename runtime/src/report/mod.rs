@@ -1,6 +1,7 @@
 //! What `opt` did, for people and for scripts.
 
 pub mod dot;
+mod pack;
 pub mod page;
 pub mod text;
 pub mod timing;

@@ -1,15 +1,15 @@
 //! One self-contained web page about a file, or about what the optimizer did to it.
 //!
-//! The summary is written here. The functions are data, one line of JSON each, which
-//! `templates/report.js` parses and draws when they are asked for.
+//! The summary is written here. The functions are data, one line each, which
+//! `templates/report.js` unpacks and draws when they are asked for.
 
-use super::timing::{Analysis, BlockTiming, FunctionTiming, Stall, hundredths};
+use super::pack::Packer;
+use super::timing::{Analysis, FunctionTiming};
 use super::{Change, FunctionReport, Report, Treatment};
 use askama::Template;
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::collections::{BTreeSet, VecDeque};
-use std::fmt::Write;
 
 /// What the optimizer reported, and an analysis of the text that it wrote.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ struct Figure {
 /// The cycles lost to one cause, before and perhaps after, each with its bar's percentage.
 struct Loss {
     cause: &'static str,
-    bars: Vec<(f64, f64)>,
+    bars: Vec<(u64, f64)>,
 }
 
 #[derive(Template)]
@@ -40,7 +40,7 @@ struct Page<'a> {
     changes: Vec<(&'static str, u64)>,
     warnings: &'a [String],
     is_comparison: bool,
-    /// JSON in which no `<` is left.
+    /// No `<` is left in it, so that it cannot end its element.
     data: String,
 }
 
@@ -61,6 +61,14 @@ pub fn page(file: &str, warnings: &[String], before: &Analysis, after: Option<Af
     .to_string()
 }
 
+/// With a comma between thousands.
+fn grouped(number: &u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(&thousands), number % 1000),
+    }
+}
+
 fn figures(before: &Analysis, after: Option<After>) -> Vec<Figure> {
     let figure = |name, value: String, note: String| Figure { name, value, note };
     let changed = |name, Change { before, after }| {
@@ -70,7 +78,8 @@ fn figures(before: &Analysis, after: Option<After>) -> Vec<Figure> {
             std::cmp::Ordering::Equal => "no change".to_owned(),
             std::cmp::Ordering::Greater => format!("{percent:.1}% more"),
         };
-        figure(name, format!("{before} → {after}"), note)
+        let value = format!("{} → {}", grouped(&before), grouped(&after));
+        figure(name, value, note)
     };
     let count = |treatment| {
         let each = before.functions.iter();
@@ -86,19 +95,19 @@ fn figures(before: &Analysis, after: Option<After>) -> Vec<Figure> {
         None => vec![
             figure(
                 "cycles",
-                before.cycles.to_string(),
-                format!("at least {} in any order", before.lower_bound),
+                grouped(&before.cycles),
+                format!("at least {} in any order", grouped(&before.lower_bound)),
             ),
             figure(
                 "instructions",
-                before.instructions.to_string(),
-                format!("{} bytes", before.bytes),
+                grouped(&before.instructions),
+                format!("{} bytes", grouped(&before.bytes)),
             ),
         ],
     };
     figures.push(figure(
         "functions",
-        before.functions.len().to_string(),
+        grouped(&(before.functions.len() as u64)),
         format!("{blockwise} block by block, {untouched} untouched"),
     ));
     figures
@@ -111,18 +120,13 @@ fn losses(before: &Analysis, after: Option<After>) -> Vec<Loss> {
     let most = all.clone().map(|each| *each.1).fold(0.0, f64::max);
     let loss = |cause| {
         let cycles = sides.iter().map(|side| *side.get(cause).unwrap_or(&0.0));
-        let bar = |cycles: f64| {
-            (
-                (cycles * 10.0).round() / 10.0,
-                (100.0 * cycles / most).ceil(),
-            )
-        };
+        let bar = |cycles: f64| (cycles.round() as u64, (100.0 * cycles / most).ceil());
         let bars = cycles.map(bar).collect();
         Loss { cause, bars }
     };
     let causes = BTreeSet::from_iter(all.map(|each| *each.0));
     let mut losses = Vec::from_iter(causes.into_iter().map(loss));
-    losses.sort_by(|a, b| b.bars[0].0.total_cmp(&a.bars[0].0));
+    losses.sort_by_key(|loss| std::cmp::Reverse(loss.bars[0].0));
     losses
 }
 
@@ -149,7 +153,7 @@ fn data(before: &Analysis, after: Option<After>) -> String {
     let added = BTreeSet::from_iter(unpaired.into_values().flatten()).into_iter();
     pairs.extend(added.map(|index| (&written[index], None, Some(&written[index]))));
 
-    let (mut strings, mut index, mut code) = (Strings::default(), Vec::new(), String::new());
+    let (mut packer, mut index) = (Packer::default(), Vec::new());
     for (function, old, new) in pairs {
         let report = old.and_then(|old| reports.get(&(&*old.name, old.line)));
         // Without an optimizer, what there is to gain is the distance to the bound.
@@ -167,95 +171,10 @@ fn data(before: &Analysis, after: Option<After>) -> String {
             "reason": report.map_or(function.reason, |report| report.reason),
             "verdict": report.and_then(|report| report.verdict),
         }));
-        let sides = [old, new].map(|side| side.map(|side| strings.function(side)));
-        let _ = write!(code, "\n{}", json!(sides));
-    }
-    format!("{}\n{}{code}", json!(index), json!(strings.list))
-}
-
-/// Packs functions into arrays, with each string given by its place in one list. `unpack` in the
-/// page's script names the fields.
-#[derive(Default)]
-struct Strings {
-    list: Vec<String>,
-    places: FxHashMap<String, u64>,
-}
-
-impl Strings {
-    fn place(&mut self, text: &str) -> u64 {
-        if let Some(&place) = self.places.get(text) {
-            return place;
-        }
-        self.places.insert(text.to_owned(), self.list.len() as u64);
-        self.list.push(text.to_owned());
-        self.list.len() as u64 - 1
-    }
-
-    fn function(&mut self, function: &FunctionTiming) -> Value {
-        let loops = Vec::from_iter(function.loops.iter().map(|each| {
-            let stalls = Vec::from_iter(each.stalls.iter().flat_map(|stall| self.stall(stall)));
-            json!([each.path, hundredths(each.cycles_per_iteration), stalls])
-        }));
-        let blocks = Vec::from_iter(function.blocks.iter().map(|block| self.block(block)));
-        json!([
-            function.cycles,
-            function.lower_bound,
-            function.instructions,
-            function.bytes,
-            loops,
-            blocks
-        ])
-    }
-
-    fn stall(&mut self, stall: &Stall) -> [u64; 5] {
-        let (at, by) = (stall.at.id.into(), stall.by.id.into());
-        let reason = self.place(&stall.reason());
-        [at, by, stall.start, stall.cycles, reason]
-    }
-
-    fn block(&mut self, block: &BlockTiming) -> Value {
-        let (mut steps, mut comments, mut line) = (Vec::new(), Vec::new(), block.line);
-        for step in &block.instructions {
-            let distance = step.line - std::mem::replace(&mut line, step.line);
-            steps.extend([self.place(&step.text), distance.into()]);
-            steps.extend(step.slot.map_or([0; 4], |slot| {
-                let under_way = slot.ready - slot.issue - slot.issue_cycles;
-                [slot.issue, slot.issue_cycles, under_way, slot.penalty]
-            }));
-            if !step.comment.is_empty() {
-                comments.extend([step.id.into(), self.place(&step.comment)]);
-            }
-        }
-        let stalls = Vec::from_iter(block.stalls.iter().flat_map(|stall| self.stall(stall)));
-        let links = block.dependences.iter().flat_map(|link| {
-            let strength = u32::from(link.latency) * 4 + link.kind as u32;
-            [link.from - block.first, link.to - block.first, strength]
+        packer.code.push('\n');
+        packer.list([old, new], |packer, side| {
+            packer.list(side, Packer::function)
         });
-        let path = block.critical_path.instructions.iter();
-        let pressure = Vec::from_iter(block.pressure.iter().flat_map(|each| {
-            let percent = 100.0 * each.cycles / (each.count as u64 * block.cycles.max(1)) as f64;
-            [self.place(each.unit), percent.round() as u64]
-        }));
-        let exits = Vec::from_iter(block.exits.iter().map(|exit| {
-            let stall = Vec::from_iter(exit.stall.iter().flat_map(|stall| self.stall(stall)));
-            let percent = (100.0 * exit.probability).round() as u64;
-            json!([exit.to, percent, exit.penalty, stall])
-        }));
-        json!([
-            self.place(&block.name),
-            block.line,
-            (block.weight * 1e4).round() as u64,
-            block.cycles,
-            block.lower_bound,
-            self.place(block.bound_by),
-            steps,
-            comments,
-            stalls,
-            Vec::from_iter(links),
-            block.critical_path.cycles,
-            Vec::from_iter(path.map(|each| each.id - block.first)),
-            pressure,
-            exits
-        ])
     }
+    format!("{}\n{}{}", json!(index), json!(packer.strings), packer.code)
 }

@@ -233,8 +233,8 @@ fn losses(out: &mut Formatter, heading: &str, lost: &Losses) -> fmt::Result {
 
 fn pressure(out: &mut Formatter, heading: &str, units: &[Pressure], cycles: u64) -> fmt::Result {
     let each = units.iter().map(|each| {
-        let share = 100.0 * each.cycles / (each.count as u64 * cycles.max(1)) as f64;
-        format!("{} {} ({share:.0}%)", each.unit, hundredths(each.cycles))
+        let share = each.percent_of(cycles);
+        format!("{} {} ({share}%)", each.unit, hundredths(each.cycles))
     });
     list(out, heading, each.collect())
 }

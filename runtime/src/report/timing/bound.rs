@@ -103,6 +103,8 @@ fn earliest(subject: &Subject, block: BlockId, links: &[Link]) -> Vec<Cycle> {
     let (target, insts) = (subject.target, &subject.function[block].insts);
     let first = subject.firsts[block.index()];
     let mut earliest = vec![0; insts.len()];
+    let regions = insts.split_inclusive(Inst::is_boundary).enumerate();
+    let regions = Vec::from_iter(regions.flat_map(|(at, region)| region.iter().map(move |_| at)));
     for link in links {
         let (from, to) = ((link.from - first) as usize, (link.to - first) as usize);
         let may_pass = || {
@@ -114,7 +116,7 @@ fn earliest(subject: &Subject, block: BlockId, links: &[Link]) -> Vec<Cycle> {
             Dependence::Memory => true,
             Dependence::Anti | Dependence::Output => false,
         };
-        if holds {
+        if holds && regions[from] == regions[to] {
             earliest[to] = earliest[to].max(earliest[from] + Cycle::from(link.latency));
         }
     }

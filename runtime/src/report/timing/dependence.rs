@@ -1,7 +1,7 @@
 //! A block's dependences, and the longest chain of them.
 
 use super::{Chain, Link, StepId, Subject};
-use crate::ir::{BlockId, Inst};
+use crate::ir::BlockId;
 use crate::machine::BARRIER;
 use crate::schedule::graph::{Dependence, Graph};
 use crate::schedule::pipeline::Cycle;
@@ -9,12 +9,12 @@ use crate::schedule::pipeline::Cycle;
 /// Longer runs are cut, as accesses that may alias have quadratically many dependences.
 const LONGEST_RUN: usize = 2000;
 
-/// Sorted by their later instruction. None crosses a call or another boundary.
+/// Sorted by their later instruction. None crosses a call, or text that is not understood.
 pub(super) fn links(subject: &Subject, graph: &mut Graph, block: BlockId) -> Vec<Link> {
     let (mut links, mut first) = (Vec::new(), subject.firsts[block.index()]);
     let regions = subject.function[block]
         .insts
-        .split_inclusive(Inst::is_boundary);
+        .split_inclusive(|inst| inst.transfer.is_some());
     for run in regions.flat_map(|region| region.chunks(LONGEST_RUN)) {
         let known = run.len() - usize::from(run[run.len() - 1].opcode == BARRIER);
         graph.build(subject.target, &run[..known], false);

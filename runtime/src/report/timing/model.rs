@@ -193,6 +193,13 @@ pub struct Pressure {
     pub cycles: f64,
 }
 
+impl Pressure {
+    /// How much of `cycles` each of these units is busy for. Work that outlasts them counts as well.
+    pub fn percent_of(&self, cycles: Cycle) -> u64 {
+        (100.0 * self.cycles / (self.count as u64 * cycles.max(1)) as f64).round() as u64
+    }
+}
+
 #[derive(Debug, Default, Serialize)]
 pub struct Chain {
     pub cycles: Cycle,
