@@ -279,6 +279,12 @@ class RegisterBank<RegisterClass registers> {
   dag Reload = ?;                       // The same.
 }
 
+// Conventions that -mabi chooses, in which a call does not preserve these registers.
+class ConventionVariant<list<string> names, list<Register> unpreserved> {
+  list<string> Names = names;
+  list<Register> Unpreserved = unpreserved;
+}
+
 class CallingConvention {
   list<Register> Arguments = [];        // All that a callee may read, besides those below.
   list<Register> Results = [];
@@ -291,6 +297,7 @@ class CallingConvention {
   Register ReturnAddress = ?;
   int StackAlignment = 16;
   list<string> OpaqueCallees = [];      // Prefixes of routines that have their own conventions.
+  list<ConventionVariant> Variants = [];
 }
 
 // How `tdopt run` serves a program's Linux system calls.

@@ -17,6 +17,11 @@ def StandardConvention : CallingConvention {
   let FramePointer = X8;
   let ReturnAddress = X1;
   let OpaqueCallees = ["__riscv_save_", "__riscv_restore_", "_mcount"];
+  let Variants = [
+    ConventionVariant<["ilp32", "ilp32f", "lp64", "lp64f"], FloatRegisters<SavedNumbers>.List>,
+    ConventionVariant<["ilp32e", "lp64e"], !listconcat(IntegerRegisters<!range(18, 28)>.List,
+                                                       FloatRegisters<SavedNumbers>.List)>
+  ];
 }
 
 // First those that need no saving and fit compressed instructions, last those that must be saved.

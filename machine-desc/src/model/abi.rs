@@ -32,6 +32,8 @@ pub struct CallingConvention {
     pub return_address: Reg,
     pub stack_alignment: u32,
     pub opaque_callees: &'static [&'static str],
+    /// Names that `-mabi` takes, with the registers that are then not preserved after all.
+    pub variants: &'static [(&'static [&'static str], RegSet)],
 }
 
 #[derive(Debug, Serialize)]

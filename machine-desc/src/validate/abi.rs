@@ -83,6 +83,11 @@ impl Reader<'_> {
             return_address: self.reg(def.get("ReturnAddress"))?,
             stack_alignment: def.get("StackAlignment").within(1..=4096)?,
             opaque_callees: def.get("OpaqueCallees").each(Item::text)?,
+            variants: def.get("Variants").each(|item| {
+                let variant = item.def()?;
+                let names = variant.get("Names").each(Item::text)?;
+                Ok((names, self.reg_set(variant.get("Unpreserved"))?))
+            })?,
         })
     }
 

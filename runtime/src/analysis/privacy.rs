@@ -29,6 +29,7 @@ pub fn mark_private(target: &Target, function: &mut Function, cfg: &Cfg, frame: 
         let is_save = inst.flags.has(Flags::SAVE | Flags::RESTORE) && is_restored(bytes.start);
         let is_local = bytes.start >= arguments_end
             && !frame.escapes
+            && !inst.flags.has(Flags::VOLATILE)
             && !target.isa[inst.opcode].has_side_effects;
         bytes.end <= 0
             && bytes.start >= frame.bottom

@@ -3,7 +3,7 @@
 use crate::machine::{Features, Isa};
 
 /// The features that `text` names, or `None` if it is for another instruction set.
-pub(super) fn features(isa: &Isa, text: &[u8]) -> Option<Features> {
+pub fn features(isa: &Isa, text: &[u8]) -> Option<Features> {
     let text = text.to_ascii_lowercase();
     let prefixes = isa.syntax.architecture_prefixes.iter();
     let rest = prefixes

@@ -2,7 +2,8 @@
 //!
 //! The statements of a [`Source`] tile its bytes, so writing each one back gives the input.
 
-mod architecture;
+pub mod architecture;
+mod comments;
 mod cursor;
 mod directive;
 pub mod expand;
@@ -15,6 +16,7 @@ mod reader;
 mod symbols;
 pub mod template;
 
+pub use comments::Declaration;
 pub use cursor::Cursor;
 pub use operand::{BlockId, Operand, Operands, SymbolRef, Var};
 pub use reader::read;
@@ -57,6 +59,8 @@ pub struct Source<'a> {
     pub is_compiler_output: bool,
     /// It says that it is not for a shared library.
     pub is_position_dependent: bool,
+    /// What comments say about functions, each with the statement of code that follows it.
+    pub declarations: Vec<(u32, Declaration)>,
     pub warnings: Vec<Message>,
     operands: Vec<Operand>,
 }
@@ -105,7 +109,7 @@ pub enum Kind {
 
 /// What comments say about a statement.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Marks(u8);
+pub struct Marks(u16);
 
 impl Marks {
     pub const INLINE_ASSEMBLY: Marks = Marks(1);
@@ -117,6 +121,12 @@ impl Marks {
     pub const DESCRIBED: Marks = Marks(16);
     /// Spelt in a way that assemblers refuse, so it must be printed afresh.
     pub const MISSPELT: Marks = Marks(32);
+    /// Between `tdopt: begin no-volatile` and its end.
+    pub const PLAIN: Marks = Marks(64);
+    /// It is the comment that begins or ends such a region.
+    pub const BOUNDARY: Marks = Marks(128);
+    /// It is a comment that makes a [`Declaration`].
+    pub const DECLARATION: Marks = Marks(256);
 
     pub fn has(self, mark: Marks) -> bool {
         self.0 & mark.0 != 0
@@ -208,6 +218,12 @@ impl<'a> Source<'a> {
             .features
             .partition_point(|&(from, _)| from <= statement);
         self.features[after - 1].1
+    }
+
+    /// The declarations that stand before the code among these statements.
+    pub fn declared(&self, statements: std::ops::Range<u32>) -> &[(u32, Declaration)] {
+        let before = |limit| self.declarations.partition_point(|each| each.0 < limit);
+        &self.declarations[before(statements.start)..before(statements.end)]
     }
 
     /// The statement that defines a label.

@@ -1,5 +1,6 @@
 //! Reads a file: classifies each statement, and notes what comments say about it.
 
+use super::comments::Comments;
 use super::expression::{self, Name};
 use super::lexer::{Lexer, Piece};
 use super::{
@@ -9,15 +10,6 @@ use super::{
 use crate::machine::{Features, Target};
 use memchr::memmem::find;
 use rustc_hash::{FxHashMap, FxHashSet};
-
-/// What clang, and gcc with `-fverbose-asm`, write beside an access to a spill slot.
-const SPILL_COMMENTS: [&str; 5] = [
-    "-byte Spill",
-    "-byte Reload",
-    "-byte Folded Spill",
-    "-byte Folded Reload",
-    "%sfp",
-];
 
 pub(super) struct Reader<'a, 't> {
     pub target: &'t Target,
@@ -33,12 +25,7 @@ pub(super) struct Reader<'a, 't> {
     /// The `.macro`, `.rept` and `.if` that are open, each with its line and its closing directive.
     pub open_blocks: Vec<(u32, &'static str)>,
     pub macros: FxHashSet<Vec<u8>>,
-    /// Marks that hold until a comment ends them.
-    region: Marks,
-    /// Marks from comment lines, for the next instruction.
-    pending: Marks,
-    /// Those comment lines have reached the compiler's notes, which name other accesses too.
-    is_in_notes: bool,
+    pub comments: Comments,
 }
 
 pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
@@ -56,6 +43,7 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
         features: vec![(0, target.core.features)],
         is_compiler_output: false,
         is_position_dependent: false,
+        declarations: Vec::new(),
         warnings: Vec::new(),
         operands: Vec::new(),
     };
@@ -70,9 +58,7 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
         feature_stack: Vec::new(),
         open_blocks: Vec::new(),
         macros: FxHashSet::default(),
-        region: Marks::default(),
-        pending: Marks::default(),
-        is_in_notes: false,
+        comments: Comments::default(),
     };
     let mut lexer = Lexer::new(text, target.isa.syntax.comments);
     while let Some(piece) = lexer.next()? {
@@ -81,6 +67,7 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
     if let Some((line, closer)) = reader.open_blocks.pop() {
         return Err(Message::new(line, format!("this block has no `{closer}`")));
     }
+    reader.finish_comments()?;
     refuse_other_architectures(target, &reader.source)?;
     Ok(reader.source)
 }
@@ -157,18 +144,20 @@ impl<'a> Reader<'a, '_> {
     fn statement(&mut self, piece: &Piece<'a>) -> Result<(), Message> {
         self.line = piece.line;
         let body = &self.source.text[piece.body.0..piece.body.1];
-        let (section, mut marks) = (self.section.0, self.region);
+        let (section, mut marks) = (self.section.0, self.comments.region);
         let kind = if body.is_empty() {
-            self.comment_line(piece.comment)?;
-            marks = marks.with(self.region);
+            marks = self.comment_line(piece.comment)?;
             Kind::Blank
         } else if !self.open_blocks.is_empty() {
             self.unexpanded(body)
         } else if piece.is_label {
             self.label(body)?
         } else {
-            self.operation(body, piece.comment, &mut marks)?
+            self.operation(body, &mut marks)?
         };
+        if kind != Kind::Blank {
+            marks = marks.with(self.attach_comments(kind, piece.comment));
+        }
         let body = (piece.body.0 as u32, piece.body.1 as u32);
         self.source.statements.push(Statement {
             start: piece.start as u32,
@@ -178,49 +167,6 @@ impl<'a> Reader<'a, '_> {
             kind,
             marks,
         });
-        Ok(())
-    }
-
-    fn comment_line(&mut self, comment: &[u8]) -> Result<(), Message> {
-        let mut after_hash = Cursor::new(comment.strip_prefix(b"#").unwrap_or_default());
-        if after_hash.is_inside_name() {
-            let word = after_hash.name();
-            if matches!(
-                word,
-                b"include" | b"define" | b"undef" | b"ifdef" | b"ifndef" | b"elif" | b"endif"
-            ) {
-                let word = excerpt(word);
-                return Err(self.error(format!("`#{word}`: this file still needs the C preprocessor; run it through your compiler with -E first")));
-            }
-        }
-        let text = comment
-            .iter()
-            .position(|byte| !matches!(byte, b'#' | b'/' | b'@' | b';'))
-            .map_or(&[][..], |at| &comment[at..]);
-        match text.trim_ascii_end() {
-            b"APP" => self.region.set(Marks::INLINE_ASSEMBLY, true),
-            b"NO_APP" => self.region.set(Marks::INLINE_ASSEMBLY, false),
-            [b'(', ..] => (self.pending, self.is_in_notes) = (Marks::default(), false),
-            _ => {}
-        }
-        if let Some(command) = text.trim_ascii().strip_prefix(b"tdopt:") {
-            match command.trim_ascii() {
-                b"off" => self.region.set(Marks::OFF, true),
-                b"on" => self.region.set(Marks::OFF, false),
-                other => self.warn(format!("`tdopt: {}` is not understood", excerpt(other))),
-            }
-        }
-        self.is_in_notes |= find(text, b"_list:REG_").is_some();
-        if !self.is_in_notes && find(text, b"(mem").is_some() {
-            self.pending = self.pending.with(Marks::DESCRIBED);
-            if find(text, b"(mem/v").is_some() {
-                self.pending = self.pending.with(Marks::VOLATILE);
-            }
-        }
-        if !self.is_in_notes && self.pending.has(Marks::DESCRIBED) && find(text, b" %sfp").is_some()
-        {
-            self.pending = self.pending.with(Marks::SPILL);
-        }
         Ok(())
     }
 
@@ -246,12 +192,7 @@ impl<'a> Reader<'a, '_> {
         Ok(Kind::Label(symbol))
     }
 
-    fn operation(
-        &mut self,
-        body: &'a [u8],
-        comment: &[u8],
-        marks: &mut Marks,
-    ) -> Result<Kind, Message> {
+    fn operation(&mut self, body: &'a [u8], marks: &mut Marks) -> Result<Kind, Message> {
         let mut text = Cursor::new(body);
         let name = text.name();
         if !self.macros.is_empty() && self.macros.contains(&name.to_ascii_lowercase()) {
@@ -286,14 +227,6 @@ impl<'a> Reader<'a, '_> {
             }
             return Ok(Kind::UnknownInstruction);
         };
-        *marks = marks.with(std::mem::take(&mut self.pending));
-        if !comment.is_empty()
-            && SPILL_COMMENTS
-                .iter()
-                .any(|mark| find(comment, mark.as_bytes()).is_some())
-        {
-            marks.set(Marks::SPILL, true);
-        }
         if let Some((written, meant)) = parsed.misspelling {
             marks.set(Marks::MISSPELT, true);
             self.warn(format!("{written:#x} is out of range and is read as {meant}, which is how assemblers want it spelt"));

@@ -1,6 +1,7 @@
 //! The command line. Files are read and written here and nowhere else.
 
 mod analyze;
+mod cc;
 mod describe;
 mod help;
 mod input;
@@ -26,6 +27,8 @@ enum Command {
     Analyze(analyze::AnalyzeArgs),
     /// Check that two assembly files do the same, function by function
     Verify(verify::VerifyArgs),
+    /// Run a compiler, and optimize the code that it makes
+    Cc(cc::CcArgs),
     /// Run self-contained assembly, and count its instructions and cycles
     Run(run::RunArgs),
     /// Place a switch program in the stages of a pipeline
@@ -83,6 +86,7 @@ pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode 
         Command::Check(args) => describe::check(&args),
         Command::Records(args) => describe::records(&args),
         Command::Opt(args) => opt::run(&args, machines),
+        Command::Cc(args) => cc::run(&args, machines),
         Command::Passes => opt::list_passes(),
         Command::Targets => list_targets(machines, chips),
     };

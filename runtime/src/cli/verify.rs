@@ -47,6 +47,14 @@ pub(super) fn run(args: &VerifyArgs, machines: &[&'static Machine]) -> Result<Ex
     };
     let (before, after) = rayon::join(|| read(0), || read(1));
     let (before, after) = (before?, after?);
+    let is_no_alias =
+        |each: &&(u32, asm::Declaration)| matches!(each.1, asm::Declaration::NoAlias(_));
+    if let Some(&(index, _)) = before.declarations.iter().find(is_no_alias) {
+        output::note(&format!(
+            "note: {}:{}: `tdopt: no-alias` is not honoured here, so code that relies on it may be found to differ\n",
+            inputs[0].name, before.statements[index as usize].line
+        ));
+    }
     let options = check::Options {
         assume_no_volatile: args.assume.contains(&Assumption::NoVolatile),
         assume_no_barriers: args.assume.contains(&Assumption::NoBarriers),

@@ -1,21 +1,13 @@
 //! Builds a function's blocks from its statements.
 
 use super::{
-    Block, BlockId, Extent, Flags, Function, FunctionId, Inst, Memory, Operand, Operands, Transfer,
-    TransferKind, Unit, Uses, constant, indirect, unwind,
+    Assumptions, Block, BlockId, Extent, Flags, Function, FunctionId, Inst, Memory, Operand,
+    Operands, Transfer, TransferKind, Unit, Uses, alias, constant, indirect, unwind,
 };
 use crate::asm::{Cursor, Kind, Marks, SectionRole, Source, Symbol, SymbolRef, expression};
 use crate::machine::{BARRIER, ExprKind, Features, Flow, Form, RegSet, Target};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
-
-/// What the user vouches for.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Assumptions {
-    pub no_volatile: bool,
-    pub no_barriers: bool,
-    pub reserved: RegSet,
-}
 
 /// Routines that return twice or inspect their caller's frame.
 const FRAME_OBSERVERS: [&str; 9] = [
@@ -39,10 +31,11 @@ pub fn build(
     source: &Source,
     unit: &Unit,
     id: FunctionId,
-    assumptions: Assumptions,
+    mut assumptions: Assumptions,
 ) -> Result<Function, &'static str> {
     let extent = &unit.extents[id.index()];
     let Range { start, end } = extent.statements;
+    let pointers = assumptions.add_declared(source, start..end)?;
     let changes =
         source.features[source.features.partition_point(|change| change.0 <= start)..].iter();
     let features = changes
@@ -91,6 +84,9 @@ pub fn build(
         ..
     } = builder;
     indirect::resolve(target, source, unit, &labels, &mut function)?;
+    if let Some(pointers) = pointers {
+        alias::classify(target, source, &mut function, pointers);
+    }
     Ok(function)
 }
 
@@ -144,6 +140,9 @@ impl Builder<'_> {
         let is_foreign = statement.section != self.extent.section;
         match statement.kind {
             Kind::Unexpanded => return Err("it uses macros, repetition or conditional assembly"),
+            Kind::Blank if statement.marks.has(Marks::BOUNDARY) && !is_foreign => {
+                self.barrier(index, "it holds the edge of a `no-volatile` region")
+            }
             Kind::Label(symbol) if !is_foreign && self.unit.starts_block(self.source, symbol) => {
                 self.label(index, symbol)?
             }
@@ -331,13 +330,12 @@ impl Builder<'_> {
             self.restrict("it holds instructions that must stay as they are");
         }
         inst.flags = inst.flags | std::mem::take(&mut self.next_flags);
-        let is_described = marks.has(Marks::DESCRIBED) && !marks.has(Marks::VOLATILE);
-        let is_plain =
-            self.assumptions.no_volatile || (self.assumptions.no_barriers && is_described);
+        let is_plain = self.assumptions.is_plain(marks);
         inst.flags.set(
             Flags::PLAIN,
             is_plain && info.accesses_memory() && !info.record.has_side_effects,
         );
+        inst.flags.set(Flags::VOLATILE, marks.has(Marks::VOLATILE));
         inst.flags.set(Flags::SPILL, marks.has(Marks::SPILL));
         if info.record.is_opaque {
             inst.transfer = Some(Transfer::new(target, TransferKind::Unknown));

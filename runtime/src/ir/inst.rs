@@ -11,6 +11,9 @@ pub struct Inst {
     /// The statement that it comes from, or stands in for.
     pub origin: Option<u32>,
     pub memory: Memory,
+    /// Which of the function's `no-alias` pointers its addresses count from; 0 if that is not known.
+    /// It means nothing in another function, or in another call of this one.
+    pub alias_class: u8,
     /// What it adds to the stack pointer, in a function whose frame is understood.
     pub stack_change: i32,
     pub operands: Operands,
@@ -40,6 +43,8 @@ impl Flags {
     pub const ADDED: Flags = Flags(256);
     /// Starts the life of a register whose value does not matter, and is dropped after allocation.
     pub const PLACEHOLDER: Flags = Flags(512);
+    /// The compiler marked its access as volatile.
+    pub const VOLATILE: Flags = Flags(1 << 15);
 
     #[inline]
     pub fn has(self, any_of: Flags) -> bool {
@@ -144,6 +149,7 @@ impl Inst {
             flags: Flags::default(),
             origin: None,
             memory: Memory::Shared,
+            alias_class: 0,
             stack_change: 0,
             operands,
             transfer: None,

@@ -3,6 +3,8 @@
 //! One IR serves every pass. Its registers are physical, except between lifting and allocation,
 //! when those of the allocatable banks are virtual and mostly in SSA form.
 
+mod alias;
+mod assumptions;
 mod build;
 pub mod constant;
 mod function;
@@ -16,8 +18,9 @@ mod unwind;
 mod write;
 
 pub use crate::asm::{BlockId, Operand, Operands, Var};
-pub use build::{Assumptions, build};
 pub use function::{Block, Function, Lifted, Phi, VarInfo, jump};
+pub use assumptions::Assumptions;
+pub use build::build;
 pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
 pub use show::{show, show_function};
 pub use unit::{Extent, FunctionId, Unit, Uses};

@@ -56,6 +56,7 @@ impl<'a> Text<'a> {
             Kind::Align(_) | Kind::StartUnwind => Role::Head,
             Kind::Unwind if function.is_restructured => Role::Done,
             Kind::Unwind => Role::Unwind,
+            Kind::Blank if statement.marks.has(Marks::DECLARATION) => Role::Ordered,
             Kind::Blank | Kind::LineNumber => Role::Rides,
             _ => Role::Ordered,
         };

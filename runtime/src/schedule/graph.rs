@@ -54,6 +54,7 @@ struct Access {
     is_ordered: bool,
     is_global: bool,
     is_in_frame: bool,
+    alias_class: u8,
     /// The unknown value that its address counts from, and the bytes from there.
     bytes: Option<(u32, i64, i64)>,
 }
@@ -365,6 +366,7 @@ impl Graph {
                 // That store comes after all that this access could meet further up.
                 if other.is_store
                     && other.bytes == access.bytes
+                    && other.alias_class == access.alias_class
                     && !other.is_ordered
                     && (other.is_global, other.is_in_frame)
                         == (access.is_global, access.is_in_frame)
@@ -406,6 +408,7 @@ impl Graph {
             is_ordered: !inst.is_free_access(),
             is_global,
             is_in_frame,
+            alias_class: inst.alias_class,
             bytes,
         }
     }
@@ -438,6 +441,7 @@ impl Graph {
 fn may_overlap(a: &Access, b: &Access) -> bool {
     match (a.bytes, b.bytes) {
         (Some(a), Some(b)) if a.0 == b.0 => a.1 < b.2 && b.1 < a.2,
+        _ if a.alias_class != b.alias_class && a.alias_class.min(b.alias_class) != 0 => false,
         _ => !((a.is_global && b.is_in_frame) || (a.is_in_frame && b.is_global)),
     }
 }

@@ -1,7 +1,7 @@
 //! One file's code as an array of steps, with every direct destination resolved.
 
 use crate::asm::expression::{self, Name as Written};
-use crate::asm::{Kind, Marks, Operand, ReferenceKind, Source, Symbol, SymbolRef};
+use crate::asm::{Declaration, Kind, Marks, Operand, ReferenceKind, Source, Symbol, SymbolRef};
 use crate::machine::{BARRIER, Flow, Opcode, Target};
 use rustc_hash::FxHashMap;
 
@@ -64,6 +64,8 @@ pub struct Code<'a> {
     pub landing_pads: FxHashMap<Position, Position>,
     /// The labels that each barrier names, and so may jump to.
     pub barrier_exits: FxHashMap<Position, Vec<Position>>,
+    /// Comments vouch that some of its accesses are not volatile.
+    pub has_plain_steps: bool,
     /// For each symbol: its name, its step, and whether it starts a function.
     names: Vec<Name>,
     positions: Vec<Option<Position>>,
@@ -81,6 +83,7 @@ impl<'a> Code<'a> {
             section_starts: Vec::new(),
             landing_pads: FxHashMap::default(),
             barrier_exits: FxHashMap::default(),
+            has_plain_steps: false,
             positions: vec![None; names.len()],
             is_entry: symbols
                 .map(|(_, info)| info.is_function || info.is_global || info.is_weak)
@@ -175,14 +178,19 @@ impl<'a> Code<'a> {
         let usual_size = u32::from(target.isa.instruction_size);
         let mut offset = self.steps.last().map_or(0, |last| last.offset + 64);
         let (mut last_entry, mut is_opaque_call) = (None, false);
+        let mut is_plain = false;
         self.section_starts
             .push((section, self.steps.len() as Position));
         for &index in statements {
             let statement = &source.statements[index as usize];
             let mut step = blank_step(index, offset, Action::Next);
             let mut size = 0;
+            is_plain |= source
+                .declared(index..index + 1)
+                .contains(&(index, Declaration::NoVolatile));
             match statement.kind {
                 Kind::Label(symbol) => {
+                    is_plain &= !self.is_entry(symbol);
                     // Falling into a function is a tail call.
                     if self.is_entry(symbol) && last_entry != Some(self.steps.len()) {
                         step.action = Action::TailCall(Callee {
@@ -208,6 +216,9 @@ impl<'a> Code<'a> {
                         source.instruction(target, index).expect("an instruction");
                     let record = target.info(step.opcode).record;
                     (step.marks, size) = (statement.marks, record.size.into());
+                    step.marks
+                        .set(Marks::PLAIN, is_plain || step.marks.has(Marks::PLAIN));
+                    self.has_plain_steps |= step.marks.has(Marks::PLAIN);
                     if record.is_opaque || std::mem::take(&mut is_opaque_call) {
                         step.action = barrier(record.stops);
                     }

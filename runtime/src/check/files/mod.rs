@@ -113,11 +113,15 @@ impl<'a> Files<'a> {
     /// Whether an access with these marks may change its place among the others.
     pub fn is_free(&self, marks: Marks) -> bool {
         let is_plain = marks.has(Marks::DESCRIBED) && !marks.has(Marks::VOLATILE);
-        self.options.assume_no_volatile || (self.options.assume_no_barriers && is_plain)
+        self.options.assume_no_volatile
+            || (self.options.assume_no_barriers && is_plain)
+            || marks.has(Marks::PLAIN)
     }
 
     pub fn has_free_accesses(&self) -> bool {
-        self.options.assume_no_volatile || self.options.assume_no_barriers
+        self.options.assume_no_volatile
+            || self.options.assume_no_barriers
+            || self.code[BEFORE].has_plain_steps
     }
 
     /// Whether two barriers are the same text, or the same instruction.

@@ -1,0 +1,242 @@
+//! What comments say: the user's `tdopt:` lines, and the compiler's descriptions of accesses.
+
+use super::reader::Reader;
+use super::{Cursor, Kind, Marks, Message, excerpt};
+use crate::machine::{Reg, RegSet};
+use memchr::memmem::{find, find_iter};
+
+/// The most pointers that one function may declare apart.
+pub const MOST_POINTERS: usize = 32;
+
+/// What clang, and gcc with `-fverbose-asm`, write beside an access to a spill slot.
+const SPILL_COMMENTS: [&str; 5] = [
+    "-byte Spill",
+    "-byte Reload",
+    "-byte Folded Spill",
+    "-byte Folded Reload",
+    "%sfp",
+];
+
+/// What the user says about a whole function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Declaration {
+    NoVolatile,
+    Reserve(RegSet),
+    /// No two of the pointers that the entry finds in these registers lead to the same bytes.
+    NoAlias(RegSet),
+}
+
+/// The comments that still await their instruction, or their end.
+#[derive(Default)]
+pub(super) struct Comments {
+    /// Marks that hold until a comment ends them.
+    pub region: Marks,
+    /// The line of the `begin no-volatile` that is open.
+    open_region: Option<u32>,
+    declarations: Vec<(u32, Declaration)>,
+    pattern: Pattern,
+}
+
+/// What gcc's `-dP` says about the pattern that comes next.
+#[derive(Default)]
+struct Pattern {
+    accesses: usize,
+    spills: usize,
+    is_volatile: bool,
+    /// The pattern is over. The notes that follow it name other accesses too.
+    is_in_notes: bool,
+}
+
+impl Pattern {
+    fn read(&mut self, line: &[u8]) {
+        if line.starts_with(b"(") {
+            *self = Pattern::default();
+        }
+        let start = line.trim_ascii_start();
+        self.is_in_notes |= ["(expr_list:REG_", "(int_list:REG_", "(insn_list:REG_"]
+            .iter()
+            .any(|note| start.starts_with(note.as_bytes()));
+        if self.is_in_notes {
+            return;
+        }
+        self.is_volatile |= find(line, b"(unspec_volatile").is_some();
+        for at in find_iter(line, b"(mem") {
+            let rest = &line[at + 4..];
+            if matches!(rest, [b':' | b'/', ..]) {
+                let flags = rest.iter().take_while(|&&byte| byte != b':');
+                self.is_volatile |= flags.copied().any(|flag| flag == b'v');
+                self.accesses += 1;
+            }
+        }
+        // Before any quote, so that a string of the program cannot pass for a spill slot.
+        let unquoted = line.split(|&byte| byte == b'"').next().unwrap_or(line);
+        self.spills += find_iter(unquoted, b" %sfp").count();
+    }
+
+    fn marks(&self) -> Marks {
+        let mut marks = Marks::default();
+        if self.accesses > 0 {
+            marks.set(Marks::DESCRIBED, true);
+            marks.set(Marks::VOLATILE, self.is_volatile);
+            // A paired access may cover a spill slot and a variable.
+            let is_spill = self.spills == self.accesses && !self.is_volatile;
+            marks.set(Marks::SPILL, is_spill);
+        }
+        marks
+    }
+}
+
+fn without_opener(comment: &[u8]) -> &[u8] {
+    let opener = |byte: &&u8| matches!(byte, b'#' | b'/' | b'@' | b';');
+    &comment[comment.iter().take_while(opener).count()..]
+}
+
+fn command(comment: &[u8]) -> Option<&[u8]> {
+    let text = without_opener(comment).trim_ascii();
+    Some(text.strip_prefix(b"tdopt:")?.trim_ascii())
+}
+
+impl Reader<'_, '_> {
+    /// Reads a comment that has its line to itself, and returns that line's marks.
+    pub(super) fn comment_line(&mut self, comment: &[u8]) -> Result<Marks, Message> {
+        let mut after_hash = Cursor::new(comment.strip_prefix(b"#").unwrap_or_default());
+        if after_hash.is_inside_name() {
+            let word = after_hash.name();
+            if matches!(
+                word,
+                b"include" | b"define" | b"undef" | b"ifdef" | b"ifndef" | b"elif" | b"endif"
+            ) {
+                let word = excerpt(word);
+                return Err(self.error(format!("`#{word}`: this file still needs the C preprocessor; run it through your compiler with -E first")));
+            }
+        }
+        let before = self.comments.region;
+        let mut own = Marks::default();
+        match (without_opener(comment).trim_ascii_end(), command(comment)) {
+            (b"APP", _) => self.comments.region.set(Marks::INLINE_ASSEMBLY, true),
+            (b"NO_APP", _) => self.comments.region.set(Marks::INLINE_ASSEMBLY, false),
+            (_, Some(command)) => own = self.command(command)?,
+            (text, None) => self.comments.pattern.read(text),
+        }
+        Ok(before.with(self.comments.region).with(own))
+    }
+
+    fn command(&mut self, command: &[u8]) -> Result<Marks, Message> {
+        let words: Vec<&[u8]> = command
+            .split(|&byte| byte == b',' || byte.is_ascii_whitespace())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let is_expanded = self.open_blocks.is_empty();
+        let declaration = match words[..] {
+            [word @ (b"off" | b"on")] => {
+                self.comments.region.set(Marks::OFF, word == b"off");
+                return Ok(Marks::default());
+            }
+            // It may never be assembled, or be assembled elsewhere.
+            _ if !is_expanded => return Ok(Marks::default()),
+            [word @ (b"begin" | b"end"), b"no-volatile"] => {
+                self.bound_region(word == b"begin")?;
+                return Ok(Marks::BOUNDARY);
+            }
+            [b"no-volatile"] => Declaration::NoVolatile,
+            [b"reserve", ref names @ ..] if !names.is_empty() => {
+                Declaration::Reserve(self.registers(names)?)
+            }
+            [b"no-alias", ref names @ ..] => {
+                let pointers = self.registers(names)?;
+                if !(2..=MOST_POINTERS).contains(&pointers.iter().count()) {
+                    return Err(self.error(format!(
+                        "`tdopt: no-alias` takes from 2 to {MOST_POINTERS} different registers"
+                    )));
+                }
+                Declaration::NoAlias(pointers)
+            }
+            _ => {
+                self.warn(format!(
+                    "`tdopt: {}` is not understood; the comments are off, on, no-volatile, begin no-volatile, end no-volatile, no-alias REG, REG and reserve REG",
+                    excerpt(command)
+                ));
+                return Ok(Marks::default());
+            }
+        };
+        let is_no_alias = |each: &Declaration| matches!(each, Declaration::NoAlias(_));
+        let mut earlier = self.comments.declarations.iter();
+        if is_no_alias(&declaration) && earlier.any(|each| is_no_alias(&each.1)) {
+            return Err(self.error("a function takes one `tdopt: no-alias`, with all its pointers"));
+        }
+        self.comments.declarations.push((self.line, declaration));
+        Ok(Marks::DECLARATION)
+    }
+
+    fn bound_region(&mut self, begins: bool) -> Result<(), Message> {
+        match (self.comments.open_region, begins) {
+            (Some(line), true) => Err(self.error(format!(
+                "the region that begins on line {line} is still open"
+            ))),
+            (None, false) => Err(self.error("this ends a region that did not begin")),
+            _ => {
+                self.comments.open_region = begins.then_some(self.line);
+                self.comments.region.set(Marks::PLAIN, begins);
+                Ok(())
+            }
+        }
+    }
+
+    fn registers(&self, names: &[&[u8]]) -> Result<RegSet, Message> {
+        let named = |name: &&[u8]| -> Result<Reg, Message> {
+            self.target
+                .register(name)
+                .ok_or_else(|| self.error(format!("no register is called `{}`", excerpt(name))))
+        };
+        names.iter().map(named).collect()
+    }
+
+    /// Hands the waiting comments, and the one beside it, to the statement that was just read.
+    pub(super) fn attach_comments(&mut self, kind: Kind, beside: &[u8]) -> Marks {
+        if command(beside).is_some() {
+            self.warn("a `tdopt:` comment needs a line of its own; this one is ignored".to_owned());
+        }
+        let is_code = matches!(kind, Kind::Instruction { .. } | Kind::UnknownInstruction);
+        let ends_function = matches!(kind, Kind::Size(_) | Kind::EndUnwind);
+        if ends_function {
+            self.drop_declarations();
+        } else if is_code || kind == Kind::Unexpanded {
+            let index = self.index();
+            let waiting = self.comments.declarations.drain(..);
+            self.source
+                .declarations
+                .extend(waiting.map(|each| (index, each.1)));
+        }
+        // A description holds for one instruction. The rest of its pattern may be volatile.
+        if !(is_code || ends_function || matches!(kind, Kind::Unexpanded | Kind::Data(_))) {
+            return Marks::default();
+        }
+        let mut marks = std::mem::take(&mut self.comments.pattern).marks();
+        let is_spill = |mark: &&str| find(beside, mark.as_bytes()).is_some();
+        if !marks.has(Marks::DESCRIBED) && !beside.is_empty() {
+            marks.set(Marks::SPILL, SPILL_COMMENTS.iter().any(is_spill));
+        }
+        match kind {
+            Kind::Instruction { .. } => marks,
+            _ => Marks::default(),
+        }
+    }
+
+    fn drop_declarations(&mut self) {
+        for (line, _) in self.comments.declarations.drain(..) {
+            let text = "this comment stands before no instruction of a function, and is ignored";
+            self.source.warnings.push(Message::new(line, text));
+        }
+    }
+
+    pub(super) fn finish_comments(&mut self) -> Result<(), Message> {
+        self.drop_declarations();
+        match self.comments.open_region {
+            Some(line) => Err(Message::new(
+                line,
+                "this region has no `tdopt: end no-volatile`",
+            )),
+            None => Ok(()),
+        }
+    }
+}

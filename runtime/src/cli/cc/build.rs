@@ -1,0 +1,287 @@
+//! Takes each source to assembly, through the optimizer, and on to what the command asked for.
+
+use super::compiler::{Compiler, check, scratch_failure};
+use super::line::{File, Goal, Item, Language, Line, is_among, words};
+use super::{CcArgs, markers};
+use crate::Options;
+use crate::cli::input::Input;
+use crate::cli::{Failure, output};
+use crate::ir::{FunctionId, Unit};
+use crate::machine::{Machine, Target};
+use std::path::Path;
+
+const FOR_ASSEMBLER: &str = "-Wa,* -Xassembler --for-assembler*";
+
+/// Options whose files or warnings the first step has already made.
+const FOR_FIRST_STEP: &str = "-M* -W* -save-temps* --save-temps* -serialize-diagnostics \
+    --serialize-diagnostics -ftime-trace* -fdiagnostics-format=* -l*";
+
+pub(super) struct Build<'a> {
+    pub args: &'a CcArgs,
+    pub machines: &'a [&'static Machine],
+    pub machine: &'static Machine,
+    pub options: Options,
+    pub compiler: Compiler<'a>,
+    pub is_clang: bool,
+    pub line: Line,
+}
+
+fn add<const N: usize>(arguments: &mut Vec<String>, more: [&str; N]) {
+    arguments.extend(more.map(str::to_owned));
+}
+
+impl Build<'_> {
+    /// Like a compiler, it goes on to the other sources when one fails.
+    pub fn run(&self) -> Result<(), Failure> {
+        let line = &self.line;
+        let scratch = (line.goal == Goal::Program).then(tempfile::tempdir);
+        let scratch = scratch.transpose().map_err(scratch_failure)?;
+        let (mut rest, mut status) = (Vec::new(), 0);
+        for (index, item) in line.items.iter().enumerate() {
+            let outcome = match (item, &scratch) {
+                (Item::File(file), None) if line.is_source(file) => self.compile(file),
+                (Item::File(file), Some(scratch)) if line.is_source(file) => {
+                    let object = scratch
+                        .path()
+                        .join(format!("{index}-{}", file.product("o")));
+                    let object = object.to_string_lossy().into_owned();
+                    rest.push(Item::File(File::new(object.clone())));
+                    self.make_object(file, &object)
+                }
+                _ => {
+                    rest.push(item.clone());
+                    continue;
+                }
+            };
+            if let Err(failure) = outcome {
+                if !failure.message.is_empty() {
+                    output::note(&format!("tdopt: error: {}\n", failure.message));
+                }
+                status = status.max(failure.status);
+            }
+        }
+        let has_files = rest.iter().any(|item| matches!(item, Item::File(_)));
+        if has_files && (status == 0 || line.goal != Goal::Program) {
+            let mut arguments = words(rest);
+            match (line.goal, &line.output) {
+                (Goal::Assembly, _) => add(&mut arguments, ["-S"]),
+                (Goal::Object, _) => add(&mut arguments, ["-c"]),
+                (_, Some(path)) => add(&mut arguments, ["-o", path]),
+                _ => {}
+            }
+            self.excuse_unused(&mut arguments);
+            self.compiler.run(&arguments)?;
+        }
+        let message = String::new();
+        if status == 0 {
+            Ok(())
+        } else {
+            Err(Failure { status, message })
+        }
+    }
+
+    /// One step has no use for the options of another, and clang would say so.
+    fn excuse_unused(&self, arguments: &mut Vec<String>) {
+        if self.is_clang {
+            add(arguments, ["-Qunused-arguments"]);
+        }
+    }
+
+    fn compile(&self, file: &File) -> Result<(), Failure> {
+        let named = self.line.output.clone();
+        if self.line.goal == Goal::Object {
+            return self.make_object(file, &named.unwrap_or_else(|| file.product("o")));
+        }
+        let path = named.unwrap_or_else(|| file.product("s"));
+        let text = self.compile_to_assembly(file, &path)?;
+        let optimized = self.optimize(file, &text)?;
+        output::write(Some(Path::new(&path)), optimized.as_ref().unwrap_or(&text))
+    }
+
+    fn make_object(&self, file: &File, object: &str) -> Result<(), Failure> {
+        let text = match file.language() {
+            Language::Compiled => self.compile_to_assembly(file, object)?,
+            Language::AssemblyToPreprocess => {
+                let mut arguments = self.first_step(file, "-E");
+                self.name_dependencies(file, &mut arguments);
+                self.compiler.alone().read(&arguments)?
+            }
+            _ => markers::named(&file.path, &Input::read(Path::new(&file.path))?.bytes),
+        };
+        let mut arguments = self
+            .line
+            .options_where(|name| is_among(name, FOR_ASSEMBLER) || !is_among(name, FOR_FIRST_STEP));
+        self.excuse_unused(&mut arguments);
+        add(&mut arguments, ["-c", "-x", "assembler", "-", "-o", object]);
+        let assemble = |text: &[u8]| self.compiler.alone().feed(&arguments, text);
+        let attempt = self.optimize(file, &text)?.map(|text| assemble(&text));
+        let done = match attempt.transpose()? {
+            Some(done) if done.status.success() => done,
+            // If the source is at fault, its own text gives the messages that the user expects.
+            refused => {
+                let done = assemble(&text)?;
+                if let Some(refused) = refused.filter(|_| done.status.success()) {
+                    let said = String::from_utf8_lossy(&refused.stderr);
+                    let reason = format!(
+                        "the assembler refused tdopt's code, which is a bug in tdopt:\n{}",
+                        said.trim_end()
+                    );
+                    self.decline(file, &reason)
+                        .inspect_err(|_| remove(object))?;
+                }
+                done
+            }
+        };
+        output::note(&String::from_utf8_lossy(&done.stderr));
+        check(done.status)
+    }
+
+    fn first_step(&self, file: &File, stop: &str) -> Vec<String> {
+        let mut arguments = self.line.options_where(|_| true);
+        if stop == "-E"
+            || self.line.goal == Goal::Program
+            || self.line.last(FOR_ASSEMBLER).is_some()
+        {
+            self.excuse_unused(&mut arguments);
+        }
+        add(&mut arguments, [stop]);
+        arguments.extend(words([Item::File(file.clone())]));
+        arguments
+    }
+
+    /// The compiler writes the assembly under the name of the real product. So its dependency,
+    /// coverage, stack-usage and split debug files get the names that they would have had.
+    fn compile_to_assembly(&self, file: &File, product: &str) -> Result<Vec<u8>, Failure> {
+        let mut arguments = self.first_step(file, "-S");
+        if !self.is_clang {
+            add(&mut arguments, ["-dP"]);
+            if self.line.goal == Goal::Assembly {
+                // The comments would hold addresses that differ from run to run.
+                add(&mut arguments, ["-fdump-noaddr"]);
+            }
+        }
+        let is_stream = is_stream(product);
+        if is_stream || self.line.goal == Goal::Program {
+            self.name_dependencies(file, &mut arguments);
+        }
+        if is_stream {
+            add(&mut arguments, ["-o", "-"]);
+            return self.compiler.read(&arguments);
+        }
+        if self.line.goal != Goal::Assembly || self.line.output.is_some() {
+            add(&mut arguments, ["-o", product]);
+        }
+        self.compiler.run(&arguments)?;
+        let input = Input::read(Path::new(product));
+        remove(product);
+        Ok(input?.bytes)
+    }
+
+    /// Spells out the dependency file and its rule's target, which `-o` would have implied.
+    fn name_dependencies(&self, file: &File, arguments: &mut Vec<String>) {
+        let line = &self.line;
+        let product = line.output.clone().unwrap_or_else(|| file.product("o"));
+        let is_asked = line.last("-MD -MMD").is_some();
+        if is_asked && line.last("-MF*").is_none() {
+            let path = Path::new(&product).with_extension("d");
+            add(arguments, ["-MF", &path.to_string_lossy()]);
+        }
+        let is_implied = self.is_clang && line.last("-Wp,-MD* -Wp,-MMD*").is_some();
+        if (is_asked || is_implied) && line.last("-MT* -MQ*").is_none() {
+            add(arguments, ["-MQ", &product]);
+        }
+    }
+
+    fn decline(&self, file: &File, reason: &str) -> Result<(), Failure> {
+        self.args.decline(Some(self.machine), &file.path, reason)
+    }
+
+    /// `--functions` names functions of the whole build, and a file has only some of them.
+    fn options_for(&self, text: &[u8]) -> Options {
+        let mut options = self.options.clone();
+        let target = Target::new(self.machine);
+        if let Some(names) = &mut options.functions
+            && let Ok(source) = crate::asm::read(&target, text)
+        {
+            let unit = Unit::new(&target, &source);
+            let ids = (0..unit.extents.len() as u32).map(FunctionId);
+            let own: Vec<String> = ids.map(|id| unit.name(&source, id)).collect();
+            names.retain(|name| own.contains(name));
+        }
+        options
+    }
+
+    /// The new text, or `None` if the old one stays.
+    fn optimize(&self, file: &File, text: &[u8]) -> Result<Option<Vec<u8>>, Failure> {
+        if file.language() == Language::AssemblyToPreprocess && loses_comments(&file.path) {
+            let reason =
+                "the preprocessor removes its `tdopt:` comments; start their lines with `#`";
+            return self.decline(file, reason).map(|()| None);
+        }
+        let is_compiled = file.language() == Language::Compiled;
+        let has_lines = self.line.last("-g*").is_some_and(|last| last != "-g0");
+        let input = Input {
+            name: if is_compiled {
+                format!("{} (as assembly)", file.path)
+            } else {
+                file.path.clone()
+            },
+            bytes: if has_lines && !is_compiled {
+                markers::on_each_instruction(self.machine, text)
+            } else {
+                text.to_vec()
+            },
+        };
+        let lines = if is_compiled {
+            Vec::new()
+        } else {
+            markers::original_lines(&input.bytes)
+        };
+        let original = |line: u32| *lines.get((line as usize).wrapping_sub(1)).unwrap_or(&line);
+        let settings = &self.args.settings;
+        let options = self.options_for(text);
+        let mut optimized = match settings.optimize(self.machine, self.machines, &input, &options) {
+            Ok(optimized) => optimized,
+            Err(failure) if failure.status == 1 => {
+                let place = failure.message.strip_prefix(&input.name).and_then(|rest| {
+                    let (line, text) = rest.strip_prefix(':')?.split_once(':')?;
+                    Some(format!(
+                        "{}:{}:{text}",
+                        input.name,
+                        original(line.parse().ok()?)
+                    ))
+                });
+                return self
+                    .decline(file, &place.unwrap_or(failure.message))
+                    .map(|()| None);
+            }
+            Err(failure) => return Err(failure),
+        };
+        optimized.warnings.retain(|_| !self.args.quiet);
+        for warning in &mut optimized.warnings {
+            warning.line = original(warning.line);
+        }
+        settings.tell(&input, &optimized);
+        Ok((optimized.text != input.bytes).then_some(optimized.text))
+    }
+}
+
+/// Whether `path` is standard output, a device or a pipe, from which nothing can be read back.
+pub(super) fn is_stream(path: &str) -> bool {
+    path == "-" || std::fs::symlink_metadata(path).is_ok_and(|found| !found.is_file())
+}
+
+fn remove(path: &str) {
+    if !is_stream(path) {
+        drop(std::fs::remove_file(path));
+    }
+}
+
+/// Whether a file has a `tdopt:` comment of a kind that the preprocessor removes.
+fn loses_comments(path: &str) -> bool {
+    let text = std::fs::read(path).unwrap_or_default();
+    String::from_utf8_lossy(&text).lines().any(|line| {
+        let before = line.split_once("tdopt:").map(|parts| parts.0.trim_end());
+        before.is_some_and(|before| before.ends_with(['/', '*']))
+    })
+}
