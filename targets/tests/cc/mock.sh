@@ -1,0 +1,27 @@
+#!/bin/sh
+# A compiler whose "C" is assembly, and whose objects and programs are copies of their inputs.
+case " $* " in *" -### "*)
+    march=rv32im
+    for word; do case $word in -march=*) march=${word#*=} ;; esac; done
+    printf 'Target: %s\n cc1 "-march=%s"\n' "${MOCK_TRIPLE:-riscv64-unknown-elf}" "$march" >&2
+    exit
+esac
+echo "$*" >>log
+inputs= output= ending=
+while [ $# -gt 0 ]; do
+    case $1 in
+    -o) output=$2; shift ;;
+    -x | -MF | -MQ | -include) shift ;;
+    -S) ending=s ;;
+    -E) output=- ;;
+    -) inputs="$inputs -" ;;
+    -*) ;;
+    *) inputs="$inputs $1" ;;
+    esac
+    shift
+done
+text=$(cat $inputs) || exit 1
+case $text in *broken*) echo "mock: broken source" >&2; exit 7 ;; esac
+case $text in *"${MOCK_REFUSE:-nothing at all}"*) echo "mock: refused" >&2; exit 1 ;; esac
+[ -n "$output" ] || output=$(basename $inputs .c).${ending:-o}
+if [ "$output" = - ]; then echo "$text"; else echo "$text" >"$output"; fi

@@ -1,0 +1,214 @@
+//! `tdopt cc` before real compilers.
+
+use std::path::Path;
+use std::process::Command;
+
+const TDOPT: &str = env!("CARGO_BIN_EXE_tdopt");
+
+/// Each machine, with an architecture that has no short instructions.
+const MACHINES: [(&str, &str); 2] = [("riscv64", "rv64g"), ("aarch64", "armv8-a")];
+
+/// The standard output of a command that must succeed without a word. `tdopt` is the one just built.
+fn run(folder: &Path, command: &str) -> String {
+    let mut words = command.split_whitespace();
+    let program = words.next().unwrap().replace("tdopt", TDOPT);
+    let done = Command::new(program)
+        .args(words)
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&done.stderr);
+    assert!(
+        done.status.success() && said.is_empty(),
+        "{command}: {said}"
+    );
+    String::from_utf8_lossy(&done.stdout).into_owned()
+}
+
+fn project(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("out")).unwrap();
+    for (name, text) in files {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+fn compilers(machine: &str) -> [String; 2] {
+    [
+        format!("{machine}-linux-gnu-gcc"),
+        format!("clang-22 --target={machine}-linux-gnu"),
+    ]
+}
+
+#[test]
+#[ignore = "needs cross gcc, clang-22 and qemu-user"]
+fn a_driver_keeps_every_access_in_order() {
+    let folder = project(&[
+        ("driver.c", include_str!("cc/driver.c")),
+        ("device.c", include_str!("cc/device.c")),
+    ]);
+    let run = |command: String| run(folder.path(), &command);
+    for (machine, architecture) in MACHINES {
+        let [gcc, clang] = compilers(machine);
+        run(format!("{gcc} -c device.c"));
+        for compiler in [&gcc, &clang] {
+            let trace = |launcher: &str| {
+                run(format!(
+                    "{launcher} {compiler} -O2 -march={architecture} -c driver.c"
+                ));
+                run(format!("{gcc} -static driver.o device.o -o driver"));
+                run(format!("qemu-{machine} driver"))
+            };
+            let expected = trace("");
+            assert!(expected.lines().count() > 50, "{expected}");
+            for level in ["-O1", "-O2", "-O3", "-Os"] {
+                for assumption in ["", "--assume no-barriers"] {
+                    let launcher = format!("tdopt cc {level} {assumption} --");
+                    assert_eq!(trace(&launcher), expected, "{launcher} {compiler}");
+                }
+            }
+            // The driver does tempt the optimizer, and the trace shows it.
+            assert_ne!(trace("tdopt cc --assume no-volatile --"), expected);
+        }
+    }
+}
+
+const MAIN: &str = r#"#include <stdio.h>
+#include "value.h"
+int kernel(int *), plain(int *);
+int main(void) { int x = VALUE; printf("%d %d\n", kernel(&x), plain(&x)); }
+"#;
+
+const KERNEL: &str =
+    "\t.text\n\t.globl kernel\nkernel:\n\tlw a0, 0(a0)\n\taddi a0, a0, VALUE\n\tli a1, 5\n\tret\n";
+
+/// The name of each file in `out`, with the text of those that list dependencies or stack use.
+fn products(folder: &Path) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    for entry in std::fs::read_dir(folder.join("out")).unwrap() {
+        let path = entry.unwrap().path();
+        let is_text = path
+            .extension()
+            .is_some_and(|ending| ending == "d" || ending == "su");
+        let text = is_text.then(|| std::fs::read_to_string(&path).unwrap());
+        found.push((path.display().to_string(), text.unwrap_or_default()));
+        std::fs::remove_file(path).unwrap();
+    }
+    found.sort();
+    found
+}
+
+#[test]
+#[ignore = "needs cross gcc, clang-22, llvm-22 and qemu-user"]
+fn the_compilers_other_files_and_debug_names_stay() {
+    let folder = project(&[
+        ("main.c", MAIN),
+        ("value.h", "#define VALUE 20\n"),
+        ("kernel.S", &format!("#include \"value.h\"\n{KERNEL}")),
+        (
+            "plain.s",
+            &KERNEL.replace("kernel", "plain").replace("VALUE", "1"),
+        ),
+    ]);
+    let run = |command: String| run(folder.path(), &command);
+    for compiler in compilers("riscv64") {
+        for arguments in [
+            "-c main.c -MMD -MP -g -gsplit-dwarf --coverage -fstack-usage -Werror -o out/x.y.o",
+            "-c kernel.S -MMD -Wa,--noexecstack -Werror -o out/k.o",
+            "-c kernel.S -Wp,-MMD,out/k.d -o out/k.o",
+            "-S main.c -MMD -o out/m.s",
+            "plain.s kernel.S main.c -MMD -Werror -lm -o out/app",
+        ] {
+            run(format!("{compiler} {arguments}"));
+            let expected = products(folder.path());
+            run(format!("tdopt cc -- {compiler} {arguments}"));
+            assert_eq!(products(folder.path()), expected, "{compiler} {arguments}");
+        }
+        run(format!(
+            "tdopt cc -- {compiler} -O2 -g -static main.c kernel.S plain.s -o app"
+        ));
+        assert_eq!(run("qemu-riscv64 app".to_owned()), "40 21\n");
+        let units = run("llvm-dwarfdump-22 --debug-info -r 0 app".to_owned());
+        for name in ["main.c", "kernel.S", "plain.s"] {
+            assert!(
+                units.contains(&format!("(\"{name}\")")),
+                "{compiler}: {units}"
+            );
+        }
+        for (function, place) in [("kernel", "kernel.S:5"), ("plain", "plain.s:4")] {
+            let code = run(format!(
+                "llvm-objdump-22 -l --disassemble-symbols={function} app"
+            ));
+            let mut from_place = code.lines().skip_while(|line| !line.ends_with(place));
+            assert!(
+                from_place.nth(1).is_some_and(|line| line.contains("lw")),
+                "{code}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs cross g++, clang-22 and qemu-user"]
+fn exceptions_are_caught_through_the_cxx_drivers() {
+    let source = r#"extern "C" int printf(const char *, ...);
+struct Guard { ~Guard() { printf("unwound "); } };
+__attribute__((noinline)) int half(int x) { Guard guard; if (x & 1) throw x; return x / 2; }
+int main(int count, char **) { try { return half(count); } catch (int x) { printf("%d\n", x); } }
+"#;
+    let folder = project(&[("main.cpp", source)]);
+    for (machine, _) in MACHINES {
+        for compiler in compilers(machine) {
+            let compiler = compiler.replace("gcc", "g++").replace("clang", "clang++");
+            run(
+                folder.path(),
+                &format!("tdopt cc -- {compiler} -O2 -static main.cpp -o app"),
+            );
+            assert_eq!(
+                run(folder.path(), &format!("qemu-{machine} app")),
+                "unwound 1\n"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs cross gcc and clang-22"]
+fn a_hand_written_file_has_the_compilers_extensions_and_not_the_cores() {
+    let folder = project(&[("k.s", "k:\n\taddi a0, a0, 1\n\tret\n")]);
+    for compiler in compilers("riscv64") {
+        for (architecture, bytes) in [("rv64gc", 4), ("rv64g", 8)] {
+            let done = Command::new(TDOPT)
+                .args(["cc", "--target", "sifive-u74", "--format", "json", "--"])
+                .args(compiler.split(' '))
+                .args([&format!("-march={architecture}"), "-c", "k.s"])
+                .current_dir(&folder)
+                .output()
+                .unwrap();
+            let report: serde_json::Value = serde_json::from_slice(&done.stderr).unwrap();
+            assert_eq!(report["bytes"]["after"], bytes, "{compiler} {architecture}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs cross gcc and clang-22"]
+fn stack_probes_stay() {
+    let source = "void use(char *);\nint f(int at) { char big[200000]; big[at] = 1; use(big); return big[5]; }\n\
+        int leaf(int n) { char *p = __builtin_alloca(n); use(p); return 0; }\n";
+    let folder = project(&[("f.c", source)]);
+    for compiler in compilers("aarch64") {
+        let probes = |launcher: &str| {
+            let command = format!("{launcher} {compiler} -O2 -fstack-clash-protection -S f.c -o -");
+            run(folder.path(), &command).matches("\txzr, [sp").count()
+        };
+        let expected = probes("");
+        assert!(expected > 0);
+        assert_eq!(
+            probes("tdopt cc -q -O3 --assume no-volatile --"),
+            expected,
+            "{compiler}"
+        );
+    }
+}
