@@ -243,3 +243,21 @@ fn line_markers_follow_the_instructions_of_a_hand_written_file() {
     let moved = "# 4 \"k.s\"\n\tli a1, 5\n# 3 \"k.s\"\n\taddi";
     assert!(object.contains(moved), "{object}");
 }
+
+#[test]
+fn macros_are_expanded_on_request_and_keep_their_lines() {
+    let project = Project::new();
+    std::fs::create_dir(project.folder.path().join("inc")).unwrap();
+    project.write("inc/m.inc", &format!(".macro body\n{SLOW}.endm\n"));
+    project.write("k.s", ".include \"m.inc\"\nbody\n");
+    project.cc("-O1", "-Iinc -c k.s");
+    assert!(project.read("k.o").ends_with("\nbody\n"));
+    project.cc("-O1 --expand-macros", "-Iinc -c k.s");
+    assert!(project.is_optimized("k.o"), "{}", project.read("k.o"));
+    project.cc("-O1 --expand-macros", "-g -Iinc -c k.s");
+    assert!(
+        project.read("k.o").contains("# 5 \"m.inc\"\n\tli a1, 5"),
+        "{}",
+        project.read("k.o")
+    );
+}

@@ -41,7 +41,7 @@ impl TargetArg {
 pub(super) struct IncludeArg {
     /// Look here for the files that `.include` names, after the current folder
     #[arg(short = 'I', value_name = "DIR")]
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
 }
 
 impl IncludeArg {
@@ -85,6 +85,11 @@ pub(super) struct Input {
 }
 
 impl Input {
+    pub fn new(name: String, bytes: Vec<u8>) -> Input {
+        let lines = None;
+        Input { name, bytes, lines }
+    }
+
     /// Reads `path`, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Input, Failure> {
         let is_standard = path == Path::new("-");
@@ -121,11 +126,7 @@ impl Input {
         if bytes.len() > MAX_INPUT_BYTES {
             return Err(too_large());
         }
-        Ok(Input {
-            name,
-            bytes,
-            lines: None,
-        })
+        Ok(Input::new(name, bytes))
     }
 
     /// The same file with its macros expanded. Messages still name the lines as written.

@@ -1,10 +1,11 @@
 //! Takes each source to assembly, through the optimizer, and on to what the command asked for.
 
+use super::CcArgs;
 use super::compiler::{Compiler, check, scratch_failure};
 use super::line::{File, Goal, Item, Language, Line, is_among, words};
-use super::{CcArgs, markers};
+use super::markers::{self, Placed};
 use crate::Options;
-use crate::cli::input::Input;
+use crate::cli::input::{IncludeArg, Input};
 use crate::cli::{Failure, output};
 use crate::ir::{FunctionId, Unit};
 use crate::machine::{Machine, Target};
@@ -211,39 +212,54 @@ impl Build<'_> {
         options
     }
 
+    /// A hand-written source, ready for the optimizer. An error is the reason to leave it alone.
+    fn prepare(&self, file: &File, text: &[u8]) -> Result<Placed, String> {
+        if file.language() == Language::AssemblyToPreprocess && loses_comments(&file.path) {
+            return Err(
+                "the preprocessor removes its `tdopt:` comments; start their lines with `#`"
+                    .to_owned(),
+            );
+        }
+        let mut placed = Placed::new(&file.path, text);
+        if self.args.expand_macros {
+            let folders = self.line.options().filter_map(|words| {
+                let joined = words[0].strip_prefix("-I")?;
+                Some(words.get(1).map_or(joined, String::as_str).into())
+            });
+            let includes = IncludeArg {
+                folders: folders.collect(),
+            };
+            placed = placed.expanded(self.machine, &file.path, &mut |name| includes.read(name))?;
+        }
+        let has_lines = self.line.last("-g*").is_some_and(|last| last != "-g0");
+        Ok(if has_lines {
+            placed.marked(self.machine)
+        } else {
+            placed
+        })
+    }
+
     /// The new text, or `None` if the old one stays.
     fn optimize(&self, file: &File, text: &[u8]) -> Result<Option<Vec<u8>>, Failure> {
-        if file.language() == Language::AssemblyToPreprocess && loses_comments(&file.path) {
-            let reason =
-                "the preprocessor removes its `tdopt:` comments; start their lines with `#`";
-            return self.decline(file, reason).map(|()| None);
-        }
         let is_compiled = file.language() == Language::Compiled;
-        let has_lines = self.line.last("-g*").is_some_and(|last| last != "-g0");
-        let input = Input {
-            name: if is_compiled {
-                format!("{} (as assembly)", file.path)
-            } else {
-                file.path.clone()
-            },
-            bytes: if has_lines && !is_compiled {
-                markers::on_each_instruction(self.machine, text)
-            } else {
-                text.to_vec()
-            },
+        let placed = match (!is_compiled).then(|| self.prepare(file, text)).transpose() {
+            Ok(placed) => placed,
+            Err(reason) => return self.decline(file, &reason).map(|()| None),
         };
-        let lines = if is_compiled {
-            Vec::new()
-        } else {
-            markers::original_lines(&input.bytes)
+        let input = match &placed {
+            Some(placed) => Input::new(file.path.clone(), placed.text.clone()),
+            None => Input::new(format!("{} (as assembly)", file.path), text.to_vec()),
         };
-        let original = |line: u32| *lines.get((line as usize).wrapping_sub(1)).unwrap_or(&line);
-        let settings = &self.args.settings;
-        let options = self.options_for(text);
+        let original = |line| {
+            placed
+                .as_ref()
+                .map_or(line, |placed| placed.original_line(line))
+        };
+        let (settings, options) = (&self.args.settings, self.options_for(&input.bytes));
         let mut optimized = match settings.optimize(self.machine, self.machines, &input, &options) {
             Ok(optimized) => optimized,
             Err(failure) if failure.status == 1 => {
-                let place = failure.message.strip_prefix(&input.name).and_then(|rest| {
+                let moved = failure.message.strip_prefix(&input.name).and_then(|rest| {
                     let (line, text) = rest.strip_prefix(':')?.split_once(':')?;
                     Some(format!(
                         "{}:{}:{text}",
@@ -252,7 +268,7 @@ impl Build<'_> {
                     ))
                 });
                 return self
-                    .decline(file, &place.unwrap_or(failure.message))
+                    .decline(file, &moved.unwrap_or(failure.message))
                     .map(|()| None);
             }
             Err(failure) => return Err(failure),
@@ -261,7 +277,7 @@ impl Build<'_> {
         for warning in &mut optimized.warnings {
             warning.line = original(warning.line);
         }
-        settings.tell(&input, &optimized);
+        settings.tell(self.machine, &input, &optimized)?;
         Ok((optimized.text != input.bytes).then_some(optimized.text))
     }
 }

@@ -34,6 +34,9 @@ const NAME_FILES: &str = "--coverage -coverage -ftest-coverage -fprofile-arcs -f
 pub(super) struct CcArgs {
     #[command(flatten)]
     settings: Settings,
+    /// Expand the macros of .s and .S files first; includes are found by the compiler's -I
+    #[arg(long)]
+    expand_macros: bool,
     /// Give no warnings, and do not say when a file gets a lower level or is left as compiled
     #[arg(short, long)]
     quiet: bool,
