@@ -18,9 +18,9 @@ mod unwind;
 mod write;
 
 pub use crate::asm::{BlockId, Operand, Operands, Var};
-pub use function::{Block, Function, Lifted, Phi, VarInfo, jump};
 pub use assumptions::Assumptions;
 pub use build::build;
+pub use function::{Block, Function, Lifted, Phi, VarInfo, jump};
 pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
 pub use show::{show, show_function};
 pub use unit::{Extent, FunctionId, Unit, Uses};
