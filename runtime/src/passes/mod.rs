@@ -3,6 +3,7 @@
 pub(crate) mod flow;
 mod local;
 mod log;
+pub mod loops;
 mod rules;
 
 pub use log::Log;
