@@ -1,7 +1,8 @@
-//! Optimizes each `tests/targets/TARGET/CASE.s` at -O1, and compares the output and the report with
-//! `CASE.snap` beside it. The verifier must find no difference, at any level.
+//! Optimizes each `tests/targets/TARGET/CASE.s`, and compares the output and the report with
+//! `CASE.snap` beside it. The verifier must find no difference, there or at any level.
 //!
-//! A comment such as `test: verbose, json, no-volatile, passes schedule` sets a case's options.
+//! A comment such as `test: O3, verbose, json, no-volatile, passes schedule` sets a case's options.
+//! The level is -O1 unless it says otherwise.
 
 use std::path::Path;
 use tdopt::{Level, Machine, Options, optimize};
@@ -24,6 +25,9 @@ fn read_case(path: &Path) -> Case {
     for setting in settings.flat_map(|(_, list)| list.split(", ")) {
         match (setting, setting.strip_prefix("passes ")) {
             (_, Some(names)) => options.passes = Some(names.split(' ').map(Into::into).collect()),
+            ("O2", _) => options.level = Level::O2,
+            ("O3", _) => options.level = Level::O3,
+            ("Os", _) => options.level = Level::Os,
             ("verbose", _) => options.is_verbose = true,
             ("no-volatile", _) => options.assume_no_volatile = true,
             ("json", _) => is_json = true,
@@ -89,9 +93,7 @@ fn every_target_has_cases_and_no_level_changes_what_they_do() {
             .expect(machine.name())
             .map(|entry| entry.unwrap().path());
         for path in paths.filter(|path| path.extension().is_some_and(|each| each == "s")) {
-            let Case {
-                text, mut options, ..
-            } = read_case(&path);
+            let Case { text, options, .. } = read_case(&path);
             // A case that shows an error has nothing to compare.
             if optimize(machine, text.as_bytes(), &options).is_err() {
                 continue;
@@ -101,9 +103,13 @@ fn every_target_has_cases_and_no_level_changes_what_they_do() {
                 assume_no_volatile: options.assume_no_volatile,
                 ..check::Options::default()
             };
-            options.passes = None;
-            for level in LEVELS {
-                options.level = level;
+            let levels = LEVELS.map(|level| {
+                let mut whole = options.clone();
+                (whole.level, whole.passes) = (level, None);
+                whole
+            });
+            for options in levels.into_iter().chain([options]) {
+                let level = options.level;
                 let done = optimize(machine, text.as_bytes(), &options).unwrap();
                 let after = asm::read(&target, &done.text).unwrap();
                 for finding in check::compare(&target, &before, &after, &terms) {
