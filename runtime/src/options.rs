@@ -17,6 +17,13 @@ pub enum Level {
     Os,
 }
 
+impl Level {
+    /// By what share a function's cycles must fall to pay for twice its bytes.
+    pub(crate) fn weight_of_size(self) -> f64 {
+        if self == Level::O3 { 0.01 } else { 0.1 }
+    }
+}
+
 /// Start from [`Options::default`], and set the fields that matter to you.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

@@ -51,8 +51,7 @@ impl Search<'_> {
         let baseline = self.before.cycles / (self.before.cycles + log.absorbed.cycles).max(1.0);
         match self.program.options.level {
             Level::Os => bytes + 1e-6 * (cycles - baseline).min(100.0),
-            Level::O3 => cycles - baseline + 0.01 * bytes,
-            _ => cycles - baseline + 0.1 * bytes,
+            level => cycles - baseline + level.weight_of_size() * bytes,
         }
     }
 
@@ -192,10 +191,7 @@ impl Search<'_> {
                 plain
             };
         }
-        if !PASSES
-            .iter()
-            .any(|pass| pass.name == "prepass" && pass.is_chosen(cx.options))
-        {
+        if !cx.is_chosen("prepass") {
             return;
         }
         for aim in pressure::aims(cx.target, cx.is_for_size()) {

@@ -14,6 +14,11 @@ pub struct Log {
 }
 
 impl Log {
+    /// Grows with every change.
+    pub fn total(&self) -> u32 {
+        self.counts.values().sum()
+    }
+
     pub fn count(&mut self, kind: &'static str, changes: u32) {
         if changes > 0 {
             *self.counts.entry(kind).or_default() += changes;

@@ -1,6 +1,7 @@
 //! The passes, in the order in which they run. Passes never open files or print.
 
 pub(crate) mod flow;
+mod global;
 mod local;
 mod log;
 pub mod loops;
@@ -63,7 +64,51 @@ const ALWAYS: &[Level] = &[Level::O1, Level::O2, Level::O3, Level::Os];
 
 const WHOLE: &[Level] = &[Level::O2, Level::O3, Level::Os];
 
+const FOR_SPEED: &[Level] = &[Level::O2, Level::O3];
+
 pub static PASSES: &[Pass] = &[
+    Pass {
+        name: "simplify",
+        summary: "Propagate constants, bits and ranges; number values; fold offsets into accesses",
+        levels: WHOLE,
+        stage: Stage::Values,
+        run: global::simplify,
+    },
+    Pass {
+        name: "memory",
+        summary: "Remove redundant loads and overwritten stores, among accesses that are free",
+        levels: WHOLE,
+        stage: Stage::Values,
+        run: global::memory,
+    },
+    Pass {
+        name: "thread",
+        summary: "Thread jumps through decided branches, and rotate loops that test at the top",
+        levels: WHOLE,
+        stage: Stage::Values,
+        run: global::thread,
+    },
+    Pass {
+        name: "arithmetic",
+        summary: "Multiply and divide by constants in the core's cheapest way",
+        levels: WHOLE,
+        stage: Stage::Values,
+        run: global::arithmetic,
+    },
+    Pass {
+        name: "hoist",
+        summary: "Move invariant work out of loops, while registers last",
+        levels: WHOLE,
+        stage: Stage::Values,
+        run: global::hoist,
+    },
+    Pass {
+        name: "sink",
+        summary: "Move computations down to the colder blocks that need them",
+        levels: FOR_SPEED,
+        stage: Stage::Values,
+        run: global::sink,
+    },
     Pass {
         name: "prepass",
         summary: "Schedule before allocation, for latency or for fewer live values",
@@ -84,6 +129,13 @@ pub static PASSES: &[Pass] = &[
         levels: WHOLE,
         stage: Stage::Flow,
         run: flow::layout,
+    },
+    Pass {
+        name: "duplicate",
+        summary: "Copy short tails and dispatch code in place of jumps to them",
+        levels: FOR_SPEED,
+        stage: Stage::Flow,
+        run: flow::duplicate,
     },
     Pass {
         name: "merge-constants",
@@ -117,14 +169,26 @@ impl Pass {
     }
 }
 
+/// The passes that run again when others have copied code, since copies can often be simplified.
+const AFTER_COPYING: [&str; 2] = ["simplify", "memory"];
+
 /// Runs the chosen passes of a stage.
 pub fn run(cx: &mut Context, function: &mut Function, stage: Stage) {
+    let before = cx.log.total();
+    run_where(cx, function, |pass| pass.stage == stage);
+    if stage == Stage::Loops && cx.log.total() != before {
+        run_where(cx, function, |pass| AFTER_COPYING.contains(&pass.name));
+    }
+}
+
+fn run_where(cx: &mut Context, function: &mut Function, is_wanted: impl Fn(&Pass) -> bool) {
+    let options = cx.options;
     for pass in PASSES
         .iter()
-        .filter(|pass| pass.stage == stage && pass.is_chosen(cx.options))
+        .filter(|pass| is_wanted(pass) && pass.is_chosen(options))
     {
         (pass.run)(cx, function);
-        if stage.is_in_ssa() {
+        if pass.stage.is_in_ssa() {
             crate::ssa::tidy(cx.target, function);
             check(cx, function, pass.name);
         }
@@ -172,6 +236,12 @@ impl Context<'_> {
     /// An instruction as text, for messages.
     pub fn show(&self, inst: &crate::ir::Inst) -> String {
         crate::ir::show(self.target, self.source, inst)
+    }
+
+    pub fn is_chosen(&self, name: &str) -> bool {
+        PASSES
+            .iter()
+            .any(|pass| pass.name == name && pass.is_chosen(self.options))
     }
 
     /// Whether size counts for more than speed.

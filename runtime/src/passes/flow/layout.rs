@@ -61,7 +61,7 @@ pub(crate) fn reclaim_labels(target: &Target, function: &mut Function) {
     merge_straight_lines(target, function);
 }
 
-fn merge_straight_lines(target: &Target, function: &mut Function) {
+pub(super) fn merge_straight_lines(target: &Target, function: &mut Function) {
     let cfg = Cfg::new(function);
     for &id in &cfg.order {
         let can_join = |function: &Function, next: BlockId| {
@@ -108,11 +108,16 @@ pub(crate) fn keep_order(function: &mut Function) {
         .sort_by_key(|&id| (id != entry, places[id.index()], cfg.rank(id)));
 }
 
+pub(super) fn jump_cycles(target: &Target) -> f32 {
+    let write = target.isa[target.isa.jump.opcode].write;
+    1.0 + f32::from(target.timing(write).forward.taken)
+}
+
 /// Jumps must be open.
 pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: bool) {
     let cfg = Cfg::new(function);
     let timing = |opcode: Opcode| target.timing(target.isa[opcode].write);
-    let jump = 1.0 + f32::from(timing(target.isa.jump.opcode).forward.taken);
+    let jump = jump_cycles(target);
     let places = crate::schedule::cost::places(function);
     let mut edges: Vec<(f32, BlockId, BlockId)> = Vec::new();
     for &from in cfg

@@ -1,7 +1,9 @@
 //! Passes that rearrange the control flow of a whole function with physical registers.
 
+mod duplicate;
 mod layout;
 
+pub(super) use duplicate::duplicate;
 pub(crate) use layout::{arrange, keep_order, reclaim_labels};
 
 use super::Context;
