@@ -70,6 +70,9 @@ pub(super) struct Settings {
     /// Let no stack frame grow by more than this; 0 allows no new spill slots
     #[arg(long, value_name = "BYTES")]
     max_frame_growth: Option<u32>,
+    /// Let unrolling add at most this much to a function [default: 1024, or a quarter of its size]
+    #[arg(long, value_name = "BYTES")]
+    max_loop_growth: Option<u32>,
     /// Check each changed function, and leave as it was any that differs
     #[arg(long)]
     verify: bool,
@@ -149,6 +152,7 @@ impl Settings {
             assume_no_barriers: self.assume.contains(&Assumption::NoBarriers),
             reserved: self.reserve.clone(),
             most_frame_growth: self.max_frame_growth,
+            most_loop_growth: self.max_loop_growth,
             verify: self.verify,
             is_verbose: self.verbose,
             reprint: self.reprint,

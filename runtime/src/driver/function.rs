@@ -80,6 +80,16 @@ pub(super) fn optimize(
         };
     };
     program.prepare(&mut analyzed);
+    if let Some(frame) = &analyzed.frame
+        && is_active
+        && analyzed.function.restriction.is_none()
+        && Stage::Loops.is_chosen(options)
+    {
+        let summary = &program.summaries.each[id.index()];
+        crate::passes::loops::weigh(target, &mut analyzed.function, |function| {
+            crate::ssa::lift(target, function, frame, summary).ok()
+        });
+    }
     let Analyzed {
         function: original,
         frame,

@@ -11,6 +11,8 @@ pub struct Log {
     pub details: Vec<String>,
     /// The cycles and bytes that are now the function's own, and that its callees spent before.
     pub absorbed: Cost,
+    /// The bytes that copies of loops have added.
+    pub loop_growth: u32,
 }
 
 impl Log {

@@ -96,7 +96,8 @@ pub struct Form {
     pub is_signed: bool,
 }
 
-/// The form of each integer register of a function in SSA form. Phis are atoms.
+/// The form of each integer register of a function in SSA form. A phi is an atom, unless its
+/// inputs agree.
 pub struct Forms<'t> {
     target: &'t Target,
     each: Vec<Option<Form>>,
@@ -118,10 +119,19 @@ impl<'t> Forms<'t> {
                 .map(is_integer)
                 .collect(),
         };
-        for inst in cfg.order.iter().flat_map(|&id| &function[id].insts) {
-            for (var, value) in results(target, inst) {
-                if forms.is_integer[var.index()] {
-                    forms.each[var.index()] = forms.of_result(inst, value);
+        for &id in &cfg.order {
+            // An input from a later block has no form yet, so a header's phis stay atoms.
+            for phi in &function[id].phis {
+                let mut inputs = phi.inputs.iter().map(|input| forms.get(input.1));
+                let first = inputs.next().flatten();
+                let common = first.filter(|_| inputs.all(|other| other == first));
+                forms.each[phi.def.index()] = common.cloned();
+            }
+            for inst in &function[id].insts {
+                for (var, value) in results(target, inst) {
+                    if forms.is_integer[var.index()] {
+                        forms.each[var.index()] = forms.of_result(inst, value);
+                    }
                 }
             }
         }

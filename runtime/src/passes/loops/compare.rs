@@ -5,7 +5,9 @@
 //! unsigned numbers. A condition is a comparison if those five decide it, whatever else it tests.
 
 use crate::ir::{Block, BlockId, Function, Inst, Operand, Operands, Var, idiom};
-use crate::machine::{Expr, ExprKind, Flow, Op, Opcode, OperandKind, Place, Statement, Target};
+use crate::machine::{
+    Expr, ExprKind, Flow, Op, Opcode, OperandKind, Place, Statement, Target, mask, sign_extend,
+};
 
 /// A pair of bytes for each of the five ways.
 const WAYS: [(u64, u64); 5] = [(1, 1), (1, 2), (0xff, 1), (1, 0xff), (2, 1)];
@@ -36,6 +38,20 @@ impl Relation {
     #[must_use]
     pub fn mirrored(self) -> Relation {
         Relation((self.0 & 1) | (self.0 >> 1).reverse_bits() >> 3)
+    }
+
+    /// Whether the low `width` bits of two numbers stand so.
+    pub fn holds(self, left: u64, right: u64, width: u8) -> bool {
+        let order = |(left, right): (u64, u64), width: u8| {
+            (
+                (left & mask(width)).cmp(&(right & mask(width))),
+                sign_extend(left, width).cmp(&sign_extend(right, width)),
+            )
+        };
+        let mut ways = WAYS.iter().enumerate();
+        ways.any(|(way, &pair)| {
+            self.0 >> way & 1 != 0 && order(pair, 8) == order((left, right), width)
+        })
     }
 
     pub fn allows_equal(self) -> bool {
@@ -179,9 +195,9 @@ impl Condition {
                 };
                 op.eval(value.width, parts[0].width, [part(0), part(1), part(2)])
             }
-            _ => self.flags(value).map_or(0, |set| {
-                self.evaluate(set, outcomes) & crate::machine::mask(value.width)
-            }),
+            _ => self
+                .flags(value)
+                .map_or(0, |set| self.evaluate(set, outcomes) & mask(value.width)),
         }
     }
 

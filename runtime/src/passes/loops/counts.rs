@@ -61,6 +61,7 @@ pub struct Lookahead {
 impl Counter {
     /// Prefers a constant count, and then the last test in the body.
     pub fn find(survey: &Survey, function: &Function, each: usize) -> Option<Counter> {
+        survey.is_reducible(each).then_some(())?;
         let tests = survey.loops.exits(function, each).filter(|&(from, _)| {
             survey.loops.of(from) == Some(each) && survey.always_runs(each, from)
         });
@@ -254,6 +255,21 @@ impl Counter {
         }
     }
 
+    /// The limit less the value at the first test, if the loop ends when the two are equal.
+    pub fn distance(&self, survey: &Survey) -> Option<Affine> {
+        let plain = |var: Var| match survey.forms.number(var) {
+            Some(number) => Affine::number(number, self.width),
+            None => Affine::atom(Atom::Value(var), self.width),
+        };
+        let limit = match self.limit? {
+            Limit::Number(number) => Affine::number(number, self.width),
+            Limit::Register(var) => plain(var),
+        };
+        let first = plain(self.variable.as_ref()?.start).offset(self.offset);
+        (self.relation == Relation::DIFFERENT && self.form.low.width == self.width)
+            .then(|| limit.plus(-1, &first))
+    }
+
     /// Emits the value that a test before the first would have seen.
     pub fn emit_start(&self, survey: &Survey, out: &mut Emitter) -> Option<Var> {
         if let Some(number) = self.start_number(survey) {
@@ -314,7 +330,9 @@ impl Counter {
         let mut out = Emitter::new(target, function, origin);
         let finish = |out: &mut Emitter, relation: Relation, sides: [Var; 2]| {
             let test = compare::branch(target, out.function, relation, self.width, sides)?;
-            let live = survey.liveness.entering(self.header) | survey.liveness.entering(self.exit);
+            let [header, stay, exit] =
+                [self.header, self.stay, self.exit].map(|id| survey.liveness.entering(id));
+            let live = header | stay | exit;
             test.iter()
                 .all(|inst| !inst.own_writes(target).intersects(live))
                 .then_some(())?;

@@ -88,6 +88,16 @@ impl<'t> Survey<'t> {
         latches.all(|&latch| self.dominators.dominates(block, latch))
     }
 
+    /// Whether every cycle within a loop passes its header, or that of an inner loop.
+    pub fn is_reducible(&self, each: usize) -> bool {
+        self.blocks(each).iter().all(|&id| {
+            let mut entering = self.cfg.predecessors(id).iter();
+            entering.all(|&from| {
+                !self.cfg.is_retreating(from, id) || self.dominators.dominates(id, from)
+            })
+        })
+    }
+
     /// Whether a register has its value before the loop, and keeps it.
     pub fn is_invariant(&self, each: usize, var: Var) -> bool {
         match var.physical() {
