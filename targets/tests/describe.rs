@@ -58,9 +58,11 @@ fn merging_lui_and_addi_is_refused_on_rv64() {
 fn check_takes_a_chip() {
     let (status, out, _) = tdopt(&["check", "pisa.td"]);
     assert!(
-        status == 0 && out.starts_with("pisa is a valid chip"),
+        status == 0 && out.starts_with("pisa is a valid chip: PISA"),
         "{out}"
     );
+    let unsummarized = include_str!("../pisa.td").replace("let Summary", "// let Summary");
+    assert_eq!(on_file("check", &unsummarized).1, "mine is a valid chip\n");
 }
 
 #[test]

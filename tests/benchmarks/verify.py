@@ -1,23 +1,34 @@
 #!/usr/bin/env python3
 """Measures the checker on folders of compiler output, as `tests/bench/corpus/corpus emit` writes.
 
-Prints the share of each verdict among the functions that `tdopt opt` changes, the share of blocks
-that tests reach, and the CPU time of `opt --verify` as a ratio to that of the plain run.
-Needs `cargo build --release`. Fails if any function differs.
+For each folder and level, prints the share of each verdict among the functions that `tdopt opt`
+changes, and the share of blocks that tests reach. Lists each function that differs or is undecided,
+and fails if any differs. Needs `cargo build --release`.
 """
 
 import argparse
+import json
 import re
 import resource
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+TARGETS = {
+    "rv32im": "cv32e40p",
+    "rv32imc": "sifive-e76",
+    "rv64gc": "sifive-u74",
+    "aarch64": "cortex-a55",
+}
 VERDICTS = ["proved", "tested", "undecided", "differs"]
-FINDING = re.compile(rf"^\S+: ({'|'.join(VERDICTS)})(?:, reaching (\d+) of (\d+))?", re.MULTILINE)
+FINDING = re.compile(
+    rf"^\S+: ({'|'.join(VERDICTS)})(?:, reaching (\d+) of (\d+))?.*(?:\n  (?!input).*)?",
+    re.MULTILINE,
+)
 
 
 def cpu_seconds(command: list[str]) -> float:
@@ -30,42 +41,57 @@ def cpu_seconds(command: list[str]) -> float:
     return used() - start
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--tdopt", default=str(ROOT / "target/release/tdopt"))
-    parser.add_argument("--target", default="cv32e40p")
-    parser.add_argument("--level", default="1", help="what follows -O")
-    parser.add_argument("--assume")
-    args = parser.parse_args()
-
-    shared = ["--target", args.target, *(["--assume", args.assume] if args.assume else [])]
+def measure(args: argparse.Namespace, folder: Path, level: str, output: Path) -> bool:
+    """Prints a line of figures, and says whether no function differs."""
     verdicts: Counter[str] = Counter()
     plain = checked = 0.0
     reached = blocks = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        output = f"{scratch}/out.s"
-        for path in sorted(path for folder in args.folders for path in folder.rglob("*.s")):
-            optimize = [args.tdopt, "opt", str(path), f"-O{args.level}", "-o", output, *shared]
-            checked += cpu_seconds([*optimize, "--verify"])
-            plain += cpu_seconds(optimize)
-            verify = [args.tdopt, "verify", str(path), output, *shared]
-            done = subprocess.run(verify, stdout=subprocess.PIPE, text=True, check=False)
-            if not done.stdout:
-                sys.exit(f"failed: {' '.join(verify)}")
-            for verdict, some, every in FINDING.findall(done.stdout):
-                verdicts[verdict] += 1
-                reached += int(some or 0)
-                blocks += int(every or 0)
+    for path in sorted(folder.rglob("*.s")):
+        target = (
+            args.target or TARGETS[json.loads(path.with_name("corpus.json").read_text())["isa"]]
+        )
+        shared = ["--target", target, *(["--assume", args.assume] if args.assume else [])]
+        optimize = [args.tdopt, "opt", str(path), f"-{level}", "-o", str(output), *shared]
+        checked += cpu_seconds([*optimize, "--verify"]) if args.time else 0
+        plain += cpu_seconds(optimize)
+        verify = [args.tdopt, "verify", str(path), str(output), *shared]
+        done = subprocess.run(verify, stdout=subprocess.PIPE, text=True, check=False)
+        if not done.stdout:
+            sys.exit(f"failed: {' '.join(verify)}")
+        for finding in FINDING.finditer(done.stdout):
+            verdict, some, every = finding.groups()
+            verdicts[verdict] += 1
+            reached += int(some or 0)
+            blocks += int(every or 0)
+            if verdict in args.list:
+                print(f"  {path}: {finding[0]}", flush=True)
     if not verdicts:
-        sys.exit("no function changed")
-    shares = (f"{verdicts[each] / verdicts.total():.2%} {each}" for each in VERDICTS)
-    print(f"{verdicts.total()} changed functions: {', '.join(shares)}")
+        sys.exit(f"no function of {folder} changed")
+    parts = [f"{verdicts[each] / verdicts.total():.2%} {each}" for each in VERDICTS]
     if blocks:
-        print(f"tests reach {reached / blocks:.1%} of {blocks} blocks")
-    print(f"CPU time: ratio {checked / plain:.2f} (--verify {checked:.2f} s, plain {plain:.2f} s)")
-    sys.exit(1 if verdicts["differs"] else 0)
+        parts.append(f"tests reach {reached / blocks:.1%} of {blocks} blocks")
+    if args.time:
+        parts.append(f"--verify takes {checked / plain:.2f} times the plain {plain:.2f} s of CPU")
+    print(f"{folder.name} -{level}: {verdicts.total()} changed, {', '.join(parts)}", flush=True)
+    return not verdicts["differs"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--tdopt", default=str(ROOT / "target/release/tdopt"))
+    parser.add_argument("--target", help="by default, a core of each folder's instruction set")
+    parser.add_argument("--levels", nargs="+", default=["O1", "O2", "O3", "Os"])
+    parser.add_argument("--assume")
+    parser.add_argument("--time", action="store_true", help="also time `opt --verify`")
+    parser.add_argument("--list", nargs="*", choices=VERDICTS, default=VERDICTS[2:])
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        pairs = product(args.folders, args.levels)
+        agree = [measure(args, folder, level, Path(scratch, "out.s")) for folder, level in pairs]
+    return 0 if all(agree) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -82,6 +82,8 @@ fn sizes_follow_the_extensions_in_force() {
         size(".attribute arch, \"rv32i2p1_m2p0_zbb1p0\"; sext.b a0, a1"),
         4
     );
+    assert_eq!(size(".option arch,+v,+zba,+zbb; sext.b a0, a1"), 4);
+    assert_eq!(size(".option arch, +zbb, +zba, -zbb; sext.b a0, a1"), 8);
     assert_eq!(size(".attribute 5, \"rv32imc\"; addi a0, a0, 1"), 2);
     assert_eq!(
         size(".option rvc; .option push; .option norvc; addi a0, a0, 1"),

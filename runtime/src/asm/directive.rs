@@ -5,7 +5,7 @@ use super::reader::Reader;
 use super::{
     Cursor, Kind, Message, ReferenceKind, Section, SectionRole, SymbolInfo, architecture, excerpt,
 };
-use crate::machine::{DirectiveKind, Features};
+use crate::machine::{DirectiveKind, Features, Isa};
 
 /// The directive that closes the block which `name` opens.
 fn closer(name: &[u8]) -> Option<&'static str> {
@@ -14,6 +14,43 @@ fn closer(name: &[u8]) -> Option<&'static str> {
         b".rept" | b".rep" | b".irp" | b".irpc" => Some(".endr"),
         _ => name.starts_with(b".if").then_some(".endif"),
     }
+}
+
+/// The kind of a directive that the description names, and the text that follows the name.
+fn described<'a>(isa: &Isa, body: &'a [u8]) -> Option<(DirectiveKind, Cursor<'a>)> {
+    isa.syntax.directives.iter().find_map(|&(start, kind)| {
+        let mut text = Cursor::new(body);
+        let ends_in_name = start.ends_with(|last: char| last.is_ascii_alphanumeric());
+        (text.eat_text(start) && !(ends_in_name && text.is_inside_name())).then_some((kind, text))
+    })
+}
+
+fn switched(isa: &Isa, current: Features, feature: u8, enables: bool) -> Features {
+    let implied = isa.features[usize::from(feature)].implies.0;
+    Features(if enables {
+        current.0 | implied
+    } else {
+        current.0 & !implied
+    })
+}
+
+/// Reads `HEAD, A, B` as `HEAD, A` and then `HEAD, B`, if any of those switches a feature.
+fn listed_features(isa: &Isa, body: &[u8], current: Features) -> Option<Features> {
+    let (head, items) = body.split_at(memchr::memchr(b',', body)? + 1);
+    let can_switch = |&(start, kind): &(&str, DirectiveKind)| {
+        let start = start.split_inclusive(',').next().unwrap_or(start);
+        matches!(kind, DirectiveKind::Feature { .. }) && Cursor::new(head).eat_text(start)
+    };
+    isa.syntax.directives.iter().any(can_switch).then_some(())?;
+    let items = items.split(|&byte| byte == b',');
+    items.fold(None, |features, item| {
+        match described(isa, &[head, item].concat()) {
+            Some((DirectiveKind::Feature { feature, enables }, _)) => {
+                Some(switched(isa, features.unwrap_or(current), feature, enables))
+            }
+            _ => features,
+        }
+    })
 }
 
 impl<'a> Reader<'a, '_> {
@@ -100,14 +137,12 @@ impl<'a> Reader<'a, '_> {
         mut arguments: Cursor<'a>,
     ) -> Result<Kind, Message> {
         let isa = self.target.isa;
-        let found = isa.syntax.directives.iter().find_map(|&(start, kind)| {
-            let mut text = Cursor::new(body);
-            let ends_in_name = start.ends_with(|last: char| last.is_ascii_alphanumeric());
-            (text.eat_text(start) && !(ends_in_name && text.is_inside_name()))
-                .then_some((kind, text))
-        });
         let current = self.source.features_at(self.index());
-        let Some((kind, mut text)) = found else {
+        if let Some(features) = listed_features(isa, body, current) {
+            self.source.features.push((self.index(), features));
+            return Ok(Kind::Directive);
+        }
+        let Some((kind, mut text)) = described(isa, body) else {
             self.mention(arguments.rest(), ReferenceKind::Unknown);
             return Ok(Kind::Directive);
         };
@@ -131,14 +166,7 @@ impl<'a> Reader<'a, '_> {
                 current
             }
             DirectiveKind::PopOptions => self.feature_stack.pop().unwrap_or(current),
-            DirectiveKind::Feature {
-                feature,
-                enables: true,
-            } => Features(current.0 | isa.features[usize::from(feature)].implies.0),
-            DirectiveKind::Feature {
-                feature,
-                enables: false,
-            } => Features(current.0 & !isa.features[usize::from(feature)].implies.0),
+            DirectiveKind::Feature { feature, enables } => switched(isa, current, feature, enables),
             DirectiveKind::Architecture => {
                 text.eat(b'"');
                 let name = text.take_while(|byte| byte != b'"');

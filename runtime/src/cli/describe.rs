@@ -45,12 +45,17 @@ pub(super) fn check(args: &DescriptionArgs) -> Result<ExitCode, Failure> {
     let name = args.file.file_stem().unwrap_or_default().to_string_lossy();
     let report = if chip::is_described_by(&records) {
         let chip = chip::validate(&name, &records).map_err(refuse)?;
-        format!("{name} is a valid chip: {}\n", chip.summary)
+        heading(&name, "chip", chip.summary)
     } else {
         check_processor(&name, &records).map_err(refuse)?
     };
     output::write(None, report.as_bytes())?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn heading(name: &str, kind: &str, summary: &str) -> String {
+    let colon = if summary.is_empty() { "" } else { ": " };
+    format!("{name} is a valid {kind}{colon}{summary}\n")
 }
 
 fn check_processor(name: &str, records: &Records) -> Result<String, diagnostic::Error> {
@@ -77,10 +82,10 @@ fn check_processor(name: &str, records: &Records) -> Result<String, diagnostic::
         .filter(|&&verdict| verdict == Verdict::Proved)
         .count();
     Ok(format!(
-        "{rows}{name} is a valid processor: {}\n\
+        "{rows}{}\
          instructions with semantics: {with_semantics} of {}\n\
          rules proved: {proved} of {}\n",
-        machine.summary(),
+        heading(name, "processor", machine.summary()),
         isa.instructions.len(),
         verdicts.len(),
     ))

@@ -52,6 +52,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "tdopt place program --share-paths --report report.html",
         ],
     ),
+    ("new", &["tdopt new my-core"]),
     ("check", &["tdopt check my-core.td -I targets"]),
     ("records", &["tdopt records my-core.td -I targets"]),
     ("targets", &["tdopt targets"]),

@@ -133,7 +133,9 @@ impl Text<'_> {
         let path = &block.critical_path;
         if !path.instructions.is_empty() {
             let lines = path.instructions.iter().map(|each| each.line.to_string());
-            let (length, lines) = (counted(path.cycles, "cycle"), Vec::from_iter(lines));
+            let (length, mut lines) = (counted(path.cycles, "cycle"), Vec::from_iter(lines));
+            // The steps of a pseudo-instruction share its line.
+            lines.dedup();
             writeln!(out, "    critical  {length}: lines {}", lines.join(" > "))?;
         }
         pressure(out, "    pressure  ", &block.pressure, block.cycles)?;

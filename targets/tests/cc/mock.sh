@@ -1,9 +1,7 @@
 #!/bin/sh
 # A compiler whose "C" is assembly, and whose objects and programs are copies of their inputs.
 case " $* " in *" -### "*)
-    march=rv32im
-    for word; do case $word in -march=*) march=${word#*=} ;; esac; done
-    printf 'Target: %s\n cc1 "-march=%s"\n' "${MOCK_TRIPLE:-riscv64-unknown-elf}" "$march" >&2
+    printf 'Target: %s\n cc1 "-march=rv32im" %s\n' "${MOCK_TRIPLE:-riscv64-unknown-elf}" "$*" >&2
     exit
 esac
 echo "$*" >>log

@@ -10,15 +10,7 @@ const OTHER_SYSTEMS: [&str; 6] = ["apple", "darwin", "windows", "mingw", "cygwin
 
 /// The extensions that the compiler may use, or `None` if it writes for another instruction set.
 pub(super) fn extensions(isa: &Isa, plan: &Plan) -> Option<Features> {
-    let order = plan
-        .words
-        .iter()
-        .rev()
-        .find_map(|word| match word.as_str() {
-            "-mbig-endian" | "-EB" => Some(true),
-            "-mlittle-endian" | "-EL" => Some(false),
-            _ => None,
-        });
+    let order = is_big_endian(plan);
     let is_other_system = OTHER_SYSTEMS.iter().any(|name| plan.triple.contains(name));
     if is_other_system || order.is_some_and(|is_big| is_big != isa.is_big_endian) {
         return None;
@@ -37,6 +29,16 @@ pub(super) fn extensions(isa: &Isa, plan: &Plan) -> Option<Features> {
     Some(Features(known.fold(0, |all, each| all | each.implies.0)))
 }
 
+/// The byte order that an option asks for.
+fn is_big_endian(plan: &Plan) -> Option<bool> {
+    let mut words = plan.words.iter().rev();
+    words.find_map(|word| match word.as_str() {
+        "-mbig-endian" | "-EB" => Some(true),
+        "-mlittle-endian" | "-EL" => Some(false),
+        _ => None,
+    })
+}
+
 /// The first part of a triple, without the width at its end.
 fn family(triple: &str) -> &str {
     let first = triple.split('-').next().unwrap_or(triple);
@@ -45,9 +47,14 @@ fn family(triple: &str) -> &str {
 
 /// The triple and the architecture, for a message.
 pub(super) fn describe(plan: &Plan) -> String {
+    let order = if is_big_endian(plan) == Some(true) {
+        "big-endian "
+    } else {
+        ""
+    };
     match plan.value("-march=") {
-        Some(name) => format!("{} with -march={name}", plan.triple),
-        None => plan.triple.clone(),
+        Some(name) => format!("{order}{} with -march={name}", plan.triple),
+        None => format!("{order}{}", plan.triple),
     }
 }
 

@@ -268,5 +268,5 @@ fn each_rounded<S: Serializer>(map: &BTreeMap<&str, f64>, out: S) -> Result<S::O
 
 /// Weights are estimated in single precision, and more digits would be noise.
 fn significant<S: Serializer>(value: &f64, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_f32(*value as f32)
+    out.serialize_f64(format!("{value:.4e}").parse().unwrap_or(*value))
 }
