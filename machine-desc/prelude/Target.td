@@ -310,6 +310,13 @@ class SystemCall<Instruction instruction> {
   list<int> Exit = [];
 }
 
+// A way to run a routine of the same section, that changes no register but `Link`.
+class Linkage<Register link, dag call, dag back> {
+  Register Link = link;
+  dag Call = call;                      // Over $target.
+  dag Return = back;
+}
+
 class InstructionSet<string name> {
   string Name = name;
   int AddressWidth = ?;
@@ -325,6 +332,8 @@ class InstructionSet<string name> {
   dag Nop = ?;
   dag Jump = ?;                         // Over $target, within a function.
   dag TailCall = ?;                     // Over $target, to any function.
+  dag Call = ?;                         // The same, but it comes back.
+  list<Linkage> Linkages = [];          // For code that `-Os` cuts out into routines; the best first.
 }
 
 //===-- Timing ------------------------------------------------------------===//

@@ -44,6 +44,8 @@ def AArch64 : InstructionSet<"aarch64"> {
   let Nop = (NOP);
   let Jump = (B $target);
   let TailCall = (B $target);
+  let Call = (BL $target);
+  let Linkages = [Linkage<X30, (BL $target), (RET X30)>];
 }
 
 // Longer names first, as each is matched against the start of a statement.

@@ -8,6 +8,9 @@ def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
   let Nop = (ADDI X0, X0, 0);
   let Jump = (J $target);
   let TailCall = (TAIL $target);
+  let Call = (CALL $target);
+  // Return-address predictors follow ra and t0.
+  let Linkages = !foreach(link, [X1, X5, X6], Linkage<link, (JAL link, $target), (JR link)>);
 }
 
 def : ArchitectureDirective<".attribute arch,">;

@@ -37,6 +37,14 @@ pub struct CallingConvention {
 }
 
 #[derive(Debug, Serialize)]
+pub struct Linkage {
+    pub link: Reg,
+    /// Over the variable `$target`.
+    pub call: Template,
+    pub back: Template,
+}
+
+#[derive(Debug, Serialize)]
 pub struct SystemCall {
     pub trap: Opcode,
     pub number: Reg,

@@ -78,6 +78,9 @@ pub struct Isa {
     pub jump: Template,
     /// Over the variable `$target`.
     pub tail_call: Option<Template>,
+    /// Over the variable `$target`.
+    pub call: Option<Template>,
+    pub linkages: &'static [Linkage],
     /// The names that [`WriteId`] and [`ReadId`] index. `ReadId(0)` is `ReadDefault`.
     pub sched_writes: &'static [&'static str],
     pub sched_reads: &'static [&'static str],

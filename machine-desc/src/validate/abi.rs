@@ -91,6 +91,14 @@ impl Reader<'_> {
         })
     }
 
+    pub(super) fn linkage(&self, def: Def) -> Checked<Linkage> {
+        Ok(Linkage {
+            link: self.reg(def.get("Link"))?,
+            call: self.template_over(def.get("Call"), &[("target", Sort::Symbol)])?,
+            back: self.template_over(def.get("Return"), &[])?,
+        })
+    }
+
     pub(super) fn system_call(&self, def: Def) -> Checked<SystemCall> {
         let number = |item: Item| item.within(0..=u32::MAX).map(u64::from);
         Ok(SystemCall {

@@ -202,6 +202,10 @@ impl<'a> Reader<'a> {
                 tail_call: set
                     .get("TailCall")
                     .optional(|item| self.template_over(item, &target))?,
+                call: set
+                    .get("Call")
+                    .optional(|item| self.template_over(item, &target))?,
+                linkages: set.get("Linkages").each(|item| self.linkage(item.def()?))?,
                 sched_writes: names(&self.tables.writes),
                 sched_reads: names(&self.tables.reads),
                 registers: self.registers.leak(),

@@ -7,14 +7,16 @@ use crate::analysis::frame::Frame;
 use crate::ir::{Function, Inst};
 use crate::machine::RegSet;
 use crate::options::Level;
-use crate::passes::{self, Body, Context, Log, PASSES, Stage, flow};
+use crate::passes::{self, Body, Context, Log, PASSES, Stage, calls, flow};
 use crate::regalloc::{self, Failure, Style};
 use crate::schedule::cost::{Cost, price};
 use crate::schedule::pressure::{self, Aim};
 use crate::ssa;
 
 /// The most instructions that a function may have to be offered for inlining.
-const LARGEST_BODY: usize = 120;
+const LARGEST_BODY: usize = 160;
+
+const SPILLS: &str = "spills and reloads placed";
 
 pub(super) struct Candidate {
     pub function: Function,
@@ -139,15 +141,46 @@ impl Search<'_> {
             return;
         }
         let summary = &self.program.summaries.each[original.id.index()];
-        let Ok(mut function) = ssa::lift(target, original, frame, summary)
+        let Ok(function) = ssa::lift(target, original, frame, summary)
             .inspect_err(|&reason| self.refusal = Some(reason))
         else {
             return;
         };
         passes::check(&cx, &function, "lifting");
         cx.log.count("functions allocated anew", 1);
+        let has_body = |inst: &Inst| {
+            let callee = inst.transfer.as_ref().and_then(|transfer| transfer.callee);
+            callee.is_some_and(|callee| cx.bodies[callee.index()].is_some())
+        };
+        let spare = function.insts().any(has_body).then(|| function.clone());
+        let (has_inlined, mut body) = self.try_values(cx.clone(), function);
+        // A copy may cost more in spills than its call did.
+        let is_in_doubt = self.best.as_ref().is_none_or(|best| {
+            let counts = &best.log.counts;
+            cx.is_for_size() || !counts.contains_key(calls::INLINED) || counts.contains_key(SPILLS)
+        });
+        if let Some(spare) = spare.filter(|_| has_inlined && is_in_doubt) {
+            let plain = self.try_values(Context { bodies: &[], ..cx }, spare).1;
+            let has_copies = |best: &Candidate| best.log.counts.contains_key(calls::INLINED);
+            if !self.best.as_ref().is_some_and(has_copies) {
+                body = plain;
+            }
+        }
+        self.body = body.map(|function| Body {
+            cost: self.best.as_ref().map_or(self.before, |best| best.cost),
+            owners: self.program.owners[function.id.index()],
+            function,
+        });
+    }
+
+    /// Says whether any call was inlined, and gives the body if callers may inline that in turn.
+    fn try_values(&mut self, mut cx: Context, mut function: Function) -> (bool, Option<Function>) {
+        let options = cx.options;
         passes::run(&mut cx, &mut function, Stage::Values);
-        let body = (function.insts().count() <= LARGEST_BODY).then(|| function.clone());
+        let has_inlined = cx.log.counts.contains_key(calls::INLINED);
+        let is_offered = function.insts().count() <= LARGEST_BODY
+            && calls::is_copyable(cx.target, cx.source, &function);
+        let body = is_offered.then(|| function.clone());
         if Stage::Loops.is_chosen(options) && function.order.len() > 1 {
             let (mut looped_cx, mut looped) = (cx.clone(), function.clone());
             passes::run(&mut looped_cx, &mut looped, Stage::Loops);
@@ -156,8 +189,7 @@ impl Search<'_> {
             }
         }
         self.try_orders(cx, function);
-        let cost = self.best.as_ref().map_or(self.before, |best| best.cost);
-        self.body = body.map(|function| Body { function, cost });
+        (has_inlined, body)
     }
 
     /// Allocates as the code stands, and then in orders that need fewer registers or stall less.
@@ -225,7 +257,7 @@ impl Search<'_> {
         };
         self.program.summaries.fill_all(&mut allocated.function);
         let mut cx = cx.clone();
-        cx.log.count("spills and reloads placed", allocated.spills);
+        cx.log.count(SPILLS, allocated.spills);
         Some((
             self.finish(
                 cx,

@@ -23,6 +23,12 @@ pub(super) struct Outcome {
     pub body: Option<Body>,
 }
 
+impl Outcome {
+    pub fn is_changed(&self) -> bool {
+        self.text.is_some() || !self.log.counts.is_empty()
+    }
+}
+
 pub(super) fn optimize(
     program: &Program,
     bodies: &[Option<Body>],

@@ -1,6 +1,7 @@
 //! Takes a file through analysis, the passes and the writer.
 
 mod candidates;
+mod file;
 mod function;
 pub mod program;
 mod progress;
@@ -87,12 +88,17 @@ pub fn optimize_watched(
     // Callers count on what their callees have become, so a function that fails its check means
     // starting again. Each round but the last freezes one.
     let (text, outcomes) = loop {
-        let outcomes = waves::optimize_all(
-            Program::new(&target, &source, &unit, options)?,
-            &checks.frozen,
-            progress,
-        )?;
+        let program = Program::new(&target, &source, &unit, options)?;
+        let owners = program.owners.clone();
+        let mut outcomes = waves::optimize_all(program, &checks.frozen, progress)?;
         let text = assemble(&source, &unit, &outcomes);
+        let known = file::Functions {
+            names: &names,
+            frozen: &checks.frozen,
+            owners: &owners,
+            outcomes: &mut outcomes,
+        };
+        let text = file::finish(&target, options, text, known)?;
         if !options.verify || checks.pass(&target, &source, &text, options, &outcomes)? {
             break (text, outcomes);
         }

@@ -39,6 +39,8 @@ pub struct Program<'a> {
     /// Why each untouched function is so.
     pub refusals: Vec<Option<&'static str>>,
     pub summaries: Summaries<'a>,
+    /// How many calls keep each function in the file; 0 if it stays whatever they do.
+    pub owners: Vec<u32>,
 }
 
 impl<'a> Program<'a> {
@@ -114,6 +116,7 @@ impl<'a> Program<'a> {
             functions,
             refusals,
             summaries,
+            owners: crate::passes::file::owners(target, source, unit),
         })
     }
 

@@ -33,12 +33,7 @@ impl<'a> Checks<'a> {
         options: &Options,
         outcomes: &[Outcome],
     ) -> Result<bool, Message> {
-        let after = asm::read(target, text).map_err(|error| {
-            Message::new(
-                1,
-                format!("tdopt cannot read its own output, which is a bug: {error}"),
-            )
-        })?;
+        let after = asm::read(target, text).map_err(super::file::unreadable)?;
         let assumed = check::Options {
             assume_no_volatile: options.assume_no_volatile,
             assume_no_barriers: options.assume_no_barriers,
@@ -46,13 +41,13 @@ impl<'a> Checks<'a> {
         };
         let places: rustc_hash::FxHashMap<&str, usize> =
             self.names.iter().map(String::as_str).zip(0..).collect();
-        let changed = || (0..outcomes.len()).filter(|&index| outcomes[index].text.is_some());
+        let changed = || (0..outcomes.len()).filter(|&index| outcomes[index].is_changed());
         let mut has_passed = true;
         for finding in check::compare(target, source, &after, &assumed) {
             let own = places
                 .get(finding.name.as_str())
                 .copied()
-                .filter(|&index| outcomes[index].text.is_some());
+                .filter(|&index| outcomes[index].is_changed());
             let word = match finding.verdict {
                 Verdict::Proved => "proved",
                 Verdict::Tested { .. } => "tested",

@@ -35,6 +35,8 @@ pub struct Lifted {
     pub allocatable: RegSet,
     /// Those that must be saved and restored if they are written.
     pub kept: RegSet,
+    /// The others that its callers may read.
+    pub returned: RegSet,
     /// The value of the stack pointer, from that at entry.
     pub bottom: i32,
     /// Where the outgoing arguments end.

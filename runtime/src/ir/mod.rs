@@ -14,7 +14,7 @@ mod inst;
 mod riders;
 mod show;
 mod unit;
-mod unwind;
+pub(crate) mod unwind;
 mod write;
 
 pub use crate::asm::{BlockId, Operand, Operands, Var};

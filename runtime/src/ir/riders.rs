@@ -25,6 +25,7 @@ enum Role {
 pub(super) struct Text<'a> {
     pub out: Vec<u8>,
     source: &'a Source<'a>,
+    unit: &'a Unit,
     start: u32,
     roles: Vec<Role>,
     /// No ordered statement before this one is left.
@@ -40,7 +41,7 @@ pub(super) struct Text<'a> {
 impl<'a> Text<'a> {
     pub fn new(
         source: &'a Source<'a>,
-        unit: &Unit,
+        unit: &'a Unit,
         extent: &Extent,
         function: &Function,
     ) -> Text<'a> {
@@ -99,6 +100,7 @@ impl<'a> Text<'a> {
         let mut text = Text {
             out: Vec::with_capacity(bytes + bytes / 8),
             source,
+            unit,
             start,
             roles,
             next_ordered: start,
@@ -234,6 +236,14 @@ impl<'a> Text<'a> {
         self.restate_line(origin);
     }
 
+    /// Whether the file that a line directive of another function names has its number here yet.
+    fn is_file_numbered(&self, line: u32) -> bool {
+        let words = self.source.body(line).split(u8::is_ascii_whitespace);
+        let file = words.filter(|word| !word.is_empty()).nth(1);
+        let numbered_at = file.and_then(|file| self.unit.source_files.get(file));
+        numbered_at.is_some_and(|&at| at < self.start + self.roles.len() as u32)
+    }
+
     fn restate_line(&mut self, origin: u32) {
         let line = match origin
             .checked_sub(self.start)
@@ -244,7 +254,8 @@ impl<'a> Text<'a> {
             None => (0..origin)
                 .rev()
                 .take(1024)
-                .find(|&index| self.source.statements[index as usize].kind == Kind::LineNumber),
+                .find(|&index| self.source.statements[index as usize].kind == Kind::LineNumber)
+                .filter(|&line| self.is_file_numbered(line)),
         };
         if let Some(line) = line.filter(|&line| Some(line) != self.current_line) {
             // A view is a symbol, which only the original may define.

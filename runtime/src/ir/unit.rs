@@ -71,6 +71,8 @@ pub struct Unit {
     pub tables: FxHashMap<Symbol, Vec<Symbol>>,
     /// No other module can take the place of a symbol that is not weak.
     pub is_position_dependent: bool,
+    /// The statement that numbers each source file for the line table.
+    pub source_files: FxHashMap<Vec<u8>, u32>,
     uses: Vec<Uses>,
     entries: FxHashMap<Symbol, FunctionId>,
 }
@@ -89,6 +91,7 @@ impl Unit {
             extents: Vec::new(),
             tables: FxHashMap::default(),
             is_position_dependent: source.is_position_dependent,
+            source_files: source_files(source),
             uses: vec![Uses::default(); source.symbols.count()],
             entries: FxHashMap::default(),
         };
@@ -325,6 +328,16 @@ impl Unit {
         let stands_alone = !info.is_temporary() && !is_fallen_into && uses == Uses::default();
         info.is_function || info.is_global || info.is_weak || uses.has(Uses::CALL) || stands_alone
     }
+}
+
+fn source_files(source: &Source) -> FxHashMap<Vec<u8>, u32> {
+    let numbered = |(index, statement): (u32, &crate::asm::Statement)| {
+        (statement.kind == Kind::Harmless).then_some(())?;
+        let mut words = source.body(index).split(u8::is_ascii_whitespace);
+        (words.next()? == b".file").then_some(())?;
+        Some((words.find(|word| !word.is_empty())?.to_vec(), index))
+    };
+    (0..).zip(&source.statements).filter_map(numbered).collect()
 }
 
 fn what_labels_lead_to(source: &Source) -> Vec<Leads> {

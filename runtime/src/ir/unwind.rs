@@ -24,7 +24,7 @@ pub(super) fn can_regenerate(directive: &[u8]) -> bool {
         .any(|known| name.strip_prefix(b".cfi_") == Some(known.as_bytes()))
 }
 
-pub(super) fn is_described(source: &Source, extent: &Extent) -> bool {
+pub(crate) fn is_described(source: &Source, extent: &Extent) -> bool {
     let first_code = extent.statements.clone().find(|&index| {
         matches!(
             source.statements[index as usize].kind,
@@ -111,14 +111,32 @@ fn register(target: &Target, name: &[u8]) -> Option<Reg> {
         .or_else(|| target.register(name))
 }
 
+/// A register as a directive names it.
+pub(crate) fn number(target: &Target, reg: Reg) -> String {
+    target.isa[reg].dwarf_number.map_or_else(
+        || target.register_name(reg).to_owned(),
+        |number| number.to_string(),
+    )
+}
+
 /// How to find the caller's frame and registers.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct State {
-    depth: i32,
+pub(crate) struct State {
+    pub depth: i32,
     saves: Vec<(Reg, i32)>,
 }
 
 impl State {
+    pub fn saved(&self) -> RegSet {
+        self.saves.iter().map(|save| save.0).collect()
+    }
+
+    /// Whether the same directives describe both.
+    pub fn agrees_with(&self, other: &State) -> bool {
+        (self.depth, self.saves.len()) == (other.depth, other.saves.len())
+            && self.saves.iter().all(|save| other.saves.contains(save))
+    }
+
     pub fn step(&mut self, target: &Target, inst: &Inst) {
         self.depth -= inst.stack_change;
         if let (true, Memory::Private(offset) | Memory::Frame(offset)) =
@@ -138,12 +156,7 @@ impl State {
 
     /// The directives that lead from this state to `wanted`.
     pub fn changes(&self, target: &Target, wanted: &State) -> Vec<String> {
-        let number = |reg: Reg| {
-            target.isa[reg].dwarf_number.map_or_else(
-                || target.register_name(reg).to_owned(),
-                |number| number.to_string(),
-            )
-        };
+        let number = |reg: Reg| number(target, reg);
         let restored = self
             .saves
             .iter()
@@ -164,7 +177,7 @@ impl State {
 }
 
 /// The state at the start of each block. Each visit of a block but the first drops a save from it.
-pub(super) fn entry_states(target: &Target, function: &Function) -> Vec<Option<State>> {
+pub(crate) fn entry_states(target: &Target, function: &Function) -> Vec<Option<State>> {
     let mut states = vec![None; function.blocks.len()];
     states[function.entry().index()] = Some(State::default());
     let mut work = vec![function.entry()];

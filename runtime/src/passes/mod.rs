@@ -1,5 +1,7 @@
 //! The passes, in the order in which they run. Passes never open files or print.
 
+pub(crate) mod calls;
+pub(crate) mod file;
 pub(crate) mod flow;
 mod global;
 mod local;
@@ -32,6 +34,8 @@ pub struct Context<'a> {
 pub struct Body {
     pub function: Function,
     pub cost: Cost,
+    /// How many calls keep it in the file; 0 if it stays whatever they do.
+    pub owners: u32,
 }
 
 /// The code that a pass works on.
@@ -50,6 +54,8 @@ pub enum Stage {
     Flow,
     /// Physical registers and closed jumps, in any function that may be touched.
     Blocks,
+    /// The text of the whole file, once its functions are finished. The driver runs these.
+    File,
 }
 
 pub struct Pass {
@@ -66,7 +72,23 @@ const WHOLE: &[Level] = &[Level::O2, Level::O3, Level::Os];
 
 const FOR_SPEED: &[Level] = &[Level::O2, Level::O3];
 
+const FOR_SIZE: &[Level] = &[Level::Os];
+
 pub static PASSES: &[Pass] = &[
+    Pass {
+        name: "inline",
+        summary: "Copy small functions of the file into their callers",
+        levels: WHOLE,
+        stage: Stage::Values,
+        run: calls::inline,
+    },
+    Pass {
+        name: "tail-calls",
+        summary: "Turn calls before a return into jumps, and tail recursion into loops",
+        levels: WHOLE,
+        stage: Stage::Values,
+        run: calls::tail_calls,
+    },
     Pass {
         name: "simplify",
         summary: "Propagate constants, bits and ranges; number values; fold offsets into accesses",
@@ -152,6 +174,13 @@ pub static PASSES: &[Pass] = &[
         run: |_, _| {},
     },
     Pass {
+        name: "merge-tails",
+        summary: "Make blocks that end alike share their end",
+        levels: FOR_SIZE,
+        stage: Stage::Flow,
+        run: flow::merge_tails,
+    },
+    Pass {
         name: "layout",
         summary: "Order blocks and invert branches so that the likely way falls through",
         levels: WHOLE,
@@ -185,6 +214,27 @@ pub static PASSES: &[Pass] = &[
         levels: ALWAYS,
         stage: Stage::Blocks,
         run: local::schedule,
+    },
+    Pass {
+        name: "remove-unused",
+        summary: "Remove the local functions that have lost their last caller",
+        levels: WHOLE,
+        stage: Stage::File,
+        run: |_, _| {},
+    },
+    Pass {
+        name: "fold-functions",
+        summary: "Keep one of each set of identical local functions",
+        levels: FOR_SIZE,
+        stage: Stage::File,
+        run: |_, _| {},
+    },
+    Pass {
+        name: "outline",
+        summary: "Cut repeated sequences out into routines",
+        levels: FOR_SIZE,
+        stage: Stage::File,
+        run: |_, _| {},
     },
 ];
 

@@ -56,6 +56,7 @@ pub fn lift(
         entry_values: renamed.iter().map(|reg| (reg, named(reg))).collect(),
         allocatable: allocatable - frame_pointer - (kept - integers),
         kept,
+        returned: (summary.live_out & renamed) - kept,
         bottom: frame.bottom,
         arguments_end: frame.arguments_end,
         escapes: frame.escapes,

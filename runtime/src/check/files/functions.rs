@@ -307,10 +307,35 @@ impl Functions {
         next
     }
 
+    /// For each function, the register that all its callers link through, if it leaves that alone.
+    fn links(&self, code: &Code) -> Vec<Option<RegSet>> {
+        let mut links: Vec<Option<RegSet>> = vec![None; self.list.len()];
+        for (position, step) in (0..).zip(&code.steps) {
+            let (callee, link) = match step.action {
+                Action::Call(callee) => (callee, defined(code, position)),
+                Action::TailCall(callee) if step.opcode != BARRIER => (callee, RegSet::EMPTY),
+                _ => continue,
+            };
+            if let Some(index) = self.called(callee) {
+                links[index] = Some(links[index].map_or(link, |others| others & link));
+            }
+        }
+        for (link, function) in links.iter_mut().zip(&self.list) {
+            let mut steps = function
+                .blocks
+                .iter()
+                .flat_map(|each| each.first..=each.last);
+            let is_straight = function.blocks.len() == 1 && !function.is_open;
+            *link = link
+                .filter(|&link| is_straight && !steps.any(|at| defined(code, at).intersects(link)));
+        }
+        links
+    }
+
     /// Ends because: each round but the last adds a register or a barrier to some function.
     fn find_writes(&mut self, code: &Code) {
         let target = code.target;
-        let mut calls = Vec::new();
+        let (mut calls, links) = (Vec::new(), self.links(code));
         for index in 0..self.list.len() {
             let (mut written, mut has_barrier) = (RegSet::EMPTY, false);
             for block in &self.list[index].blocks {
@@ -321,6 +346,7 @@ impl Functions {
                     Action::Call(callee) | Action::TailCall(callee) => self.called(callee),
                     Action::IndirectJump
                         if !is_return(code, block.last)
+                            && Some(used(code, block.last)) != links[index]
                             && self.list[index].taken_labels.is_empty() =>
                     {
                         None

@@ -2,9 +2,11 @@
 
 mod duplicate;
 mod layout;
+mod merge_tails;
 
 pub(super) use duplicate::duplicate;
 pub(crate) use layout::{arrange, keep_order, reclaim_labels};
+pub(super) use merge_tails::merge_tails;
 
 use super::Context;
 use crate::ir::Function;

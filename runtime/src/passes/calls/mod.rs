@@ -1,0 +1,43 @@
+//! Passes that change how a function calls others. The driver takes callees first, so a caller
+//! sees what each has become.
+
+mod inline;
+mod splice;
+mod tail;
+
+pub(super) use inline::inline;
+pub(crate) use inline::{INLINED, is_copyable, is_movable_symbol};
+pub(super) use tail::tail_calls;
+
+use super::Context;
+use crate::asm::SymbolRef;
+use crate::ir::{FunctionId, Inst, Operand, Transfer, Var};
+use crate::machine::{Reg, Target, Template};
+
+/// The symbol that a direct call or tail call goes to.
+fn destination(target: &Target, inst: &Inst) -> Option<SymbolRef> {
+    inst.operands[target.info(inst.opcode).destination_slot()?].symbol()
+}
+
+/// The function of this file that a call surely reaches.
+fn certain_callee(cx: &Context, inst: &Inst) -> Option<FunctionId> {
+    let callee = inst.transfer.as_ref()?.callee?;
+    let name = destination(cx.target, inst)?.symbol;
+    (!cx.unit.is_replaceable(cx.source, name)).then_some(callee)
+}
+
+/// The instruction of `template` that goes where `inst` does, with no transfer yet.
+fn redone_as(target: &Target, template: Option<&Template>, inst: &Inst) -> Option<Inst> {
+    let destination = Operand::Symbol(destination(target, inst)?);
+    Some(Inst::of(target, template?, &[destination])?.at(inst.origin))
+}
+
+/// The value that a list of bindings has for a register.
+fn bound(bindings: &[(Reg, Var)], reg: Reg) -> Option<Var> {
+    let found = bindings.iter().find(|each| each.0 == reg);
+    found.map(|each| each.1)
+}
+
+fn transfer_of(inst: &Inst) -> &Transfer {
+    inst.transfer.as_ref().expect("it transfers control")
+}
