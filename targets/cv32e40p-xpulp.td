@@ -3,6 +3,7 @@
 
 include "riscv/isa.td"
 include "riscv/xpulp.td"
+include "riscv/hardware-loops.td"
 include "riscv/cv32e40p-pipeline.td"
 
 def CV32E40PXpulp : CV32E40PCore<"OpenHW CV32E40P with its scalar PULP instructions"> {

@@ -216,6 +216,17 @@ class FrozenSequence<list<Instruction> first, list<Instruction> last> {
   list<Instruction> Last = last;
 }
 
+// A loop that goes round with no branch. `setup` stands just before the body, and takes a register
+// with the count and a number: the body's length in instructions, plus one. `end` is never written:
+// it has a `Count` of 0, and its semantics say what the core does after the body. tdopt uses the first.
+class HardwareLoop<Instruction setup, Instruction end> {
+  Instruction Setup = setup;
+  Instruction End = end;
+  int FewestInstructions = 1;           // A shorter body is padded with `Nop`.
+  list<string> Before = [];             // Directives to write before `setup`, and after the body.
+  list<string> After = [];
+}
+
 // A way to put `$value` in `$rd`, which has the class `destination`. It is used for a value if its
 // operands are in range and running it gives that value. Earlier recipes win ties.
 class ConstantRecipe<RegisterClass destination, list<dag> steps> {

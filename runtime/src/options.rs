@@ -43,6 +43,8 @@ pub struct Options {
     pub most_frame_growth: Option<u32>,
     /// The most bytes that copies of loops may add to a function, in place of the usual budget.
     pub most_loop_growth: Option<u32>,
+    /// Use the description's hardware loops. Interrupt handlers must then save their registers.
+    pub hardware_loops: bool,
     /// Check each changed function, and leave as it was any that is found to differ.
     pub verify: bool,
     /// Put each change, and the scheduler's choices, in the report.

@@ -152,6 +152,7 @@ fn the_verilog_does_what_the_semantics_say() {
     for opcode in target
         .opcodes()
         .filter(|&opcode| target.isa[opcode].encoding.is_some())
+        .filter(|&opcode| target.core.features.includes(target.isa[opcode].requires))
     {
         let info = target.info(opcode);
         assert!(matches!(info.flow, Flow::Next | Flow::Branch));

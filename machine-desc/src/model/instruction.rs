@@ -98,6 +98,17 @@ pub struct ConstantRecipe {
 }
 
 #[derive(Debug, Serialize)]
+pub struct HardwareLoop {
+    /// Over a register and an immediate.
+    pub setup: Opcode,
+    /// A branch of no size, over its destination.
+    pub end: Opcode,
+    pub fewest_instructions: u8,
+    pub before: &'static [&'static str],
+    pub after: &'static [&'static str],
+}
+
+#[derive(Debug, Serialize)]
 pub struct FrozenSequence {
     pub first: &'static [Opcode],
     pub last: &'static [Opcode],

@@ -69,6 +69,7 @@ pub struct Isa {
     pub recipes: &'static [ConstantRecipe],
     pub rules: &'static [Rule],
     pub frozen_sequences: &'static [FrozenSequence],
+    pub hardware_loops: &'static [HardwareLoop],
     pub syntax: AssemblerSyntax,
     pub banks: &'static [RegisterBank],
     pub convention: CallingConvention,

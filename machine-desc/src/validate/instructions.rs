@@ -296,6 +296,45 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    pub(super) fn hardware_loop(&self, def: Def) -> Checked<HardwareLoop> {
+        let (setup, end) = (self.opcode(def.get("Setup"))?, self.opcode(def.get("End"))?);
+        let kinds = |opcode: Opcode| {
+            Vec::from_iter(
+                self.instructions[opcode.index()]
+                    .operands
+                    .iter()
+                    .map(|slot| slot.kind),
+            )
+        };
+        if !matches!(
+            kinds(setup)[..],
+            [OperandKind::Register(_), OperandKind::Immediate(_)]
+        ) {
+            return fail(
+                def.get("Setup")
+                    .error("it must take a register and then a number"),
+            );
+        }
+        let record = &self.instructions[end.index()];
+        let branches = record
+            .statements
+            .iter()
+            .any(|each| matches!(each, Statement::Branch { .. }));
+        if !branches || record.size != 0 || !matches!(kinds(end)[..], [OperandKind::Address(_)]) {
+            let error = def
+                .get("End")
+                .error("it must be a branch of no size, with only a label for its operand");
+            return fail(error.help("give it a `(branch ...)` and a `Count` of 0"));
+        }
+        Ok(HardwareLoop {
+            setup,
+            end,
+            fewest_instructions: def.get("FewestInstructions").within(1..=u8::MAX)?,
+            before: def.get("Before").each(Item::text)?,
+            after: def.get("After").each(Item::text)?,
+        })
+    }
+
     pub(super) fn frozen_sequence(&self, def: Def) -> Checked<FrozenSequence> {
         let opcodes = |field| def.get(field).each(|item| self.opcode(item));
         Ok(FrozenSequence {

@@ -177,6 +177,7 @@ impl<'a> Reader<'a> {
         let recipes = mistakes.each(all("ConstantRecipe"), |def| self.recipe(def));
         let frozen_sequences =
             mistakes.each(all("FrozenSequence"), |def| self.frozen_sequence(def));
+        let hardware_loops = mistakes.each(all("HardwareLoop"), |def| self.hardware_loop(def));
         let banks = mistakes.each(all("RegisterBank"), |def| self.bank(def));
         let system_call = mistakes
             .each(self.tables.system_calls.defs.clone(), |def| {
@@ -220,6 +221,7 @@ impl<'a> Reader<'a> {
                 recipes: recipes.leak(),
                 rules: rules.leak(),
                 frozen_sequences: frozen_sequences.leak(),
+                hardware_loops: hardware_loops.leak(),
                 banks: banks.leak(),
             })
         };

@@ -8,6 +8,7 @@ mod cursor;
 mod directive;
 pub mod expand;
 pub mod expression;
+mod hardware_loops;
 mod instruction;
 mod lexer;
 mod operand;

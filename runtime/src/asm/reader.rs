@@ -2,6 +2,7 @@
 
 use super::comments::Comments;
 use super::expression::{self, Name};
+use super::hardware_loops::OpenLoop;
 use super::lexer::{Lexer, Piece};
 use super::{
     Cursor, Kind, MAX_INPUT_BYTES, Marks, Message, Operand, Reference, ReferenceKind, Section,
@@ -26,6 +27,7 @@ pub(super) struct Reader<'a, 't> {
     pub open_blocks: Vec<(u32, &'static str)>,
     pub macros: FxHashSet<Vec<u8>>,
     pub comments: Comments,
+    pub open_loops: Vec<OpenLoop>,
 }
 
 pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
@@ -59,11 +61,15 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
         open_blocks: Vec::new(),
         macros: FxHashSet::default(),
         comments: Comments::default(),
+        open_loops: Vec::new(),
     };
     let mut lexer = Lexer::new(text, target.isa.syntax.comments);
     while let Some(piece) = lexer.next()? {
+        reader.follow_hardware_loops(piece.start as u32);
         reader.statement(&piece)?;
     }
+    reader.follow_hardware_loops(text.len() as u32);
+    reader.finish_hardware_loops()?;
     if let Some((line, closer)) = reader.open_blocks.pop() {
         return Err(Message::new(line, format!("this block has no `{closer}`")));
     }

@@ -73,6 +73,9 @@ pub(super) struct Settings {
     /// Let unrolling add at most this much to a function [default: 1024, or a quarter of its size]
     #[arg(long, value_name = "BYTES")]
     max_loop_growth: Option<u32>,
+    /// Use the core's hardware loops; interrupt handlers must then save the loop registers
+    #[arg(long)]
+    hardware_loops: bool,
     /// Check each changed function, and leave as it was any that differs
     #[arg(long)]
     verify: bool,
@@ -153,6 +156,7 @@ impl Settings {
             reserved: self.reserve.clone(),
             most_frame_growth: self.max_frame_growth,
             most_loop_growth: self.max_loop_growth,
+            hardware_loops: self.hardware_loops,
             verify: self.verify,
             is_verbose: self.verbose,
             reprint: self.reprint,

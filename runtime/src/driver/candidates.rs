@@ -121,7 +121,9 @@ impl Search<'_> {
         }
         passes::run(&mut cx, &mut function, Stage::Flow);
         function.close_jumps(cx.target);
+        passes::loops::set_up(&mut cx, &mut function);
         passes::run(&mut cx, &mut function, Stage::Blocks);
+        passes::loops::seal(cx.target, &mut function)?;
         reach::mend(cx.target, cx.source, cx.unit, &mut function).then_some(())?;
         let cost = price(cx.target, &function);
         Some(self.offer(Candidate {
@@ -226,7 +228,7 @@ impl Search<'_> {
         if !cx.is_chosen("prepass") {
             return;
         }
-        for aim in pressure::aims(cx.target, cx.is_for_size()) {
+        for aim in pressure::aims(cx.target, cx.options.level) {
             let changes = pressure::reorder(cx.target, &mut function, aim);
             if changes > 0 {
                 let kind = if aim == Aim::FewRegisters {

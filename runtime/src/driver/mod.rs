@@ -34,6 +34,8 @@ pub enum Error {
     UnknownRegister(String),
     #[error("the input has no function called `{0}`")]
     UnknownFunction(String),
+    #[error("the description of {0} has no hardware loops")]
+    NoHardwareLoops(&'static str),
 }
 
 /// The new assembly, and what was done to get it.

@@ -60,6 +60,9 @@ impl<'a> Program<'a> {
             .iter()
             .map(named)
             .collect::<Result<RegSet, Error>>()?;
+        if options.hardware_loops && target.isa.hardware_loops.is_empty() {
+            return Err(Error::NoHardwareLoops(target.core.name));
+        }
         let assumptions = Assumptions {
             no_volatile: options.assume_no_volatile,
             no_barriers: options.assume_no_barriers,

@@ -301,6 +301,14 @@ impl Builder<'_> {
             .instruction(target, index)
             .expect("it is an instruction");
         let info = target.info(opcode);
+        if target
+            .isa
+            .hardware_loops
+            .iter()
+            .any(|each| each.setup == opcode || each.end == opcode)
+        {
+            return Err("it holds a hardware loop");
+        }
         let mut inst = Inst::new(opcode, Operands::from_slice(operands)).at(Some(index));
         self.block();
         let mut is_frozen =

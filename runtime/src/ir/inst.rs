@@ -43,6 +43,8 @@ impl Flags {
     pub const ADDED: Flags = Flags(256);
     /// Starts the life of a register whose value does not matter, and is dropped after allocation.
     pub const PLACEHOLDER: Flags = Flags(512);
+    /// A branch that may go round any number of times from none up to what its counter says.
+    pub const COUNTDOWN: Flags = Flags(1 << 14);
     /// The compiler marked its access as volatile.
     pub const VOLATILE: Flags = Flags(1 << 15);
 

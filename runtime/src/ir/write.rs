@@ -177,6 +177,20 @@ impl Writer<'_> {
     }
 
     fn single(&mut self, inst: &Inst) {
+        for described in self.target.isa.hardware_loops {
+            let directives = match inst.opcode {
+                opcode if opcode == described.setup => described.before,
+                opcode if opcode == described.end => described.after,
+                _ => continue,
+            };
+            for directive in directives {
+                self.text
+                    .line(None, |out| out.extend(format!("\t{directive}").bytes()));
+            }
+            if inst.opcode == described.end {
+                return;
+            }
+        }
         let is_first = inst
             .origin
             .is_some_and(|origin| self.text.is_unwritten(origin));

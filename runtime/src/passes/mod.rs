@@ -160,6 +160,13 @@ pub static PASSES: &[Pass] = &[
         run: loops::unroll,
     },
     Pass {
+        name: "hardware-loops",
+        summary: "With --hardware-loops, let the core count loops of one block",
+        levels: FOR_SPEED,
+        stage: Stage::Selection,
+        run: loops::count_down,
+    },
+    Pass {
         name: "prepass",
         summary: "Schedule before allocation, for latency or for fewer live values",
         levels: WHOLE,

@@ -10,6 +10,7 @@ use super::pipeline::{Cycle, Pipeline};
 use crate::analysis::cfg::Cfg;
 use crate::ir::{Function, Inst, Var};
 use crate::machine::Target;
+use crate::options::Level;
 use crate::regalloc::is_repeatable;
 use crate::ssa::VarLiveness;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,23 +29,27 @@ pub enum Aim {
     FewStalls {
         margin: u32,
     },
+    /// In loops of one block, takes the first instruction that need not wait, even if values that
+    /// only pass through the loop must then be spilled around it.
+    BusyLoops,
 }
 
 /// The aims worth trying in turn, each on the result of the one before.
-pub fn aims(target: &Target, is_for_size: bool) -> Vec<Aim> {
+pub fn aims(target: &Target, level: Level) -> Vec<Aim> {
     let has_long_latency = target.core.issue_width > 1
         || target
             .core
             .writes
             .iter()
             .any(|write| write.latency > 2 && write.stall == 0 && !write.depends_on_data);
-    let margins: &[u32] = if has_long_latency && !is_for_size {
+    let margins: &[u32] = if has_long_latency && level != Level::Os {
         &[12, 2]
     } else {
         &[]
     };
     std::iter::once(Aim::FewRegisters)
         .chain(margins.iter().map(|&margin| Aim::FewStalls { margin }))
+        .chain((level == Level::O3).then_some(Aim::BusyLoops))
         .collect()
 }
 
@@ -72,6 +77,9 @@ pub fn reorder(target: &Target, function: &mut Function, aim: Aim) -> u32 {
     let liveness = VarLiveness::new(target, function, &cfg);
     let (mut graph, mut pipeline, mut changes) = (Graph::default(), Pipeline::new(target), 0);
     for &id in &cfg.order {
+        if aim == Aim::BusyLoops && function[id].successors().all(|to| to != id) {
+            continue;
+        }
         let mut live: FxHashSet<Var> = liveness.leaving(id).iter().copied().collect();
         let mut end = function[id].insts.len();
         while end > 0 {
@@ -90,14 +98,14 @@ pub fn reorder(target: &Target, function: &mut Function, aim: Aim) -> u32 {
                     Aim::FewRegisters => {
                         for_registers(target, insts, &values, &mut graph, keeps_last)
                     }
-                    Aim::FewStalls { margin } => for_stalls(
+                    _ => for_stalls(
                         target,
                         insts,
                         &values,
                         &mut graph,
                         &mut pipeline,
                         keeps_last,
-                        margin,
+                        aim,
                     ),
                 });
             for inst in insts.iter().rev() {
@@ -442,8 +450,12 @@ fn for_stalls(
     graph: &mut Graph,
     pipeline: &mut Pipeline,
     keeps_last: bool,
-    margin: u32,
+    aim: Aim,
 ) -> Option<Vec<u32>> {
+    let margin = |bank: usize| match aim {
+        Aim::FewStalls { margin } => margin as i32,
+        _ => 4 - values.room[bank].1 as i32,
+    };
     pipeline.restart(&[]);
     let given = cost::run(target, pipeline, insts);
     if given <= insts.len().div_ceil(target.core.issue_width.into()) as Cycle {
@@ -455,8 +467,8 @@ fn for_stalls(
     while let Some(&oldest) = walk.ready.iter().min() {
         let fits = |&node: &u32| {
             let is_short = |&value: &u32| {
-                walk.live[values.each[value as usize].bank] + margin
-                    >= values.room[values.each[value as usize].bank].0
+                let bank = values.each[value as usize].bank;
+                walk.live[bank] as i32 + margin(bank) >= values.room[bank].0 as i32
             };
             node == oldest
                 || (node as usize <= oldest as usize + LOOKAHEAD
@@ -467,7 +479,7 @@ fn for_stalls(
                 pipeline
                     .earliest(insts[node as usize].opcode, &insts[node as usize].operands)
                     .cycle,
-                !graph.heights[node as usize],
+                (aim != Aim::BusyLoops).then_some(!graph.heights[node as usize]),
                 node,
             )
         };

@@ -167,7 +167,7 @@ fn step(
         opcode: *opcode,
         operands: operands.clone(),
         operations: start..operations.list.len() as u32,
-        count: 1 + info.record.parts.len() as u8,
+        count: info.record.count.min(1) + info.record.parts.len() as u8,
         after,
     })
 }

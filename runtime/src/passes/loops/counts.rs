@@ -255,6 +255,11 @@ impl Counter {
         }
     }
 
+    /// Whether it steps and compares whole registers.
+    pub fn is_whole_width(&self, survey: &Survey) -> bool {
+        self.form.low.width == survey.target.isa.address_width
+    }
+
     /// The limit less the value at the first test, if the loop ends when the two are equal.
     pub fn distance(&self, survey: &Survey) -> Option<Affine> {
         let plain = |var: Var| match survey.forms.number(var) {

@@ -6,6 +6,7 @@ pub mod compare;
 mod copy;
 pub mod counts;
 mod fold;
+mod hardware;
 pub mod induction;
 mod peel;
 mod reduce;
@@ -13,6 +14,8 @@ mod unroll;
 mod unswitch;
 mod weigh;
 
+pub(super) use hardware::count_down;
+pub(crate) use hardware::{seal, set_up};
 pub(super) use peel::peel;
 pub(super) use reduce::reduce;
 pub(super) use unroll::unroll;

@@ -278,7 +278,7 @@ fn apply(
             ahead,
             factor,
         } => {
-            cx.note("loops unrolled", origin);
+            cx.note("loops unrolled evenly", origin);
             let turns = copies(function, ahead + factor);
             let (ahead, round) = turns.split_at(ahead as usize);
             // Without a constant count, the last turn ahead is one that may leave.
