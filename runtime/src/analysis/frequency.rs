@@ -16,12 +16,15 @@ const LIGHTEST: f32 = 1e-4;
 /// Sets each block's `taken` and `weight`.
 pub fn estimate(target: &Target, function: &mut Function, cfg: &Cfg, loops: &Loops) {
     let doomed = doomed_blocks(function, cfg);
+    let exits: Vec<f32> = (0..loops.loops.len())
+        .map(|index| exits(function, loops, &doomed, index))
+        .collect();
     for &id in &cfg.order {
         let block = &function[id];
         if let (Some(branch), Some(taken), Some(next)) =
             (block.branch(target), block.destination(), block.next)
         {
-            let appeal = |to: BlockId| appeal(function, loops, &doomed, id, to);
+            let appeal = |to: BlockId| appeal(function, loops, &doomed, &exits, id, to);
             let odds = appeal(taken) / appeal(next)
                 * condition_odds(target, block, branch)
                 * if taken > id { 0.75 } else { 1.0 };
@@ -50,16 +53,34 @@ fn doomed_blocks(function: &Function, cfg: &Cfg) -> Vec<bool> {
     doomed
 }
 
+/// By how much each way out of a loop is rarer for there being others, not all of them on one path.
+fn exits(function: &Function, loops: &Loops, doomed: &[bool], index: usize) -> f32 {
+    let leaves = |id: &&BlockId| {
+        function[**id]
+            .successors()
+            .any(|to| !loops.contains(index, to) && !doomed[to.index()])
+    };
+    let own = loops.loops[index]
+        .blocks
+        .iter()
+        .filter(|&&id| loops.of(id) == Some(index));
+    (own.filter(leaves).count() as f32).sqrt().max(1.0)
+}
+
 /// The odds that a branch in `from` chooses `to`, against a successor with nothing remarkable.
-fn appeal(function: &Function, loops: &Loops, doomed: &[bool], from: BlockId, to: BlockId) -> f32 {
+fn appeal(
+    function: &Function,
+    loops: &Loops,
+    doomed: &[bool],
+    exits: &[f32],
+    from: BlockId,
+    to: BlockId,
+) -> f32 {
     if doomed[to.index()] {
         return 0.001;
     }
-    if loops
-        .of(from)
-        .is_some_and(|around| !loops.contains(around, to))
-    {
-        return 1.0 / (ITERATIONS - 1.0);
+    if let Some(around) = loops.of(from).filter(|&around| !loops.contains(around, to)) {
+        return 1.0 / ((ITERATIONS - 1.0) * exits[around]);
     }
     let block = &function[to];
     let enters_loop = |id: BlockId| {

@@ -87,7 +87,7 @@ impl Search<'_> {
         let cost = if cx.log.counts.is_empty() {
             self.before
         } else {
-            price(cx.target, &function)
+            reach::price_as_assembled(cx.target, cx.source, &function)
         };
         let is_in_reach = cost.bytes <= self.before.bytes && cx.options.level == Level::O1
             || cx.log.counts.is_empty()

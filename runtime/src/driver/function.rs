@@ -124,7 +124,7 @@ pub(super) fn optimize(
         .any(|pass| pass.stage != Stage::Blocks && pass.is_chosen(options));
     let mut search = Search {
         program,
-        before: price(target, &original),
+        before: reach::price_as_assembled(target, source, &original),
         best: None,
         body: None,
         bug: None,

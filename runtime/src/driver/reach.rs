@@ -2,69 +2,183 @@
 
 use crate::asm::{Kind, ReferenceKind, Source, Symbol};
 use crate::ir::{self, Block, BlockId, Flags, Function, Unit};
-use crate::machine::{BARRIER, OperandKind, Target};
+use crate::machine::{BARRIER, Target};
+use crate::passes::flow::{self, jump_cycles};
+use crate::schedule::cost::{Cost, price};
 
-/// Sends each branch that cannot reach over a jump. Says whether everything is now in reach.
-/// Each round lengthens a branch that was short, so the rounds end.
+/// Gives each branch that cannot reach a jump that can. Says whether everything is now in reach.
+/// A branch is sent to an island at most once, and over a jump at most once, so the rounds end.
 pub(super) fn mend(target: &Target, source: &Source, unit: &Unit, function: &mut Function) -> bool {
+    if is_small(target, source, function)
+        && function.laid_out().all(|(_, block)| block.table.is_none())
+    {
+        return true;
+    }
+    let mut is_first_round = true;
     loop {
         let spans = spans(target, source, function);
-        let is_too_far = |&(id, block): &(BlockId, &Block)| {
-            let (Some(last), Some(destination)) = (block.insts.last(), block.destination()) else {
-                return false;
-            };
-            let reach = target.isa[last.opcode]
-                .operands
-                .iter()
-                .find_map(|slot| match slot.kind {
-                    OperandKind::Address(kind) => target.isa[kind].reach,
-                    _ => None,
-                });
-            let from = spans[id.index()].1 - i64::from(target.isa[last.opcode].size);
-            reach.is_some_and(|reach| {
-                !(-(reach as i64)..reach as i64).contains(&(spans[destination.index()].0 - from))
-            })
-        };
-        let distant: Vec<BlockId> = function
-            .laid_out()
-            .filter(is_too_far)
-            .map(|(id, _)| id)
-            .collect();
+        let distant = distant_branches(target, function, &spans);
         if distant.is_empty() {
             return are_tables_in_reach(target, source, unit, function, &spans);
         }
+        let order = function.order.clone();
+        let may_move = std::mem::take(&mut is_first_round)
+            && function.is_restructured
+            && target.core.has_interlocks;
+        let is_gap = |&id: &BlockId| {
+            let block = &function[id];
+            may_move
+                && block.terminator(target).is_some()
+                && block.next.is_none()
+                && block.table.is_none()
+                && !block.falls_out
+        };
+        let gaps: Vec<BlockId> = order.iter().copied().filter(is_gap).collect();
+        let mut behind: Vec<Vec<BlockId>> = vec![Vec::new(); function.blocks.len()];
         for id in distant {
-            let (Some(destination), true) = (
-                function[id].destination(),
-                function.invert_branch(target, id),
-            ) else {
-                return false;
-            };
-            let mut jump = ir::jump(target, destination);
-            jump.flags
-                .set(Flags::ENDS_BUNDLE, !target.core.has_interlocks);
-            let end = function
-                .order
-                .iter()
-                .position(|&each| each == id)
-                .map_or(0, |place| place + 1);
-            let head = function
-                .order
-                .get(end)
-                .map_or(0, |&next| function[next].head.start);
-            let trampoline = function.add_block(Block {
-                insts: vec![jump],
-                head: head..head,
-                weight: function[id].edge_weight(destination),
-                ..Block::default()
-            });
-            function[id].next = Some(trampoline);
-            function.order[end..].rotate_right(1);
+            if !send_to_island(target, function, &spans, &gaps, &mut behind, id) {
+                let Some(jump) = send_over_jump(target, function, id) else {
+                    return false;
+                };
+                behind[id.index()].push(jump);
+            }
         }
+        function.order = order
+            .into_iter()
+            .flat_map(|id| std::iter::once(id).chain(std::mem::take(&mut behind[id.index()])))
+            .collect();
     }
 }
 
-/// Where each block starts and ends, if every instruction and alignment takes the most that it can.
+/// What a function costs once an assembler has lengthened the branches that cannot reach.
+pub(super) fn price_as_assembled(target: &Target, source: &Source, function: &Function) -> Cost {
+    let mut cost = price(target, function);
+    if is_small(target, source, function) {
+        return cost;
+    }
+    let jump = &target.isa[target.isa.jump.opcode];
+    for id in distant_branches(target, function, &spans(target, source, function)) {
+        if let Some(branch) = function[id].branch(target) {
+            let penalties = target.timing(target.isa[branch.opcode].write).forward;
+            let (taken, skip) = (
+                f64::from(function[id].taken),
+                f64::from(penalties.taken) - f64::from(penalties.not_taken),
+            );
+            let cycles = (1.0 - 2.0 * taken) * skip + taken * f64::from(jump_cycles(target));
+            cost += Cost {
+                cycles: f64::from(function[id].weight) * cycles,
+                instructions: 1,
+                bytes: jump.size.into(),
+            };
+        }
+    }
+    cost
+}
+
+/// Whether it is plain that every branch reaches from one end to the other.
+fn is_small(target: &Target, source: &Source, function: &Function) -> bool {
+    let mut heads = function
+        .laid_out()
+        .skip(1)
+        .flat_map(|(_, block)| block.head.clone());
+    let is_padded = heads.any(|index| {
+        matches!(
+            source.statements[index as usize].kind,
+            Kind::Align(_) | Kind::Data(_)
+        )
+    });
+    !is_padded
+        && function.insts().all(|inst| inst.opcode != BARRIER)
+        && flow::fits_reach(target, function)
+}
+
+fn distant_branches(target: &Target, function: &Function, spans: &[(i64, i64)]) -> Vec<BlockId> {
+    let is_too_far = |&id: &BlockId| {
+        let (Some(last), Some(destination)) =
+            (function[id].insts.last(), function[id].destination())
+        else {
+            return false;
+        };
+        let from = spans[id.index()].1 - i64::from(target.isa[last.opcode].size);
+        flow::reach_of(target, last)
+            .is_some_and(|reach| !(-reach..reach).contains(&(spans[destination.index()].0 - from)))
+    };
+    function.order.iter().copied().filter(is_too_far).collect()
+}
+
+/// Sends a branch that is mostly not taken to a jump in a gap nearby, so that it still falls through.
+fn send_to_island(
+    target: &Target,
+    function: &mut Function,
+    spans: &[(i64, i64)],
+    gaps: &[BlockId],
+    behind: &mut [Vec<BlockId>],
+    id: BlockId,
+) -> bool {
+    let block = &function[id];
+    let Some((branch, destination)) = block
+        .branch(target)
+        .zip(block.destination())
+        .filter(|_| block.taken < 0.5)
+    else {
+        return false;
+    };
+    // The rest of its reach is left for the jumps that this round adds.
+    let (from, reach) = (
+        spans[id.index()].1,
+        flow::reach_of(target, branch).unwrap_or(0) / 4 * 3,
+    );
+    let timing = target.timing(target.isa[branch.opcode].write);
+    let back = if timing.backward.not_taken > timing.forward.not_taken {
+        0
+    } else {
+        reach
+    };
+    let first_after = |address: i64| gaps.partition_point(|gap| spans[gap.index()].1 < address);
+    let near = &gaps[first_after(from - back)..first_after(from + reach)];
+    let weight = block.edge_weight(destination);
+    let shared = near
+        .iter()
+        .flat_map(|gap| &behind[gap.index()])
+        .copied()
+        .find(|&island| function[island].destination() == Some(destination));
+    let island = shared.or_else(|| {
+        let gap = near
+            .iter()
+            .min_by_key(|gap| (spans[gap.index()].1 - from).abs())?;
+        let island = function.add_block(Block {
+            insts: vec![ir::jump(target, destination)],
+            ..Block::default()
+        });
+        behind[gap.index()].push(island);
+        Some(island)
+    });
+    if let Some(island) = island {
+        function[island].weight += weight;
+        function[id].redirect(destination, island);
+    }
+    island.is_some()
+}
+
+/// Inverts a branch, and returns the jump that must follow it.
+fn send_over_jump(target: &Target, function: &mut Function, id: BlockId) -> Option<BlockId> {
+    let (destination, next) = function[id].destination().zip(function[id].next)?;
+    function.invert_branch(target, id).then_some(())?;
+    let mut jump = ir::jump(target, destination);
+    jump.flags
+        .set(Flags::ENDS_BUNDLE, !target.core.has_interlocks);
+    let head = function[next].head.start;
+    let holder = function.add_block(Block {
+        insts: vec![jump],
+        head: head..head,
+        weight: function[id].edge_weight(destination),
+        ..Block::default()
+    });
+    function[id].next = Some(holder);
+    Some(holder)
+}
+
+/// Where each block starts and ends, if every branch and alignment takes the most that it can.
 fn spans(target: &Target, source: &Source, function: &Function) -> Vec<(i64, i64)> {
     let mut spans = vec![(0, 0); function.blocks.len()];
     let mut address = 0;
@@ -83,8 +197,10 @@ fn spans(target: &Target, source: &Source, function: &Function) -> Vec<(i64, i64
         for inst in &block.insts {
             address += if inst.opcode == BARRIER {
                 inst.origin.map_or(0, padding)
-            } else {
+            } else if inst.destination().is_some() || function.restriction.is_some() {
                 target.isa[inst.opcode].size.into()
+            } else {
+                inst.size(target, function.features).into()
             };
         }
         spans[id.index()] = (start, address);

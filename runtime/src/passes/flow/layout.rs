@@ -1,11 +1,12 @@
 //! Orders blocks so that the heaviest edges fall through, by chaining them as Pettis and Hansen do.
 
 use crate::analysis::cfg::Cfg;
-use crate::ir::{Block, BlockId, Function};
-use crate::machine::{Opcode, Target};
+use crate::ir::{Block, BlockId, Function, Inst};
+use crate::machine::{Opcode, OperandKind, Target};
 
 /// How much more an edge counts if the input fell through it: its compiler knew more than we do.
 const HABIT: f32 = 1.3;
+const RARE: f32 = 0.01;
 
 /// Skips empty blocks, and hands the labels of pinned ones on. Jumps must be open.
 pub(crate) fn reclaim_labels(target: &Target, function: &mut Function) {
@@ -108,7 +109,28 @@ pub(crate) fn keep_order(function: &mut Function) {
         .sort_by_key(|&id| (id != entry, places[id.index()], cfg.rank(id)));
 }
 
-pub(super) fn jump_cycles(target: &Target) -> f32 {
+/// How far a branch or jump can go, either way.
+pub(crate) fn reach_of(target: &Target, inst: &Inst) -> Option<i64> {
+    let mut slots = target.isa[inst.opcode].operands.iter();
+    slots.find_map(|slot| match slot.kind {
+        OperandKind::Address(kind) => target.isa[kind].reach.map(|reach| reach as i64),
+        _ => None,
+    })
+}
+
+/// Whether its instructions are too few for any branch to be out of reach.
+pub(crate) fn fits_reach(target: &Target, function: &Function) -> bool {
+    let bytes: i64 = function
+        .insts()
+        .map(|inst| i64::from(target.isa[inst.opcode].size))
+        .sum();
+    let mut ends = function
+        .laid_out()
+        .filter_map(|(_, block)| block.terminator(target));
+    ends.all(|last| reach_of(target, last).is_none_or(|reach| bytes < reach))
+}
+
+pub(crate) fn jump_cycles(target: &Target) -> f32 {
     let write = target.isa[target.isa.jump.opcode].write;
     1.0 + f32::from(target.timing(write).forward.taken)
 }
@@ -183,5 +205,52 @@ pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: boo
         .collect();
     let entry = function.entry();
     firsts.sort_by_key(|&first| (first != entry, places[first.index()]));
-    function.order = firsts.into_iter().flat_map(chain).collect();
+    let mut chains: Vec<Vec<BlockId>> = firsts
+        .into_iter()
+        .map(|first| chain(first).collect())
+        .collect();
+    if !fits_reach(target, function) {
+        chains = gather(function, &cfg, chains);
+    }
+    function.order = chains.concat();
+}
+
+/// Puts each chain soon after the one that branches to it most, so that the branch reaches.
+fn gather(function: &Function, cfg: &Cfg, mut chains: Vec<Vec<BlockId>>) -> Vec<Vec<BlockId>> {
+    let mut chain_of = vec![0; function.blocks.len()];
+    for (number, chain) in chains.iter().enumerate() {
+        chain.iter().for_each(|id| chain_of[id.index()] = number);
+    }
+    let mut followers: Vec<Vec<(f32, usize)>> = vec![Vec::new(); chains.len()];
+    let mut roots = Vec::new();
+    for (number, chain) in chains.iter().enumerate() {
+        let arriving = chain
+            .iter()
+            .flat_map(|&to| cfg.predecessors(to).iter().map(move |&from| (from, to)));
+        let branches = arriving.filter(|&(from, to)| {
+            function[from].destination().is_some()
+                && chain_of[from.index()] != number
+                && !cfg.is_retreating(from, to)
+        });
+        // A rare branch loses little by going through a jump, and its code would push others out of reach.
+        let likely = branches.filter(|&(from, to)| function[from].probability(to) > RARE);
+        let heaviest = likely
+            .map(|(from, to)| (function[from].edge_weight(to), chain_of[from.index()]))
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        match heaviest.filter(|_| number > 0) {
+            Some((weight, leader)) => followers[leader].push((weight / chain.len() as f32, number)),
+            None => roots.push(number),
+        }
+    }
+    let mut gathered = Vec::with_capacity(chains.len());
+    // Chains that lead each other in a circle have no root.
+    for root in roots.into_iter().chain(0..chains.len()) {
+        let mut stack = vec![root];
+        while let Some(number) = stack.pop() {
+            gathered.push(std::mem::take(&mut chains[number]));
+            followers[number].sort_by(|a, b| a.0.total_cmp(&b.0));
+            stack.extend(followers[number].drain(..).map(|follower| follower.1));
+        }
+    }
+    gathered
 }

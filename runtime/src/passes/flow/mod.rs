@@ -5,7 +5,7 @@ mod layout;
 mod merge_tails;
 
 pub(super) use duplicate::duplicate;
-pub(crate) use layout::{arrange, keep_order, reclaim_labels};
+pub(crate) use layout::{arrange, fits_reach, jump_cycles, keep_order, reach_of, reclaim_labels};
 pub(super) use merge_tails::merge_tails;
 
 use super::Context;

@@ -1,6 +1,7 @@
 //! The classic optimizations within a function, on SSA form, from what the semantics say.
 
 mod arithmetic;
+mod bases;
 mod demand;
 mod fact;
 mod hoist;
@@ -59,6 +60,7 @@ fn number(cx: &mut Context, function: &mut Function) {
     number::number(cx, function, &cfg);
     ssa::remove_dead(cx.target, function);
     let before = cx.log.total();
+    bases::share(cx, function, &cfg);
     offsets::absorb(cx, function, &cfg);
     if cx.log.total() != before {
         ssa::remove_dead(cx.target, function);
