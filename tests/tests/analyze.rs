@@ -80,8 +80,8 @@ fn cycles_are_the_optimizers_and_the_blocks_add_up_to_them() {
             for block in &function.blocks {
                 sum += block.weight * block.cycles as f64;
                 for exit in &block.exits {
-                    let lost = exit.penalty + exit.stall.as_ref().map_or(0, |stall| stall.cycles);
-                    sum += block.weight * exit.probability * lost as f64;
+                    let lost = exit.penalty as f64 + exit.carried;
+                    sum += block.weight * exit.probability * lost;
                 }
             }
             assert!(

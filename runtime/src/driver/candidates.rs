@@ -102,6 +102,28 @@ impl Search<'_> {
         }
     }
 
+    /// Gives the best candidate to the last passes.
+    pub fn polish(&mut self, mut cx: Context) {
+        let Some(best) = (self.best.as_ref()).filter(|_| Stage::Final.is_chosen(cx.options)) else {
+            return;
+        };
+        let (mut function, frame) = (best.function.clone(), best.frame);
+        cx.log = best.log.clone();
+        passes::run(&mut cx, &mut function, Stage::Final);
+        if cx.log.total() == best.log.total() {
+            self.best
+                .iter_mut()
+                .for_each(|best| best.log.orders.append(&mut cx.log.orders));
+        } else if reach::mend(cx.target, cx.source, cx.unit, &mut function) {
+            self.offer(Candidate {
+                cost: price(cx.target, &function),
+                function,
+                log: cx.log,
+                frame,
+            });
+        }
+    }
+
     /// With the input's registers.
     pub fn try_flow(&mut self, cx: Context, mut function: Function) {
         function.open_jumps(cx.target);
@@ -203,6 +225,13 @@ impl Search<'_> {
             most_growth: cx.options.most_frame_growth,
         };
         let first = self.allocate(&cx, &function, plain);
+        if Stage::Overlap.is_chosen(cx.options) && function.order.len() > 1 {
+            let (mut overlapped_cx, mut overlapped) = (cx.clone(), function.clone());
+            passes::run(&mut overlapped_cx, &mut overlapped, Stage::Overlap);
+            if overlapped_cx.log.total() != cx.log.total() {
+                self.allocate(&overlapped_cx, &overlapped, plain);
+            }
+        }
         let is_rare_call = |(_, block): (_, &crate::ir::Block)| {
             block.weight < 0.5 && block.insts.iter().any(Inst::is_call)
         };

@@ -7,7 +7,7 @@ use crate::analysis::summary::{Analyzed, Summary};
 use crate::asm::{Kind, Marks, Message};
 use crate::ir::{self, FunctionId};
 use crate::machine::{BARRIER, RegSet};
-use crate::passes::{Body, Context, Log, PASSES, Stage};
+use crate::passes::{self, Body, Context, Log, PASSES, Stage};
 use crate::report::{Change, FunctionReport, Treatment};
 use crate::schedule::bundle;
 use crate::schedule::cost::{Cost, price};
@@ -121,7 +121,7 @@ pub(super) fn optimize(
     let must_write = options.reprint || (is_active && is_misspelt) || must_pad;
     let goes_deep = PASSES
         .iter()
-        .any(|pass| pass.stage != Stage::Blocks && pass.is_chosen(options));
+        .any(|pass| !pass.stage.is_shallow() && pass.is_chosen(options));
     let mut search = Search {
         program,
         before: reach::price_as_assembled(target, source, &original),
@@ -146,18 +146,19 @@ pub(super) fn optimize(
             if Stage::Flow.is_chosen(options) {
                 search.try_flow(cx.clone(), original.clone());
             }
-            search.try_lifted(cx, original, frame);
+            search.try_lifted(cx.clone(), original, frame);
         }
+        search.polish(cx);
     }
-    let details = search
+    let idle = search
         .best
         .as_ref()
         .filter(|best| best.log.counts.is_empty())
-        .map_or(Vec::new(), |best| best.log.details.clone());
+        .map_or(Log::default(), |best| best.log.clone());
     let as_it_was = |function| Candidate {
         function,
         cost: search.before,
-        log: Log::default(),
+        log: idle.clone(),
         frame: None,
     };
     let mut kept = search
@@ -208,16 +209,18 @@ pub(super) fn optimize(
             ),
         )
     });
-    (outcome.body, outcome.log.details) = (search.body, details);
+    (outcome.body, outcome.log) = (search.body, idle);
     if let Some(Candidate { function, log, .. }) = kept {
+        outcome.report.pipelined = passes::intervals(target, source, &function, &log);
         let written = ir::write_function(target, source, unit, &function, options.reprint);
         (outcome.text, outcome.log, fallback) = (Some(written.text), log, Some(function));
         outcome.log.count("pairs merged", written.merged_constants);
     }
-    outcome
-        .log
-        .details
-        .extend(search.notes.into_iter().filter(|_| options.is_verbose));
+    outcome.report.orders = std::mem::take(&mut outcome.log.orders);
+    if options.is_verbose {
+        let orders = outcome.report.orders.iter().map(ToString::to_string);
+        outcome.log.details.extend(orders.chain(search.notes));
+    }
     if let (Some(mut function), Some(frame), true) = (fallback, frame, goes_deep) {
         let restored = new_frame
             .map_or(frame.restored & target.isa.convention.preserved, |frame| {

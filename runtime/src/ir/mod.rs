@@ -3,6 +3,7 @@
 //! One IR serves every pass. Its registers are physical, except between lifting and allocation,
 //! when those of the allocatable banks are virtual and mostly in SSA form.
 
+pub(crate) mod address;
 mod alias;
 mod assumptions;
 mod build;

@@ -1,5 +1,7 @@
 //! What the passes did to a function.
 
+use crate::ir::BlockId;
+use crate::report::OrderReport;
 use crate::schedule::cost::Cost;
 use std::collections::BTreeMap;
 
@@ -13,6 +15,21 @@ pub struct Log {
     pub absorbed: Cost,
     /// The bytes that copies of loops have added.
     pub loop_growth: u32,
+    pub(crate) kernels: Vec<Kernel>,
+    pub(crate) orders: Vec<OrderReport>,
+}
+
+/// The block that a pipelined loop goes round in.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Kernel {
+    pub block: BlockId,
+    /// That of the loop's branch.
+    pub origin: Option<u32>,
+    /// How many of the loop's turns it starts each time round.
+    pub turns: i32,
+    pub stages: i32,
+    /// The fewest cycles that the resources and the recurrences allow for those turns.
+    pub bound: i32,
 }
 
 impl Log {

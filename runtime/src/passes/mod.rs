@@ -8,8 +8,10 @@ mod local;
 mod log;
 pub mod loops;
 mod rules;
+mod timing;
 
 pub use log::Log;
+pub(crate) use timing::intervals;
 
 use crate::asm::Source;
 use crate::ir::{Function, Unit};
@@ -48,12 +50,16 @@ pub enum Stage {
     Loops,
     /// The same, for the passes that come last before allocation.
     Selection,
+    /// The same, after selection, for a pass whose result is one more candidate.
+    Overlap,
     /// Steps that the driver takes in several ways. Any pass above brings the allocator with it.
     Allocation,
     /// Physical registers and open jumps, in a function that is understood as a whole.
     Flow,
     /// Physical registers and closed jumps, in any function that may be touched.
     Blocks,
+    /// The same, for searches that take too long for any but the best form of the function.
+    Final,
     /// The text of the whole file, once its functions are finished. The driver runs these.
     File,
 }
@@ -167,6 +173,13 @@ pub static PASSES: &[Pass] = &[
         run: loops::count_down,
     },
     Pass {
+        name: "pipeline",
+        summary: "Overlap the turns of one-block loops, by modulo scheduling",
+        levels: &[Level::O3],
+        stage: Stage::Overlap,
+        run: loops::pipeline,
+    },
+    Pass {
         name: "prepass",
         summary: "Schedule before allocation, for latency or for fewer live values",
         levels: WHOLE,
@@ -221,6 +234,20 @@ pub static PASSES: &[Pass] = &[
         levels: ALWAYS,
         stage: Stage::Blocks,
         run: local::schedule,
+    },
+    Pass {
+        name: "trace",
+        summary: "Schedule across blocks: fill idle slots from below, and sink work past branches",
+        levels: FOR_SPEED,
+        stage: Stage::Final,
+        run: timing::trace,
+    },
+    Pass {
+        name: "exact",
+        summary: "Search for the shortest order of each block that misses its lower bound",
+        levels: &[Level::O3],
+        stage: Stage::Final,
+        run: timing::exact,
     },
     Pass {
         name: "remove-unused",
@@ -295,7 +322,15 @@ pub fn check(cx: &Context, function: &Function, after: &str) {
 
 impl Stage {
     pub fn is_in_ssa(self) -> bool {
-        matches!(self, Stage::Values | Stage::Loops | Stage::Selection)
+        matches!(
+            self,
+            Stage::Values | Stage::Loops | Stage::Selection | Stage::Overlap
+        )
+    }
+
+    /// Whether it works on the input's own blocks and registers.
+    pub fn is_shallow(self) -> bool {
+        matches!(self, Stage::Blocks | Stage::Final)
     }
 
     pub fn is_chosen(self, options: &Options) -> bool {

@@ -3,8 +3,11 @@
 pub mod dot;
 mod pack;
 pub mod page;
+mod schedules;
 pub mod text;
 pub mod timing;
+
+pub use schedules::{IntervalReport, OrderReport};
 
 use crate::passes::Log;
 use crate::schedule::cost::Cost;
@@ -57,6 +60,11 @@ pub struct FunctionReport {
     /// What `--verify` found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<&'static str>,
+    /// What the search for optimal orders knows of its blocks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub orders: Vec<OrderReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pipelined: Vec<IntervalReport>,
     /// Each change, if the options ask for that.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<String>,
@@ -87,6 +95,8 @@ impl FunctionReport {
             },
             frame: None,
             verdict: None,
+            orders: Vec::new(),
+            pipelined: Vec::new(),
             details: Vec::new(),
         }
     }
@@ -204,6 +214,7 @@ impl fmt::Display for Report {
                 .collect();
             writeln!(out, "verified      {}", each.join(", "))?;
         }
+        schedules::write_totals(out, &self.functions)?;
         self.changes
             .iter()
             .try_for_each(|(kind, count)| writeln!(out, "  {count:>6}  {kind}"))?;
@@ -221,6 +232,7 @@ impl fmt::Display for Report {
                     function.line
                 )?;
             }
+            schedules::write_loops(out, function)?;
             if let Some(frame) = function.frame.filter(|frame| frame.after > frame.before) {
                 writeln!(
                     out,

@@ -1,11 +1,11 @@
 //! Schedules each block of a function whose registers are physical. A new order is kept only if it
 //! is faster, counting what it makes the next blocks wait for.
 
-use super::cost::{self, carried_stall};
+use super::cost;
 use super::graph::Graph;
 use super::list::{self, Priority, Step};
-use super::pipeline::{Pipeline, Residue};
-use super::rename;
+use super::pipeline::{Carry, Pipeline};
+use super::rename::{self, Spare};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::liveness::Liveness;
 use crate::ir::{BlockId, Function, Inst};
@@ -37,10 +37,12 @@ pub struct Region<'a> {
     pub function: &'a Function,
     pub block: BlockId,
     pub range: Range<usize>,
-    /// What is on its way when it starts.
-    pub entry: Residue,
+    /// The state of the pipeline when it starts.
+    pub entry: Option<Carry>,
     /// Its last instruction is a terminator or a boundary.
     pub keeps_last: bool,
+    /// The part of its first cycle that is gone when it starts.
+    pub start: f32,
     places: &'a [u32],
 }
 
@@ -49,13 +51,13 @@ impl Region<'_> {
         &self.function[self.block].insts[self.range.clone()]
     }
 
-    /// The cost of `insts` in its place.
+    /// The cost of `insts` in its place. The pipeline ends up in no particular state.
     pub fn price<'i>(
         &self,
         pipeline: &mut Pipeline,
         insts: impl Iterator<Item = &'i Inst> + Clone,
     ) -> f32 {
-        pipeline.restart(&self.entry);
+        pipeline.resume(self.entry.as_ref());
         cost::run(self.target, pipeline, insts.clone());
         self.price_issued(pipeline, insts)
     }
@@ -67,24 +69,39 @@ impl Region<'_> {
         insts: impl Iterator<Item = &'i Inst> + Clone,
     ) -> f32 {
         let (target, block) = (self.target, &self.function[self.block]);
-        let (cycles, residue) = (cost::run(target, pipeline, []) as f32, pipeline.residue());
-        if residue.is_empty() {
-            return cycles;
-        }
-        if self.range.end < block.insts.len() {
-            return cycles
-                + carried_stall(target, &residue, 0, &block.insts[self.range.end..]) as f32;
-        }
-        let stall = |successor: BlockId| {
-            let penalty = cost::penalty(target, self.function, self.places, self.block, successor);
-            let stall = if successor == self.block && self.range.start == 0 {
-                carried_stall(target, &residue, penalty, insts.clone())
-            } else {
-                carried_stall(target, &residue, penalty, &self.function[successor].insts)
-            };
-            block.probability(successor) * stall as f32
+        let is_last = self.range.end == block.insts.len();
+        let Some(carry) = pipeline.carry() else {
+            return cost::run(target, pipeline, []) as f32;
         };
-        cycles + block.successors().take(2).map(stall).sum::<f32>()
+        if is_last && block.successors().next().is_none() {
+            return pipeline.elapsed() as f32;
+        }
+        let time = pipeline.time();
+        let delay = |pipeline: &mut Pipeline, penalty: u32, following: &[Inst]| {
+            let head = cost::head(target, following).iter();
+            cost::delay(target, pipeline, Some(&carry), penalty, head).max(0.0)
+        };
+        if !is_last {
+            return time + delay(pipeline, 0, &block.insts[self.range.end..]);
+        }
+        let penalty = |to| cost::penalty(target, self.function, self.places, self.block, to);
+        if self.is_loop() {
+            // One more turn shows what each order does to itself.
+            let again = penalty(self.block);
+            return self.start + cost::time_after(target, pipeline, Some(&carry), again, insts);
+        }
+        let delays = block.successors().take(2).map(|to| {
+            block.probability(to) * delay(pipeline, penalty(to), &self.function[to].insts)
+        });
+        time + delays.sum::<f32>()
+    }
+
+    /// Whether it is a whole block that mostly goes back to its own start.
+    pub fn is_loop(&self) -> bool {
+        let block = &self.function[self.block];
+        self.range.len() == block.insts.len()
+            && block.destination() == Some(self.block)
+            && block.probability(self.block) > 0.5
     }
 
     /// No order can be faster than this.
@@ -109,42 +126,50 @@ impl Region<'_> {
                     .forward
                     .taken
             });
-        (slots.div_ceil(self.target.core.issue_width.into()) + stalls + u32::from(call)) as f32
+        let width = f32::from(self.target.core.issue_width);
+        let least = self.start + slots as f32 / width + (stalls + u32::from(call)) as f32;
+        if self.target.core.has_interlocks {
+            least
+        } else {
+            least.ceil()
+        }
     }
 }
 
-/// Gives `improve` each region in turn, with what is live after each of its instructions, and puts
-/// what it returns in the region's place. Returns how often that was. If `improve` returns nothing, it
-/// must leave the pipeline as pricing the region leaves it.
+/// The registers around a region.
+pub struct Registers {
+    /// What is live after each of its instructions.
+    pub live: Vec<RegSet>,
+    /// What it may use while they are dead.
+    pub spare: RegSet,
+}
+
+/// The predecessor that most often leads to a block, among those that come before it.
+pub fn main_predecessor(function: &Function, cfg: &Cfg, id: BlockId) -> Option<BlockId> {
+    let earlier = cfg.predecessors(id).iter().copied();
+    let weight = |from: &BlockId| function[*from].edge_weight(id);
+    earlier
+        .filter(|&from| !cfg.is_retreating(from, id))
+        .max_by(|a, b| weight(a).total_cmp(&weight(b)))
+}
+
+/// Gives `improve` each region in turn, with a pipeline to work in, and puts what it returns in the
+/// region's place. Returns how often that was.
 pub fn for_each_region(
     target: &Target,
     function: &mut Function,
-    mut improve: impl FnMut(
-        &Region,
-        &mut Pipeline,
-        &mut dyn FnMut() -> Vec<RegSet>,
-    ) -> Option<Vec<Inst>>,
+    mut improve: impl FnMut(&Region, &mut Pipeline, &mut dyn FnMut() -> Registers) -> Option<Vec<Inst>>,
 ) -> u32 {
     let (cfg, places) = (Cfg::new(function), cost::places(function));
     let mut pipeline = Pipeline::new(target);
-    let mut residues = vec![Residue::new(); function.blocks.len()];
-    let (mut liveness, mut changes) = (None, 0);
+    let mut exits: Vec<Option<Carry>> = vec![None; function.blocks.len()];
+    let (mut analyses, mut changes) = (None, 0);
     for &id in &cfg.order {
-        let earlier = cfg.predecessors(id).iter().max_by(|&&a, &&b| {
-            function[a]
-                .edge_weight(id)
-                .total_cmp(&function[b].edge_weight(id))
+        let mut entry = main_predecessor(function, &cfg, id).and_then(|from| {
+            pipeline.resume(Some(exits[from.index()].as_ref()?));
+            pipeline.lose(cost::penalty(target, function, &places, from, id).into());
+            pipeline.carry()
         });
-        let mut entry =
-            earlier
-                .filter(|_| target.core.has_interlocks)
-                .map_or(Residue::new(), |&from| {
-                    let penalty = cost::penalty(target, function, &places, from, id) as u16;
-                    residues[from.index()]
-                        .iter()
-                        .map(|&(var, age, write)| (var, age + penalty, write))
-                        .collect()
-                });
         // Changes within a region leave alone what is live around it.
         let mut live = Vec::new();
         let mut start = 0;
@@ -158,35 +183,50 @@ pub fn for_each_region(
                 .position(is_last)
                 .map_or(rest.len().min(LONGEST_REGION), |last| last + 1);
             let range = start..start + length;
-            let region = Region {
+            let mut region = Region {
                 target,
                 function,
                 block: id,
                 range: range.clone(),
                 entry,
                 keeps_last: is_last(&rest[length - 1]),
+                start: 0.0,
                 places: &places,
             };
-            let mut live_after = || {
-                if live.is_empty() {
-                    liveness
-                        .get_or_insert_with(|| Liveness::new(target, function))
-                        .after_each(target, function, id, &mut live);
-                }
-                live[range.clone()].to_vec()
-            };
-            let better = improve(&region, &mut pipeline, &mut live_after);
-            if let Some(better) = &better {
-                region.price(&mut pipeline, better.iter());
+            if region.is_loop() {
+                pipeline.resume(region.entry.as_ref());
+                cost::run(target, &mut pipeline, rest);
+                pipeline.lose(cost::penalty(target, function, &places, id, id).into());
+                region.entry = pipeline.carry();
             }
-            entry = pipeline.residue();
+            pipeline.resume(region.entry.as_ref());
+            region.start = pipeline.time();
+            let mut registers = || {
+                let (liveness, spare) = analyses.get_or_insert_with(|| {
+                    let spare = Spare::new(target, function, &cfg);
+                    (Liveness::new(target, function), spare)
+                });
+                if live.is_empty() {
+                    liveness.after_each(target, function, id, &mut live);
+                }
+                Registers {
+                    live: live[range.clone()].to_vec(),
+                    spare: spare.throughout(id),
+                }
+            };
+            let better = (length - usize::from(region.keeps_last) > 1)
+                .then(|| improve(&region, &mut pipeline, &mut registers))
+                .flatten();
+            pipeline.resume(region.entry.as_ref());
             if let Some(better) = better {
-                function[id].insts.splice(range, better);
+                function[id].insts.splice(range.clone(), better);
                 changes += 1;
             }
+            cost::run(target, &mut pipeline, &function[id].insts[range]);
+            entry = pipeline.carry();
             start += length;
         }
-        residues[id.index()] = entry;
+        exits[id.index()] = entry;
     }
     changes
 }
@@ -200,12 +240,10 @@ pub fn schedule(
 ) -> u32 {
     let mut graph = Graph::default();
     let mut trial = Pipeline::new(target);
-    for_each_region(target, function, |region, pipeline, live_after| {
+    for_each_region(target, function, |region, pipeline, registers| {
         let insts = region.insts();
         let (mut lowest, least) = (region.price(pipeline, insts.iter()), region.least_cycles());
-        if insts.len() - usize::from(region.keeps_last) < 2
-            || (lowest <= least && observer.is_none())
-        {
+        if lowest <= least && observer.is_none() {
             return None;
         }
         let bytes = |insts: &[Inst]| {
@@ -221,7 +259,7 @@ pub fn schedule(
                     target,
                     region.function,
                     insts,
-                    &live_after(),
+                    &registers(),
                     effort.may_grow,
                 )
             } else {
@@ -237,7 +275,7 @@ pub fn schedule(
             graph.build(target, candidates, true);
             for &priority in effort.priorities {
                 let mut steps = observer.is_some().then(Vec::new);
-                trial.restart(&region.entry);
+                trial.resume(region.entry.as_ref());
                 let order = list::order(
                     target,
                     candidates,

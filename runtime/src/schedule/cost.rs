@@ -1,8 +1,11 @@
 //! The price of a function: its blocks' cycles and its edges' penalties, by their weights.
 
-use super::pipeline::{Cycle, Issue, Pipeline, Residue, Tag};
+use super::pipeline::{Carry, Cycle, Issue, Pipeline, Residue, Tag};
 use crate::ir::{BlockId, Function, Inst};
 use crate::machine::{BARRIER, Flow, Target};
+
+/// How many cycles' worth of a block's first instructions can feel what came before it.
+const HEAD_CYCLES: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cost {
@@ -26,11 +29,11 @@ pub fn price(target: &Target, function: &Function) -> Cost {
     for (id, block) in function.laid_out() {
         pipeline.restart(&[]);
         let mut cycles = run(target, &mut pipeline, &block.insts) as f64;
-        let residue = pipeline.residue();
+        let end = Ending::of(target, &pipeline);
         for successor in block.successors() {
             let penalty = penalty(target, function, &places, id, successor);
-            let stall = carried_stall(target, &residue, penalty, &function[successor].insts);
-            cycles += f64::from(block.probability(successor)) * f64::from(penalty + stall);
+            let carried = end.carried(&mut pipeline, function, id, successor, penalty);
+            cycles += f64::from(block.probability(successor)) * (f64::from(penalty) + carried);
         }
         if let Some(exit) = block
             .terminator(target)
@@ -45,6 +48,108 @@ pub fn price(target: &Target, function: &Function) -> Cost {
         }
     }
     cost
+}
+
+/// What a block leaves to its successors.
+pub struct Ending<'t> {
+    target: &'t Target,
+    residue: Residue,
+    /// On a core that issues several instructions at once: its state, and its last cycle's open part.
+    shared: Option<(Carry, f32)>,
+}
+
+impl<'t> Ending<'t> {
+    /// That of the block which `pipeline` has just issued.
+    pub fn of(target: &'t Target, pipeline: &Pipeline) -> Ending<'t> {
+        let carry = (target.core.issue_width > 1).then(|| pipeline.carry());
+        let open = pipeline.elapsed() as f32 - pipeline.time();
+        Ending {
+            target,
+            residue: pipeline.residue(),
+            shared: carry.flatten().map(|carry| (carry, open)),
+        }
+    }
+
+    /// What the edge adds to its penalty and to the cycles that the two blocks take by themselves.
+    /// It is negative where they share a cycle.
+    pub fn carried(
+        &self,
+        scratch: &mut Pipeline,
+        function: &Function,
+        from: BlockId,
+        to: BlockId,
+        penalty: u32,
+    ) -> f64 {
+        let (target, following) = (self.target, &function[to].insts);
+        let Some((carry, open)) = &self.shared else {
+            return carried_stall(target, &self.residue, penalty, following).into();
+        };
+        let felt = if from == to {
+            following
+        } else {
+            head(target, following)
+        };
+        (delay(target, scratch, Some(carry), penalty, felt.iter()) - open).into()
+    }
+}
+
+pub fn head<'a>(target: &Target, insts: &'a [Inst]) -> &'a [Inst] {
+    let length = HEAD_CYCLES * usize::from(target.core.issue_width);
+    &insts[..insts.len().min(length)]
+}
+
+/// The time that `insts` take after an edge, without its penalty. It leaves them issued.
+pub fn time_after<'a>(
+    target: &Target,
+    pipeline: &mut Pipeline,
+    carry: Option<&Carry>,
+    penalty: u32,
+    insts: impl IntoIterator<Item = &'a Inst>,
+) -> f32 {
+    pipeline.resume(carry);
+    let start = pipeline.time() + penalty as f32;
+    pipeline.lose(penalty.into());
+    let cycles = run(target, pipeline, insts);
+    if target.core.has_interlocks {
+        pipeline.time() - start
+    } else {
+        cycles as f32 - start
+    }
+}
+
+/// The time that a loop of one block takes to go round once it has settled, without its penalty.
+pub fn steady_time<'a>(
+    target: &Target,
+    insts: impl Iterator<Item = &'a Inst> + Clone,
+    penalty: u32,
+) -> f32 {
+    let mut pipeline = Pipeline::new(target);
+    let times: [f32; 6] = std::array::from_fn(|_| {
+        let carry = pipeline.carry();
+        time_after(
+            target,
+            &mut pipeline,
+            carry.as_ref(),
+            penalty,
+            insts.clone(),
+        )
+    });
+    times[2..].iter().sum::<f32>() / 4.0
+}
+
+/// How much longer `insts` take after an edge than on an empty pipeline.
+pub fn delay<'a>(
+    target: &Target,
+    scratch: &mut Pipeline,
+    carry: Option<&Carry>,
+    penalty: u32,
+    insts: impl Iterator<Item = &'a Inst> + Clone,
+) -> f32 {
+    if carry.is_none_or(|carry| carry.is_over_after(penalty)) {
+        return 0.0;
+    }
+    time_after(target, scratch, carry, penalty, insts.clone())
+        - time_after(target, scratch, None, 0, insts)
 }
 
 /// Each block's place in the layout.

@@ -447,7 +447,7 @@ fn may_overlap(a: &Access, b: &Access) -> bool {
 }
 
 /// Whether `inst` reads `base` only for its address, and has room for `amount` in its offset.
-fn can_cross(target: &Target, inst: &Inst, base: Var, amount: i64) -> bool {
+pub(super) fn can_cross(target: &Target, inst: &Inst, base: Var, amount: i64) -> bool {
     inst.address(target)
         .is_some_and(|address| address.0 == base)
         && !inst.is_fixed()

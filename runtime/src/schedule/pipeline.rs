@@ -1,11 +1,9 @@
 //! The one model of an in-order pipeline. The schedulers, the reports and the simulator all price
 //! code by issuing it here.
 
-use super::turns::Turns;
+use super::slots::Slots;
 use crate::asm::{Operand, Var};
-use crate::machine::{
-    Instruction, OpInfo, Opcode, OverwritePolicy, ReadId, Target, WriteId, WriteTiming,
-};
+use crate::machine::{OpInfo, Opcode, OverwritePolicy, ReadId, Target, WriteId};
 use smallvec::SmallVec;
 
 pub type Cycle = u64;
@@ -18,6 +16,9 @@ pub const EARLIER: Tag = Tag::MAX;
 
 /// Longer than any latency, so that skipping this many cycles empties the pipeline.
 const DRAIN: Cycle = 1 << 18;
+
+/// The bytes of an access whose address is not known.
+const ANYWHERE: (u64, u64) = (0, u64::MAX);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -43,7 +44,7 @@ pub enum Cause {
     Completion {
         after: Tag,
     },
-    /// A load follows a store to the same bytes too closely.
+    /// An access follows a store to the same bytes too closely.
     Replay {
         store: Tag,
     },
@@ -57,7 +58,7 @@ pub struct Issue {
 
 impl Issue {
     #[inline]
-    fn wait(&mut self, cycle: Cycle, cause: Cause) {
+    pub(super) fn wait(&mut self, cycle: Cycle, cause: Cause) {
         if cycle > self.cycle {
             *self = Issue { cycle, cause };
         }
@@ -83,6 +84,17 @@ const LONG_AGO: Written = Written {
     by: EARLIER,
 };
 
+impl Written {
+    fn shifted(self, shift: impl Fn(Cycle) -> Cycle) -> Written {
+        Written {
+            issued: shift(self.issued),
+            floor: shift(self.floor),
+            by: EARLIER,
+            ..self
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Stored {
     cycle: Cycle,
@@ -90,18 +102,38 @@ struct Stored {
     by: Tag,
 }
 
+impl Stored {
+    fn shifted(self, shift: impl Fn(Cycle) -> Cycle) -> Stored {
+        Stored {
+            cycle: shift(self.cycle),
+            by: EARLIER,
+            ..self
+        }
+    }
+}
+
+/// All that a pipeline carries from one block into the next. Its times count from long before.
+#[derive(Clone)]
+pub struct Carry {
+    slots: Slots,
+    results: SmallVec<[(Var, Written); 4]>,
+    stores: [Stored; 4],
+    /// For how many cycles it can make a difference.
+    lasts: Cycle,
+}
+
+impl Carry {
+    pub fn is_over_after(&self, cycles: u32) -> bool {
+        self.lasts <= cycles.into()
+    }
+}
+
 #[derive(Clone)]
 pub struct Pipeline<'t> {
     target: &'t Target,
     /// Cycles are given out relative to this.
     origin: Cycle,
-    /// The cycle that is being filled, and how many of its slots are taken.
-    cycle: Cycle,
-    slots: u8,
-    blocked: (Cycle, Tag),
-    completion: (Cycle, Tag),
-    units: SmallVec<[(Cycle, Tag); 8]>,
-    turns: SmallVec<[Turns; 1]>,
+    slots: Slots,
     results: Vec<Written>,
     /// Holds every register whose result is on its way, and perhaps others.
     slow_results: Vec<Var>,
@@ -113,12 +145,7 @@ impl<'t> Pipeline<'t> {
         Pipeline {
             target,
             origin: DRAIN,
-            cycle: DRAIN,
-            slots: 0,
-            blocked: (0, EARLIER),
-            completion: (0, EARLIER),
-            units: SmallVec::from_elem((0, EARLIER), target.core.units.len()),
-            turns: Turns::of(target.core),
+            slots: Slots::new(target, DRAIN),
             results: vec![LONG_AGO; target.isa.registers.len()],
             slow_results: Vec::new(),
             stores: Default::default(),
@@ -127,12 +154,9 @@ impl<'t> Pipeline<'t> {
 
     /// Starts again at cycle 0, with only `residue` on its way.
     pub fn restart(&mut self, residue: &[(Var, u16, WriteId)]) {
-        self.origin = self.cycle + DRAIN;
-        (self.cycle, self.slots) = (self.origin, 0);
+        self.origin = self.slots.cycle + DRAIN;
+        self.slots.restart(self.origin);
         self.slow_results.clear();
-        for group in &mut self.turns {
-            *group = Turns::new(group.members);
-        }
         for &(var, age, write) in residue {
             let issued = self.origin - Cycle::from(age);
             *self.result_mut(var) = Written {
@@ -144,25 +168,69 @@ impl<'t> Pipeline<'t> {
         }
     }
 
+    /// The state as it stands. A core without interlocks drains first, and so carries nothing.
+    pub fn carry(&self) -> Option<Carry> {
+        let (core, now) = (self.target.core, self.slots.cycle);
+        core.has_interlocks.then_some(())?;
+        let shift = |cycle: Cycle| (cycle + DRAIN).saturating_sub(now);
+        let mut end = self.slots.settled().max(self.origin + self.elapsed());
+        if core.store_to_load_penalty > 0 {
+            end = end.max(self.stores[0].cycle + 1 + Cycle::from(core.store_to_load_window));
+        }
+        let mut results = SmallVec::<[(Var, Written); 4]>::new();
+        for &var in &self.slow_results {
+            if self.arrival(var) > now && results.iter().all(|entry| entry.0 != var) {
+                end = end.max(self.arrival(var));
+                results.push((var, self.results[var.index()].shifted(shift)));
+            }
+        }
+        (end > now).then(|| Carry {
+            slots: self.slots.shifted(shift),
+            results,
+            stores: self.stores.map(|store| store.shifted(shift)),
+            lasts: end - now,
+        })
+    }
+
+    /// Starts again in cycle 0 where `carry` left off, or with an empty pipeline.
+    pub fn resume(&mut self, carry: Option<&Carry>) {
+        let before = self.slots.cycle;
+        self.restart(&[]);
+        let Some(carry) = carry else { return };
+        let shift = |cycle: Cycle| cycle + before;
+        self.slots = carry.slots.shifted(shift);
+        self.stores = carry.stores.map(|store| store.shifted(shift));
+        for &(var, result) in &carry.results {
+            *self.result_mut(var) = result.shifted(shift);
+            self.slow_results.push(var);
+        }
+    }
+
     /// The last issue cycle plus one, and any cycles for which the pipeline is held after it.
     pub fn elapsed(&self) -> Cycle {
-        (self.cycle + Cycle::from(self.slots > 0)).max(self.blocked.0) - self.origin
+        let slots = &self.slots;
+        (slots.cycle + Cycle::from(slots.taken > 0)).max(slots.blocked.0) - self.origin
+    }
+
+    /// The same, less the part of the last cycle that is still open to the next instructions.
+    #[inline]
+    pub fn time(&self) -> f32 {
+        let width = self.target.core.issue_width;
+        let gone = self.slots.position(self.target) - self.origin * Cycle::from(width);
+        gone as f32 / f32::from(width)
     }
 
     /// The first cycle in which an instruction with no hazard would issue.
     #[inline]
     pub fn now(&self) -> Cycle {
-        self.cycle.max(self.blocked.0) - self.origin
+        self.slots.now() - self.origin
     }
 
     /// The cycle by which every result has arrived and every unit is free.
     pub fn drained(&self) -> Cycle {
         let results = self.slow_results.iter().map(|&var| self.arrival(var));
-        let latest = results.chain(self.units.iter().map(|unit| unit.0)).max();
-        latest
-            .unwrap_or(0)
-            .saturating_sub(self.origin)
-            .max(self.elapsed())
+        let latest = results.fold(self.slots.idle(), Cycle::max);
+        latest.saturating_sub(self.origin).max(self.elapsed())
     }
 
     /// What is still on its way in the next cycle.
@@ -187,8 +255,8 @@ impl<'t> Pipeline<'t> {
     }
 
     pub fn wait_until(&mut self, cycle: Cycle) {
-        if self.origin + cycle > self.cycle {
-            (self.cycle, self.slots) = (self.origin + cycle, 0);
+        if self.origin + cycle > self.slots.cycle {
+            (self.slots.cycle, self.slots.taken) = (self.origin + cycle, 0);
         }
     }
 
@@ -204,8 +272,7 @@ impl<'t> Pipeline<'t> {
     pub fn earliest(&self, opcode: Opcode, operands: &[Operand]) -> Issue {
         let info = self.target.info(opcode);
         let mut issue = self.ready(info, operands, self.apparent_address(info, operands));
-        self.find_slot(&mut issue, self.target.timing(info.record.write));
-        self.await_completion(&mut issue, info.record);
+        self.slots.await_start(self.target, info.record, &mut issue);
         issue.cycle -= self.origin;
         issue
     }
@@ -228,20 +295,7 @@ impl<'t> Pipeline<'t> {
         let info = self.target.info(opcode);
         let record = info.record;
         let mut issue = self.ready(info, operands, address);
-        for &part in record.parts {
-            self.find_slot(&mut issue, self.target.timing(part));
-            self.occupy(issue.cycle, self.target.timing(part), tag);
-            issue.cycle += Cycle::from(self.target.latency(part, ReadId(0)));
-            issue.cycle = issue.cycle.max(self.cycle);
-        }
-        let timing = self.target.timing(record.write);
-        self.find_slot(&mut issue, timing);
-        self.await_completion(&mut issue, record);
-        self.occupy(issue.cycle, timing, tag);
-        if self.keeps_order(record) {
-            let last = self.latencies(record).fold(0, Cycle::max);
-            self.completion = (issue.cycle + last, tag);
-        }
+        self.slots.take(self.target, record, &mut issue, tag);
         for (slot, operand) in record.operands.iter().zip(operands) {
             if let (Some(write), Some(var)) = (slot.write, operand.defined()) {
                 self.produce(var, write, issue.cycle, tag);
@@ -250,11 +304,11 @@ impl<'t> Pipeline<'t> {
         for &(reg, write) in record.implicit_defs {
             self.produce(reg.into(), write, issue.cycle, tag);
         }
-        if let Some(address) = address.filter(|_| info.stores) {
+        if info.stores && (address.is_some() || !self.target.core.has_interlocks) {
             self.stores.rotate_right(1);
             self.stores[0] = Stored {
                 cycle: issue.cycle,
-                bytes: byte_range(info, address),
+                bytes: address.map_or(ANYWHERE, |address| byte_range(info, address)),
                 by: tag,
             };
         }
@@ -264,7 +318,7 @@ impl<'t> Pipeline<'t> {
 
     #[inline]
     fn apparent_address(&self, info: &OpInfo, operands: &[Operand]) -> Option<u64> {
-        if self.target.core.store_to_load_penalty == 0 {
+        if self.target.core.store_to_load_penalty == 0 && self.target.core.has_interlocks {
             return None;
         }
         let (base, offset) = (*info.addresses.first()?)?.of_operands(operands)?;
@@ -276,10 +330,11 @@ impl<'t> Pipeline<'t> {
     fn ready(&self, info: &OpInfo, operands: &[Operand], address: Option<u64>) -> Issue {
         let (core, record) = (self.target.core, info.record);
         let mut issue = Issue {
-            cycle: self.cycle,
+            cycle: self.slots.cycle,
             cause: Cause::None,
         };
-        issue.wait(self.blocked.0, Cause::Blocked { by: self.blocked.1 });
+        let (unblocked, by) = self.slots.blocked;
+        issue.wait(unblocked, Cause::Blocked { by });
         for (slot, operand) in record.operands.iter().zip(operands) {
             if let (Some(read), Some(var)) = (slot.read, operand.used()) {
                 self.await_operand(&mut issue, var, read);
@@ -306,7 +361,45 @@ impl<'t> Pipeline<'t> {
                 );
             }
         }
+        if !core.has_interlocks && info.accesses_memory() {
+            // The accesses of a bundle happen at once, so none may depend on a store beside it.
+            let bytes = address.map_or(ANYWHERE, |address| byte_range(info, address));
+            let mut beside = self.stores.iter().filter(|each| each.cycle == issue.cycle);
+            if let Some(store) = beside.find(|store| !are_apart(store.bytes, bytes)) {
+                issue.wait(issue.cycle + 1, Cause::Replay { store: store.by });
+            }
+        }
         issue
+    }
+
+    /// The cycles from now until an instruction's operands are ready, counting only those that
+    /// `counts` accepts.
+    pub(super) fn operand_wait(
+        &self,
+        opcode: Opcode,
+        operands: &[Operand],
+        counts: impl Fn(Var) -> bool,
+    ) -> Cycle {
+        let record = self.target.info(opcode).record;
+        let named = record.operands.iter().zip(operands);
+        let named = named.filter_map(|(slot, operand)| Some((operand.used()?, slot.read?)));
+        let hidden = record.implicit_uses.iter();
+        let mut issue = Issue {
+            cycle: self.slots.cycle,
+            cause: Cause::None,
+        };
+        for (var, read) in named.chain(hidden.map(|&(reg, read)| (reg.into(), read))) {
+            if counts(var) {
+                self.await_operand(&mut issue, var, read);
+            }
+        }
+        issue.cycle - self.slots.cycle
+    }
+
+    /// The slots and units, with the cycle that is being filled as cycle 0.
+    pub(super) fn slots(&self) -> Slots {
+        let now = self.slots.cycle;
+        self.slots.shifted(|cycle| cycle.saturating_sub(now))
     }
 
     #[inline]
@@ -335,87 +428,6 @@ impl<'t> Pipeline<'t> {
                     producer: result.by,
                 },
             );
-        }
-    }
-
-    /// Delays `issue` until there are slots and units for it.
-    #[inline]
-    fn find_slot(&self, issue: &mut Issue, timing: &WriteTiming) {
-        let core = self.target.core;
-        // What no cycle could hold starts in any free slot, and runs over.
-        let must_wait = timing.micro_ops <= core.issue_width
-            && self.slots.saturating_add(timing.micro_ops) > core.issue_width;
-        if self.slots > 0 && (timing.begins_group || must_wait) {
-            issue.wait(self.cycle + 1, Cause::None);
-        }
-        for resource in timing.resources {
-            let units = resource
-                .units
-                .iter()
-                .map(|&unit| self.units[usize::from(unit)]);
-            if let Some((free, holder)) = units.min_by_key(|unit| unit.0) {
-                issue.wait(
-                    free,
-                    Cause::Unit {
-                        name: resource.name,
-                        holder,
-                    },
-                );
-            }
-        }
-    }
-
-    #[inline]
-    fn keeps_order(&self, record: &Instruction) -> bool {
-        self.target.core.completes_in_order
-            && !self.target.timing(record.write).retires_out_of_order
-    }
-
-    /// Its own latency, and that of each result.
-    fn latencies(&self, record: &Instruction) -> impl Iterator<Item = Cycle> {
-        let named = record.operands.iter().filter_map(|slot| slot.write);
-        let hidden = record.implicit_defs.iter().map(|&(_, write)| write);
-        let writes = named.chain(hidden).chain([record.write]);
-        writes.map(|write| self.target.timing(write).latency.into())
-    }
-
-    /// Delays `issue` until its first result would not overtake an older instruction's last.
-    #[inline]
-    fn await_completion(&self, issue: &mut Issue, record: &Instruction) {
-        if self.keeps_order(record) {
-            let (cycle, after) = self.completion;
-            let first = self.latencies(record).fold(Cycle::MAX, Cycle::min);
-            issue.wait(cycle.saturating_sub(first), Cause::Completion { after });
-        }
-    }
-
-    #[inline]
-    fn occupy(&mut self, cycle: Cycle, timing: &WriteTiming, tag: Tag) {
-        let width = self.target.core.issue_width;
-        for resource in timing.resources {
-            let is_free = |unit: u8| self.units[usize::from(unit)].0 <= cycle;
-            let mut groups = self.turns.iter_mut();
-            let chosen = match groups.find(|group| group.members == resource.units) {
-                Some(group) => group.choose(is_free),
-                None => resource.units.iter().copied().find(|&unit| is_free(unit)),
-            };
-            if let Some(unit) = chosen {
-                self.units[usize::from(unit)] = (cycle + Cycle::from(resource.cycles), tag);
-                self.turns
-                    .iter_mut()
-                    .for_each(|group| group.note_work(unit));
-            }
-        }
-        let taken = if cycle == self.cycle { self.slots } else { 0 };
-        (self.cycle, self.slots) = (cycle, taken.saturating_add(timing.micro_ops));
-        while self.slots >= width {
-            (self.cycle, self.slots) = (self.cycle + 1, self.slots - width);
-        }
-        if timing.ends_group && self.slots > 0 {
-            (self.cycle, self.slots) = (self.cycle + 1, 0);
-        }
-        if timing.stall > 0 {
-            self.blocked = (cycle + 1 + Cycle::from(timing.stall), tag);
         }
     }
 
@@ -465,4 +477,9 @@ impl<'t> Pipeline<'t> {
 
 fn byte_range(info: &OpInfo, address: u64) -> (u64, u64) {
     (address, address.wrapping_add(info.access_bytes.into()))
+}
+
+/// Apparent addresses that are far from each other have different bases, and so could be anything.
+fn are_apart(a: (u64, u64), b: (u64, u64)) -> bool {
+    a.0.abs_diff(b.0) < 1 << 31 && (a.1 <= b.0 || b.1 <= a.0)
 }

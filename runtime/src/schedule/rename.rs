@@ -1,6 +1,8 @@
 //! Gives short-lived values the registers that have been idle longest, so that fewer dependences are false.
 
-use crate::ir::{Flags, Function, Inst};
+use super::blocks::Registers;
+use crate::analysis::cfg::Cfg;
+use crate::ir::{BlockId, Flags, Function, Inst};
 use crate::machine::{Reg, RegSet, Target};
 use smallvec::SmallVec;
 
@@ -16,30 +18,79 @@ struct Value {
     operands: SmallVec<[(u32, u8); 4]>,
 }
 
-/// The registers that any block may use while they are dead.
-pub fn temporaries(target: &Target, function: &Function) -> RegSet {
-    let convention = &target.isa.convention;
-    target.call_clobbers - function.reserved - RegSet::of(convention.return_address)
+/// The registers that each block may use while they are dead: those that no caller counts on, and
+/// those that are saved on every way to it.
+pub struct Spare {
+    temporaries: RegSet,
+    saved: Vec<RegSet>,
 }
 
-/// `insts` with other registers, if any could change. `live` is what is live after each.
+impl Spare {
+    pub fn new(target: &Target, function: &Function, cfg: &Cfg) -> Spare {
+        let convention = &target.isa.convention;
+        let linked = convention.frame_pointer.into_iter();
+        let barred = function.reserved | linked.chain([convention.return_address]).collect();
+        let mut saved = vec![RegSet::EMPTY; function.blocks.len()];
+        let mut leaving = saved.clone();
+        // No loop holds a restore without its save, so the forward edges say all.
+        for &id in cfg.order.iter().filter(|_| function.restriction.is_none()) {
+            let earlier = cfg.predecessors(id).iter();
+            let earlier = earlier.filter(|&&from| !cfg.is_retreating(from, id));
+            let entering = earlier
+                .map(|from| leaving[from.index()])
+                .reduce(|a, b| a & b);
+            let mut throughout = entering.unwrap_or_default();
+            let mut now = throughout;
+            for inst in &function[id].insts {
+                if inst.flags.has(Flags::SAVE) {
+                    now |= inst.own_reads(target) & convention.preserved;
+                } else if inst.flags.has(Flags::RESTORE) {
+                    now -= inst.own_writes(target);
+                    throughout &= now;
+                }
+            }
+            (saved[id.index()], leaving[id.index()]) = (throughout, now);
+        }
+        let barred = barred | RegSet::of(convention.stack_pointer);
+        saved.iter_mut().for_each(|saved| *saved -= barred);
+        Spare {
+            temporaries: target.call_clobbers - barred,
+            saved,
+        }
+    }
+
+    pub fn throughout(&self, block: BlockId) -> RegSet {
+        self.temporaries | self.saved[block.index()]
+    }
+}
+
+/// Whether an instruction's operands must keep their registers.
+pub(super) fn is_rigid(target: &Target, inst: &Inst) -> bool {
+    inst.is_boundary()
+        || inst.flags.has(Flags::KEPT | Flags::SAVE | Flags::RESTORE)
+        || target.info(inst.opcode).record.has_fixed_registers
+}
+
+/// `insts` with other registers, if any could change.
 pub fn spread(
     target: &Target,
     function: &Function,
     insts: &[Inst],
-    live: &[RegSet],
+    &Registers { ref live, spare }: &Registers,
     may_grow: bool,
 ) -> Option<Vec<Inst>> {
     let values = local_values(target, function, insts, live);
     let pool = values
         .iter()
-        .fold(temporaries(target, function), |pool, value| {
-            pool | RegSet::of(value.reg)
-        });
+        .fold(spare, |pool, value| pool | RegSet::of(value.reg));
     let mut busy: Vec<RegSet> = insts
         .iter()
         .zip(live)
-        .map(|(inst, &live)| live | inst.own_writes(target))
+        .map(|(inst, &live)| {
+            let is_distinct = target.info(inst.opcode).record.has_distinct_outputs;
+            let inputs = is_distinct.then(|| inst.own_reads(target));
+            live | inst.own_writes(target) | inputs.unwrap_or_default()
+        })
         .collect();
     let entering = insts[0].live_before(target, live[0]);
     let mut renamed: Option<Vec<Inst>> = None;
@@ -107,10 +158,7 @@ fn local_values(
     let mut current = [u16::MAX; 128];
     for (place, inst) in insts.iter().enumerate() {
         let info = target.info(inst.opcode);
-        let is_rigid = inst.is_boundary()
-            || inst.flags.has(Flags::KEPT | Flags::SAVE | Flags::RESTORE)
-            || info.record.has_fixed_registers
-            || info.record.has_distinct_outputs;
+        let is_rigid = is_rigid(target, inst);
         let hidden = info.implicit_uses
             | inst
                 .transfer
@@ -133,11 +181,8 @@ fn local_values(
                 .reg()
                 .and_then(|reg| values.get_mut(usize::from(current[reg.index()])))
             {
-                value.end = value.end.max(if inst.is_tied(target, slot) {
-                    place
-                } else {
-                    place - 1
-                });
+                let is_held = inst.is_tied(target, slot) || info.record.has_distinct_outputs;
+                value.end = value.end.max(if is_held { place } else { place - 1 });
                 value.allowed &= allowed(slot);
                 value.operands.push((place as u32, slot as u8));
             }

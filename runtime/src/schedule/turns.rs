@@ -37,6 +37,11 @@ impl Turns {
         }
     }
 
+    /// All that decides its later choices.
+    pub fn state(&self) -> (u32, u32) {
+        (self.waiting, self.ahead)
+    }
+
     fn next_round(&mut self) {
         self.waiting = Turns::new(self.members).waiting & !std::mem::take(&mut self.ahead);
     }

@@ -247,17 +247,21 @@ pub fn results<'i>(
 ) -> impl Iterator<Item = (Var, &'static Expr)> + use<'i> {
     let record = target.info(inst.opcode).record;
     let is_known = record.has_semantics && inst.transfer.is_none() && record.scratch_operands == 0;
-    let statements = if is_known { record.statements } else { &[] };
-    statements.iter().filter_map(|statement| match statement {
-        Statement::Set {
-            place: Place::Operand(slot),
-            value,
-        } => Some((
-            inst.operands[usize::from(*slot)]
-                .defined()
-                .filter(|var| var.is_virtual())?,
-            value,
-        )),
-        _ => None,
-    })
+    // The step of an access is known even where what it moves is not.
+    let step = target.info(inst.opcode).step.map(|step| step.0);
+    record
+        .statements
+        .iter()
+        .filter_map(move |statement| match statement {
+            Statement::Set {
+                place: Place::Operand(slot),
+                value,
+            } if is_known || step == Some(*slot) => Some((
+                inst.operands[usize::from(*slot)]
+                    .defined()
+                    .filter(|var| var.is_virtual())?,
+                value,
+            )),
+            _ => None,
+        })
 }

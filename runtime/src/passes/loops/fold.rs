@@ -8,8 +8,8 @@ use super::affine::{self, Affine, Atom, Form, Forms, Terms};
 use crate::analysis::cfg::{Cfg, Dominators};
 use crate::analysis::liveness::Liveness;
 use crate::asm::template;
-use crate::ir::idiom::{self, Access, Emitter};
-use crate::ir::{BlockId, Function, Inst, Memory, Operand, Var};
+use crate::ir::idiom::{self, Emitter};
+use crate::ir::{BlockId, Function, Inst, Memory, Operand, Var, address};
 use crate::machine::{Expr, ExprKind, Op, Target};
 use crate::ssa::{Definition, Index};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -114,7 +114,11 @@ impl Folder<'_> {
 
     fn address(&self, inst: &Inst) -> Option<Affine> {
         let info = self.target.info(inst.opcode);
-        let is_free = !inst.is_fixed() && inst.memory == Memory::Shared && !info.moves.is_empty();
+        let is_opaque_move = !info.record.has_semantics
+            && !info.record.has_side_effects
+            && inst.address(self.target).is_some();
+        let is_move = !info.moves.is_empty() || is_opaque_move;
+        let is_free = !inst.is_fixed() && inst.memory == Memory::Shared && is_move;
         let access = info.record.accesses.first().filter(|_| is_free)?;
         self.forms
             .of(inst, &access.address)
@@ -275,9 +279,9 @@ impl Folder<'_> {
             .and_then(|(slot, _)| inst.operands[usize::from(slot)].defined());
         let step = stepped
             .and_then(|var| self.written_from_anchor(&inst, var, self.forms.get(var)?, block));
-        let rebased = self
-            .find(address, block)
-            .and_then(|(base, offset)| rebased(self.target, out.function, &inst, base, offset));
+        let rebased = self.find(address, block).and_then(|(base, offset)| {
+            address::readdressed(self.target, out.function, &inst, base, offset)
+        });
         let Some(rebased) = rebased.filter(|_| step.is_some() == info.step.is_some()) else {
             match stepped {
                 Some(var) => self.anchor(var, block),
@@ -346,40 +350,4 @@ impl Folder<'_> {
             }
         }
     }
-}
-
-/// The same access, without any step of its base, at an offset from another register.
-fn rebased(
-    target: &Target,
-    function: &Function,
-    inst: &Inst,
-    base: Var,
-    offset: i64,
-) -> Option<Inst> {
-    let info = target.info(inst.opcode);
-    let displaced = || {
-        let (_, old) = inst.address(target)?;
-        let mut moved = inst.displaced(target, offset.checked_sub(old)?)?;
-        moved.set_use(target, info.addresses[0]?.base?.into(), base);
-        Some(moved)
-    };
-    let other_form = || {
-        let data = Vec::from_iter(info.moved(&inst.operands, 0).map(|each| each.1));
-        let wanted = Access {
-            is_store: info.stores,
-            data: &data,
-            shape: info.moves[0],
-            base,
-            offset,
-            step: None,
-        };
-        let new = idiom::access(target, function, &wanted)
-            .filter(|_| info.accesses_are_adjacent && info.loads != info.stores)?;
-        Some(Inst {
-            opcode: new.opcode,
-            operands: new.operands,
-            ..inst.clone()
-        })
-    };
-    displaced().or_else(other_form)
 }

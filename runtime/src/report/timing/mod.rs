@@ -131,7 +131,7 @@ fn least_cycles(blocks: &[BlockTiming]) -> f64 {
     let each = blocks.iter().map(|block| {
         let exits = block.exits.iter();
         let least = exits.fold(block.lower_bound as f64, |sum, exit| {
-            sum + exit.probability * exit.penalty as f64
+            sum + exit.probability * (exit.penalty as f64 + exit.carried.min(0.0))
         });
         block.weight * least
     });
@@ -233,7 +233,7 @@ impl<'a> Subject<'a> {
                 pressure: bound::pressure(self.target, block.insts.iter().map(|inst| (inst, 1.0))),
                 critical_path: dependence::critical_path(self, id, &dependences),
                 dependences,
-                exits: trace::exits(self, &pipeline, id),
+                exits: trace::exits(self, &mut pipeline, id),
             }
         });
         each.collect()

@@ -222,6 +222,9 @@ pub struct Exit {
     #[serde(serialize_with = "significant")]
     pub probability: f64,
     pub penalty: Cycle,
+    /// What the pipeline's state adds to the next block, less the part of a cycle that the two share.
+    #[serde(serialize_with = "rounded")]
+    pub carried: f64,
     /// How long the next block waits for a result of this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stall: Option<Stall>,

@@ -104,14 +104,16 @@ fn explain(target: &Target, cause: pipeline::Cause) -> Option<(Cause, &'static s
 }
 
 /// The ways out of a block that `pipeline` has just issued.
-pub(super) fn exits(subject: &Subject, pipeline: &Pipeline, id: BlockId) -> Vec<Exit> {
+pub(super) fn exits(subject: &Subject, pipeline: &mut Pipeline, id: BlockId) -> Vec<Exit> {
     let (target, block, residue) = (subject.target, &subject.function[id], pipeline.residue());
+    let ending = cost::Ending::of(target, pipeline);
     let exit = |to: BlockId| {
         let penalty = cost::penalty(target, subject.function, &subject.places, id, to);
         Exit {
             to: Some(subject.places[to.index()] as usize),
             probability: block.probability(to).into(),
             penalty: penalty.into(),
+            carried: ending.carried(pipeline, subject.function, id, to, penalty),
             stall: carried(subject, &residue, penalty, id, to),
         }
     };
@@ -122,6 +124,7 @@ pub(super) fn exits(subject: &Subject, pipeline: &Pipeline, id: BlockId) -> Vec<
             to: None,
             probability: 1.0,
             penalty: timing.forward.taken.into(),
+            carried: 0.0,
             stall: None,
         });
     }

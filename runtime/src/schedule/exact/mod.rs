@@ -1,0 +1,205 @@
+//! Searches for the shortest order of each region, with new registers for its short-lived values.
+//!
+//! Invariant: every dependence of the values holds, and no two live values share a register.
+//! The search proposes orders, and the pipeline model prices them as they would be written.
+//! Ends because: each round searches more widely, until its steps would exceed the budget.
+
+mod problem;
+mod search;
+mod values;
+
+use super::blocks::{self, Region, Registers};
+use super::cost;
+use super::graph::Graph;
+use super::pipeline::Pipeline;
+use crate::ir::{BlockId, Function, Inst};
+use crate::machine::{BARRIER, Target};
+use problem::Problem;
+use values::Values;
+
+/// The steps that each instruction brings to its region's budget, in a block that runs once a call.
+const STEPS_AN_INSTRUCTION: f32 = 600.0;
+/// How much less or more a cold or a hot block gets.
+const SHARES: (f32, f32) = (0.3, 8.0);
+const FIRST_BREADTH: usize = 4;
+const WIDENING: usize = 4;
+/// How many of a round's orders are given registers and priced.
+const MOST_PRICED: usize = 8;
+
+/// What is known of a block's order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Verdict {
+    pub block: BlockId,
+    /// How many cycles a better order might still save. With 0 it is proved optimal.
+    pub gap: u32,
+}
+
+/// Returns how many regions changed, and a verdict for each block that has a choice of orders.
+pub(crate) fn schedule(
+    target: &Target,
+    function: &mut Function,
+    may_grow: bool,
+) -> (u32, Vec<Verdict>) {
+    let (mut graph, mut verdicts) = (Graph::default(), Vec::<Verdict>::new());
+    let changes = blocks::for_each_region(target, function, |region, pipeline, registers| {
+        let (better, gap) = improve(region, pipeline, &mut graph, registers, may_grow);
+        match verdicts
+            .last_mut()
+            .filter(|last| last.block == region.block)
+        {
+            Some(last) => last.gap += gap,
+            None => verdicts.push(Verdict {
+                block: region.block,
+                gap,
+            }),
+        }
+        better
+    });
+    (changes, verdicts)
+}
+
+/// The best order so far.
+struct Best<'a, 't> {
+    region: &'a Region<'a>,
+    pipeline: &'a mut Pipeline<'t>,
+    may_grow: bool,
+    insts: Option<Vec<Inst>>,
+    price: f32,
+    /// The slots of the shortest order that was priced. Another may be better for its neighbours.
+    shortest: u32,
+    /// An order must take fewer slots than this to have a chance.
+    ceiling: u32,
+}
+
+impl Best<'_, '_> {
+    /// The slots that `insts` take by themselves, and their price.
+    fn measure(&mut self, insts: &[Inst]) -> (u32, f32) {
+        let (region, pipeline) = (self.region, &mut *self.pipeline);
+        let (target, (last, body)) = (region.target, insts.split_last().expect("it is not empty"));
+        pipeline.resume(region.entry.as_ref());
+        cost::run(target, pipeline, body);
+        if last.opcode != BARRIER {
+            pipeline.issue(last.opcode, &last.operands, 0);
+        }
+        let time = if target.core.has_interlocks {
+            pipeline.time()
+        } else {
+            pipeline.drained() as f32
+        };
+        let slots = (time * f32::from(target.core.issue_width)).round() as u32;
+        (slots, region.price(pipeline, insts.iter()))
+    }
+
+    fn start(&mut self) {
+        (self.shortest, self.price) = self.measure(self.region.insts());
+        self.lower_ceiling(self.shortest);
+    }
+
+    /// An order that makes the next blocks wait can be beaten by one that is no shorter.
+    fn lower_ceiling(&mut self, slots: u32) {
+        let width = f32::from(self.region.target.core.issue_width);
+        let is_whole = self
+            .region
+            .insts()
+            .last()
+            .is_some_and(|last| !last.is_boundary());
+        let waited = (self.price * width - slots as f32 - 0.01)
+            .ceil()
+            .clamp(0.0, width);
+        self.ceiling = slots + if is_whole { waited as u32 } else { 0 };
+    }
+
+    fn offer(&mut self, mut insts: Vec<Inst>) {
+        insts.extend_from_slice(&self.region.insts()[insts.len()..]);
+        let (target, features) = (self.region.target, self.region.function.features);
+        let bytes = |insts: &[Inst]| {
+            insts
+                .iter()
+                .map(|inst| inst.size(target, features))
+                .sum::<u32>()
+        };
+        if self.may_grow || bytes(&insts) <= bytes(self.region.insts()) {
+            let (slots, price) = self.measure(&insts);
+            self.shortest = self.shortest.min(slots);
+            if price < self.price - 1e-3 {
+                (self.insts, self.price) = (Some(insts), price);
+                self.lower_ceiling(slots);
+            }
+        }
+    }
+
+    /// Searches ever more widely. Returns a lower bound, and whether the registers lasted.
+    fn pursue(&mut self, values: &Values, graph: &mut Graph, mut budget: u64) -> (u32, bool) {
+        let (region, target) = (self.region, self.region.target);
+        graph.build(target, &values.insts, true);
+        self.pipeline.resume(region.entry.as_ref());
+        let keeps_last = region.keeps_last && values.insts.len() == region.insts().len();
+        let problem = Problem::new(target, values, graph, self.pipeline, keeps_last);
+        let (mut least, mut breadth, mut margin) =
+            (search::first_bound(&problem), FIRST_BREADTH, 0);
+        let mut has_registers = true;
+        while least < self.ceiling {
+            let found = search::search(&problem, self.ceiling, breadth, margin);
+            least = least.max(found.least);
+            has_registers = found.orders.is_empty();
+            for order in found.orders.iter().take(MOST_PRICED) {
+                let arranged = graph.arrange(target, &values.insts, order);
+                if let Some(insts) = values.assign(target, &arranged, order) {
+                    self.offer(insts);
+                    has_registers = true;
+                }
+            }
+            budget = budget.saturating_sub(found.steps + 1);
+            if !has_registers && margin < 4 {
+                margin += 2;
+            } else if found.was_cut
+                && least < self.shortest
+                && found.steps * WIDENING as u64 <= budget
+            {
+                breadth *= WIDENING;
+            } else {
+                break;
+            }
+        }
+        (least, has_registers)
+    }
+}
+
+/// Returns a better order if it finds one, and the cycles by which the best may miss the optimum.
+fn improve(
+    region: &Region,
+    pipeline: &mut Pipeline,
+    graph: &mut Graph,
+    registers: &mut dyn FnMut() -> Registers,
+    may_grow: bool,
+) -> (Option<Vec<Inst>>, u32) {
+    let (target, insts) = (region.target, region.insts());
+    if region.price(pipeline, insts.iter()) <= region.least_cycles() {
+        return (None, 0);
+    }
+    let mut best = Best {
+        region,
+        pipeline,
+        may_grow,
+        insts: None,
+        price: 0.0,
+        shortest: 0,
+        ceiling: 0,
+    };
+    best.start();
+    let share = region.function[region.block]
+        .weight
+        .sqrt()
+        .clamp(SHARES.0, SHARES.1);
+    let budget = (STEPS_AN_INSTRUCTION * share * insts.len() as f32) as u64;
+    let values = Values::new(target, region.function, insts, &registers());
+    let (least, has_registers) = best.pursue(&values, graph, budget);
+    if !has_registers {
+        best.pursue(&Values::fixed(insts), graph, budget / 2);
+    }
+    let cycles = |slots: u32| slots.div_ceil(target.core.issue_width.into());
+    (
+        best.insts,
+        cycles(best.shortest).saturating_sub(cycles(least)),
+    )
+}
