@@ -6,7 +6,7 @@ use super::function::{self, Outcome};
 use super::program::Program;
 use crate::asm::Message;
 use crate::ir::FunctionId;
-use crate::passes::{Body, PASSES, Stage};
+use crate::passes::{Body, PASSES};
 use rayon::prelude::*;
 
 pub(super) fn optimize_all(
@@ -19,7 +19,7 @@ pub(super) fn optimize_all(
     let mut heights: Vec<Option<usize>> = vec![None; count];
     let crosses_calls = PASSES
         .iter()
-        .any(|pass| pass.stage != Stage::Blocks && pass.is_chosen(program.options));
+        .any(|pass| !pass.stage.is_shallow() && pass.is_chosen(program.options));
     if crosses_calls {
         program.summaries.widen();
         for &id in &program.summaries.bottom_up {

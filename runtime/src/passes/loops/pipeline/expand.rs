@@ -265,7 +265,7 @@ impl Writer<'_> {
             self.out.copy(copy, var).map(|()| copy)
         };
         let mut branch = branch;
-        for inst in &mut branch {
+        if let Some(inst) = &mut branch {
             for slot in inst.use_slots(target) {
                 if let Some(var) = inst.operands[slot].used().filter(|var| var.is_virtual()) {
                     inst.set_use(target, slot, held(var)?);
