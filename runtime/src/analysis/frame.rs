@@ -19,6 +19,8 @@ pub struct Frame {
     pub arguments_end: i32,
     /// A frame address is stored, passed on or indexed.
     pub escapes: bool,
+    /// If only calls may get at one: the statement of each, and the registers that hold one there.
+    pub offered: Option<Vec<(Option<u32>, RegSet)>>,
     /// It sets up a frame pointer.
     pub has_frame_pointer: bool,
     /// It reads or writes its caller's frame, or takes an address there.
@@ -188,6 +190,7 @@ pub fn analyze(
         is_compiler_output,
         frame: Frame {
             restored: target.variable_registers,
+            offered: is_compiler_output.then(Vec::new),
             ..Frame::default()
         },
     };
@@ -196,6 +199,20 @@ pub fn analyze(
         forget(function);
     }
     outcome.map(|()| walker.frame)
+}
+
+/// Takes the frame not to escape after all, if its addresses only lie about in registers that
+/// callees do not read. Transfers must be filled in.
+pub fn withdraw_escape(function: &Function, frame: &mut Frame) {
+    let Some(mut offered) = frame.offered.take() else {
+        return;
+    };
+    offered.sort_unstable_by_key(|each| each.0);
+    frame.escapes &= function.insts().filter(|inst| inst.is_call()).any(|call| {
+        let found = offered.binary_search_by_key(&call.origin, |each| each.0);
+        let both = found.ok().zip(call.transfer.as_ref());
+        both.is_some_and(|(place, transfer)| transfer.reads.intersects(offered[place].1))
+    });
 }
 
 /// Takes back what [`analyze`] marked.
@@ -467,7 +484,7 @@ impl Walker<'_> {
                 self.frame.has_frame_pointer |= Some(to) == convention.frame_pointer
                     && from == convention.stack_pointer
                     && is_record;
-                self.frame.escapes |= convention.reserved.contains(to);
+                lost |= convention.reserved & RegSet::of(to);
             }
         }
         if let Some(transfer) = &inst.transfer {
@@ -481,9 +498,18 @@ impl Walker<'_> {
                 TransferKind::Unknown if self.is_compiler_output => RegSet::EMPTY,
                 _ => target.variable_registers - RegSet::of(convention.stack_pointer),
             };
-            lost |= seen & (holders | state.vague);
+            let held = seen & (holders | state.vague);
+            match &mut self.frame.offered {
+                Some(offered) if inst.is_call() && !held.is_empty() => {
+                    offered.push((inst.origin, held));
+                    self.frame.escapes = true;
+                }
+                _ => lost |= held,
+            }
         }
-        self.frame.escapes |= !lost.is_empty();
+        if !lost.is_empty() {
+            (self.frame.escapes, self.frame.offered) = (true, None);
+        }
     }
 
     /// A slot that holds a save must hold nothing else.

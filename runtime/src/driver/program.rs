@@ -111,6 +111,11 @@ impl<'a> Program<'a> {
             .map(|each| each.ok().map(analyze))
             .collect();
         let summaries = Summaries::new(target, source, unit, &mut functions);
+        for each in functions.iter_mut().flatten() {
+            if let Some(frame) = &mut each.frame {
+                frame::withdraw_escape(&each.function, frame);
+            }
+        }
         Ok(Program {
             target,
             source,

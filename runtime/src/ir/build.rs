@@ -335,7 +335,9 @@ impl Builder<'_> {
         };
         if is_frozen || self.frozen_until.is_some() {
             inst.flags.set(Flags::FROZEN, true);
-            self.restrict("it holds instructions that must stay as they are");
+            if !self.is_filler(&inst, index) {
+                self.restrict("it holds instructions that must stay as they are");
+            }
         }
         inst.flags = inst.flags | std::mem::take(&mut self.next_flags);
         let is_plain = self.assumptions.is_plain(marks);
@@ -364,6 +366,31 @@ impl Builder<'_> {
         self.after_code = index + 1;
         self.is_open = !info.is_terminator();
         Ok(())
+    }
+
+    /// Whether it is one of the no-ops that an unoptimizing compiler leaves for debuggers to stop at.
+    /// Those at the entry are room for patches, and one before arithmetic may work around an erratum.
+    fn is_filler(&self, inst: &Inst, index: u32) -> bool {
+        let (target, source) = (self.target, self.source);
+        let is_nop = |each: &Inst| {
+            Inst::of(target, &target.isa.nop, &[]).is_some_and(|nop| nop.is_same_as(each))
+        };
+        let has_frame = || {
+            let mut earlier = self.function.blocks.iter().flat_map(|block| &block.insts);
+            earlier.any(|each| each.own_writes(target).contains(target.stack_pointer()))
+        };
+        let is_before_arithmetic = || {
+            let mut later = index + 1..self.extent.statements.end;
+            let next = later.find_map(|index| source.instruction(target, index));
+            next.is_some_and(|(opcode, _)| {
+                target.info(opcode).is_pure && target.info(opcode).use_slots.count_ones() > 2
+            })
+        };
+        source.is_compiler_output
+            && self.frozen_until.is_none()
+            && is_nop(inst)
+            && has_frame()
+            && !is_before_arithmetic()
     }
 
     fn note_symbol(&mut self, inst: &mut Inst, reference: SymbolRef) {

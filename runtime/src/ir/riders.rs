@@ -255,7 +255,8 @@ impl<'a> Text<'a> {
                 .rev()
                 .take(1024)
                 .find(|&index| self.source.statements[index as usize].kind == Kind::LineNumber)
-                .filter(|&line| self.is_file_numbered(line)),
+                .filter(|&line| self.is_file_numbered(line))
+                .or_else(|| self.lines.iter().find_map(|&line| line)),
         };
         if let Some(line) = line.filter(|&line| Some(line) != self.current_line) {
             // A view is a symbol, which only the original may define.

@@ -10,7 +10,7 @@ use crate::ir::idiom::{self, Access, Emitter};
 use crate::ir::{
     Block, BlockId, Flags, Function, Inst, Lifted, Memory, TransferKind, Var, VarInfo,
 };
-use crate::machine::{Reg, RegSet, Target};
+use crate::machine::{Op, Reg, RegSet, Target};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -199,17 +199,14 @@ impl Lifter<'_> {
             stack_change: 0,
             ..inst.clone()
         };
+        // A compiler's no-op, which is all that can be frozen here, stays but need not hold others back.
+        if new.flags.has(Flags::FROZEN) {
+            new.flags.set(Flags::FROZEN, false);
+            new.flags.set(Flags::KEPT, true);
+        }
         if inst.own_reads(target).contains(sp) {
-            let copy = out.fresh();
-            out.push(
-                idiom::sum(
-                    target,
-                    copy,
-                    sp.into(),
-                    (state.address(sp).unwrap_or(self.bottom) - self.bottom).into(),
-                )
-                .ok_or(OUT_OF_REACH)?,
-            );
+            let distance = state.address(sp).unwrap_or(self.bottom) - self.bottom;
+            let copy = frame_address(out, distance.into()).ok_or(OUT_OF_REACH)?;
             new.map_uses(target, |var| if var == sp.into() { copy } else { var });
         }
         if inst.transfer_kind() != Some(TransferKind::Return) {
@@ -321,6 +318,18 @@ impl Lifter<'_> {
         out.push(new);
         Ok(true)
     }
+}
+
+/// A new register that holds the stack pointer plus `distance`.
+fn frame_address(out: &mut Emitter, distance: i64) -> Option<Var> {
+    let (target, near) = (out.target, out.fresh());
+    let sp = target.stack_pointer().into();
+    if let Some(sum) = idiom::sum(target, near, sp, distance) {
+        out.push(sum);
+        return Some(near);
+    }
+    out.push(idiom::sum(target, near, sp, 0)?);
+    out.with_number(Op::Add, near, distance)
 }
 
 /// Leaves the entry's label, and each label in a table, on an empty block that no branch goes to.

@@ -135,8 +135,9 @@ pub(crate) fn is_copyable(target: &Target, source: &Source, body: &Function) -> 
     let has_no_label = |(id, block): (_, &crate::ir::Block)| id == body.entry() || !block.is_pinned;
     // An empty function is there to be stopped in, or to pass time.
     let does_something = |inst: &Inst| {
-        inst.transfer_kind() != Some(TransferKind::Return)
-            || (transfer_of(inst).uses.iter()).any(|each| !body.lifted.entry_values.contains(each))
+        !inst.flags.has(Flags::KEPT) && inst.transfer_kind() != Some(TransferKind::Return)
+            || (inst.transfer.iter().flat_map(|each| &each.uses))
+                .any(|each| !body.lifted.entry_values.contains(each))
     };
     let comes_back = |inst: &Inst| inst.transfer.is_some() && !inst.is_call();
     body.insts().all(can_move)
