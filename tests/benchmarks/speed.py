@@ -53,13 +53,22 @@ def one_function(length: int) -> str:
     return f"\t.globl f\nf:\n{''.join(loops)}\tret\n"
 
 
-def compare(title: str, ours: list[str], peer: list[str], threads: int, runs: int) -> None:
+Usage = tuple[float, float]
+
+
+def print_ratio(title: str, ours: Usage, peer: Usage) -> None:
+    figures = " to ".join(f"{time:.3f} s and {memory:.0f} MB" for time, memory in [ours, peer])
+    print(f"{title}: ratio {ours[0] / peer[0]:.3f} ({figures})", flush=True)
+
+
+def medians(commands: list[list[str]], threads: int, runs: int) -> list[Usage]:
+    """Runs the commands in turn, again and again."""
     os.environ["RAYON_NUM_THREADS"] = str(threads)
-    rows = [(*measure(ours), *measure(peer)) for _ in range(runs)]
-    time, memory, peer_time, peer_memory = map(statistics.median, zip(*rows, strict=True))
-    print(f"{title}: ratio {time / peer_time:.2f}", end=" ")
-    print(f"({time:.3f} s and {memory:.0f} MB to {peer_time:.3f} s and {peer_memory:.0f} MB)")
-    sys.stdout.flush()
+    rounds = [[measure(command) for command in commands] for _ in range(runs)]
+    return [
+        (statistics.median(run[0] for run in each), statistics.median(run[1] for run in each))
+        for each in zip(*rounds, strict=True)
+    ]
 
 
 def main() -> None:
@@ -67,13 +76,14 @@ def main() -> None:
     parts = ["as", "gcc", "block", "function"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--tdopt", default=str(ROOT / "target/release/tdopt"))
-    parser.add_argument("--level", default="O2", help="for the parts gcc and function")
+    parser.add_argument("--target", default="cv32e40p")
+    parser.add_argument("--levels", nargs="+", default=["O2", "O3", "Os"], help="of gcc, function")
     parser.add_argument("--cache", type=Path, default=ROOT / "target/corpus/rv32im-gcc-O2")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
 
     def opt(level: str, file: Path) -> list[str]:
-        return [args.tdopt, "opt", f"-{level}", str(file)]
+        return [args.tdopt, "opt", "--target", args.target, f"-{level}", str(file)]
 
     sqlite = args.cache / "sqlite/sqlite3.s"
     if {"as", "gcc"} & {*args.only} and not sqlite.exists():
@@ -81,22 +91,24 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if "as" in args.only:
             assemble = ["riscv64-unknown-elf-as", *ARCH, str(sqlite), "-o", f"{scratch}/sqlite.o"]
-            title = "SQLite, -O1 on one thread to GNU as"
-            compare(title, opt("O1", sqlite), assemble, 1, args.runs)
+            both = medians([opt("O1", sqlite), assemble], 1, args.runs)
+            print_ratio("SQLite, -O1 on one thread to GNU as", *both)
         if "gcc" in args.only:
             # This compiles the same file with the same flags, and a small driver. Once: it is slow.
-            title = f"SQLite, -{args.level} on two threads to gcc -O2 -S"
-            compare(title, opt(args.level, sqlite), [str(CORPUS), "emit", scratch, "sqlite"], 2, 1)
-        for part, level, generate, length in [
-            ("block", "O1", one_block, 10_000),
-            ("function", args.level, one_function, 2_000),
+            gcc = measure([str(CORPUS), "emit", scratch, "sqlite"])
+            for level in args.levels:
+                [ours] = medians([opt(level, sqlite)], 2, min(args.runs, 3))
+                print_ratio(f"SQLite, -{level} on two threads to gcc -O2 -S", ours, gcc)
+        for part, levels, generate, length in [
+            ("block", ["O1"], one_block, 10_000),
+            ("function", args.levels, one_function, 2_000),
         ]:
-            if part in args.only:
+            for level in levels if part in args.only else []:
                 small, large = Path(scratch, "small.s"), Path(scratch, "large.s")
                 small.write_text(generate(length))
                 large.write_text(generate(10 * length))
                 title = f"one {part} at -{level}, {10 * length} instructions to {length}"
-                compare(title, opt(level, large), opt(level, small), 1, args.runs)
+                print_ratio(title, *medians([opt(level, large), opt(level, small)], 1, args.runs))
 
 
 if __name__ == "__main__":

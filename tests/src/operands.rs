@@ -7,6 +7,7 @@ use tdopt_runtime::asm::{Operand, Source};
 use tdopt_runtime::machine::{Immediate, Opcode, Target};
 
 /// The same numbers on every run.
+#[derive(Clone)]
 pub struct Dice(TestRng);
 
 impl Default for Dice {

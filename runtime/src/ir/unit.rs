@@ -158,6 +158,7 @@ impl Unit {
             || info.is_global
             || info.is_weak
             || info.is_function
+            || self.entries.contains_key(&symbol)
     }
 
     /// Whether the linker may send a call of `symbol` to other code than this file's.

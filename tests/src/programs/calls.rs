@@ -1,7 +1,8 @@
 //! Calls: their arguments, and the registers that are kept across them.
 
-use super::COUNTS;
+use super::control::Label;
 use super::function::{Body, Callee, Linkage, VARIABLES};
+use super::{COUNTS, MAX_COUNT};
 use tdopt_runtime::machine::{Reg, RegSet};
 
 /// How many statements one call site may run in all.
@@ -138,6 +139,34 @@ impl Body<'_, '_> {
         } else {
             self.fresh_pointer(arguments[0], may_point_into_frame);
         }
+    }
+
+    /// Perhaps calls the function itself with a smaller count, and then goes to the returned label
+    /// with the result in place.
+    pub fn recursion(&mut self, me: &Callee) -> Option<Label> {
+        let is_plain = me.linkage != Linkage::Private && me.stack_arguments == 0;
+        let is_affordable = (self.cost + 10) * MAX_COUNT <= MAX_COST;
+        let count = self.count.filter(|_| is_plain && is_affordable)?;
+        (!self.is_leaf && self.dice().one_in(3)).then_some(())?;
+        let (spell, done, end) = (self.spell, self.label(), self.label());
+        self.optional(|body| {
+            body.emit(spell.branch_on_zero(true, count, &done.forward));
+            for &to in &me.arguments[2..] {
+                let from = body.value();
+                body.emit(spell.binary("xor", to, from, count));
+            }
+            body.emit(spell.add_number(count, count, -1));
+            let may_be_in_frame = body.dice().one_in(4);
+            body.fresh_pointer(me.arguments[0], may_be_in_frame);
+            body.emit(spell.call(&me.name));
+            if body.dice().one_in(3) {
+                body.emit(spell.add_number(me.result, me.result, 3));
+            }
+            body.emit(spell.jump(&end.forward));
+        });
+        self.place(&done);
+        self.cost = (self.cost + 10) * (MAX_COUNT + 1);
+        Some(end)
     }
 
     /// Perhaps prepares a call that ends the function, whose result is in place.

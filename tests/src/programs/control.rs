@@ -81,6 +81,29 @@ impl Body<'_, '_> {
         self.place(&end);
     }
 
+    /// Two tests of one number against nearby constants, so that the first may decide the second.
+    pub fn related_tests(&mut self) {
+        let (spell, from) = (self.spell, self.value());
+        let (tested, bound) = (self.borrow(), self.borrow());
+        let line = match self.dice().below(3) {
+            0 => spell.copy(tested, from),
+            1 => spell.mask(tested, from, 7),
+            _ => spell.shift_right(tested, from, 8 * spell.word - 3),
+        };
+        self.emit(line);
+        let near = self.dice().below(10) as i64 - 2;
+        for _ in 0..2 {
+            let (skip, condition) = (self.label(), self.dice().pick(&CONDITIONS));
+            let number = near + self.dice().below(2) as i64;
+            self.emit(spell.constant(bound, number));
+            self.optional(|body| body.emit(spell.branch(condition, tested, bound, &skip.forward)));
+            self.statements(2);
+            self.place(&skip);
+        }
+        self.held.retain(|&reg| reg != tested && reg != bound);
+        self.values.extend([tested, bound]);
+    }
+
     /// A minimum, a maximum or the like, by a branch over a copy.
     pub fn extreme(&mut self) {
         let (other, kept, end) = (self.value(), self.destination(), self.label());
@@ -187,9 +210,14 @@ impl Body<'_, '_> {
             self.pointers.push((reg, step, 24));
             followers.push((reg, step));
         }
+        let outer = self.counter;
+        if self.pointers.iter().all(|pointer| pointer.0 != counter) {
+            self.counter = Some(counter);
+        }
         self.weight *= trips;
         self.rounds(&induction, &followers, count.is_some() || constant == 0);
         self.weight /= trips;
+        self.counter = outer;
         let walked: Vec<Reg> = self
             .pointers
             .drain(pointers..)
@@ -245,6 +273,9 @@ impl Body<'_, '_> {
                 (true, 0..=1) => self.optional(Self::access_through_pointer),
                 (true, 2) if self.values.len() > 2 && self.context.dice.one_in(3) => {
                     self.optional(Self::multiply_and_add)
+                }
+                (true, 3) if self.values.len() > 2 && self.counter.is_some() => {
+                    self.optional(Self::access_indexed)
                 }
                 (true, _) => self.optional(Self::arithmetic),
                 (false, 0) => {

@@ -64,6 +64,8 @@ pub(super) struct Body<'c, 't> {
     pub pointers: Vec<(Reg, i64, i64)>,
     /// The one that holds a trip count.
     pub count: Option<Reg>,
+    /// The one that counts the rounds of a loop, up or down.
+    pub counter: Option<Reg>,
     /// How often the statement being written may run, and the sum of that so far.
     pub weight: u64,
     pub cost: u64,
@@ -160,6 +162,7 @@ impl<'c, 't> Body<'c, 't> {
             held: Vec::new(),
             pointers: Vec::new(),
             count: None,
+            counter: None,
             weight: 1,
             cost: 0,
             depth: 0,
@@ -261,6 +264,7 @@ impl<'c, 't> Body<'c, 't> {
     }
 
     fn leave(&mut self, me: &Callee) {
+        let after_recursion = self.recursion(me);
         let sum = self.value();
         for reg in self.values.clone() {
             let verb = self.dice().pick(&["add", "xor", "sub"]);
@@ -274,7 +278,13 @@ impl<'c, 't> Body<'c, 't> {
         if me.linkage == Linkage::External {
             self.emit(self.spell.spoil(me.result));
         }
-        let tail = self.tail_call(me);
+        let tail = match &after_recursion {
+            Some(label) => {
+                self.place(label);
+                None
+            }
+            None => self.tail_call(me),
+        };
         self.epilogue();
         self.emit(tail.map_or("ret".to_owned(), |name| self.spell.tail_call(&name)));
     }

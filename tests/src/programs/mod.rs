@@ -36,7 +36,7 @@ pub fn case_count() -> u64 {
 }
 
 /// Lines of assembly, some runs of which may be left out.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Listing {
     lines: Vec<String>,
     optional: Vec<Range<usize>>,
@@ -126,18 +126,18 @@ pub fn generate(target: &Target, seed: u64) -> Program {
                 .dice
                 .pick(&[Linkage::Local, private, Linkage::Global, Linkage::Weak]),
         };
-        let start = subject.lines.len();
-        let function = Body::write(
-            &mut context,
-            &mut subject,
-            &format!("f{index}"),
-            linkage,
-            &callees,
-        );
-        subject.optional.push(start..subject.lines.len());
-        entries
-            .extend(matches!(linkage, Linkage::Global | Linkage::Weak).then(|| function.clone()));
-        callees.push(function);
+        // A twin has the same instructions under another name.
+        let is_shown = matches!(linkage, Linkage::Global | Linkage::Weak);
+        let has_twin = !is_shown && context.dice.one_in(3);
+        let (dice, earlier) = (context.dice.clone(), callees.clone());
+        for letter in &["f", "twin"][..1 + usize::from(has_twin)] {
+            let (start, name) = (subject.lines.len(), format!("{letter}{index}"));
+            context.dice = dice.clone();
+            let function = Body::write(&mut context, &mut subject, &name, linkage, &earlier);
+            subject.optional.push(start..subject.lines.len());
+            entries.extend(is_shown.then(|| function.clone()));
+            callees.push(function);
+        }
     }
     context.array(&mut subject, ".data", "own");
     context.array(&mut subject, ".section .rodata", "constants");

@@ -61,7 +61,7 @@ impl Body<'_, '_> {
         self.cost += self.weight;
         let spare = self.values.len().saturating_sub(MIN_VALUES);
         let may_nest = self.depth < MAX_DEPTH;
-        let choice = self.dice().below(33);
+        let choice = self.dice().below(35);
         self.optional(|body| match choice {
             0..=3 => body.access_through_pointer(),
             4..=6 => body.access_variable(),
@@ -81,6 +81,8 @@ impl Body<'_, '_> {
             24 if spare >= 1 => body.multiply_and_add(),
             25 => body.extreme(),
             26 if spare >= 1 => body.extend_by_shifts(),
+            27 if spare >= 1 => body.scale_by_constant(),
+            28 if spare >= 2 && may_nest => body.related_tests(),
             _ => body.arithmetic(),
         });
     }
@@ -212,6 +214,18 @@ impl Body<'_, '_> {
         self.emit(self.spell.binary("mul", product, left, right));
         self.emit(self.spell.binary(verb, sum, sum, product));
         self.give_back(product);
+    }
+
+    fn scale_by_constant(&mut self) {
+        let verbs = match self.spell.is_arm {
+            true => &["mul", "sdiv", "udiv"][..],
+            false => &["mul", "div", "divu", "rem", "remu"],
+        };
+        let (verb, from, factor) = (self.dice().pick(verbs), self.value(), self.borrow());
+        let (number, to) = (self.dice().number(), self.destination());
+        self.emit(self.spell.constant(factor, number));
+        self.emit(self.spell.binary(verb, to, from, factor));
+        self.give_back(factor);
     }
 
     fn extend_by_shifts(&mut self) {
@@ -363,12 +377,15 @@ impl Body<'_, '_> {
         self.give_back(base);
     }
 
-    fn access_indexed(&mut self) {
+    pub fn access_indexed(&mut self) {
         let Some(&(base, ..)) = self.pointers.iter().rfind(|pointer| pointer.2 == REGION) else {
             return self.access_symbol();
         };
         let (spell, from, bytes, index) = (self.spell, self.value(), self.width(8), self.borrow());
-        self.emit(spell.mask(index, from, 3));
+        self.emit(match self.counter {
+            Some(counter) => spell.copy(index, counter),
+            None => spell.mask(index, from, 3),
+        });
         let shift = i64::from(bytes.ilog2());
         if spell.is_arm && self.dice().one_in(2) {
             self.access(
