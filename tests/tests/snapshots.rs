@@ -30,6 +30,7 @@ fn read_case(path: &Path) -> Case {
             ("Os", _) => options.level = Level::Os,
             ("verbose", _) => options.is_verbose = true,
             ("no-volatile", _) => options.assume_no_volatile = true,
+            ("hardware-loops", _) => options.hardware_loops = true,
             ("json", _) => is_json = true,
             _ => panic!("{}: what is `{setting}`?", path.display()),
         }

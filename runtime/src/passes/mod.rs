@@ -282,7 +282,7 @@ impl Pass {
 }
 
 /// The passes that run again when others have copied code, since copies can often be simplified.
-const AFTER_COPYING: [&str; 2] = ["simplify", "memory"];
+const AFTER_COPYING: [&str; 3] = ["simplify", "memory", "hoist"];
 
 /// Runs the chosen passes of a stage.
 pub fn run(cx: &mut Context, function: &mut Function, stage: Stage) {

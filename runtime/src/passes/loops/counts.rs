@@ -349,15 +349,19 @@ impl Counter {
             Limit::Number(limit) => out.constant(moved(limit, -span)?)?,
             Limit::Register(limit) => out.with_number(Op::Add, limit, -span)?,
         };
-        let sides = match (self.limit?, self.start_number(survey)) {
-            (Limit::Register(limit), Some(start)) => [out.constant(moved(start, span)?)?, limit],
-            (Limit::Register(limit), None) => {
-                guards.push(finish(&mut out, order.negated(), [nearer, limit])?);
-                [self.emit_start(survey, &mut out)?, nearer]
+        let (sides, may_wrap) = match (self.limit?, self.start_number(survey)) {
+            (Limit::Register(limit), Some(start)) => {
+                ([out.constant(moved(start, span)?)?, limit], None)
             }
-            (Limit::Number(_), _) => [self.emit_start(survey, &mut out)?, nearer],
+            (Limit::Register(limit), None) => {
+                ([self.emit_start(survey, &mut out)?, nearer], Some(limit))
+            }
+            (Limit::Number(_), _) => ([self.emit_start(survey, &mut out)?, nearer], None),
         };
         guards.push(finish(&mut out, order.negated(), sides)?);
+        if let Some(limit) = may_wrap {
+            guards.push(finish(&mut out, order.negated(), [nearer, limit])?);
+        }
         let again = finish(&mut out, order, [value, nearer])?;
         let limit = self.emit_limit(&mut out)?;
         let leaves = finish(&mut out, self.relation.negated(), [value, limit])?;

@@ -17,7 +17,7 @@ use crate::machine::{Flow, HardwareLoop, Op, OperandKind, Target, mask};
 use crate::passes::Context;
 
 /// A loop with fewer turns does not earn back what its count costs.
-const FEWEST_TURNS: f32 = 3.0;
+const FEWEST_TURNS: f32 = 3.75;
 /// Well short of any limit on the length, since spills may come.
 const MOST_INSTRUCTIONS: u32 = 500;
 /// How often the old test is thought to find that turns remain.

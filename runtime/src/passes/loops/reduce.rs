@@ -129,9 +129,15 @@ impl Site<'_> {
     /// The stepping sum and the invariant that an instruction multiplies.
     fn product(&self, function: &Function, inst: &Inst) -> Option<(Affine, Var)> {
         let survey = self.survey;
-        let ExprKind::Apply(Op::Mul, &[left, right]) =
-            survey.target.info(inst.opcode).result?.1.kind
-        else {
+        let value = match survey.target.info(inst.opcode).result?.1.kind {
+            ExprKind::Apply(Op::Add, [zero, rest] | [rest, zero])
+                if survey.forms.evaluate(inst, zero) == Some(0) =>
+            {
+                rest.kind
+            }
+            whole => whole,
+        };
+        let ExprKind::Apply(Op::Mul, &[left, right]) = value else {
             return None;
         };
         [(left, right), (right, left)]
@@ -187,6 +193,14 @@ impl Site<'_> {
             }
         }
         let mut families: BTreeMap<Terms, Group> = BTreeMap::new();
+        // A variable's own step is as cheap as it can be.
+        let header = &function[survey.header(self.each)];
+        sums.retain(|each| {
+            header
+                .phis
+                .iter()
+                .all(|phi| phi.input(self.latch) != each.0)
+        });
         for (var, sum) in sums {
             let is_end = survey.index.readers(var) > linear_readers.get(&var).copied().unwrap_or(0);
             if is_end && !matches!(sum.terms[..], [(_, 1)]) {
@@ -219,7 +233,11 @@ impl Site<'_> {
             else {
                 continue;
             };
-            cycles += u32::from(target.timing(target.isa[inst.opcode].write).latency.max(1));
+            let latency = target.timing(target.isa[inst.opcode].write).latency;
+            let multiplies = target.info(inst.opcode).result.is_some_and(|(_, value)| {
+                value.any(&mut |part| matches!(part.kind, ExprKind::Apply(Op::Mul, _)))
+            });
+            cycles += if multiplies { latency.max(1).into() } else { 1 };
             for input in inst.uses(target) {
                 let lost = unread.entry(input).or_default();
                 *lost += 1;

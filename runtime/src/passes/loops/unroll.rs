@@ -9,21 +9,30 @@ use super::budget::Budget;
 use super::copy::{self, Shape, Turn};
 use super::counts::{Counter, Lookahead};
 use super::fold::fold;
+use super::hardware;
 use super::induction::Survey;
 use crate::ir::{BlockId, Function, Inst, Var};
+use crate::machine::Target;
 use crate::passes::Context;
+use crate::schedule::cost;
+use crate::schedule::pipeline::Pipeline;
 use crate::ssa;
 use rustc_hash::FxHashSet;
 
 /// How deep a nest of loops with constant counts may vanish.
 const MOST_ROUNDS: usize = 3;
 const MOST_COPIES: u32 = 8;
+/// A hardware loop goes round for nothing, so copies only hide latency and save steps.
+const MOST_COPIES_IN_HARDWARE: u32 = 4;
 const MOST_COPIES_WITH_TESTS: u32 = 4;
 const MOST_COPIES_IN_FULL: u32 = 32;
 /// For each cycle that a turn saves, the unrolled loop may have this many instructions.
 const INSTRUCTIONS_PER_CYCLE: f32 = 14.0;
 /// The same for a loop with no count, which is often short.
 const UNCOUNTED_INSTRUCTIONS_PER_CYCLE: f32 = 12.0;
+/// How much of a turn's idle time the next turn's instructions are thought to fill, and up to what.
+const IDLE_SHARE: f32 = 0.5;
+const MOST_IDLE: f32 = 8.0;
 const LARGEST_LOOP: u32 = 200;
 
 enum Plan {
@@ -56,7 +65,7 @@ pub(in crate::passes) fn unroll(cx: &mut Context, function: &mut Function) {
         for shape in Shape::all(&survey, function) {
             let room = budget.room(&survey, function, shape.each);
             if done.insert(shape.header())
-                && let Some((plan, bytes)) = choose(&survey, function, &shape, room)
+                && let Some((plan, bytes)) = choose(cx, &survey, function, &shape, room)
             {
                 budget.spend(cx, bytes);
                 plans.push((shape, plan));
@@ -122,8 +131,25 @@ fn foldable_steps(
     foldable.count() as u32
 }
 
+/// The issue slots that a loop of one block leaves empty while it waits for results.
+fn idle_slots(target: &Target, function: &Function, shape: &Shape) -> f32 {
+    let [only] = shape.original.0[..] else {
+        return 0.0;
+    };
+    let mut pipeline = Pipeline::new(target);
+    pipeline.restart(&[]);
+    let insts = &function[only].insts;
+    let blocked: u32 = insts
+        .iter()
+        .map(|inst| u32::from(target.timing(target.isa[inst.opcode].write).stall))
+        .sum();
+    let cycles = cost::run(target, &mut pipeline, insts) as f32 - blocked as f32;
+    (cycles * f32::from(target.core.issue_width) - insts.len() as f32).max(0.0)
+}
+
 /// The plan for a loop, and the bytes that it adds.
 fn choose(
+    cx: &Context,
     survey: &Survey,
     function: &mut Function,
     shape: &Shape,
@@ -133,11 +159,12 @@ fn choose(
         return None;
     }
     let counted = Counter::find(survey, function, shape.each)
-        .and_then(|counter| choose_counted(survey, function, shape, counter, room));
+        .and_then(|counter| choose_counted(cx, survey, function, shape, counter, room));
     counted.or_else(|| choose_tested(survey, function, shape, room))
 }
 
 fn choose_counted(
+    cx: &Context,
     survey: &Survey,
     function: &mut Function,
     shape: &Shape,
@@ -153,7 +180,9 @@ fn choose_counted(
     let overhead =
         1 + u32::from(has_setter) + foldable_steps(survey, function, shape, Some(counter.block));
     let work = shape.insts.saturating_sub(overhead).max(1);
-    let saved = overhead as f32 + copy::turn_penalty(target, function, shape);
+    let saved = overhead as f32
+        + copy::turn_penalty(target, function, shape)
+        + IDLE_SHARE * idle_slots(target, function, shape).min(MOST_IDLE);
     let bytes = |turns: u32| (turns * work * shape.bytes).div_ceil(shape.insts);
     let largest = (saved * INSTRUCTIONS_PER_CYCLE) as u32;
     let most = (largest / work).min(room / bytes(1));
@@ -165,7 +194,12 @@ fn choose_counted(
     }) {
         return Some((Plan::Whole(counter, count), bytes(count - 1)));
     }
-    let most = most.min(MOST_COPIES);
+    let is_for_hardware = cx.options.hardware_loops && hardware::suits(target, function, shape);
+    let most = most.min(if is_for_hardware {
+        MOST_COPIES_IN_HARDWARE
+    } else {
+        MOST_COPIES
+    });
     if most < 2 {
         return None;
     }
