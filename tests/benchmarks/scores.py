@@ -87,7 +87,7 @@ ROWS = {
     "O3-clang": Row("cv32e40p", CLANG, f"-O3 {FREE}", {"cycles": 0.92}),
     "O3-vexriscv": Row("vexriscv", GCC, f"-O3 {FREE}", {"cycles": 0.87}),
     "O3-ibex": Row("ibex", GCC, f"-O3 {FREE}", {"cycles": 0.87}),
-    "O3-xpulp": Row("cv32e40p-xpulp", GCC, f"-O3 {FREE}", {"cycles": 0.77}),
+    "O3-xpulp": Row("cv32e40p-xpulp", GCC, f"-O3 {FREE} --hardware-loops", {"cycles": 0.77}),
     "O3-e76": Row("mca:sifive-e76", GCC, f"-O3 {FREE}", {"cycles": 0.75}),
     "O3-a55": Row("mca:cortex-a55", AARCH64, f"-O3 {FREE}", {"cycles": 0.85}),
     "O3-marked": Row("cv32e40p", MARKED, "-O3"),
@@ -155,7 +155,7 @@ class Scorer:
 
     def passes(self, level: str) -> list[str]:
         rows = (line.split() for line in output_of(self.tdopt, "passes").splitlines())
-        return [words[0] for words in rows if level.lstrip("-") in words[1:5]]
+        return [*dict.fromkeys(words[0] for words in rows if level.lstrip("-") in words[1:5])]
 
     def print_contributions(self, name: str, whole: Figures) -> None:
         row = ROWS[name]
