@@ -35,4 +35,4 @@ pub use asm::Message;
 pub use driver::{Error, Optimized, optimize};
 pub use machine::Machine;
 pub use options::{Level, Options};
-pub use report::{Change, FunctionReport, IntervalReport, OrderReport, Report, Treatment};
+pub use report::{Change, FunctionReport, IntervalReport, OrderReport, Report, Treatment, Worth};

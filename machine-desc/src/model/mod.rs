@@ -10,6 +10,7 @@ mod operand;
 mod register;
 mod rule;
 mod syntax;
+mod tile;
 mod timing;
 
 pub use crate::semantics::{Expr, ExprKind, Op, Place, Statement};
@@ -19,6 +20,7 @@ pub use operand::*;
 pub use register::*;
 pub use rule::*;
 pub use syntax::*;
+pub use tile::*;
 pub use timing::*;
 
 use serde::Serialize;
@@ -68,6 +70,9 @@ pub struct Isa {
     pub mnemonics: &'static [Mnemonic],
     pub recipes: &'static [ConstantRecipe],
     pub rules: &'static [Rule],
+    /// What instruction selection matches with, derived from `instructions`.
+    pub match_states: &'static [MatchState],
+    pub tiles: &'static [Tile],
     pub frozen_sequences: &'static [FrozenSequence],
     pub hardware_loops: &'static [HardwareLoop],
     pub syntax: AssemblerSyntax,

@@ -15,6 +15,7 @@ mod statements;
 mod syntax;
 mod table;
 mod template;
+mod tiles;
 mod timing;
 
 pub(crate) use item::{Checked, Def, defs};
@@ -40,7 +41,8 @@ pub fn machine(name: &str, records: &Records) -> Result<&'static Machine, Error>
     mistakes.finish()?;
     let (aliases, rules) = reader.link_instructions(mistakes);
     let core = timing::core(&reader, name, core, &mut Mistakes::new(records));
-    let isa = reader.into_isa(set, aliases, rules, mistakes)?;
+    let mut isa = reader.into_isa(set, aliases, rules, mistakes)?;
+    (isa.match_states, isa.tiles) = tiles::tables(&isa);
     Ok(Box::leak(Box::new(Machine {
         isa: Box::leak(Box::new(isa)),
         core: core?,
@@ -220,6 +222,8 @@ impl<'a> Reader<'a> {
                 aliases: aliases.leak(),
                 recipes: recipes.leak(),
                 rules: rules.leak(),
+                match_states: &[],
+                tiles: &[],
                 frozen_sequences: frozen_sequences.leak(),
                 hardware_loops: hardware_loops.leak(),
                 banks: banks.leak(),

@@ -213,7 +213,9 @@ pub(super) fn optimize(
     if let Some(Candidate { function, log, .. }) = kept {
         outcome.report.pipelined = passes::intervals(target, source, &function, &log);
         let written = ir::write_function(target, source, unit, &function, options.reprint);
+        let selected = crate::passes::select::tally(target, &function);
         (outcome.text, outcome.log, fallback) = (Some(written.text), log, Some(function));
+        outcome.log.selected = selected;
         outcome.log.count("pairs merged", written.merged_constants);
     }
     outcome.report.orders = std::mem::take(&mut outcome.log.orders);

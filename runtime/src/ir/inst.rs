@@ -14,6 +14,8 @@ pub struct Inst {
     /// Which of the function's `no-alias` pointers its addresses count from; 0 if that is not known.
     /// It means nothing in another function, or in another call of this one.
     pub alias_class: u8,
+    /// If it was selected in place of others, what each run of it is estimated to save.
+    pub saving: u8,
     /// What it adds to the stack pointer, in a function whose frame is understood.
     pub stack_change: i32,
     pub operands: Operands,
@@ -145,6 +147,8 @@ fn each_bit(mut bits: u8) -> impl Iterator<Item = usize> + Clone {
 }
 
 impl Inst {
+    pub const SAVING_PER_CYCLE: u8 = 8;
+
     pub fn new(opcode: Opcode, operands: Operands) -> Inst {
         Inst {
             opcode,
@@ -152,6 +156,7 @@ impl Inst {
             origin: None,
             memory: Memory::Shared,
             alias_class: 0,
+            saving: 0,
             stack_change: 0,
             operands,
             transfer: None,
@@ -413,6 +418,10 @@ impl Inst {
     #[inline]
     pub fn size(&self, target: &Target, features: Features) -> u32 {
         template::size(target, features, self.opcode, &self.operands)
+    }
+
+    pub fn cycles_saved(&self) -> f64 {
+        f64::from(self.saving) / f64::from(Inst::SAVING_PER_CYCLE)
     }
 
     pub fn is_same_as(&self, other: &Inst) -> bool {

@@ -103,7 +103,7 @@ pub struct Move {
 }
 
 impl Move {
-    fn of(statement: &Statement) -> Option<Move> {
+    pub(super) fn of(statement: &Statement) -> Option<Move> {
         let (data, moved, signed_width) = match *statement {
             Statement::Store { value, .. } => match value.kind {
                 ExprKind::Operand(data)

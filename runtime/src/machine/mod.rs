@@ -1,10 +1,14 @@
 //! The generated tables, and what the engine derives from them once.
 
 mod info;
+mod stepper;
 mod target;
+mod tiles;
 
 pub use info::{BARRIER, Flow, Linear, Move, OpInfo};
+pub(crate) use stepper::Stepper;
 pub use target::Target;
 pub use tdopt_machine_desc::chip::*;
 pub use tdopt_machine_desc::model::*;
 pub use tdopt_machine_desc::semantics::{State, mask, sign_extend};
+pub(crate) use tiles::{LeafValues, is_computed, truth_table};

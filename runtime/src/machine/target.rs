@@ -1,11 +1,14 @@
 //! A machine with the lookup tables that the engine needs.
 
 use super::info::BARRIER_RECORD;
+use super::stepper::Stepper;
+use super::tiles::Inverse;
 use super::{
     ClassId, Core, Features, Form, Isa, Machine, Op, OpInfo, Opcode, OperandKind, ReadId, Reg,
     RegSet, RegisterBank, WriteId, WriteTiming,
 };
 use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
 
 pub struct Target {
     pub isa: &'static Isa,
@@ -19,6 +22,9 @@ pub struct Target {
     pub movers: Vec<Opcode>,
     /// Those whose result is one operator on two operands, as wide as an address, with those operands.
     pub binaries: Vec<(Op, Opcode, [u8; 2])>,
+    pub(crate) steppers: Vec<Stepper>,
+    /// One for each tile.
+    inverses: Vec<OnceLock<Inverse>>,
     forms: FxHashMap<&'static [u8], &'static [Form]>,
     /// For each name, its register and a bit for each class that calls it so.
     register_names: FxHashMap<&'static [u8], (Reg, u64)>,
@@ -80,6 +86,10 @@ impl Target {
                     info.binary(isa).map(|(op, slots)| (op, opcode, slots))
                 })
                 .collect(),
+            steppers: numbered_infos()
+                .filter_map(|(opcode, info)| Stepper::of(isa, opcode, info))
+                .collect(),
+            inverses: isa.tiles.iter().map(|_| OnceLock::new()).collect(),
             infos,
             forms: isa
                 .mnemonics
@@ -94,6 +104,11 @@ impl Target {
     #[inline]
     pub fn info(&self, opcode: Opcode) -> &OpInfo {
         &self.infos[opcode.index().min(self.infos.len() - 1)]
+    }
+
+    pub(crate) fn inverse(&self, tile: u32) -> &Inverse {
+        let tile = tile as usize;
+        self.inverses[tile].get_or_init(|| Inverse::new(self.isa, &self.isa.tiles[tile]))
     }
 
     pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {

@@ -1,5 +1,6 @@
 //! What the passes did to a function.
 
+use super::select::Worth;
 use crate::ir::BlockId;
 use crate::report::OrderReport;
 use crate::schedule::cost::Cost;
@@ -9,6 +10,8 @@ use std::collections::BTreeMap;
 pub struct Log {
     /// How many changes of each kind. A rule's kind is its name.
     pub counts: BTreeMap<&'static str, u32>,
+    /// The instructions of the finished function that were selected, by their records' names.
+    pub selected: BTreeMap<&'static str, Worth>,
     /// Lines for `--verbose`.
     pub details: Vec<String>,
     /// The cycles and bytes that are now the function's own, and that its callees spent before.

@@ -8,6 +8,7 @@ mod local;
 mod log;
 pub mod loops;
 mod rules;
+pub(crate) mod select;
 mod timing;
 
 pub use log::Log;
@@ -124,6 +125,14 @@ pub static PASSES: &[Pass] = &[
         run: global::arithmetic,
     },
     Pass {
+        name: "if-convert",
+        summary: "Replace small branches by bounds, conditional moves or masks",
+        levels: WHOLE,
+        stage: Stage::Values,
+        run: select::convert_branches,
+    },
+    // After `if-convert`, so that the constants of its arms leave their loops.
+    Pass {
         name: "hoist",
         summary: "Move invariant work out of loops, while registers last",
         levels: WHOLE,
@@ -164,6 +173,13 @@ pub static PASSES: &[Pass] = &[
         levels: &[Level::O3],
         stage: Stage::Loops,
         run: loops::unroll,
+    },
+    Pass {
+        name: "select",
+        summary: "Cover the code's semantics with the cheapest instructions that the core has",
+        levels: WHOLE,
+        stage: Stage::Selection,
+        run: select::run,
     },
     Pass {
         name: "hardware-loops",

@@ -7,6 +7,7 @@ mod schedules;
 pub mod text;
 pub mod timing;
 
+pub use crate::passes::select::Worth;
 pub use schedules::{IntervalReport, OrderReport};
 
 use crate::passes::Log;
@@ -114,6 +115,9 @@ pub struct Report {
     pub unknown_instructions: u64,
     /// How many changes of each kind were made. A rule's kind is its name.
     pub changes: BTreeMap<&'static str, u64>,
+    /// The instructions that selection brought in, by the names of their records.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub selected: BTreeMap<&'static str, Worth>,
     pub functions: Vec<FunctionReport>,
 }
 
@@ -135,6 +139,9 @@ impl Report {
         self.bytes.add(function.bytes);
         for (kind, count) in log.counts {
             *self.changes.entry(kind).or_default() += u64::from(count);
+        }
+        for (name, worth) in log.selected {
+            *self.selected.entry(name).or_default() += worth;
         }
         self.functions.push(FunctionReport {
             name,
@@ -218,6 +225,18 @@ impl fmt::Display for Report {
         self.changes
             .iter()
             .try_for_each(|(kind, count)| writeln!(out, "  {count:>6}  {kind}"))?;
+        let mut selected = Vec::from_iter(&self.selected);
+        selected.sort_by(|a, b| b.1.cycles_saved.total_cmp(&a.1.cycles_saved));
+        if !selected.is_empty() {
+            writeln!(out, "    uses  cycles saved  selected instruction")?;
+        }
+        for (name, worth) in selected {
+            writeln!(
+                out,
+                "  {:>6}  {:>12.1}  {name}",
+                worth.uses, worth.cycles_saved
+            )?;
+        }
         for function in &self.functions {
             let name = function.name.escape_debug();
             if let Some(reason) = function.reason {
