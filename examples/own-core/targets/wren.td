@@ -17,6 +17,7 @@ def MADD : Instruction {
   let Requires = [ExtXwren];
 }
 
+// From -O2 on, the semantics alone get it selected. This rule brings it to -O1 too.
 def FuseMultiplyAdd : Rewrite<(ADD (MUL $x, $y), $z), (MADD $x, $y, $z)>;
 
 //===-- The core ----------------------------------------------------------===//

@@ -11,6 +11,8 @@ use super::pbqp::{Costs, Problem, cheapest};
 use smallvec::SmallVec;
 use std::ops::Range;
 
+const MOST_UNAVOIDABLE: usize = 4;
+
 #[derive(Clone, Debug)]
 pub enum Way {
     /// By the instruction that does so now. It is a term's first choice, if it has one.
@@ -22,7 +24,7 @@ pub enum Way {
     Constant(u64),
 }
 
-pub type Inputs = SmallVec<[Term; 3]>;
+pub type Inputs = SmallVec<[Term; 4]>;
 
 #[derive(Clone, Debug)]
 pub struct Choice {
@@ -35,6 +37,8 @@ pub struct Choice {
 #[derive(Clone, Default)]
 struct Entry {
     choices: Range<u32>,
+    /// Terms that are computed whenever this one is.
+    unavoidable: Inputs,
     is_matched: bool,
     is_needed: bool,
 }
@@ -81,8 +85,9 @@ impl Cover {
         self.choices.extend(choices);
         let range = start..self.choices.len() as u32;
         self.order.extend((!range.is_empty()).then_some(term));
+        let unavoidable = self.unavoidable(&self.choices[start as usize..]);
         let entry = self.entry(term);
-        (entry.choices, entry.is_matched) = (range, true);
+        (entry.choices, entry.unavoidable, entry.is_matched) = (range, unavoidable, true);
     }
 
     pub fn choices(&self, term: Term) -> &[Choice] {
@@ -113,8 +118,26 @@ impl Cover {
         matches!(first.way, Way::Keep).then_some(first.cost)
     }
 
-    /// Marks the inputs that every choice of a needed term has. Returns the terms that some choice
-    /// of a needed term may lead to, readers first.
+    /// A few of the terms that every one of these choices leads to, the latest first.
+    fn unavoidable(&self, choices: &[Choice]) -> Inputs {
+        let reached = |choice: &Choice| {
+            let mut all = SmallVec::<[Term; 12]>::new();
+            for input in self.optional(choice) {
+                all.push(input);
+                all.extend_from_slice(&self.entries[input.index()].unavoidable);
+            }
+            all
+        };
+        let mut each = choices.iter().map(reached);
+        let mut common = each.next().unwrap_or_default();
+        each.for_each(|other| common.retain(|term| other.contains(term)));
+        common.sort_unstable_by(|a, b| b.cmp(a));
+        common.dedup();
+        common.into_iter().take(MOST_UNAVOIDABLE).collect()
+    }
+
+    /// Marks the terms that a needed term cannot do without. Returns those that some choice of a
+    /// needed term may lead to, readers first.
     fn spread_needs(&mut self) -> Vec<Term> {
         let mut is_wanted = vec![false; self.entries.len()];
         let mut wanted = Vec::new();
@@ -124,15 +147,16 @@ impl Cover {
                 continue;
             }
             wanted.push(term);
-            let choices = self.choices(term);
-            for input in choices.iter().flat_map(|choice| self.optional(choice)) {
+            for input in self
+                .choices(term)
+                .iter()
+                .flat_map(|choice| self.optional(choice))
+            {
                 is_wanted[input.index()] = true;
             }
             if self.is_needed(term) {
-                let is_common =
-                    |input: &Term| choices.iter().all(|each| each.inputs.contains(input));
-                let common: Inputs = self.optional(&choices[0]).filter(is_common).collect();
-                common.into_iter().for_each(|input| self.need(input));
+                let inputs = std::mem::take(&mut self.entry(term).unavoidable);
+                inputs.into_iter().for_each(|input| self.need(input));
             }
         }
         wanted

@@ -3,10 +3,13 @@
 //!
 //! Nodes with at most two neighbours are folded into those exactly, as Scholz and Eckstein do. When
 //! none is left, the node that began with the most neighbours takes the option that looks best
-//! from where it stands. Ends because: each step removes a node.
+//! from two steps around. Ends because: each step removes a node.
 
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
+
+/// How many of its own neighbours a guess asks each neighbour about.
+const FORESIGHT: usize = 4;
 
 pub type Costs = SmallVec<[f64; 4]>;
 
@@ -142,11 +145,31 @@ impl Problem {
         }
     }
 
+    /// What the option of a neighbour of `node` costs, with the best answers of its other neighbours.
+    fn foresee(&self, around: &[(usize, usize)], own: usize, other: usize, reply: usize) -> f64 {
+        let from_node = |to: usize, option: usize| {
+            let place = around.binary_search_by_key(&to, |each| each.0);
+            place.map_or(0.0, |place| {
+                self.edges[around[place].1].cost(to, option, own)
+            })
+        };
+        let beyond = self.neighbours[other]
+            .iter()
+            .take(FORESIGHT)
+            .map(|(&third, &edge)| {
+                let answers = self.costs[third].iter().enumerate().map(|(answer, cost)| {
+                    cost + self.edges[edge].cost(other, reply, answer) + from_node(third, answer)
+                });
+                cheapest(answers).1
+            });
+        self.costs[other][reply] + from_node(other, reply) + beyond.sum::<f64>()
+    }
+
     fn guess(&mut self, node: usize, around: &[(usize, usize)]) -> usize {
         let (own, _) = cheapest(self.costs[node].iter().enumerate().map(|(own, cost)| {
-            let replies = around.iter().map(|&(other, edge)| {
-                let each = self.costs[other].iter().enumerate();
-                cheapest(each.map(|(reply, cost)| cost + self.edges[edge].cost(node, own, reply))).1
+            let replies = around.iter().map(|&(other, _)| {
+                let options = 0..self.costs[other].len();
+                cheapest(options.map(|reply| self.foresee(around, own, other, reply))).1
             });
             cost + replies.sum::<f64>()
         }));

@@ -176,6 +176,7 @@ impl<'t> Selector<'t> {
                 continue;
             }
             let term = match *argument {
+                Argument::Value(term) if term == root => return None,
                 Argument::Value(term) => term,
                 _ => self.constant(root, number?)?,
             };
@@ -203,6 +204,8 @@ impl<'t> Selector<'t> {
             return Some(());
         }
         if !self.cover.is_matched(term) {
+            // Until it has choices, it is no input of its own tiles.
+            self.cover.set(term, []);
             let may_vary = std::mem::take(&mut self.limits.may_vary);
             self.offer(term, None, MatchTest::Result, &[term], survives);
             self.limits.may_vary = may_vary;

@@ -12,7 +12,7 @@ use super::tiling::Shape;
 use crate::asm::template;
 use crate::ir::idiom::{self, Emitter};
 use crate::ir::{BlockId, Function, Inst, Operand, Operands, Var};
-use crate::machine::{ExprKind, Op, Statement, Stepper, Target};
+use crate::machine::{ExprKind, Move, Op, Opcode, Statement, Stepper, Target};
 use crate::passes::Context;
 use crate::ssa::{Definition, Index};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -240,8 +240,9 @@ impl Planner<'_> {
         let (target, info) = (self.target, self.target.info(access.opcode));
         (info.step.is_none() && info.accesses_are_adjacent).then_some(())?;
         let is_alike = |each: &&Stepper| {
-            let is_same_move = |(own, wanted): (&crate::machine::Move, &crate::machine::Move)| {
-                let kind = |opcode, slot: u8| target.isa[opcode].operands[usize::from(slot)].kind;
+            let is_same_move = |(own, wanted): (&Move, &Move)| {
+                let kind =
+                    |opcode: Opcode, slot: u8| target.isa[opcode].operands[usize::from(slot)].kind;
                 (own.bytes, own.signed_width) == (wanted.bytes, wanted.signed_width)
                     && kind(each.opcode, own.data) == kind(access.opcode, wanted.data)
             };
