@@ -11,6 +11,7 @@ mod frame;
 mod interference;
 mod prologue;
 mod split;
+mod usage;
 mod webs;
 
 use crate::analysis::cfg::{Cfg, Dominators};

@@ -5,6 +5,7 @@
 //! stores go after its definitions or where it leaves its register, whichever runs less often.
 
 use super::distance::{Distances, LOOP_EXIT, NEVER};
+use super::usage::Usage;
 use super::{Failure, Style, is_repeatable, slot_access};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::loops::Loops;
@@ -40,6 +41,7 @@ struct Splitter<'a> {
     cfg: &'a Cfg,
     live: &'a VarLiveness,
     distances: &'a Distances,
+    usage: &'a Usage<'a>,
     constants: &'a [Option<Inst>],
     style: Style,
     bank: u8,
@@ -64,7 +66,10 @@ pub(super) fn split(
         VarLiveness::new(target, function, &cfg),
     );
     let distances = Distances::new(target, function, &cfg, &loops, &live);
-    let constants = constants(target, function);
+    let (constants, usage) = (
+        constants(target, function),
+        Usage::new(target, function, &loops),
+    );
     let (mut events, mut edges) = (Vec::new(), Vec::new());
     for (bank, registers) in (0..)
         .zip(target.isa.banks)
@@ -84,6 +89,7 @@ pub(super) fn split(
             cfg: &cfg,
             live: &live,
             distances: &distances,
+            usage: &usage,
             constants: &constants,
             style,
             bank,
@@ -485,7 +491,7 @@ impl Splitter<'_> {
         }
     }
 
-    /// Bars from each loop's header the values that mostly arrive at it in memory. Says if there were any.
+    /// Bars from each loop's header the values whose reloads there cost more than they save. Says if there were any.
     fn bar_casualties(&mut self) -> bool {
         let before = self.barred.len();
         for &id in &self.cfg.order {
@@ -504,15 +510,15 @@ impl Splitter<'_> {
                         .iter()
                         .any(|each| each.var == resident.var)
                 };
-                let balance: f32 = latches()
-                    .map(|&from| {
-                        self.function[from].edge_weight(id) * if is_held(from) { 1.0 } else { -1.0 }
-                    })
-                    .sum();
+                let weight = |from: &BlockId| self.function[*from].edge_weight(id);
+                let lacking: f32 = latches().filter(|&&from| !is_held(from)).map(weight).sum();
+                let rounds: f32 = latches().map(weight).sum();
+                let is_kept = lacking == 0.0
+                    || 2.0 * lacking < rounds.min(self.usage.around(id, resident.var));
                 let is_forced =
                     latches().any(|&from| self.function[from].table.is_some() && !is_held(from));
                 self.barred
-                    .extend((balance < 0.0 || is_forced).then_some((id, resident.var)));
+                    .extend((!is_kept || is_forced).then_some((id, resident.var)));
             }
         }
         self.barred.len() > before
