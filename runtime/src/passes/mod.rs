@@ -254,14 +254,14 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "trace",
         summary: "Schedule across blocks: fill idle slots from below, and sink work past branches",
-        levels: FOR_SPEED,
+        levels: &[Level::O1, Level::O2, Level::O3],
         stage: Stage::Final,
         run: timing::trace,
     },
     Pass {
         name: "exact",
         summary: "Search for the shortest order of each block that misses its lower bound",
-        levels: &[Level::O3],
+        levels: &[Level::O1, Level::O2, Level::O3],
         stage: Stage::Final,
         run: timing::exact,
     },

@@ -12,6 +12,8 @@ use crate::schedule::{cost, exact};
 /// The cycles in each call of a function that a copy of an instruction must save.
 const PRICE_OF_A_COPY: f32 = 2.0;
 
+/// For each instruction of a block.
+const SEARCH_STEPS: u32 = 2000;
 /// Smaller blocks are left out of the report, unless they have a gap.
 const SMALLEST_REPORTED: usize = 4;
 
@@ -29,19 +31,24 @@ pub(super) fn trace(cx: &mut Context, function: &mut Function) {
         };
         cx.note(kind, origin);
     });
-    if cx.log.total() != before {
-        function.is_restructured = true;
-        if cx.is_chosen("schedule") {
-            local::schedule(cx, function);
-        }
+    if cx.log.total() != before && cx.is_chosen("schedule") {
+        local::schedule(cx, function);
     }
 }
 
 pub(super) fn exact(cx: &mut Context, function: &mut Function) {
-    let may_grow = function.restriction.is_none() && !cx.is_for_size();
-    let (changes, verdicts) = exact::schedule(cx.target, function, may_grow);
+    // Below -O3 a narrow search serves the cores on which list scheduling falls furthest short.
+    let is_thorough = cx.options.level == Level::O3;
+    if !is_thorough && cx.target.core.issue_width == 1 {
+        return;
+    }
+    let effort = exact::Effort {
+        steps: if is_thorough { SEARCH_STEPS } else { 0 },
+        may_grow: is_thorough && function.restriction.is_none(),
+    };
+    let (changes, verdicts) = exact::schedule(cx.target, function, effort);
     cx.log.count("regions reordered by search", changes);
-    for verdict in verdicts {
+    for verdict in verdicts.into_iter().filter(|_| is_thorough) {
         let insts = &function[verdict.block].insts;
         if insts.len() >= SMALLEST_REPORTED || verdict.gap > 0 {
             cx.log.orders.push(OrderReport {

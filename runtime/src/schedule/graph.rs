@@ -116,6 +116,13 @@ impl Graph {
             ..self.outgoing_starts[node as usize + 1] as usize]
     }
 
+    /// Each access that may pass an increment of its base, with that increment.
+    pub fn crossings(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.crossings
+            .iter()
+            .map(|each| (each.access, each.increment))
+    }
+
     /// The instructions in a new order, with the offsets mended of those that crossed an increment.
     pub fn arrange(&self, target: &Target, insts: &[Inst], order: &[u32]) -> Vec<Inst> {
         let mut arranged: Vec<Inst> = order

@@ -25,18 +25,38 @@ fn check_slots(bundle: &[Instruction]) -> Result<(), &'static str> {
             .count()
     };
     let control = bundle.iter().position(|each| each.unit == Unit::Control);
+    let meets_store = |(at, store): (usize, &Instruction)| {
+        let mut later = bundle[at + 1..].iter();
+        store.unit == Unit::Store && later.any(|access| may_overlap(store, access))
+    };
     match bundle.len() {
         0 | 5.. => Err("a bundle has one to four instructions"),
         _ if count(&[Unit::Load, Unit::Store]) > 2 => Err("two slots access memory"),
         _ if count(&[Unit::Multiply, Unit::Divide]) > 1 => Err("one slot multiplies or divides"),
         length if control.is_some_and(|at| at + 1 < length) => Err("a branch ends its bundle"),
         _ if bundle.iter().any(Instruction::is_pair) => Err("a slot holds one instruction"),
+        _ if bundle.iter().enumerate().any(meets_store) => {
+            Err("an access follows a store that it may meet")
+        }
         _ => Ok(()),
     }
 }
 
+fn may_overlap(store: &Instruction, other: &Instruction) -> bool {
+    let bytes = |access: &Instruction| {
+        let start = access.number.unwrap_or(0) as i32;
+        (
+            start,
+            start + if access.mnemonic.ends_with('w') { 4 } else { 1 },
+        )
+    };
+    let (a, b) = (bytes(store), bytes(other));
+    matches!(other.unit, Unit::Load | Unit::Store)
+        && (store.inputs.last() != other.inputs.last() || (a.0 < b.1 && b.0 < a.1))
+}
+
 /// The first rule that the text breaks.
-fn check(text: &str) -> Result<(), &'static str> {
+pub fn check(text: &str) -> Result<(), &'static str> {
     let (bundles, rest) = text.rsplit_once(END).ok_or("there are no bundles")?;
     if rest.lines().any(|line| parse(line).is_some()) {
         return Err("the last bundle has no end");
@@ -95,6 +115,10 @@ fn each_rule_can_be_broken() {
         (
             "mul a0, a1, a1; mul a2, a1, a1|nop|",
             "one slot multiplies or divides",
+        ),
+        (
+            "sw a0, 0(a1); lbu a2, 3(a1)|",
+            "an access follows a store that it may meet",
         ),
         ("j f; nop|", "a branch ends its bundle"),
         ("li a0, 0x12345|", "a slot holds one instruction"),

@@ -8,6 +8,8 @@ mod bundles;
     reason = "the comparison with the assemblers reads the rest"
 )]
 mod instances;
+mod optimal;
+mod overlap;
 mod reader;
 mod scheduler;
 mod textbook;

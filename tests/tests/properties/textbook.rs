@@ -70,7 +70,7 @@ pub fn parse(line: &str) -> Option<Instruction<'_>> {
         "sw" | "sb" => Unit::Store,
         "mul" => Unit::Multiply,
         "divu" => Unit::Divide,
-        _ if mnemonic.starts_with(['b', 'j']) => Unit::Control,
+        _ if mnemonic.starts_with(['b', 'j']) || mnemonic == "ret" => Unit::Control,
         _ => Unit::Arithmetic,
     };
     let register = |word| NAMES.split(' ').position(|name| name == word);

@@ -1,9 +1,10 @@
 //! Runs one instruction from its description, on values of any kind.
 
 use super::code::{Code, Name, Position, Step};
-use crate::asm::{Operand, SymbolRef};
+use crate::asm::{Operand, SymbolRef, template};
 use crate::machine::{
-    BARRIER, Expr, ExprKind, Instruction, Isa, Op, OperandKind, Place, Reg, RegSet, Statement, mask,
+    BARRIER, Expr, ExprKind, Form, Instruction, Isa, Op, Opcode, OperandKind, Place, Reg, RegSet,
+    Statement, Target, mask,
 };
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
@@ -104,6 +105,40 @@ pub fn execute<D: Domain>(
     .run()
 }
 
+/// Accesses that one mnemonic spells, with the same data and bytes, differ only in their addresses.
+/// The one of them that takes a plain offset stands for all.
+fn operation(target: &Target, opcode: Opcode) -> Opcode {
+    let own = target.info(opcode);
+    if !own.accesses_memory() || own.record.has_side_effects {
+        return opcode;
+    }
+    let data = |record: &'static Instruction| {
+        let is_address = move |slot: u8| {
+            let mut stated = record.statements.iter().flat_map(Statement::expressions);
+            stated.any(|value| value.any(&mut |part| part.kind == ExprKind::Operand(slot)))
+        };
+        let slots = (0..)
+            .zip(record.operands)
+            .filter(move |each| !is_address(each.0));
+        slots.map(|(_, slot)| (slot.kind, slot.read.is_some(), slot.write.is_some()))
+    };
+    let is_spelt = |form: &Form| match *form {
+        Form::Instruction(each) | Form::Encoding(each) => each == opcode,
+        Form::Alias(alias) => target.isa[alias].result.opcode == opcode,
+    };
+    let stands_for = |&other: &Opcode| {
+        let its = target.info(other);
+        (its.access_bytes, its.loads, its.stores) == (own.access_bytes, own.loads, own.stores)
+            && matches!(its.addresses[0], Some(address) if address.offset.is_some())
+            && data(its.record).eq(data(own.record))
+            && target
+                .forms(its.record.syntax.mnemonic.as_bytes())
+                .iter()
+                .any(is_spelt)
+    };
+    target.opcodes().find(stands_for).unwrap_or(opcode)
+}
+
 pub fn hash_of(value: impl Hash) -> u64 {
     let mut hasher = std::hash::DefaultHasher::new();
     value.hash(&mut hasher);
@@ -130,6 +165,9 @@ impl<D: Domain> Execution<'_, D> {
         let record = self.record;
         let mut results = SmallVec::<[(Reg, u8, D::Value); 3]>::new();
         let mut control = None;
+        if !record.has_semantics && self.copy_register().is_some() {
+            return None;
+        }
         let unknown =
             (!record.has_semantics || record.has_side_effects).then(|| self.unknown_result());
         for (index, statement) in (0..).zip(record.statements) {
@@ -179,6 +217,24 @@ impl<D: Domain> Execution<'_, D> {
         control
     }
 
+    /// A bank's copy moves a whole register, even one too wide to have semantics.
+    fn copy_register(&mut self) -> Option<()> {
+        let (isa, step) = (self.code.target.isa, self.step);
+        let mut copies = isa.banks.iter().map(|bank| &bank.copy);
+        let [to, from, ..] =
+            copies.find_map(|copy| template::recognize(copy, step.opcode, step.operands))?;
+        let (to, from) = (to?.reg()?, from?.reg()?);
+        let mut cells = SmallVec::new();
+        self.read_whole(from, isa[from].width, &mut cells);
+        self.write(
+            to,
+            isa[from].width.min(64) as u8,
+            cells[0],
+            cells.get(1).copied(),
+        );
+        Some(())
+    }
+
     fn is_symbol(&self, value: &Expr) -> bool {
         matches!(value.kind, ExprKind::Operand(slot) if self.step.operands[usize::from(slot)].symbol().is_some())
     }
@@ -220,7 +276,7 @@ impl<D: Domain> Execution<'_, D> {
         for &(reg, _) in record.implicit_uses {
             self.read_whole(reg, self.code.target.isa[reg].width, &mut inputs);
         }
-        let key = u64::from(self.step.opcode.0);
+        let key = u64::from(operation(self.code.target, self.step.opcode).0);
         if record.has_side_effects {
             return self.domain.effect(key, &inputs);
         }

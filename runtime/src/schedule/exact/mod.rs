@@ -17,14 +17,22 @@ use crate::machine::{BARRIER, Target};
 use problem::Problem;
 use values::Values;
 
-/// The steps that each instruction brings to its region's budget, in a block that runs once a call.
-const STEPS_AN_INSTRUCTION: f32 = 600.0;
-/// How much less or more a cold or a hot block gets.
-const SHARES: (f32, f32) = (0.3, 8.0);
+/// How much less or more of the budget a cold or a hot block gets.
+const SHARES: (f32, f32) = (0.7, 4.0);
 const FIRST_BREADTH: usize = 4;
-const WIDENING: usize = 4;
+const WIDENING: u64 = 6;
+const HOT: f32 = 4.0;
 /// How many of a round's orders are given registers and priced.
 const MOST_PRICED: usize = 8;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    /// The steps that each instruction brings to its region's budget, in a block that runs once a
+    /// call. The first, narrow search is made even with none.
+    pub steps: u32,
+    /// A register may be exchanged for one that has no short encoding.
+    pub may_grow: bool,
+}
 
 /// What is known of a block's order.
 #[derive(Clone, Copy, Debug)]
@@ -38,11 +46,11 @@ pub(crate) struct Verdict {
 pub(crate) fn schedule(
     target: &Target,
     function: &mut Function,
-    may_grow: bool,
+    effort: Effort,
 ) -> (u32, Vec<Verdict>) {
     let (mut graph, mut verdicts) = (Graph::default(), Vec::<Verdict>::new());
     let changes = blocks::for_each_region(target, function, |region, pipeline, registers| {
-        let (better, gap) = improve(region, pipeline, &mut graph, registers, may_grow);
+        let (better, gap) = improve(region, pipeline, &mut graph, registers, effort);
         match verdicts
             .last_mut()
             .filter(|last| last.block == region.block)
@@ -109,7 +117,8 @@ impl Best<'_, '_> {
         self.ceiling = slots + if is_whole { waited as u32 } else { 0 };
     }
 
-    fn offer(&mut self, mut insts: Vec<Inst>) {
+    /// Says whether its size is acceptable.
+    fn offer(&mut self, mut insts: Vec<Inst>) -> bool {
         insts.extend_from_slice(&self.region.insts()[insts.len()..]);
         let (target, features) = (self.region.target, self.region.function.features);
         let bytes = |insts: &[Inst]| {
@@ -118,14 +127,16 @@ impl Best<'_, '_> {
                 .map(|inst| inst.size(target, features))
                 .sum::<u32>()
         };
-        if self.may_grow || bytes(&insts) <= bytes(self.region.insts()) {
-            let (slots, price) = self.measure(&insts);
-            self.shortest = self.shortest.min(slots);
-            if price < self.price - 1e-3 {
-                (self.insts, self.price) = (Some(insts), price);
-                self.lower_ceiling(slots);
-            }
+        if !self.may_grow && bytes(&insts) > bytes(self.region.insts()) {
+            return false;
         }
+        let (slots, price) = self.measure(&insts);
+        self.shortest = self.shortest.min(slots);
+        if price < self.price - 1e-3 {
+            (self.insts, self.price) = (Some(insts), price);
+            self.lower_ceiling(slots);
+        }
+        true
     }
 
     /// Searches ever more widely. Returns a lower bound, and whether the registers lasted.
@@ -138,28 +149,33 @@ impl Best<'_, '_> {
         let (mut least, mut breadth, mut margin) =
             (search::first_bound(&problem), FIRST_BREADTH, 0);
         let mut has_registers = true;
-        while least < self.ceiling {
-            let found = search::search(&problem, self.ceiling, breadth, margin);
+        let (mut ceiling, width) = (self.ceiling, problem.width());
+        while least < ceiling {
+            let found = search::search(&problem, ceiling, breadth, margin);
             least = least.max(found.least);
             has_registers = found.orders.is_empty();
             for order in found.orders.iter().take(MOST_PRICED) {
                 let arranged = graph.arrange(target, &values.insts, order);
-                if let Some(insts) = values.assign(target, &arranged, order) {
-                    self.offer(insts);
-                    has_registers = true;
-                }
+                let assigned = values.assign(target, &arranged, order);
+                has_registers |= assigned.is_some_and(|insts| self.offer(insts));
             }
             budget = budget.saturating_sub(found.steps + 1);
-            if !has_registers && margin < 4 {
+            if !has_registers && margin < 4 && budget > 0 {
                 margin += 2;
-            } else if found.was_cut
-                && least < self.shortest
-                && found.steps * WIDENING as u64 <= budget
-            {
-                breadth *= WIDENING;
+            } else if found.was_cut && found.steps * 2 <= budget {
+                breadth *= (budget / found.steps).min(WIDENING) as usize;
             } else {
                 break;
             }
+            // Looking only for orders that end in an earlier cycle is much quicker. In a loop, half
+            // a cycle is worth the search too.
+            let earlier = (self.shortest.next_multiple_of(width) + 1).saturating_sub(width);
+            let is_hot = region.function[region.block].weight > HOT;
+            ceiling = if least >= earlier && is_hot {
+                self.shortest
+            } else {
+                earlier
+            };
         }
         (least, has_registers)
     }
@@ -171,7 +187,7 @@ fn improve(
     pipeline: &mut Pipeline,
     graph: &mut Graph,
     registers: &mut dyn FnMut() -> Registers,
-    may_grow: bool,
+    effort: Effort,
 ) -> (Option<Vec<Inst>>, u32) {
     let (target, insts) = (region.target, region.insts());
     if region.price(pipeline, insts.iter()) <= region.least_cycles() {
@@ -180,7 +196,7 @@ fn improve(
     let mut best = Best {
         region,
         pipeline,
-        may_grow,
+        may_grow: effort.may_grow,
         insts: None,
         price: 0.0,
         shortest: 0,
@@ -191,7 +207,7 @@ fn improve(
         .weight
         .sqrt()
         .clamp(SHARES.0, SHARES.1);
-    let budget = (STEPS_AN_INSTRUCTION * share * insts.len() as f32) as u64;
+    let budget = (effort.steps as f32 * share * insts.len() as f32) as u64;
     let values = Values::new(target, region.function, insts, &registers());
     let (least, has_registers) = best.pursue(&values, graph, budget);
     if !has_registers {

@@ -20,7 +20,7 @@ pub(super) struct Node {
     pub record: &'static Instruction,
     /// Which of the nodes before it must issue first. The highest bit is the nearest.
     pub after: u64,
-    /// The nodes that must wait some cycles after its issue.
+    /// The nodes that must wait some cycles after its issue, unless they came before it.
     pub delays: SmallVec<[(u16, u16); 4]>,
     /// The least time from the start of the cycle in which it issues to the end.
     pub tail: u32,
@@ -40,6 +40,8 @@ pub(super) struct Node {
 pub(super) struct Resource {
     pub units: &'static [u8],
     pub longest_job: u32,
+    /// The least tail of its users.
+    pub tail: u32,
 }
 
 pub(super) struct Problem<'a> {
@@ -96,8 +98,12 @@ impl<'a> Problem<'a> {
             problem
                 .entry_waits
                 .extend((wait > 0).then_some((node, wait as u16)));
-            written |= inst.own_writes(target);
+            // An access that passes an increment waits for the register's old value.
+            if inst.sum(target).is_none_or(|sum| sum.0 != sum.1) {
+                written |= inst.own_writes(target);
+            }
         }
+        problem.add_hazards(graph);
         problem.measure_tails(graph);
         problem.count_work();
         problem.find_openers();
@@ -107,6 +113,55 @@ impl<'a> Problem<'a> {
 
     pub fn width(&self) -> u32 {
         self.target.core.issue_width.into()
+    }
+
+    /// The waits between nodes that may come in either order.
+    fn add_hazards(&mut self, graph: &Graph) {
+        let (target, insts) = (self.target, &self.values.insts);
+        for (access, increment) in graph.crossings() {
+            let (info, sum) = (
+                target.info(insts[access as usize].opcode),
+                &mut self.nodes[increment as usize],
+            );
+            let base = info.addresses[0].and_then(|address| address.base);
+            let read = base.and_then(|base| info.record.operands[usize::from(base)].read);
+            let write = sum.record.operands.iter().find_map(|slot| slot.write);
+            let latency = write
+                .zip(read)
+                .map(|(write, read)| target.latency(write, read));
+            sum.delays
+                .extend(latency.map(|latency| (access as u16, latency as u16)));
+        }
+        if target.core.has_interlocks {
+            return;
+        }
+        let bytes = |node: usize| {
+            let (base, offset) = insts[node].address(target)?;
+            Some((
+                base,
+                offset,
+                offset + i64::from(target.info(insts[node].opcode).access_bytes),
+            ))
+        };
+        let accesses = Vec::from_iter(
+            (0..insts.len()).filter(|&at| target.info(insts[at].opcode).accesses_memory()),
+        );
+        for &store in accesses
+            .iter()
+            .filter(|&&at| target.info(insts[at].opcode).stores)
+        {
+            let is_apart = |other: usize| {
+                (bytes(store).zip(bytes(other)))
+                    .is_some_and(|(a, b)| a.0 == b.0 && (a.2 <= b.1 || b.2 <= a.1))
+            };
+            let near = accesses
+                .iter()
+                .filter(|other| (1..WINDOW as usize).contains(&other.abs_diff(store)));
+            let parted = near.filter(|&&other| !is_apart(other));
+            self.nodes[store]
+                .delays
+                .extend(parted.map(|&other| (other as u16, 1)));
+        }
     }
 
     /// The fewest cycles from the issue of one instruction to that of any later one, by the order
@@ -193,15 +248,24 @@ impl<'a> Problem<'a> {
         for (index, units) in sets.into_iter().take(RESOURCES).enumerate() {
             let is_confined =
                 |job: &&ResourceUse| job.units.iter().all(|unit| units.contains(unit));
-            let mut longest_job = 0;
+            let (mut longest_job, mut tail) = (0, u32::MAX);
             for node in &mut self.nodes {
                 node.work[index] = jobs(node)
                     .iter()
                     .find(is_confined)
                     .map_or(0, |job| job.cycles);
                 longest_job = longest_job.max(node.work[index].into());
+                tail = if node.work[index] > 0 {
+                    tail.min(node.tail)
+                } else {
+                    tail
+                };
             }
-            self.resources.push(Resource { units, longest_job });
+            self.resources.push(Resource {
+                units,
+                longest_job,
+                tail,
+            });
         }
     }
 
@@ -267,16 +331,21 @@ impl<'a> Problem<'a> {
     /// Nodes that differ in nothing may as well keep their order.
     fn order_twins(&mut self, graph: &Graph) {
         let mut latest = FxHashMap::default();
+        let mut delayers = vec![SmallVec::<[(u32, u16); 4]>::new(); self.nodes.len()];
+        for (from, node) in (0..).zip(&self.nodes) {
+            let delays = node.delays.iter();
+            delays.for_each(|&(to, latency)| delayers[usize::from(to)].push((from, latency)));
+        }
         for node in 0..self.nodes.len() as u32 - u32::from(self.keeps_last) {
-            let inputs = graph
-                .incoming(node)
+            let inputs = graph.incoming(node).iter().map(|edge| (edge.from, 0));
+            let outputs = graph.outgoing(node).iter().map(|edge| (edge.to, 0));
+            let delays = self.nodes[node as usize]
+                .delays
                 .iter()
-                .map(|edge| (edge.from, edge.latency));
-            let outputs = graph
-                .outgoing(node)
-                .iter()
-                .map(|edge| (edge.to, edge.latency));
-            let mut neighbours: SmallVec<[(u32, u16); 8]> = inputs.chain(outputs).collect();
+                .map(|&(to, latency)| (u32::from(to) | 1 << 16, latency));
+            let mut neighbours: SmallVec<[(u32, u16); 8]> =
+                inputs.chain(outputs).chain(delays).collect();
+            neighbours.extend_from_slice(&delayers[node as usize]);
             neighbours.sort_unstable();
             let wait = self
                 .entry_waits

@@ -256,7 +256,7 @@ impl State {
                 .copied()
                 .filter(|wait| u64::from(wait.1) > slots.now()),
         );
-        for &(reader, latency) in &node.delays {
+        for &(reader, latency) in node.delays.iter().filter(|each| !issued.has(each.0.into())) {
             let arrival = u16::try_from(issue.cycle + u64::from(latency)).ok()?;
             match waits.binary_search_by_key(&reader, |wait| wait.0) {
                 Ok(at) => waits[at].1 = waits[at].1.max(arrival),
@@ -322,7 +322,8 @@ impl State {
                 .map(|&unit| self.slots.free_from(unit) as u32);
             let start = free.min().unwrap_or(0).max(now);
             let busy = work.div_ceil(resource.units.len() as u32);
-            bound = bound.max((start + busy.saturating_sub(resource.longest_job)) * width + 1);
+            bound = bound
+                .max((start + busy.saturating_sub(resource.longest_job)) * width + resource.tail);
         }
         if !problem.target.core.has_interlocks {
             bound = bound.next_multiple_of(width).max(self.drained * width);
