@@ -61,6 +61,10 @@ impl Search<'_> {
     pub fn is_acceptable(&self, candidate: &Candidate) -> bool {
         let (cost, absorbed) = (candidate.cost, candidate.log.absorbed);
         let is_no_worse = match self.program.options.level {
+            // The input's code repeats itself more than new code of the same size.
+            Level::Os if passes::is_chosen("outline", self.program.options) => {
+                cost.bytes < self.before.bytes + absorbed.bytes
+            }
             Level::Os => cost.bytes <= self.before.bytes + absorbed.bytes,
             _ => cost.cycles <= self.before.cycles + absorbed.cycles,
         };
@@ -221,6 +225,7 @@ impl Search<'_> {
         passes::run(&mut cx, &mut function, Stage::Selection);
         let plain = Style {
             shrink_wraps: !cx.is_for_size(),
+            is_for_size: cx.is_for_size(),
             spills_around_rare_calls: false,
             most_growth: cx.options.most_frame_growth,
         };

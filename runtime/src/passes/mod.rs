@@ -135,7 +135,7 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "hoist",
         summary: "Move invariant work out of loops, while registers last",
-        levels: WHOLE,
+        levels: FOR_SPEED,
         stage: Stage::Values,
         run: global::hoist,
     },
@@ -297,6 +297,12 @@ impl Pass {
     }
 }
 
+pub(crate) fn is_chosen(name: &str, options: &Options) -> bool {
+    PASSES
+        .iter()
+        .any(|pass| pass.name == name && pass.is_chosen(options))
+}
+
 /// The passes that run again when others have copied code, since copies can often be simplified.
 const AFTER_COPYING: [&str; 3] = ["simplify", "memory", "hoist"];
 
@@ -375,9 +381,7 @@ impl Context<'_> {
     }
 
     pub fn is_chosen(&self, name: &str) -> bool {
-        PASSES
-            .iter()
-            .any(|pass| pass.name == name && pass.is_chosen(self.options))
+        is_chosen(name, self.options)
     }
 
     /// Whether size counts for more than speed.

@@ -1,7 +1,8 @@
 //! Optimistic colouring, as Briggs does it. Each choice of a register weighs the copies that it
 //! saves, those that it denies to neighbours, and the cost of saving the register.
 
-use super::interference;
+use super::compact::{self, Wish};
+use super::{Style, interference};
 use crate::analysis::cfg::Cfg;
 use crate::ir::{Flags, Function, TransferKind, Var};
 use crate::machine::{Flow, Reg, RegSet, Target};
@@ -20,6 +21,8 @@ struct Node {
     exposure: f32,
     /// The other ends of its copies, with their weights.
     partners: Vec<(Var, f32)>,
+    /// The registers that give its instructions short encodings, and what that is worth.
+    compact: (RegSet, f32),
     colour: Option<Reg>,
 }
 
@@ -29,11 +32,12 @@ pub(super) fn colour(
     target: &Target,
     function: &mut Function,
     frameless: &[bool],
+    style: Style,
 ) -> Result<(), Vec<Var>> {
     let cfg = Cfg::new(function);
     let live = VarLiveness::new(target, function, &cfg);
     let mut graph = interference::build(target, function, &cfg, &live, |_| true);
-    let mut nodes = describe(target, function, &live, frameless);
+    let mut nodes = describe(target, function, &live, frameless, style);
     for ((node, neighbours), forbidden) in nodes
         .iter_mut()
         .zip(&mut graph.neighbours)
@@ -115,7 +119,10 @@ fn describe(
     function: &Function,
     live: &VarLiveness,
     frameless: &[bool],
+    style: Style,
 ) -> Vec<Node> {
+    // For speed, a short encoding only outweighs the input's choice of register.
+    let shortness = if style.is_for_size { 1.0 } else { 4e-3 };
     let mut nodes = vec![Node::default(); Var::FIRST_VIRTUAL as usize];
     let banks = function
         .vars
@@ -166,8 +173,24 @@ fn describe(
                 node.is_fleeting &= previous == usize::MAX || place <= previous + 2;
             }
             if let Some((to, from)) = inst.copied(target).filter(|(to, from)| to != from) {
-                nodes[to.index()].partners.push((from, block.weight));
-                nodes[from.index()].partners.push((to, block.weight));
+                let weight = if style.is_for_size { 1.0 } else { block.weight };
+                nodes[to.index()].partners.push((from, weight));
+                nodes[from.index()].partners.push((to, weight));
+                continue;
+            }
+            let wishes = compact::wishes(target, function, inst);
+            let share = shortness / wishes.len() as f32;
+            for wish in wishes {
+                match wish {
+                    Wish::Among(var, set) => {
+                        let compact = &mut nodes[var.index()].compact;
+                        *compact = (set, compact.1 + share);
+                    }
+                    Wish::Same(a, b) => {
+                        nodes[a.index()].partners.push((b, share));
+                        nodes[b.index()].partners.push((a, share));
+                    }
+                }
             }
         }
     }
@@ -185,6 +208,7 @@ fn simplify(nodes: &[Node], neighbours: &[Vec<Var>]) -> Vec<Var> {
                 .partners
                 .iter()
                 .map(|each| each.1)
+                .chain([nodes[var.index()].compact.1])
                 .sum::<f32>()
                 .to_bits(),
             Reverse(var),
@@ -242,6 +266,7 @@ fn choose(
             .into_iter()
             .for_each(|reg| gains[reg.index()] += share)
     };
+    (node.compact.0.iter()).for_each(|reg| favour(reg.into(), node.compact.1));
     for &(partner, weight) in &node.partners {
         favour(partner, weight);
         if register(partner).is_none() {

@@ -206,8 +206,17 @@ fn lay_out(target: &Target, function: &Function, count: usize) -> Result<(i32, V
         || function.insts().any(|inst| {
             inst.memory == Memory::Shared && inst.own_reads(target).contains(target.stack_pointer())
         });
+    // In a large frame, vacated room may lie too high for the stack pointer to reach.
+    let is_near = |byte: i32| {
+        let (sp, growth) = (
+            target.stack_pointer().into(),
+            count as i32 * word + alignment,
+        );
+        idiom::sum(target, sp, sp, (byte - lifted.bottom + growth).into()).is_some()
+    };
     let is_free = |byte: i32| {
-        !held.contains(&byte) && (!is_addressed || byte < lifted.bottom || vacated.contains(&byte))
+        !held.contains(&byte)
+            && (!is_addressed || byte < lifted.bottom || (vacated.contains(&byte) && is_near(byte)))
     };
     let free_words = || {
         (1..)

@@ -6,6 +6,7 @@
 mod check;
 mod coalesce;
 mod colour;
+mod compact;
 mod distance;
 mod frame;
 mod interference;
@@ -36,6 +37,8 @@ pub struct Style {
     pub spills_around_rare_calls: bool,
     /// The prologue may move down past early exits.
     pub shrink_wraps: bool,
+    /// Copies count by their bytes, and short encodings as much as they.
+    pub is_for_size: bool,
     pub most_growth: Option<u32>,
 }
 
@@ -65,7 +68,7 @@ pub fn allocate(target: &Target, lifted: &Function, style: Style) -> Result<Allo
     bind(target, &mut function);
     webs::renumber(target, &mut function);
     let mut rounds = 0;
-    while let Err(uncoloured) = colour::colour(target, &mut function, &frameless) {
+    while let Err(uncoloured) = colour::colour(target, &mut function, &frameless, style) {
         rounds += 1;
         if rounds == MOST_ROUNDS {
             return Err(Failure::NoRoom("colouring did not settle"));

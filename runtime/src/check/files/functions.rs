@@ -351,6 +351,8 @@ impl Functions {
                     {
                         None
                     }
+                    // A trap that never comes back changes nothing that a caller could see.
+                    Action::Barrier { stops: true, .. } if is_trap(code, block.last) => continue,
                     Action::Barrier { .. } | Action::Unclear => {
                         has_barrier = true;
                         None
@@ -418,6 +420,11 @@ impl Functions {
 pub fn is_return(code: &Code, position: Position) -> bool {
     code.target.info(code.step(position).opcode).flow == Flow::Jump
         && used(code, position) == RegSet::of(code.target.isa.convention.return_address)
+}
+
+fn is_trap(code: &Code, position: Position) -> bool {
+    let info = code.target.info(code.step(position).opcode);
+    info.flow == Flow::Stop && !info.record.is_opaque
 }
 
 /// The registers that a step's own instruction writes.

@@ -190,6 +190,11 @@ impl Walk<'_, '_> {
         through: Option<Term>,
         is_tail: bool,
     ) -> Result<Option<Stop>, Failure> {
+        // A jump to a shared epilogue leaves the frame standing.
+        let is_released = self
+            .shared
+            .stack_pointer(self.side)
+            .is_none_or(|at| at == 0);
         let (contracts, place) = (self.shared.contracts, &mut self.side.place);
         let (Some(entry), true) = (
             callee.entry,
@@ -214,7 +219,8 @@ impl Walk<'_, '_> {
         if !is_tail {
             place.calls.push((place.at, place.function));
         }
-        place.has_left |= place.calls.is_empty() && entry != self.shared.entries[self.which];
+        place.has_left |=
+            is_released && place.calls.is_empty() && entry != self.shared.entries[self.which];
         let mut is_understood = place.calls.len() <= DEEPEST_CALLS && !has_landing_pad;
         if self.which == BEFORE {
             let function = contracts.files.functions[BEFORE].at(entry);

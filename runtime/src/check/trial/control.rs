@@ -214,8 +214,11 @@ impl Machine<'_> {
         let function = function.unwrap_or(self.trial.function);
         if is_tail {
             let is_dynamic = self.trial.contracts.frames[self.trial.function].is_dynamic;
-            self.has_left |=
-                self.calls.len() == 1 && entry != self.trial.entries[self.which] && !is_dynamic;
+            let is_released = self.stack_offset(self.stack_pointer()) == Some(0);
+            self.has_left |= self.calls.len() == 1
+                && entry != self.trial.entries[self.which]
+                && !is_dynamic
+                && is_released;
             self.current().function = function;
         } else if self.calls.len() < DEEPEST_CALLS {
             self.calls.push(Activation {

@@ -37,7 +37,7 @@ impl Budget {
         let (rate, room) = match level {
             Level::Os => (0.0, 0.0),
             Level::O3 => (2.0, 120.0 + size / 4.0),
-            _ => (0.5, 40.0 + size / 10.0),
+            _ => (0.25, 40.0 + size / 10.0),
         };
         Budget { rate, room }
     }

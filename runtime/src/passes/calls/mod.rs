@@ -10,7 +10,7 @@ pub(crate) use inline::{INLINED, is_copyable, is_movable_symbol};
 pub(super) use tail::tail_calls;
 
 use super::Context;
-use crate::asm::SymbolRef;
+use crate::asm::{Source, SymbolRef};
 use crate::ir::{FunctionId, Inst, Operand, Transfer, Var};
 use crate::machine::{Reg, Target, Template};
 
@@ -24,6 +24,13 @@ fn certain_callee(cx: &Context, inst: &Inst) -> Option<FunctionId> {
     let callee = inst.transfer.as_ref()?.callee?;
     let name = destination(cx.target, inst)?.symbol;
     (!cx.unit.is_replaceable(cx.source, name)).then_some(callee)
+}
+
+/// Whether a call must stay one: some linkers turn a transfer to a missing weak symbol into a no-op.
+pub(crate) fn may_be_missing(source: &Source, call: &Inst) -> bool {
+    let named = call.operands.iter().filter_map(|operand| operand.symbol());
+    let mut infos = named.map(|reference| &source.symbols[reference.symbol]);
+    infos.any(|info| info.is_weak && info.defined_at.is_none())
 }
 
 /// The instruction of `template` that goes where `inst` does, with no transfer yet.

@@ -4,7 +4,7 @@
 //! Legal when: the callee cannot see the frame, which holds no argument and whose address does not
 //! escape; it spares what the function must keep; and each result is one that it leaves in place.
 
-use super::{bound, certain_callee, redone_as, transfer_of};
+use super::{bound, certain_callee, may_be_missing, redone_as, transfer_of};
 use crate::ir::{Block, BlockId, Function, Inst, Phi, TransferKind, Var};
 use crate::machine::{Reg, RegSet};
 use crate::passes::Context;
@@ -67,7 +67,8 @@ fn as_tail_call(cx: &Context, function: &Function, id: BlockId) -> Option<Inst> 
     let (target, lifted, block) = (cx.target, &function.lifted, &function[id]);
     let mut from_end = block.insts.iter().rev();
     let call = from_end.nth(block.next.is_none().into());
-    let call = call.filter(|call| call.is_call() && !lifted.escapes)?;
+    let call =
+        call.filter(|call| call.is_call() && !lifted.escapes && !may_be_missing(cx.source, call))?;
     let (exit, values) = return_after(function, id)?;
     let mut jump = redone_as(target, target.isa.tail_call.as_ref(), call)?;
     let mut transfer = call.transfer.clone()?;

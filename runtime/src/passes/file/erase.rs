@@ -14,10 +14,11 @@ pub(super) fn end_of(source: &Source, extent: &Extent) -> Option<u32> {
     let rest = (extent.statements.end..).zip(&source.statements[extent.statements.end as usize..]);
     for (index, statement) in rest {
         match statement.kind {
+            _ if statement.section != extent.section => {}
             Kind::EndUnwind if awaits_unwind => awaits_unwind = false,
             Kind::Size(symbol) if extent.names.contains(&symbol) => awaits_size = false,
             Kind::Label(symbol) if source.symbols[symbol].is_temporary() => {}
-            Kind::Blank | Kind::LineNumber => {}
+            Kind::Blank | Kind::LineNumber | Kind::SwitchSection => {}
             _ => return None,
         }
         if !awaits_unwind && !awaits_size {

@@ -12,7 +12,7 @@ use crate::analysis::liveness::Liveness;
 use crate::asm::{Kind, Operand, Symbol};
 use crate::ir::{Block, BlockId, Flags, Function, Inst, Memory, TransferKind, jump};
 use crate::machine::{Flow, Linkage, OperandKind, RegSet};
-use crate::passes::calls::is_movable_symbol;
+use crate::passes::calls::{is_movable_symbol, may_be_missing};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -203,7 +203,9 @@ fn can_move(file: &File, item: &Item) -> bool {
     let has_way = match inst.transfer_kind() {
         None => target.info(inst.opcode).flow == Flow::Next,
         Some(TransferKind::Return) => true,
-        Some(TransferKind::Call | TransferKind::TailCall) => is_direct,
+        Some(TransferKind::Call | TransferKind::TailCall) => {
+            is_direct && !may_be_missing(source, inst)
+        }
         Some(TransferKind::Unknown) => false,
     };
     has_way

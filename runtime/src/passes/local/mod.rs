@@ -26,6 +26,10 @@ fn disturbed(target: &Target, inst: &Inst) -> RegSet {
 }
 
 pub(super) fn schedule(cx: &mut Context, function: &mut Function) {
+    // Orders that suit the pipeline hide repeats. Without interlocks they save padding.
+    if cx.options.passes.is_none() && cx.is_chosen("outline") && cx.target.core.has_interlocks {
+        return;
+    }
     let is_thorough = cx.target.core.issue_width > 1 || cx.options.level != Level::O1;
     let effort = Effort {
         renames: true,
