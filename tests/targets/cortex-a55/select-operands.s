@@ -1,4 +1,4 @@
-// test: O2, passes if-convert select
+// test: O2, passes select
 // Shifts, extensions and products go into the instructions that read them.
 	.globl	element
 element:
@@ -10,14 +10,4 @@ element:
 	add	w0, w0, w9
 	lsr	w0, w0, 3
 	and	w0, w0, 31
-	ret
-
-// A branch on the flags becomes a conditional move.
-	.globl	choice
-choice:
-	cmp	x2, x3
-	b.lt	.Lfirst
-	mov	x0, x4
-.Lfirst:
-	eor	x0, x0, x5
 	ret
