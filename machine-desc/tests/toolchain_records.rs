@@ -18,6 +18,9 @@ struct Renamer<'a> {
 
 impl Renamer<'_> {
     fn text(&mut self, text: &str) -> String {
+        if !text.contains(ANONYMOUS) {
+            return text.to_owned();
+        }
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
         let mut renamed = String::new();
         for piece in text.split_inclusive(|c| !in_word(c)) {
