@@ -155,9 +155,7 @@ fn convert(
         None => emit_count(survey, &mut out, &counter, is_guarded)?,
     };
     let mut registers = (0..target.isa.registers.len() as u32).map(Var);
-    let zero = registers
-        .find(|&var| constant::hardwired(target, var) == Some(0))
-        .or_else(|| out.constant(0))?;
+    let zero = registers.find(|&var| constant::hardwired(target, var) == Some(0))?;
     let (current, next, setup) = (out.fresh(), out.fresh(), out.insts);
     let mut countdown = vec![idiom::sum(target, next, current, -1)?];
     countdown.extend(
@@ -286,7 +284,8 @@ fn countdown(
     let branch = block
         .branch(target)
         .filter(|branch| branch.flags.has(Flags::COUNTDOWN))?;
-    let test = Comparison::of(target, block).filter(|test| test.relation.as_less().is_some())?;
+    let test =
+        Comparison::of(target, block).filter(|test| test.relation == Relation::less(true))?;
     let counter = test.register(&test.right)?;
     let touches = |inst: &Inst| {
         inst.uses(target)
@@ -298,6 +297,7 @@ fn countdown(
         .iter()
         .position(|inst| inst.sum(target) == Some((counter, counter, -1)))?;
     let is_whole = branch.destination() == Some(id)
+        && constant::evaluate(target, branch, &test.left, |_| None) == Some(0)
         && !block.is_pinned
         && has_plain_body(target, block)
         && block.insts.iter().filter(|inst| touches(inst)).count() == 2

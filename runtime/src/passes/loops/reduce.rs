@@ -242,6 +242,13 @@ impl Site<'_> {
                 let lost = unread.entry(input).or_default();
                 *lost += 1;
                 work.extend((*lost == survey.index.readers(input)).then_some(input));
+                // A variable that only its own step still reads goes too.
+                let is_idle = *lost + 1 == survey.index.readers(input);
+                let variable = is_idle
+                    .then(|| survey.variable(function, self.each, input))
+                    .flatten();
+                cycles +=
+                    u32::from(variable.is_some_and(|each| survey.index.readers(each.next) == 1));
             }
         }
         cycles
@@ -476,9 +483,9 @@ impl Site<'_> {
     }
 }
 
-/// Computes a sum of whole virtual registers.
-pub(super) fn emit(out: &mut Emitter, sum: &Affine) -> Option<Var> {
-    let mut terms = sum.terms.clone();
+/// Computes a sum of whole virtual registers, unless the time for that would depend on them.
+fn emit(out: &mut Emitter, sum: &Affine) -> Option<Var> {
+    let (mut terms, known) = (sum.terms.clone(), out.insts.len());
     terms.sort_by_key(|term| term.1 < 0);
     let (mut total, mut constant) = (None, sum.constant);
     for (atom, factor) in terms {
@@ -500,7 +507,13 @@ pub(super) fn emit(out: &mut Emitter, sum: &Affine) -> Option<Var> {
             }
         });
     }
+    let is_timed = |inst: &Inst| {
+        out.target
+            .timing(out.target.isa[inst.opcode].write)
+            .depends_on_data
+    };
     match (total, constant) {
+        _ if out.insts[known..].iter().any(is_timed) => None,
         (None, _) => out.constant(constant as u64),
         (Some(total), 0) => Some(total),
         (Some(total), _) => out.with_number(Op::Add, total, constant),
