@@ -83,7 +83,7 @@ pub fn allocate(target: &Target, lifted: &Function, style: Style) -> Result<Allo
     for block in &mut function.blocks {
         block.insts.retain(|inst| {
             !inst.flags.has(Flags::PLACEHOLDER)
-                && inst.copied(target).is_none_or(|(to, from)| to != from)
+                && (inst.is_fixed() || inst.copied(target).is_none_or(|(to, from)| to != from))
         });
     }
     function

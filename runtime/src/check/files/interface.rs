@@ -234,6 +234,11 @@ impl<'a> Contracts<'a> {
             interface.spoiled[AFTER] =
                 (written & (target.call_clobbers | self.liveness.spoiled[index]) | link) - checked;
             interface.halved[AFTER] = written - checked;
+            // The same check shows that a result which the second file never writes is the argument.
+            let unchanged = (interface.results & interface.reads) - written;
+            interface.results -= unchanged;
+            interface.spoiled[BEFORE] -= unchanged;
+            interface.halved[BEFORE] -= unchanged;
         }
         let seen = &self.findings[index];
         let has_tail_call = seen
