@@ -108,7 +108,10 @@ let IsPreferred = true in {
 }
 #endif
 
+// GNU as knows these only from version 2.41 on.
 let Requires = [ExtZicond] in {
-  def CZERO_EQZ : Binary<"czero.eqz", (select (eq $rs2, 0), 0, $rs1)>;
-  def CZERO_NEZ : Binary<"czero.nez", (select (eq $rs2, 0), $rs1, 0)>;
+  let Encoding = ".insn r 0x33, 5, 7, $rd, $rs1, $rs2" in
+    def CZERO_EQZ : Binary<"czero.eqz", (select (eq $rs2, 0), 0, $rs1)>;
+  let Encoding = ".insn r 0x33, 7, 7, $rd, $rs1, $rs2" in
+    def CZERO_NEZ : Binary<"czero.nez", (select (eq $rs2, 0), $rs1, 0)>;
 }

@@ -44,3 +44,33 @@ fn a_record_is_selected_simulated_and_verified() {
         );
     }
 }
+
+#[test]
+fn a_core_with_standard_extensions_says_so_to_the_assembler() {
+    let text = example("targets/wren.td").replace("[ExtM,", "[ExtM, ExtZba, ExtZbb, ExtZicond,");
+    let records = tablegen::load_source("wren.td", &text, &[folder("../targets")]).unwrap();
+    let machine = validate::machine("wren", &records).unwrap();
+    let program = "\t.attribute arch, \"rv32im\"
+\t.globl\tscale
+scale:
+\tslli\ta2, a2, 2
+\tadd\ta0, a0, a2
+\tbeqz\ta3, .Lskip
+\tadd\ta0, a0, a1
+.Lskip:
+\tslli\ta0, a0, 1
+\tret
+";
+    let mut options = Options::default();
+    options.verify = true;
+    let done = optimize(machine, program.as_bytes(), &options).unwrap();
+    let text = String::from_utf8(done.text).unwrap();
+    assert!(done.warnings.is_empty(), "{:?}", done.warnings);
+    let place = |part: &str| {
+        text.find(part)
+            .unwrap_or_else(|| panic!("no {part} in\n{text}"))
+    };
+    assert!(place("\t.option arch, +zba\n") < place("\tsh2add\t"));
+    assert!(place("\t.insn\t") < place("# czero.eqz"));
+    assert_eq!(text.matches(".option").count(), 1, "{text}");
+}

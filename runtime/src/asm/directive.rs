@@ -178,6 +178,7 @@ impl<'a> Reader<'a, '_> {
                         isa.name
                     ))
                 })?;
+                self.source.architecture = Some(named);
                 Features(named.0 | self.target.core.features.0)
             }
         };

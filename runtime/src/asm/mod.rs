@@ -56,6 +56,8 @@ pub struct Source<'a> {
     pub references: Vec<Reference>,
     /// The features in force, each from a statement on.
     pub features: Vec<(u32, Features)>,
+    /// Those that it names as its architecture, if it does. The assembler takes no others.
+    pub architecture: Option<Features>,
     /// It has an `.ident`, as compilers write.
     pub is_compiler_output: bool,
     /// It says that it is not for a shared library.

@@ -43,6 +43,7 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
         }],
         references: Vec::new(),
         features: vec![(0, target.core.features)],
+        architecture: None,
         is_compiler_output: false,
         is_position_dependent: false,
         declarations: Vec::new(),

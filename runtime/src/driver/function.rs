@@ -214,7 +214,10 @@ pub(super) fn optimize(
         outcome.report.pipelined = passes::intervals(target, source, &function, &log);
         let written = ir::write_function(target, source, unit, &function, options.reprint);
         let selected = crate::passes::select::tally(target, &function);
-        (outcome.text, outcome.log, fallback) = (Some(written.text), log, Some(function));
+        let statements = unit.extents[id.index()].statements.clone();
+        let mut text = super::extensions::directives(target, source, statements, &function);
+        text.extend(written.text);
+        (outcome.text, outcome.log, fallback) = (Some(text), log, Some(function));
         outcome.log.selected = selected;
         outcome.log.count("pairs merged", written.merged_constants);
     }

@@ -1,6 +1,7 @@
 //! Takes a file through analysis, the passes and the writer.
 
 mod candidates;
+mod extensions;
 mod file;
 mod function;
 pub mod program;

@@ -230,15 +230,13 @@ impl Graph<'_> {
                     false => first > bound,
                 })
         };
-        let is_about_zero = is_signed && is_edge(0);
-        let (op, args) = if is_limit(no) && is_value(yes, most, no) {
+        let is_negated = |kept: Term, other: Term| {
+            is_edge(0) && is_signed && kept == value && is_negation(other)
+        };
+        let (op, args) = if (is_limit(no) && is_value(yes, most, no)) || is_negated(yes, no) {
             (least, [yes, no])
-        } else if is_limit(yes) && is_value(no, least, yes) {
+        } else if (is_limit(yes) && is_value(no, least, yes)) || is_negated(no, yes) {
             (most, [no, yes])
-        } else if is_about_zero && no == value && is_negation(yes) {
-            (most, [no, yes])
-        } else if is_about_zero && yes == value && is_negation(no) {
-            (least, [yes, no])
         } else {
             return None;
         };

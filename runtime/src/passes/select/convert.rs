@@ -5,6 +5,7 @@
 //! access, trap or change of flags runs on a path where it did not.
 //! Ends because: each round but the last removes a branch, and rounds are counted.
 
+use super::conditional::Condition;
 use super::cover::Way;
 use super::graph::{Form, Forms, Term, is_integer, is_transparent};
 use super::price::credit;
@@ -50,8 +51,12 @@ pub fn run(cx: &mut Context, function: &mut Function) {
         let (index, loops) = (Index::new(cx.target, function), Loops::new(function, &cfg));
         let mut has_changed = false;
         for diamond in diamonds {
-            let is_in_loop = loops.of(diamond.head).is_some();
-            has_changed |= convert(cx, function, &index, &diamond, is_in_loop).is_some();
+            let can_hoist = loops.of(diamond.head).is_some() && !cx.is_for_size();
+            let constant_share = if can_hoist { LOOP_CONSTANT } else { 1.0 };
+            if let Some(plan) = Plan::new(cx, function, &index, &diamond, constant_share) {
+                plan.apply(cx, function, &diamond);
+                has_changed = true;
+            }
         }
         if !has_changed {
             return;
@@ -144,19 +149,17 @@ fn condition(selector: &mut Selector, function: &Function, branch: &Inst) -> Opt
     )
 }
 
-/// What the branch, the arms and the copies into the join cost as they are.
+/// What a diamond costs as it is, given the `work` on each way.
 fn cost_of_branching(
     selector: &Selector,
     function: &Function,
     diamond: &Diamond,
-    arms: [f64; 2],
-    copies: [f64; 2],
+    work: [f64; 2],
 ) -> Option<f64> {
     let (target, prices) = (selector.graph.target, selector.prices);
     let (head, jump) = (&function[diamond.head], target.isa.jump.opcode);
     let branch = head.branch(target)?.opcode;
     let has_both = diamond.arms.iter().all(Option::is_some);
-    let work = [0, 1].map(|way| arms[way] + copies[way]);
     if prices.is_for_size {
         let rejoin = if has_both { prices.of(jump) } else { 0.0 };
         return Some(prices.of(branch) + work[0] + work[1] + rejoin);
@@ -177,118 +180,173 @@ fn cost_of_branching(
     Some(prices.of(branch) + odds[0] * work[0] + odds[1] * work[1] + layouts[0].min(layouts[1]))
 }
 
-fn convert(
-    cx: &mut Context,
-    function: &mut Function,
-    index: &Index,
-    diamond: &Diamond,
-    is_in_loop: bool,
-) -> Option<()> {
-    let (target, ends) = (cx.target, diamond.ends());
-    let pairs = function[diamond.join].phis.iter();
-    let pairs = Vec::from_iter(pairs.map(|phi| ends.map(|end| phi.input(end))));
-    let is_choice = |pair: &&[Var; 2]| pair[0] != pair[1] && !pair.contains(&Var::UNDEFINED);
-    let is_integers = |pair: &[Var; 2]| pair.iter().all(|&var| is_integer(target, function, var));
-    let results = pairs.iter().filter(is_choice);
-    (results.clone().count() <= MOST_RESULTS && results.clone().all(is_integers)).then_some(())?;
+/// The code that would take a diamond's place.
+struct Plan<'t> {
+    selector: Selector<'t>,
+    /// The arms' instructions.
+    kept: Vec<(Term, Inst)>,
+    /// The value for each phi of the join, if either way brings one.
+    roots: Vec<Option<Term>>,
+    /// Each after its inputs.
+    chosen: Vec<(Term, u32)>,
+    gain: f64,
+}
 
-    let mut selector = Selector::new(cx, function.features);
-    let cheap = if is_in_loop && !cx.is_for_size() {
-        LOOP_CONSTANT
-    } else {
-        1.0
-    };
-    let site = |weight, pool| Site {
-        block: diamond.head,
-        place: 0,
-        weight,
-        pool,
-    };
-    let pool = selector.enter(site(cheap, None));
-    selector.enter(site(1.0, Some(pool)));
-    let branch = function[diamond.head].branch(target)?.clone();
-    let arm_insts = |way: usize| diamond.arms[way].map_or(&[][..], |arm| &function[arm].insts);
-    let is_in_arm = |var: Var| {
-        index
-            .block(var)
-            .is_some_and(|home| diamond.arms.contains(&Some(home)))
-    };
-    let read = (0..2).flat_map(arm_insts).chain([&branch]);
-    let read = read.flat_map(|inst| inst.uses(target));
-    for var in read
-        .chain(results.clone().flatten().copied())
-        .filter(|&var| !is_in_arm(var))
-    {
-        learn(&mut selector, function, index, var, DEEPEST);
+/// Whether a phi must choose between these.
+fn is_choice(pair: &[Var; 2]) -> bool {
+    pair[0] != pair[1] && !pair.contains(&Var::UNDEFINED)
+}
+
+impl<'t> Plan<'t> {
+    /// `None` if the branch is the cheaper. Constants count at `constant_share` of their price.
+    fn new(
+        cx: &Context<'t>,
+        function: &Function,
+        index: &Index,
+        diamond: &Diamond,
+        constant_share: f64,
+    ) -> Option<Plan<'t>> {
+        let (target, phis) = (cx.target, function[diamond.join].phis.iter());
+        let pairs = Vec::from_iter(phis.map(|phi| diamond.ends().map(|end| phi.input(end))));
+        let choices = pairs.iter().copied().filter(is_choice);
+        let are_integers = choices
+            .clone()
+            .flatten()
+            .all(|var| is_integer(target, function, var));
+        (are_integers && choices.clone().count() <= MOST_RESULTS).then_some(())?;
+
+        let mut plan = Plan::empty(cx, function, diamond.head, constant_share);
+        let branch = function[diamond.head].branch(target)?;
+        let arms = diamond
+            .arms
+            .map(|arm| arm.map_or(&[][..], |arm| &function[arm].insts));
+        let is_in_arm = |var: Var| {
+            index
+                .block(var)
+                .is_some_and(|home| diamond.arms.contains(&Some(home)))
+        };
+        let readers = arms.into_iter().flatten().chain([branch]);
+        let read = readers
+            .flat_map(|inst| inst.uses(target))
+            .chain(choices.flatten());
+        for var in read.filter(|&var| !is_in_arm(var)) {
+            learn(&mut plan.selector, function, index, var, DEEPEST);
+        }
+        let holds = condition(&mut plan.selector, function, branch)?;
+        let mut work = [0.0; 2];
+        for (cost, insts) in work.iter_mut().zip(arms) {
+            for inst in insts {
+                *cost += plan.speculate(function, inst, constant_share)?;
+            }
+        }
+        let condition = plan.selector.graph.condition(holds);
+        for pair in pairs {
+            plan.add_root(condition, pair)?;
+            if is_choice(&pair) && !pair.into_iter().any(is_in_arm) {
+                // It takes a copy on one of the ways.
+                work[usize::from(diamond.arms[1].is_some())] += plan.selector.prices.simple;
+            }
+        }
+        let groups = plan.selector.cover.solve(true);
+        let after: f64 = groups.iter().map(|group| group.after).sum();
+        plan.gain = cost_of_branching(&plan.selector, function, diamond, work)? - after;
+        plan.chosen
+            .extend(groups.into_iter().flat_map(|group| group.chosen));
+        plan.chosen
+            .sort_by_key(|each| plan.selector.cover.rank(each.0));
+        (plan.gain >= MARGIN).then_some(plan)
     }
-    let holds = condition(&mut selector, function, &branch)?;
-    let (mut kept, mut arms): (Vec<(Term, Inst)>, _) = (Vec::new(), [0.0; 2]);
-    for (way, inst) in (0..2).flat_map(|way| arm_insts(way).iter().map(move |inst| (way, inst))) {
-        let mut keep = selector.keep(inst, &|_| true);
-        let is_expanded = is_transparent(target, function, inst);
-        let defined = is_expanded.then(|| selector.graph.define(inst)).flatten();
+
+    fn empty(
+        cx: &Context<'t>,
+        function: &Function,
+        block: BlockId,
+        constant_share: f64,
+    ) -> Plan<'t> {
+        let mut selector = Selector::new(cx, function.features);
+        let site = |weight, pool| Site {
+            block,
+            place: 0,
+            weight,
+            pool,
+        };
+        let pool = selector.enter(site(constant_share, None));
+        selector.enter(site(1.0, Some(pool)));
+        Plan {
+            selector,
+            kept: Vec::new(),
+            roots: Vec::new(),
+            chosen: Vec::new(),
+            gain: 0.0,
+        }
+    }
+
+    /// Lets an arm's instruction run before the join if it is wanted. Returns what it costs now.
+    fn speculate(&mut self, function: &Function, inst: &Inst, constant_share: f64) -> Option<f64> {
+        let (target, mut keep) = (
+            self.selector.graph.target,
+            self.selector.keep(inst, &|_| true),
+        );
+        let graph = &mut self.selector.graph;
         let mut defs = inst.defs(target);
         let var = defs.next().filter(|_| defs.next().is_none())?;
-        let term = defined.unwrap_or_else(|| selector.graph.read(var));
-        arms[way] += keep.cost;
-        // A number that goes straight to the join takes a copy even if it is hoisted.
-        keep.cost *= selector.graph[term].constant.map_or(1.0, |_| cheap);
-        selector.cover.set(term, [keep]);
-        kept.push((term, inst.clone()));
+        let defined = is_transparent(target, function, inst).then(|| graph.define(inst));
+        let (term, cost) = (
+            defined.flatten().unwrap_or_else(|| graph.read(var)),
+            keep.cost,
+        );
+        // In the arm, a number that goes to the join takes a copy even if it is hoisted.
+        keep.cost *= graph[term].constant.map_or(1.0, |_| constant_share);
+        self.selector.cover.set(term, [keep]);
+        self.kept.push((term, inst.clone()));
+        Some(cost)
     }
-    let (condition, mut copies) = (selector.graph.condition(holds), [0.0; 2]);
-    let mut roots = Vec::new();
-    for pair in &pairs {
-        let mut root = None;
-        if is_choice(&pair) {
-            let [yes, no] = pair.map(|var| selector.graph.read(var));
-            let term = selector.graph.choose(condition, yes, no);
-            selector.provide(term, &|_| true)?;
-            if !pair.iter().any(|&var| is_in_arm(var)) {
-                copies[usize::from(diamond.arms[1].is_some())] += selector.prices.simple;
-            }
-            root = Some(term);
-        }
-        let whole = pair.iter().copied().find(|&var| var != Var::UNDEFINED);
-        roots.push(root.or_else(|| Some(selector.graph.read(whole?))));
-    }
-    roots
-        .iter()
-        .flatten()
-        .for_each(|&root| selector.cover.need(root));
-    let groups = selector.cover.solve(true);
-    let after: f64 = groups.iter().map(|group| group.after).sum();
-    let gain = cost_of_branching(&selector, function, diamond, arms, copies)? - after;
-    (gain >= MARGIN).then_some(())?;
 
-    let mut chosen = Vec::from_iter(groups.into_iter().flat_map(|group| group.chosen));
-    chosen.sort_by_key(|each| selector.cover.rank(each.0));
-    let is_tile = |&(term, option): &(Term, u32)| {
-        matches!(
-            selector.cover.choices(term)[option as usize].way,
-            Way::Tile(_)
-        )
-    };
-    let are_tiles = Vec::from_iter(chosen.iter().map(is_tile));
-    let saving = gain / are_tiles.iter().filter(|&&is_tile| is_tile).count().max(1) as f64;
-    let mut out = Emitter::new(target, function, branch.origin);
-    for (&(term, option), is_tile) in chosen.iter().zip(are_tiles) {
-        let old = kept.iter().find(|each| each.0 == term).map(|each| &each.1);
-        selector.build(&mut out, term, option, old);
-        if let Some(inst) = out.insts.last_mut().filter(|_| is_tile) {
-            credit(inst, saving);
+    /// `None` if no instructions make the choice.
+    fn add_root(&mut self, condition: Condition, pair: [Var; 2]) -> Option<()> {
+        let defined = pair.into_iter().filter(|&var| var != Var::UNDEFINED);
+        let graph = &mut self.selector.graph;
+        let terms = Vec::from_iter(defined.map(|var| graph.read(var)));
+        let root = terms
+            .into_iter()
+            .reduce(|yes, no| graph.choose(condition, yes, no));
+        if let Some(root) = root {
+            self.selector.provide(root, &|_| true)?;
+            self.selector.cover.need(root);
         }
+        self.roots.push(root);
+        Some(())
     }
-    let insts = out.insts;
-    let head = &mut function[diamond.head];
-    head.insts.pop();
-    head.insts.extend(insts);
-    head.next = Some(diamond.join);
-    for (phi, root) in function[diamond.join].phis.iter_mut().zip(roots) {
-        phi.inputs.retain(|input| !ends.contains(&input.0));
-        let value = root.map_or(Var::UNDEFINED, |root| selector.register(root));
-        phi.inputs.push((diamond.head, value));
+
+    fn apply(mut self, cx: &mut Context, function: &mut Function, diamond: &Diamond) {
+        let origin = function[diamond.head]
+            .insts
+            .pop()
+            .and_then(|branch| branch.origin);
+        let is_tile = |&(term, option): &(Term, u32)| {
+            let choices = self.selector.cover.choices(term);
+            matches!(choices[option as usize].way, Way::Tile(_))
+        };
+        let are_tiles = Vec::from_iter(self.chosen.iter().map(is_tile));
+        let tiles = are_tiles.iter().filter(|&&is_tile| is_tile).count();
+        let mut out = Emitter::new(cx.target, function, origin);
+        for (&(term, option), is_tile) in self.chosen.iter().zip(are_tiles) {
+            let old = self.kept.iter().find(|each| each.0 == term);
+            self.selector
+                .build(&mut out, term, option, old.map(|each| &each.1));
+            if let Some(inst) = out.insts.last_mut().filter(|_| is_tile) {
+                credit(inst, self.gain / tiles as f64);
+            }
+        }
+        let insts = out.insts;
+        function[diamond.head].insts.extend(insts);
+        function[diamond.head].next = Some(diamond.join);
+        for (phi, root) in function[diamond.join].phis.iter_mut().zip(self.roots) {
+            phi.inputs
+                .retain(|input| !diamond.ends().contains(&input.0));
+            let value = root.map_or(Var::UNDEFINED, |root| self.selector.register(root));
+            phi.inputs.push((diamond.head, value));
+        }
+        cx.note("branches replaced by data flow", origin);
     }
-    cx.note("branches replaced by data flow", branch.origin);
-    Some(())
 }

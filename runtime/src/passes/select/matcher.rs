@@ -110,9 +110,7 @@ impl Search<'_, '_> {
         for &(test, next) in state.edges {
             match (test, node.constant) {
                 (MatchTest::Register(width), _) if width == node.width && !node.has_load => {
-                    if !self.try_holders(term, next) {
-                        self.try_leaf(Found::Value(term), next);
-                    }
+                    self.try_register(term, next);
                 }
                 (MatchTest::Number(width), Some(bits)) if width == node.width => {
                     self.try_leaf(Found::Bits(bits), next);
@@ -135,6 +133,12 @@ impl Search<'_, '_> {
         self.found.pop();
     }
 
+    fn try_register(&mut self, term: Term, next: u32) {
+        if !self.try_holders(term, next) {
+            self.try_leaf(Found::Value(term), next);
+        }
+    }
+
     /// Tries each wider term whose low bits are this one, and says whether there is any.
     fn try_holders(&mut self, term: Term, next: u32) -> bool {
         let (graph, mut has_any) = (self.graph, false);
@@ -144,9 +148,7 @@ impl Search<'_, '_> {
         for form in graph.forms(term) {
             match *form {
                 Form::Apply(Op::Truncate, [wide, ..]) if graph[wide].width <= graph.whole => {
-                    if !self.try_holders(wide, next) {
-                        self.try_leaf(Found::Value(wide), next);
-                    }
+                    self.try_register(wide, next);
                     has_any = true;
                 }
                 Form::Same(other) if self.steps <= MOST_STEPS => {

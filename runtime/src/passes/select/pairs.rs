@@ -114,7 +114,7 @@ fn join(cx: &mut Context, function: &mut Function, id: BlockId, is_store: bool) 
                 continue;
             };
             let moved = if is_store { a } else { b };
-            let gain = prices.of(a.opcode) + prices.of(b.opcode) - prices.of(joined.opcode);
+            let gain = prices.of_joining([a.opcode, b.opcode], joined.opcode);
             let mut between = insts[first + 1..second].iter();
             let redefines_base = a.own_writes(target).intersects(b.own_reads(target));
             if gain > 0.0

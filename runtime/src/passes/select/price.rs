@@ -49,20 +49,44 @@ impl<'t> Prices<'t> {
         }
     }
 
+    /// What `joined` saves over two instructions that do not wait for each other.
+    pub fn of_joining(&self, apart: [Opcode; 2], joined: Opcode) -> f64 {
+        let saved = self.of(apart[0]) + self.of(apart[1]) - self.of(joined);
+        // Their delays overlap already.
+        let overlap = self
+            .exposed_delay(apart[0])
+            .min(self.exposed_delay(apart[1]));
+        saved - if self.is_for_size { 0.0 } else { overlap }
+    }
+
+    /// What it saves that `fused` gives the sum in `slot`, for an address, sooner than `sum` does.
+    pub fn of_sooner_address(&self, sum: Opcode, fused: Opcode, slot: usize) -> f64 {
+        let (target, base) = (self.target, self.target.isa[fused].operands[slot]);
+        let timed = base.write.zip(base.read).filter(|_| !self.is_for_size);
+        timed.map_or(0.0, |(write, read)| {
+            let [old, new] = [target.isa[sum].write, write].map(|each| target.latency(each, read));
+            EXPOSED_LATENCY * (f64::from(old.max(1)) - f64::from(new.max(1)))
+        })
+    }
+
     fn cycles(&self, opcode: Opcode) -> f64 {
         let (target, record) = (self.target, &self.target.isa[opcode]);
-        let timing = target.timing(record.write);
-        let slots = f64::from(timing.micro_ops) / f64::from(target.core.issue_width);
+        let (timing, width) = (target.timing(record.write), target.core.issue_width);
+        // Micro-ops that issue together leave slots empty while they wait for room.
+        let wasted = f64::from(timing.micro_ops.min(width).saturating_sub(1)) / 2.0;
+        let slots = (f64::from(timing.micro_ops) + wasted) / f64::from(width);
         let held = timing.resources.iter();
         let held = held.map(|each| f64::from(each.cycles) / each.units.len() as f64);
         // A scarce unit is the limit in some blocks, and the width of issue in the others.
         let issue = (slots + held.fold(slots, f64::max)) / 2.0;
-        let delay = self
-            .delay(opcode)
-            .saturating_sub(1 + u32::from(timing.stall));
         issue * (1 + record.parts.len()) as f64
             + f64::from(timing.stall)
-            + EXPOSED_LATENCY * f64::from(delay)
+            + self.exposed_delay(opcode)
+    }
+
+    fn exposed_delay(&self, opcode: Opcode) -> f64 {
+        let stall = self.target.timing(self.target.isa[opcode].write).stall;
+        EXPOSED_LATENCY * f64::from(self.delay(opcode).saturating_sub(1 + u32::from(stall)))
     }
 
     /// The cycles that it adds to a chain of additions, which counts an input that is needed early.

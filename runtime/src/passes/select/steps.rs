@@ -286,7 +286,13 @@ impl Planner<'_> {
     ) -> Option<Plan> {
         let (target, prices) = (self.target, self.prices);
         let Increment { old, new, .. } = increment;
-        let dearer = prices.of(fused.opcode) - prices.of(self.inst(access).opcode);
+        let base = fused
+            .operands
+            .iter()
+            .position(|each| each.defined() == Some(new))?;
+        let dearer = prices.of(fused.opcode)
+            - prices.of(self.inst(access).opcode)
+            - prices.of_sooner_address(self.inst(increment.at).opcode, fused.opcode, base);
         let mut plan = Plan {
             gain: self.weight(increment.at.0) * prices.of(self.inst(increment.at).opcode)
                 - self.weight(access.0) * dearer,
