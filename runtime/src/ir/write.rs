@@ -2,7 +2,7 @@
 
 use super::riders::Text;
 use super::unwind::{self, State};
-use super::{Block, BlockId, Flags, Function, Inst, Operand, Unit, constant};
+use super::{Block, BlockId, Flags, Function, Inst, Operand, Unit, Uses, constant};
 use crate::asm::expression::{self, Name};
 use crate::asm::print::Printer;
 use crate::asm::{Kind, Marks, Source, Statement};
@@ -313,8 +313,9 @@ impl Writer<'_> {
         })
     }
 
+    /// Of several, one that branches name already.
     fn own_label(&self, block: BlockId) -> Option<&[u8]> {
-        self.function[block].head.clone().find_map(|index| {
+        let labels = self.function[block].head.clone().filter_map(|index| {
             match self.source.statements[index as usize] {
                 Statement {
                     kind: Kind::Label(symbol),
@@ -324,11 +325,13 @@ impl Writer<'_> {
                     let info = &self.source.symbols[symbol];
                     (self.unit.starts_block(self.source, symbol)
                         && !(info.is_numeric || info.is_global || info.is_weak || info.is_function))
-                        .then_some(info.name)
+                        .then_some(symbol)
                 }
                 _ => None,
             }
-        })
+        });
+        let best = labels.min_by_key(|&symbol| !self.unit.uses(symbol).has(Uses::BRANCH))?;
+        Some(self.source.symbols[best].name)
     }
 
     fn label(&self, block: BlockId) -> Vec<u8> {

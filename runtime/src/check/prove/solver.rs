@@ -11,6 +11,10 @@ use tdopt_machine_desc::bitvec::{Answer, Kind, Terms};
 const SAMPLES: usize = 8;
 const CONFLICTS: u64 = 2000;
 const MOST_QUERIES: u32 = 2000;
+/// A proof that has given up this often is most likely lost, and each time costs all the conflicts.
+const MOST_GIVEN_UP: u32 = 6;
+/// A query that is refuted counts as this many.
+const REFUTED_QUERIES: u32 = 10;
 /// Of the operators in one query.
 const MOST_OPERATORS: usize = 120;
 
@@ -24,6 +28,7 @@ pub struct Solver {
     representatives: FxHashMap<Term, Term>,
     answers: FxHashMap<(Term, Term), bool>,
     queries: u32,
+    given_up: u32,
 }
 
 impl Solver {
@@ -90,7 +95,7 @@ impl Solver {
     /// What both terms contain is taken as unknown, from `depth` operators below its top.
     fn decide(&mut self, terms: &Terms, [a, b]: [Term; 2], facts: &[Term], depth: u8) -> bool {
         self.queries += 1;
-        if self.queries > MOST_QUERIES {
+        if self.queries > MOST_QUERIES || self.given_up >= MOST_GIVEN_UP {
             return false;
         }
         // Arguments are smaller than their users, so each term is met after all of those.
@@ -130,7 +135,13 @@ impl Solver {
         let goal = facts.iter().fold(differs, |goal, fact| {
             small.binary(Op::And, goal, copies[fact])
         });
-        small.solve(goal, CONFLICTS) == Answer::Never
+        let answer = small.solve(goal, CONFLICTS);
+        match answer {
+            Answer::Never => {}
+            Answer::Model(_) => self.queries += REFUTED_QUERIES - 1,
+            Answer::GaveUp => self.given_up += 1,
+        }
+        answer == Answer::Never
     }
 
     fn sampled(&mut self, terms: &Terms, term: Term) -> Samples {
