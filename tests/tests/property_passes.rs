@@ -1,47 +1,63 @@
-//! No pass and no level may change what a random program prints.
+//! No pass and no level may change what a random program prints, or what the verifier sees of it.
 //!
 //! `TDOPT_CASES` sets the number of programs for each target, and `TDOPT_SEED` the first seed. A
 //! failure leaves its reduced input in Cargo's temporary folder, and prints the command for it.
 
-use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use tdopt_runtime::check::simulate::run;
 use tdopt_runtime::machine::Target;
-use tdopt_runtime::passes::PASSES;
-use tdopt_runtime::{Level, Machine, Options, optimize};
+use tdopt_runtime::passes::{PASSES, Pass};
+use tdopt_runtime::{Machine, Options, optimize};
+use tdopt_tests::LEVELS;
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::{MAX_STEPS, Program, case_count, generate};
-
-const LEVELS: [Level; 4] = [Level::O1, Level::O2, Level::O3, Level::Os];
 
 /// Reducing takes long, and later failures mostly repeat the first.
 const MAX_FAILURES: usize = 3;
 
-/// Each pass alone, and then each level.
-fn settings(dice: &mut Dice) -> Vec<Options> {
-    let alone = PASSES.iter().map(|pass| (Some(pass.name), pass.levels));
+/// How many passes are tried alone on each program. They take turns.
+const ALONE: usize = 4;
+
+/// Some passes alone, half of them together, and each level. One of the last five is also verified.
+fn settings(seed: u64) -> Vec<Options> {
+    let dice = &mut Dice::seeded(seed);
+    let half = PASSES.iter().filter(|_| dice.one_in(2));
+    let half = (Some(half.map(|pass| pass.name).collect()), &LEVELS[..]);
+    let turn = PASSES
+        .iter()
+        .cycle()
+        .skip(seed as usize * ALONE % PASSES.len());
+    let alone = turn
+        .take(ALONE)
+        .map(|pass| (Some(vec![pass.name]), pass.levels));
     let whole = LEVELS.chunks(1).map(|level| (None, level));
-    let options = alone.chain(whole).map(|(pass, levels)| {
+    let verified = ALONE + dice.below(1 + LEVELS.len());
+    let all = alone.chain([half]).chain(whole).enumerate();
+    let options = all.map(|(index, (passes, levels))| {
         let mut options = Options::default();
         options.level = dice.pick(if levels.is_empty() { &LEVELS } else { levels });
-        options.passes = pass.map(|name| vec![name.to_owned()]);
+        options.passes = passes.map(|names| names.into_iter().map(str::to_owned).collect());
         options.assume_no_volatile = dice.one_in(2);
+        options.hardware_loops = !dice.one_in(4);
+        options.verify = index == verified;
         options
     });
     options.collect()
 }
 
 fn flags(options: &Options) -> String {
-    let passes = options.passes.as_ref().map_or(String::new(), |names| {
-        format!(" --passes {}", names.join(","))
-    });
-    let assumption = if options.assume_no_volatile {
-        " --assume no-volatile"
-    } else {
-        ""
-    };
-    format!("-{:?}{passes}{assumption}", options.level)
+    let mut flags = format!("-{:?}", options.level);
+    if let Some(names) = &options.passes {
+        flags += &format!(" --passes {}", names.join(","));
+    }
+    let switches = [
+        (options.assume_no_volatile, " --assume no-volatile"),
+        (options.hardware_loops, " --hardware-loops"),
+        (options.verify, " --verify"),
+    ];
+    flags.extend(switches.iter().filter(|each| each.0).map(|each| each.1));
+    flags
 }
 
 struct Trial<'a> {
@@ -58,13 +74,13 @@ impl Trial<'_> {
         Ok((exit.status, output))
     }
 
-    /// Whether tdopt changed the text, or what went wrong.
+    /// The new text, or what went wrong.
     fn check(
         &self,
         text: &str,
         expected: &(u8, Vec<u8>),
         options: &Options,
-    ) -> Result<bool, String> {
+    ) -> Result<Vec<u8>, String> {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             optimize(self.machine, text.as_bytes(), options)
         }));
@@ -74,26 +90,40 @@ impl Trial<'_> {
         if let Some(warning) = optimized.warnings.first() {
             return Err(format!("tdopt warned: {warning}"));
         }
-        let has_changed = optimized.text != text.as_bytes();
-        if has_changed && self.behaviour(&optimized.text)? != *expected {
+        if optimized.text != text.as_bytes() && self.behaviour(&optimized.text)? != *expected {
             return Err("the checksum differs".to_owned());
         }
-        Ok(has_changed)
+        Ok(optimized.text)
     }
 
-    fn report(&self, program: &Program, seed: u64, options: &Options, problem: &str) -> String {
+    /// Whether a level, which gave `result`, gives another text without this pass.
+    fn depends_on(&self, pass: &Pass, text: &str, options: &Options, result: &[u8]) -> bool {
+        let others = PASSES
+            .iter()
+            .filter(|other| other.is_chosen(options) && other.name != pass.name);
+        let mut without = options.clone();
+        without.passes = Some(others.map(|other| other.name.to_owned()).collect());
+        without.verify = false;
+        pass.is_chosen(options)
+            && optimize(self.machine, text.as_bytes(), &without)
+                .is_ok_and(|done| done.text != result)
+    }
+
+    fn report(&self, program: &Program, seed: u64, options: &Options) -> String {
+        let problem = |text: &str| {
+            let expected = self.behaviour(text.as_bytes()).ok()?;
+            self.check(text, &expected, options).err()
+        };
         let mut reduced = program.subject.clone();
-        reduced.reduce(|text| {
-            let expected = self.behaviour(text.as_bytes());
-            expected.is_ok_and(|expected| self.check(text, &expected, options).is_err())
-        });
+        reduced.reduce(|text| problem(text).is_some());
         let core = self.machine.name();
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{core}-{seed}"));
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::write(folder.join("subject.s"), reduced.text()).unwrap();
         std::fs::write(folder.join("support.s"), self.support).unwrap();
         format!(
-            "seed {seed}: {problem}\n  cd {}\n  tdopt opt --target {core} {} subject.s -o after.s\n  tdopt run --target {core} after.s support.s\n",
+            "seed {seed}: {}\n  cd {}\n  tdopt opt --target {core} {} subject.s -o after.s\n  tdopt run --target {core} after.s support.s\n",
+            problem(&reduced.text()).unwrap_or_default(),
             folder.display(),
             flags(options)
         )
@@ -102,16 +132,21 @@ impl Trial<'_> {
 
 #[test]
 fn passes_and_levels_keep_the_checksum() {
-    let first: u64 =
-        std::env::var("TDOPT_SEED").map_or(0, |seed| seed.parse().expect("TDOPT_SEED is a number"));
-    let (mut failures, mut effective) = (Vec::new(), BTreeSet::new());
+    let first: Option<u64> = std::env::var("TDOPT_SEED")
+        .ok()
+        .map(|seed| seed.parse().expect("TDOPT_SEED is a number"));
     let targets: Vec<_> = tdopt::MACHINES
         .iter()
         .map(|&machine| (machine, Target::new(machine)))
         .collect();
+    let mut failures = Vec::new();
+    // A search from another seed need not show that every pass has something to do.
+    let mut idle_passes = Vec::from_iter(PASSES.iter().filter(|_| first.is_none()));
+    let mut idle_levels: Vec<_> = (targets.iter())
+        .flat_map(|(machine, _)| LEVELS.map(|level| (machine.name(), level)))
+        .collect();
     // Each program has a seed of its own, so that targets which share instructions differ too.
-    let seeds = first..first + case_count() * targets.len() as u64;
-    for seed in seeds {
+    for seed in (first.unwrap_or(0)..).take(case_count() as usize * targets.len()) {
         let (machine, ref target) = targets[seed as usize % targets.len()];
         let program = generate(target, seed);
         let trial = Trial {
@@ -123,16 +158,14 @@ fn passes_and_levels_keep_the_checksum() {
         let expected = trial
             .behaviour(text.as_bytes())
             .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        for options in settings(&mut Dice::seeded(seed)) {
-            match trial.check(&text, &expected, &options) {
-                Ok(true) if options.passes.is_none() => {
-                    effective.insert(format!("{} {:?}", machine.name(), options.level));
-                }
-                Ok(_) => {}
-                Err(problem) => {
-                    failures.push(trial.report(&program, seed, &options, &problem));
-                    break;
-                }
+        for options in settings(seed) {
+            let Ok(result) = trial.check(&text, &expected, &options) else {
+                failures.push(trial.report(&program, seed, &options));
+                break;
+            };
+            if options.passes.is_none() && result != text.as_bytes() {
+                idle_levels.retain(|&idle| idle != (machine.name(), options.level));
+                idle_passes.retain(|pass| !trial.depends_on(pass, &text, &options, &result));
             }
         }
         if failures.len() == MAX_FAILURES {
@@ -140,9 +173,9 @@ fn passes_and_levels_keep_the_checksum() {
         }
     }
     assert!(failures.is_empty(), "\n{}", failures.concat());
-    assert_eq!(
-        effective.len(),
-        targets.len() * LEVELS.len(),
-        "only these changed any program: {effective:?}"
+    let idle_passes = Vec::from_iter(idle_passes.iter().map(|pass| pass.name));
+    assert!(
+        idle_passes.is_empty() && idle_levels.is_empty(),
+        "these changed no program, and so were not tested: {idle_passes:?} {idle_levels:?}"
     );
 }
