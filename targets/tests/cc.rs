@@ -166,6 +166,15 @@ fn code_that_the_assembler_refuses_is_replaced_by_the_compilers() {
 }
 
 #[test]
+fn a_compiler_whose_assembler_refuses_its_text_makes_the_object_itself() {
+    let mut project = Project::new();
+    project.variables.push(("MOCK_NO_ASSEMBLER", "yes"));
+    let run = project.cc("-O1", "-c a.c");
+    assert!(run.said.contains("the compiler's own assembly"), "{run:?}");
+    assert_eq!((run.status, project.read("a.o").as_str()), (0, SLOW));
+}
+
+#[test]
 fn the_target_follows_the_compilers_options() {
     let project = Project::new();
     for (arguments, target) in [

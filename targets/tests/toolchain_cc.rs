@@ -68,8 +68,10 @@ fn a_driver_keeps_every_access_in_order() {
                     assert_eq!(trace(&launcher), expected, "{launcher} {compiler}");
                 }
             }
-            // The driver does tempt the optimizer, and the trace shows it.
-            assert_ne!(trace("tdopt cc --assume no-volatile --"), expected);
+            // The driver does tempt the optimizer, and the trace shows it. What gcc marks as volatile
+            // holds even against a false assumption.
+            let tempted = trace("tdopt cc --assume no-volatile --");
+            assert_eq!(tempted == expected, compiler == &gcc, "{compiler}");
         }
     }
 }
@@ -114,7 +116,7 @@ fn the_compilers_other_files_and_debug_names_stay() {
     let run = |command: String| run(folder.path(), &command);
     for compiler in compilers("riscv64") {
         for arguments in [
-            "-c main.c -MMD -MP -g -gsplit-dwarf --coverage -fstack-usage -Werror -o out/x.y.o",
+            "-c main.c -MMD -MP -g -gsplit-dwarf -mno-relax --coverage -fstack-usage -Werror -o out/x.y.o",
             "-c kernel.S -MMD -Wa,--noexecstack -Werror -o out/k.o",
             "-c kernel.S -Wp,-MMD,out/k.d -o out/k.o",
             "-S main.c -MMD -o out/m.s",
@@ -201,7 +203,8 @@ fn stack_probes_stay() {
     for compiler in compilers("aarch64") {
         let probes = |launcher: &str| {
             let command = format!("{launcher} {compiler} -O2 -fstack-clash-protection -S f.c -o -");
-            run(folder.path(), &command).matches("\txzr, [sp").count()
+            // A probe may come to use a copy of the stack pointer.
+            run(folder.path(), &command).matches("r\txzr, [").count()
         };
         let expected = probes("");
         assert!(expected > 0);

@@ -4,6 +4,7 @@
 	lw a1, 0(a0)	# <!--<script> <img src=x onerror="window.attacked=1">
 	mul a1, a1, a1	# </script><b id="injected">
 	lw a2, 4(a0)
+	addi a2, a2, 1
 	add a0, a1, a2
 	ret
 "a&lt;b \\N {x|y}":

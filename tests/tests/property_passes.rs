@@ -20,7 +20,7 @@ const MAX_FAILURES: usize = 3;
 const ALONE: usize = 4;
 
 /// Some passes alone, half of them together, and each level. One of the last five is also verified.
-fn settings(seed: u64) -> Vec<Options> {
+fn settings(target: &Target, seed: u64) -> Vec<Options> {
     let dice = &mut Dice::seeded(seed);
     let half = PASSES.iter().filter(|_| dice.one_in(2));
     let half = (Some(half.map(|pass| pass.name).collect()), &LEVELS[..]);
@@ -39,7 +39,7 @@ fn settings(seed: u64) -> Vec<Options> {
         options.level = dice.pick(if levels.is_empty() { &LEVELS } else { levels });
         options.passes = passes.map(|names| names.into_iter().map(str::to_owned).collect());
         options.assume_no_volatile = dice.one_in(2);
-        options.hardware_loops = !dice.one_in(4);
+        options.hardware_loops = !dice.one_in(4) && !target.isa.hardware_loops.is_empty();
         options.verify = index == verified;
         options
     });
@@ -158,7 +158,7 @@ fn passes_and_levels_keep_the_checksum() {
         let expected = trial
             .behaviour(text.as_bytes())
             .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        for options in settings(seed) {
+        for options in settings(target, seed) {
             let Ok(result) = trial.check(&text, &expected, &options) else {
                 failures.push(trial.report(&program, seed, &options));
                 break;

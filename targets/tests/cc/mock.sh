@@ -5,20 +5,21 @@ case " $* " in *" -### "*)
     exit
 esac
 echo "$*" >>log
-inputs= output= ending=
+inputs= output= ending= refuses=
 while [ $# -gt 0 ]; do
     case $1 in
     -o) output=$2; shift ;;
     -x | -MF | -MQ | -include) shift ;;
     -S) ending=s ;;
     -E) output=- ;;
-    -) inputs="$inputs -" ;;
+    -) inputs="$inputs -" refuses=$MOCK_NO_ASSEMBLER ;;
     -*) ;;
     *) inputs="$inputs $1" ;;
     esac
     shift
 done
 text=$(cat $inputs) || exit 1
+[ -z "$refuses" ] || exit 1
 case $text in *broken*) echo "mock: broken source" >&2; exit 7 ;; esac
 case $text in *"${MOCK_REFUSE:-nothing at all}"*) echo "mock: refused" >&2; exit 1 ;; esac
 [ -n "$output" ] || output=$(basename $inputs .c).${ending:-o}

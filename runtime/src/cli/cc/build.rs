@@ -121,6 +121,9 @@ impl Build<'_> {
             // If the source is at fault, its own text gives the messages that the user expects.
             refused => {
                 let done = assemble(&text)?;
+                if !done.status.success() && file.language() == Language::Compiled {
+                    return self.compile_alone(file, object);
+                }
                 if let Some(refused) = refused.filter(|_| done.status.success()) {
                     let said = String::from_utf8_lossy(&refused.stderr);
                     let reason = format!(
@@ -135,6 +138,17 @@ impl Build<'_> {
         };
         output::note(&String::from_utf8_lossy(&done.stderr));
         check(done.status)
+    }
+
+    /// Some code that a compiler can put in an object does not survive being written as text.
+    fn compile_alone(&self, file: &File, object: &str) -> Result<(), Failure> {
+        let mut arguments = self.first_step(file, "-c");
+        self.name_dependencies(file, &mut arguments);
+        // The first step has given the warnings.
+        add(&mut arguments, ["-w", "-o", object]);
+        self.compiler.run(&arguments)?;
+        self.decline(file, "the assembler refuses the compiler's own assembly")
+            .inspect_err(|_| remove(object))
     }
 
     fn first_step(&self, file: &File, stop: &str) -> Vec<String> {
