@@ -172,6 +172,7 @@ class Instruction {
 
   bit HasSideEffects = false;           // Stays, in order with memory accesses and its like.
   bit IsOpaque = false;                 // May read and write every register and all memory.
+  bit IsBreakpoint = false;             // Not opaque where a compiler wrote it, as a trap.
   bit IsFrozen = false;                 // Stays as it is, and nothing moves across it.
   bit Stops = false;                    // Control does not go on to the next instruction.
   bit HasFixedRegisters = false;        // Its registers may not be renamed one by one.

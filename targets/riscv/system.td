@@ -9,7 +9,8 @@ class System<string syntax, dag inputs = (ins)> : Instruction {
 
 let IsOpaque = true in {
   def ECALL : System<"ecall">;
-  def EBREAK : System<"ebreak">;
+  let IsBreakpoint = true, HasSideEffects = true in
+    def EBREAK : System<"ebreak">;
   let Stops = true in
     foreach name = ["unimp", "mret", "sret", "dret"] in
       def !toupper(name) : System<name>;

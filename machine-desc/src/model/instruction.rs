@@ -47,6 +47,7 @@ pub struct Instruction {
     pub rules: &'static [RuleId],
     pub has_side_effects: bool,
     pub is_opaque: bool,
+    pub is_breakpoint: bool,
     pub is_frozen: bool,
     pub stops: bool,
     pub has_fixed_registers: bool,

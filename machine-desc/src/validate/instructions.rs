@@ -219,6 +219,7 @@ impl<'a> Reader<'a> {
             rules: &[],
             has_side_effects: flag("HasSideEffects")?,
             is_opaque: flag("IsOpaque")?,
+            is_breakpoint: flag("IsBreakpoint")?,
             is_frozen: flag("IsFrozen")?,
             stops: flag("Stops")?,
             has_fixed_registers: flag("HasFixedRegisters")?,

@@ -234,6 +234,16 @@ impl<'a> Source<'a> {
         Some(&self.statements[self.symbols[symbol].defined_at? as usize])
     }
 
+    /// Whether a statement is an instruction that may read and write anything.
+    pub fn is_opaque(&self, target: &crate::machine::Target, index: u32) -> bool {
+        let marks = self.statements[index as usize].marks;
+        let is_compiled = self.is_compiler_output && !marks.has(Marks::INLINE_ASSEMBLY);
+        self.instruction(target, index).is_some_and(|(opcode, _)| {
+            let record = target.info(opcode).record;
+            record.is_opaque && !(record.is_breakpoint && is_compiled)
+        })
+    }
+
     /// The lines of the unknown instructions, outside inline assembly.
     pub fn unknown_instructions(&self) -> impl Iterator<Item = u32> + '_ {
         let is_unknown = |each: &Statement| {

@@ -150,7 +150,10 @@ impl Search<'_> {
         passes::loops::set_up(&mut cx, &mut function);
         passes::run(&mut cx, &mut function, Stage::Blocks);
         passes::loops::seal(cx.target, &mut function)?;
+        let known_blocks = function.blocks.len();
         reach::mend(cx.target, cx.source, cx.unit, &mut function).then_some(())?;
+        let jumps = function.blocks.len() - known_blocks;
+        cx.log.count("jumps placed for far branches", jumps as u32);
         let cost = price(cx.target, &function);
         Some(self.offer(Candidate {
             function,

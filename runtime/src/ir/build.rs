@@ -347,7 +347,9 @@ impl Builder<'_> {
         );
         inst.flags.set(Flags::VOLATILE, marks.has(Marks::VOLATILE));
         inst.flags.set(Flags::SPILL, marks.has(Marks::SPILL));
-        if info.record.is_opaque {
+        if self.source.is_opaque(target, index)
+            || (info.record.is_opaque && inst.flags.has(Flags::FROZEN))
+        {
             inst.transfer = Some(Transfer::new(target, TransferKind::Unknown));
             self.restrict("it holds an instruction that may use any register");
         }

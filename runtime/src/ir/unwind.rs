@@ -15,6 +15,7 @@ pub(super) fn can_regenerate(directive: &[u8]) -> bool {
         "offset",
         "rel_offset",
         "restore",
+        "same_value",
         "remember_state",
         "restore_state",
     ];

@@ -37,6 +37,7 @@ pub(super) static BARRIER_RECORD: Instruction = Instruction {
     rules: &[],
     has_side_effects: true,
     is_opaque: true,
+    is_breakpoint: false,
     is_frozen: true,
     stops: false,
     has_fixed_registers: true,

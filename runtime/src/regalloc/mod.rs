@@ -53,6 +53,8 @@ pub struct Allocated {
 
 pub fn allocate(target: &Target, lifted: &Function, style: Style) -> Result<Allocated, Failure> {
     let mut reference = lifted.clone();
+    // A constant that went round such phis would be made again under a name that the checker cannot know.
+    ssa::remove_circular_phis(target, &mut reference);
     localize_constants(target, &mut reference);
     let mut function = reference.clone();
     split_rare_edges(&mut function);

@@ -101,7 +101,7 @@ pub fn enter(target: &Target, function: &mut Function) {
         function[id].phis.push(Phi { def, inputs });
     }
     function.vars = vars;
-    tidy::remove_trivial_phis(target, function, tidy::Substitution::default());
+    tidy::remove_circular_phis(target, function);
 }
 
 /// Replaces each phi by copies through a register of its own, so that no edge needs splitting.

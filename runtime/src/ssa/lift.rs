@@ -187,9 +187,16 @@ impl Lifter<'_> {
             }
             None => {}
         }
+        let touched = inst.own_reads(target) | inst.own_writes(target);
+        // What is fixed is then a list of the other bank's registers, which keep their names.
+        let has_other_bank = (touched - self.renamed).iter().any(|reg| {
+            idiom::bank(target, out.function, reg.into())
+                .is_some_and(|bank| Some(bank) != idiom::main_bank(target))
+        });
         let is_rigid = info.record.has_fixed_registers
             && info.destination.is_none()
-            && (inst.own_reads(target) | inst.own_writes(target)).intersects(self.renamed);
+            && touched.intersects(self.renamed)
+            && !has_other_bank;
         let has_hidden = inst.transfer.is_none()
             && (info.implicit_uses | info.implicit_defs).intersects(self.renamed);
         if is_rigid || has_hidden || inst.own_writes(target).contains(sp) {

@@ -16,5 +16,7 @@ pub use form::{enter, leave};
 pub use index::{Definition, Index};
 pub use lift::lift;
 pub use live::VarLiveness;
-pub use tidy::{Substitution, preheader, remove_dead, remove_unreachable, tidy};
+pub use tidy::{
+    Substitution, preheader, remove_circular_phis, remove_dead, remove_unreachable, tidy,
+};
 pub use validate::validate;

@@ -6,6 +6,7 @@ use crate::analysis::liveness::Liveness;
 use crate::analysis::loops::Loops;
 use crate::ir::{Block, BlockId, Function, Phi, Var, constant, idiom};
 use crate::machine::Target;
+use rustc_hash::FxHashMap;
 
 /// Values that stand for others, applied to a whole function at once.
 #[derive(Default)]
@@ -134,6 +135,40 @@ pub(super) fn remove_trivial_phis(
         }
     }
     substitution.apply(target, function);
+}
+
+/// Removes the phis that only pass one value round among themselves, as in a cycle with two entries.
+/// A phi's guess changes only when one above it has been found to be needed, so the rounds end.
+pub fn remove_circular_phis(target: &Target, function: &mut Function) {
+    let order = Cfg::new(function).order;
+    let phis: Vec<&Phi> = order.iter().flat_map(|&id| &function[id].phis).collect();
+    let mut guesses: FxHashMap<Var, Option<Var>> = phis.iter().map(|phi| (phi.def, None)).collect();
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for phi in &phis {
+            let mut known = phi
+                .inputs
+                .iter()
+                .filter_map(|input| guesses.get(&input.1).copied().unwrap_or(Some(input.1)));
+            let first = known.next();
+            let is_needed =
+                guesses[&phi.def] == Some(phi.def) || known.any(|other| Some(other) != first);
+            let guess = if is_needed { Some(phi.def) } else { first };
+            has_changed |= guesses.insert(phi.def, guess) != Some(guess);
+        }
+    }
+    let mut same = Substitution::default();
+    for block in &mut function.blocks {
+        block.phis.retain(|phi| {
+            let only = guesses
+                .get(&phi.def)
+                .copied()
+                .flatten()
+                .filter(|&value| value != phi.def);
+            only.inspect(|&value| same.set(phi.def, value)).is_none()
+        });
+    }
+    remove_trivial_phis(target, function, same);
 }
 
 /// Removes what no effect depends on, and returns how many instructions that was.

@@ -219,7 +219,7 @@ impl<'a> Code<'a> {
                     step.marks
                         .set(Marks::PLAIN, is_plain || step.marks.has(Marks::PLAIN));
                     self.has_plain_steps |= step.marks.has(Marks::PLAIN);
-                    if record.is_opaque || std::mem::take(&mut is_opaque_call) {
+                    if source.is_opaque(target, index) || std::mem::take(&mut is_opaque_call) {
                         step.action = barrier(record.stops);
                     }
                 }
