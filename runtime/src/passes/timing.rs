@@ -12,8 +12,8 @@ use crate::schedule::{cost, exact};
 /// The cycles in each call of a function that a copy of an instruction must save.
 const PRICE_OF_A_COPY: f32 = 2.0;
 
-/// For each instruction of a block.
-const SEARCH_STEPS: u32 = 2000;
+/// For each instruction of a region, up to the length of the search's window.
+const SEARCH_STEPS: u32 = 4000;
 /// Smaller blocks are left out of the report, unless they have a gap.
 const SMALLEST_REPORTED: usize = 4;
 

@@ -3,7 +3,7 @@
 use super::blocks::Registers;
 use crate::analysis::cfg::Cfg;
 use crate::ir::{BlockId, Flags, Function, Inst};
-use crate::machine::{Reg, RegSet, Target};
+use crate::machine::{Flow, Reg, RegSet, Target};
 use smallvec::SmallVec;
 
 /// How far around a value idleness is looked for.
@@ -69,6 +69,16 @@ pub(super) fn is_rigid(target: &Target, inst: &Inst) -> bool {
     inst.is_boundary()
         || inst.flags.has(Flags::KEPT | Flags::SAVE | Flags::RESTORE)
         || target.info(inst.opcode).record.has_fixed_registers
+}
+
+/// The registers that an operand may be given. A jump through the return address would be a return.
+pub(super) fn allowed(target: &Target, inst: &Inst, slot: usize) -> RegSet {
+    let allowed = target.allowed(inst.opcode, slot);
+    match target.info(inst.opcode).flow {
+        _ if is_rigid(target, inst) => RegSet::EMPTY,
+        Flow::Jump => allowed - RegSet::of(target.isa.convention.return_address),
+        _ => allowed,
+    }
 }
 
 /// `insts` with other registers, if any could change.
@@ -158,7 +168,6 @@ fn local_values(
     let mut current = [u16::MAX; 128];
     for (place, inst) in insts.iter().enumerate() {
         let info = target.info(inst.opcode);
-        let is_rigid = is_rigid(target, inst);
         let hidden = info.implicit_uses
             | inst
                 .transfer
@@ -169,13 +178,7 @@ fn local_values(
                 value.allowed = RegSet::EMPTY;
             }
         }
-        let allowed = |slot: usize| {
-            if is_rigid {
-                RegSet::EMPTY
-            } else {
-                target.allowed(inst.opcode, slot)
-            }
-        };
+        let allowed = |slot: usize| allowed(target, inst, slot);
         for slot in inst.use_slots(target) {
             if let Some(value) = inst.operands[slot]
                 .reg()

@@ -14,7 +14,8 @@ use super::graph::Graph;
 use super::pipeline::Pipeline;
 use crate::ir::{BlockId, Function, Inst};
 use crate::machine::{BARRIER, Target};
-use problem::Problem;
+use problem::{Problem, WINDOW};
+use search::Caution;
 use values::Values;
 
 /// How much less or more of the budget a cold or a hot block gets.
@@ -23,7 +24,7 @@ const FIRST_BREADTH: usize = 4;
 const WIDENING: u64 = 6;
 const HOT: f32 = 4.0;
 /// How many of a round's orders are given registers and priced.
-const MOST_PRICED: usize = 8;
+const MOST_PRICED: usize = 12;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Effort {
@@ -146,12 +147,12 @@ impl Best<'_, '_> {
         self.pipeline.resume(region.entry.as_ref());
         let keeps_last = region.keeps_last && values.insts.len() == region.insts().len();
         let problem = Problem::new(target, values, graph, self.pipeline, keeps_last);
-        let (mut least, mut breadth, mut margin) =
-            (search::first_bound(&problem), FIRST_BREADTH, 0);
+        let (mut least, mut breadth) = (search::first_bound(&problem), FIRST_BREADTH);
+        let (mut caution, is_short) = (Caution::Margin(0), values.insts.len() <= WINDOW as usize);
         let mut has_registers = true;
         let (mut ceiling, width) = (self.ceiling, problem.width());
         while least < ceiling {
-            let found = search::search(&problem, ceiling, breadth, margin);
+            let found = search::search(&problem, ceiling, breadth, caution);
             least = least.max(found.least);
             has_registers = found.orders.is_empty();
             for order in found.orders.iter().take(MOST_PRICED) {
@@ -160,8 +161,10 @@ impl Best<'_, '_> {
                 has_registers |= assigned.is_some_and(|insts| self.offer(insts));
             }
             budget = budget.saturating_sub(found.steps + 1);
-            if !has_registers && margin < 4 && budget > 0 {
-                margin += 2;
+            if !has_registers && caution == Caution::Margin(0) && !is_short && budget > 0 {
+                caution = Caution::Margin(3);
+            } else if found.was_cautious && is_short && budget > 0 {
+                caution = Caution::None;
             } else if found.was_cut && found.steps * 2 <= budget {
                 breadth *= (budget / found.steps).min(WIDENING) as usize;
             } else {
@@ -207,7 +210,7 @@ fn improve(
         .weight
         .sqrt()
         .clamp(SHARES.0, SHARES.1);
-    let budget = (effort.steps as f32 * share * insts.len() as f32) as u64;
+    let budget = (effort.steps as f32 * share * insts.len().min(WINDOW as usize) as f32) as u64;
     let values = Values::new(target, region.function, insts, &registers());
     let (least, has_registers) = best.pursue(&values, graph, budget);
     if !has_registers {

@@ -353,7 +353,9 @@ impl<'a> Problem<'a> {
                 .find(|wait| u32::from(wait.0) == node);
             let record = self.nodes[node as usize].record;
             let latencies: SmallVec<[u64; 4]> = slots::latencies(self.target, record).collect();
-            let timing = (record.write.index(), record.parts.len(), latencies);
+            let own = &self.nodes[node as usize];
+            let counts = (record.parts.len(), own.uses.len(), own.defs.len());
+            let timing = (record.write.index(), counts, latencies);
             if let Some(twin) = latest.insert((timing, wait.map(|wait| wait.1), neighbours), node) {
                 self.nodes[node as usize].after |= bit_for(node, twin);
             }

@@ -21,7 +21,19 @@ pub(super) struct Found {
     pub least: u32,
     /// A wider search would have looked at more.
     pub was_cut: bool,
+    /// Some orders were passed over lest the registers run out.
+    pub was_cautious: bool,
     pub steps: u64,
+}
+
+/// How the search keeps within the registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caution {
+    /// A node may come early only if so many registers would stay free were the others to follow in
+    /// their old order. There is then always a way on.
+    Margin(i32),
+    /// Any node may come next for which a register is free, which can lead into a dead end.
+    None,
 }
 
 /// The nodes that have issued: all before `oldest`, and those from there on that have a bit.
@@ -79,12 +91,13 @@ pub(super) fn first_bound(problem: &Problem) -> u32 {
     State::first(problem).bound
 }
 
-/// Keeps `breadth` orders in a layer, and leaves `margin` registers of each bank unused if it can.
-pub(super) fn search(problem: &Problem, ceiling: u32, breadth: usize, margin: i32) -> Found {
+/// Keeps `breadth` orders in a layer.
+pub(super) fn search(problem: &Problem, ceiling: u32, breadth: usize, caution: Caution) -> Found {
     let mut found = Found {
         orders: Vec::new(),
         least: ceiling,
         was_cut: false,
+        was_cautious: false,
         steps: 0,
     };
     let (mut layer, mut children) = (vec![State::first(problem)], Vec::<Option<State>>::new());
@@ -93,7 +106,7 @@ pub(super) fn search(problem: &Problem, ceiling: u32, breadth: usize, margin: i3
     for _ in &problem.nodes {
         for state in layer.drain(..) {
             trail.push(state.step);
-            let is_whole = state.choices(problem, margin, |node, live| {
+            let is_whole = state.choices(problem, caution, |node, live| {
                 found.steps += 1;
                 let Some(child) =
                     state.child(problem, (trail.len() as u32 - 1, node), live, ceiling)
@@ -123,7 +136,7 @@ pub(super) fn search(problem: &Problem, ceiling: u32, breadth: usize, margin: i3
                 }
             });
             if !is_whole {
-                found.least = found.least.min(state.bound);
+                (found.least, found.was_cautious) = (found.least.min(state.bound), true);
             }
         }
         ranks.sort_unstable();
@@ -179,13 +192,12 @@ impl State {
         state
     }
 
-    /// Gives `visit` each node that may come next, with the values that are then live. A node may
-    /// come early only if the registers would last were the others to follow in their old order, so
-    /// there is always a way on. Returns false if that, or the window, ruled any out.
+    /// Gives `visit` each node that may come next, with the values that are then live. Returns false
+    /// if caution, or the window, ruled any out.
     fn choices(
         &self,
         problem: &Problem,
-        margin: i32,
+        caution: Caution,
         mut visit: impl FnMut(u32, [i32; BANKS]),
     ) -> bool {
         let (issued, count) = (self.issued, problem.nodes.len() as u32);
@@ -203,15 +215,23 @@ impl State {
             if node.after.checked_shr(WINDOW - at).unwrap_or(0) & !issued.bits == 0 {
                 let is_read_later = |user: u32| user != number && !issued.has(user);
                 let (during, after) = pressure(problem, node, self.live, is_read_later);
-                let fits = (0..BANKS).all(|bank| {
-                    let (room, growth) = (problem.values.room[bank], after[bank] - self.live[bank]);
-                    during[bank] <= room && (growth <= 0 || peak[bank] + growth + margin <= room)
-                });
-                if fits || at == 0 {
-                    visit(number, after);
-                } else {
-                    is_whole = false;
+                let room = problem.values.room;
+                let fits = (0..BANKS).all(|bank| during[bank] <= room[bank]);
+                let is_safe = |margin: i32| {
+                    (0..BANKS).all(|bank| {
+                        let growth = after[bank] - self.live[bank];
+                        growth <= 0 || peak[bank] + growth + margin <= room[bank]
+                    })
+                };
+                match caution {
+                    Caution::Margin(_) if at == 0 => visit(number, after),
+                    _ if !fits => {}
+                    Caution::Margin(margin) if !is_safe(margin) => is_whole = false,
+                    _ => visit(number, after),
                 }
+            }
+            if caution == Caution::None {
+                continue;
             }
             let is_read_later = |user: u32| user > number && !issued.has(user);
             let (during, after) = pressure(problem, node, in_order, is_read_later);

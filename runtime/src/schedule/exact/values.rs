@@ -154,15 +154,15 @@ fn find(target: &Target, insts: &[Inst], ending: RegSet) -> (Vec<Value>, RegSet)
         operands: SmallVec::new(),
     };
     for (node, inst) in (0..).zip(insts) {
-        let (info, is_rigid) = (target.info(inst.opcode), rename::is_rigid(target, inst));
+        let info = target.info(inst.opcode);
         let note = |value: &mut Value, slots: u8, hidden: RegSet| {
             for slot in (0..inst.operands.len()).filter(|slot| slots >> slot & 1 != 0) {
                 if inst.operands[slot].reg() == Some(value.reg) {
-                    value.allowed &= target.allowed(inst.opcode, slot);
+                    value.allowed &= rename::allowed(target, inst, slot);
                     value.operands.push((node, slot as u8));
                 }
             }
-            if is_rigid || hidden.contains(value.reg) {
+            if hidden.contains(value.reg) {
                 value.allowed = RegSet::EMPTY;
             }
         };

@@ -50,7 +50,7 @@ impl Body {
         let block = &function[header];
         let is_plain = |inst: &Inst| {
             let info = target.info(inst.opcode);
-            !(inst.is_fixed() || inst.flags.has(Flags::PLACEHOLDER))
+            !(inst.is_fixed() || inst.flags.has(Flags::PLACEHOLDER | Flags::COUNTDOWN))
                 && !(info.record.has_side_effects || info.record.is_opaque)
                 && (!info.reads_pc || inst.destination().is_some())
         };
