@@ -101,7 +101,7 @@ fn random_loop(dice: &mut Dice) -> String {
     .unwrap();
     writeln!(
         text,
-        "add a0, a0, a6\nxor a0, a0, {}\nret",
+        "sub a0, a0, a2\nadd a0, a0, a6\nxor a0, a0, {}\nret",
         dice.pick(&DATA)
     )
     .unwrap();
