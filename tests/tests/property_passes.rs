@@ -163,6 +163,14 @@ fn passes_and_levels_keep_the_checksum() {
                 failures.push(trial.report(&program, seed, &options));
                 break;
             };
+            // Other passes bring the allocator with them, so it shows only when it runs alone.
+            let is_allocator = options
+                .passes
+                .as_ref()
+                .is_some_and(|all| all == &["allocate"]);
+            if is_allocator && machine.core.has_interlocks && result != text.as_bytes() {
+                idle_passes.retain(|pass| pass.name != "allocate");
+            }
             if options.passes.is_none() && result != text.as_bytes() {
                 idle_levels.retain(|&idle| idle != (machine.name(), options.level));
                 idle_passes.retain(|pass| !trial.depends_on(pass, &text, &options, &result));
