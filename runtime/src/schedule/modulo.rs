@@ -115,7 +115,8 @@ impl Demands {
                 .iter()
                 .zip(&self.capacities)
                 .map(|(work, room)| (work + room - 1) / room);
-            bound = bound.max(cycles.max().unwrap_or(0) + drain - 1);
+            let most = cycles.max().filter(|&most| most > 0);
+            bound = bound.max(most.map_or(0, |most| most + drain - 1));
         }
         bound
     }

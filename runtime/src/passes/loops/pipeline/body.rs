@@ -102,6 +102,23 @@ impl Body {
         operation.steps.is_some() || operation.is_test || at + 1 == self.operations.len()
     }
 
+    /// Which operations matter in every turn. The others serve only what follows the loop.
+    /// Each round but the last drops an operation.
+    pub fn essential(&self, target: &Target, flows: &[(Edge, Var)]) -> Vec<bool> {
+        let mut essential = vec![true; self.operations.len()];
+        let is_idle = |essential: &[bool], at: usize| {
+            let mut readers = flows.iter().filter(|flow| flow.0.from == at);
+            essential[at]
+                && self.operations[at].inst.is_removable(target)
+                && self.operations[at].inst.own_writes(target).is_empty()
+                && readers.all(|flow| !essential[flow.0.to])
+        };
+        while let Some(idle) = (0..essential.len()).rfind(|&at| is_idle(&essential, at)) {
+            essential[idle] = false;
+        }
+        essential
+    }
+
     fn find_pointer(
         &mut self,
         target: &Target,

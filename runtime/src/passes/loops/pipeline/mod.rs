@@ -123,8 +123,9 @@ fn plan(survey: &Survey, function: &mut Function, shape: &Shape) -> Option<Plan>
     let by_recurrences = modulo::recurrence_bound(body.operations.len(), &edges, limit);
     let least = demands.bound(|_| 1).max(by_recurrences);
 
-    // A value that dies before its next turn's is born needs no second register.
     let flows = body.flows(target);
+    let essential = body.essential(target, &flows);
+    // A value that dies before its next turn's is born needs no second register.
     let turned = flows
         .iter()
         .filter(|flow| flow.0.distance == 0)
@@ -168,7 +169,8 @@ fn plan(survey: &Survey, function: &mut Function, shape: &Shape) -> Option<Plan>
                 continue;
             };
             let passes = plan.kernel.turns;
-            plan.kernel.bound = demands.bound(|at| if body.runs_once(at) { 1 } else { passes });
+            plan.kernel.bound = demands
+                .bound(|at| i32::from(essential[at]) * if body.runs_once(at) { 1 } else { passes });
             plan.kernel.bound = plan.kernel.bound.max(by_values(passes));
             let each_turn = turn_time(target, &plan.code.kernel) / passes as f32;
             let guards = plan
