@@ -217,15 +217,21 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// A number that no recipe builds is made of its two halves.
     pub fn constant(&mut self, value: u64) -> Option<Var> {
-        let to = self.fresh();
-        self.steps(constant::build(
-            self.target,
-            self.function.features,
-            to,
-            value & mask(self.target.isa.address_width),
-        )?);
-        Some(to)
+        let (to, width) = (self.fresh(), self.target.isa.address_width);
+        if let Some(steps) =
+            constant::build(self.target, self.function.features, to, value & mask(width))
+        {
+            self.steps(steps);
+            return Some(to);
+        }
+        let (whole, low) = (sign_extend(value, width), sign_extend(value, width / 2));
+        let high = (whole != low)
+            .then_some(sign_extend(whole.wrapping_sub(low) as u64, width) >> (width / 2))?;
+        let high = self.constant(high as u64)?;
+        let high = self.with_number(Op::ShiftLeft, high, (width / 2).into())?;
+        self.with_number(Op::Add, high, low)
     }
 
     pub fn binary(&mut self, op: Op, left: Var, right: Var) -> Option<Var> {
