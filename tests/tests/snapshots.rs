@@ -91,7 +91,7 @@ fn every_target_has_cases_and_no_level_changes_what_they_do() {
         let target = Target::new(machine);
         let entries = folder("targets").join(machine.name()).read_dir();
         let paths = entries
-            .expect(machine.name())
+            .unwrap_or_else(|_| panic!("{} has no cases", machine.name()))
             .map(|entry| entry.unwrap().path());
         for path in paths.filter(|path| path.extension().is_some_and(|each| each == "s")) {
             let Case { text, options, .. } = read_case(&path);

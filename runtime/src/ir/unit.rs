@@ -79,10 +79,10 @@ pub struct Unit {
 
 /// What comes after a label in its section.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Leads {
-    ToCode,
-    ToEnd,
-    ToData,
+enum LeadsTo {
+    Code,
+    End,
+    Data,
 }
 
 impl Unit {
@@ -251,7 +251,7 @@ impl Unit {
                 Kind::Instruction { .. } | Kind::UnknownInstruction
             );
             let label = match statement.kind {
-                Kind::Label(symbol) if leads[index as usize] == Leads::ToCode => Some(symbol),
+                Kind::Label(symbol) if leads[index as usize] == LeadsTo::Code => Some(symbol),
                 _ => None,
             };
             let name =
@@ -293,7 +293,7 @@ impl Unit {
             extent.names.extend(name);
             match statement.kind {
                 Kind::Label(symbol)
-                    if leads[index as usize] == Leads::ToEnd
+                    if leads[index as usize] == LeadsTo::End
                         && self.starts_block(source, symbol) =>
                 {
                     extent.statements.end = index + 1
@@ -341,23 +341,23 @@ fn source_files(source: &Source) -> FxHashMap<Vec<u8>, u32> {
     (0..).zip(&source.statements).filter_map(numbered).collect()
 }
 
-fn what_labels_lead_to(source: &Source) -> Vec<Leads> {
-    let mut ahead = vec![Leads::ToData; source.sections.len()];
-    let mut leads = vec![Leads::ToData; source.statements.len()];
+fn what_labels_lead_to(source: &Source) -> Vec<LeadsTo> {
+    let mut ahead = vec![LeadsTo::Data; source.sections.len()];
+    let mut leads = vec![LeadsTo::Data; source.statements.len()];
     for (lead, statement) in leads.iter_mut().zip(&source.statements).rev() {
         let ahead = &mut ahead[statement.section as usize];
         match statement.kind {
             Kind::Instruction { .. } | Kind::UnknownInstruction | Kind::Unexpanded => {
-                *ahead = Leads::ToCode
+                *ahead = LeadsTo::Code
             }
             Kind::Data(_) if statement.marks.has(Marks::INLINE_ASSEMBLY) => {}
-            Kind::Data(_) => *ahead = Leads::ToData,
-            Kind::EndUnwind => *ahead = Leads::ToEnd,
-            Kind::Size(symbol) if source.symbols[symbol].is_function => *ahead = Leads::ToEnd,
+            Kind::Data(_) => *ahead = LeadsTo::Data,
+            Kind::EndUnwind => *ahead = LeadsTo::End,
+            Kind::Size(symbol) if source.symbols[symbol].is_function => *ahead = LeadsTo::End,
             Kind::Label(symbol)
-                if source.symbols[symbol].is_function && *ahead == Leads::ToData =>
+                if source.symbols[symbol].is_function && *ahead == LeadsTo::Data =>
             {
-                *lead = Leads::ToCode
+                *lead = LeadsTo::Code
             }
             _ => *lead = *ahead,
         }

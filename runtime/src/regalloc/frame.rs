@@ -122,8 +122,8 @@ pub(super) fn build(
     let liveness = Liveness::new(target, function);
     let spare = |live: RegSet| function.lifted.allocatable - function.lifted.kept - live;
     let prologue = plan.prologue(target, function, spare(liveness.entering(start)))?;
-    let (mut endings, mut detours): (Vec<(BlockId, Vec<Inst>)>, Vec<(BlockId, BlockId)>) =
-        (Vec::new(), Vec::new());
+    let mut endings: Vec<(BlockId, Vec<Inst>)> = Vec::new();
+    let mut detours: Vec<(BlockId, BlockId)> = Vec::new();
     for &id in cfg
         .order
         .iter()

@@ -16,6 +16,8 @@ use smallvec::SmallVec;
 /// The most blocks and instructions that may lie between the two ends of a move.
 const MOST_BETWEEN: (usize, usize) = (6, 48);
 
+type Accepts<'a> = &'a dyn Fn(&Inst, &Inst) -> bool;
+
 /// What is known of a function while its instructions move. Its control flow stays.
 pub(super) struct Map<'t> {
     pub target: &'t Target,
@@ -138,7 +140,7 @@ impl<'t> Map<'t> {
         function: &Function,
         route: &Route,
         (index, place): (usize, usize),
-        accepts: Option<&dyn Fn(&Inst, &Inst) -> bool>,
+        accepts: Option<Accepts>,
     ) -> Option<[Vec<Inst>; 2]> {
         let target = self.target;
         let (upper, lower) = (&function[route.from].insts, &function[route.to].insts);

@@ -92,7 +92,7 @@ impl Data {
         let step = self.steps[name.0 as usize];
         let places = (PAGE / 2)
             .checked_div(step)
-            .filter(|_| seed % 3 != 0)
+            .filter(|_| !seed.is_multiple_of(3))
             .unwrap_or(0);
         self.address(name) - step * (mix(seed, name.0.into()) % (places + 1))
     }

@@ -336,7 +336,7 @@ impl Functions {
     fn find_writes(&mut self, code: &Code) {
         let target = code.target;
         let (mut calls, links) = (Vec::new(), self.links(code));
-        for index in 0..self.list.len() {
+        for (index, &link) in links.iter().enumerate() {
             let (mut written, mut has_barrier) = (RegSet::EMPTY, false);
             for block in &self.list[index].blocks {
                 for position in block.first..=block.last {
@@ -346,7 +346,7 @@ impl Functions {
                     Action::Call(callee) | Action::TailCall(callee) => self.called(callee),
                     Action::IndirectJump
                         if !is_return(code, block.last)
-                            && Some(used(code, block.last)) != links[index]
+                            && Some(used(code, block.last)) != link
                             && self.list[index].taken_labels.is_empty() =>
                     {
                         None

@@ -215,7 +215,7 @@ impl Search<'_> {
                             bits[at] = *guess;
                             op.eval(width, first_width, bits) == wanted
                         });
-                        let start = if self.next() % 2 == 0 {
+                        let start = if self.next().is_multiple_of(2) {
                             0
                         } else {
                             self.next() as usize

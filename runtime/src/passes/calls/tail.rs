@@ -86,7 +86,8 @@ fn as_tail_call(cx: &Context, function: &Function, id: BlockId) -> Option<Inst> 
     }
     let given: RegSet = transfer.uses.iter().map(|each| each.0).collect();
     let changed = transfer.clobbers | scratch | (given - unchanged(function, &transfer.uses));
-    let is_legal = !(transfer.may_read_stack && lifted.arguments_end > lifted.bottom)
+    let passes_on_stack = transfer.may_read_stack && lifted.arguments_end > lifted.bottom;
+    let is_legal = !passes_on_stack
         && !changed.intersects(lifted.kept - link)
         && !given.intersects(scratch | link)
         // A routine written by hand may look at its return address.

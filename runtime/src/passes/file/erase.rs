@@ -56,8 +56,11 @@ pub(super) fn is_self_contained(source: &Source, unit: &Unit, extent: &Extent) -
 pub(super) fn is_private(source: &Source, unit: &Unit, extent: &Extent) -> bool {
     let is_local = |&name: &Symbol| {
         let info = &source.symbols[name];
-        !(info.is_global || info.is_weak || info.is_indirect)
-            && !(unit.uses(name)).has_other_than(Uses::CALL | Uses::BRANCH | Uses::FOREIGN)
+        let is_visible = info.is_global || info.is_weak || info.is_indirect;
+        !is_visible
+            && !unit
+                .uses(name)
+                .has_other_than(Uses::CALL | Uses::BRANCH | Uses::FOREIGN)
     };
     extent.names.len() == 1 && extent.names.iter().all(is_local) && !extent.is_fallen_into
 }

@@ -344,7 +344,7 @@ mod tests {
             ((seed as i64) >> (seed >> 20 & 63)) as u64 & mask(width)
         };
         let sample = |index: usize| {
-            let first = if index % 5 == 0 {
+            let first = if index.is_multiple_of(5) {
                 index as u64 / 5 % u64::from(width)
             } else {
                 draw()

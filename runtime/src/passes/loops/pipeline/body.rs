@@ -50,9 +50,9 @@ impl Body {
         let block = &function[header];
         let is_plain = |inst: &Inst| {
             let info = target.info(inst.opcode);
-            !(inst.is_fixed() || inst.flags.has(Flags::PLACEHOLDER | Flags::COUNTDOWN))
-                && !(info.record.has_side_effects || info.record.is_opaque)
-                && (!info.reads_pc || inst.destination().is_some())
+            let is_held = inst.is_fixed() || inst.flags.has(Flags::PLACEHOLDER | Flags::COUNTDOWN);
+            let has_effects = info.record.has_side_effects || info.record.is_opaque;
+            !is_held && !has_effects && (!info.reads_pc || inst.destination().is_some())
         };
         let branch = block.branch(target)?;
         let is_simple =
