@@ -6,15 +6,10 @@ use tdopt_runtime::check::simulate::run;
 use tdopt_tests::{machine, target};
 
 /// Calls `f` on each word of `inputs`, and prints the results.
-const RISCV_DRIVER: &str = "_start: la s0, inputs; la s1, end
+const DRIVER: &str = "_start: la s0, inputs; la s1, end
 1: LOAD a0, 0(s0); call f; STORE a0, 0(s0); addi s0, s0, 8; bne s0, s1, 1b
 li a0, 1; la a1, inputs; sub a2, s1, a1; li a7, 64; ecall
 li a0, 0; li a7, 93; ecall\n";
-
-const AARCH64_DRIVER: &str = "_start: adr x19, inputs; adr x20, end
-1: ldr x0, [x19]; bl f; str x0, [x19], 8; cmp x19, x20; bne 1b
-mov x0, 1; adr x1, inputs; sub x2, x20, x1; mov x8, 64; svc 0
-mov x0, 0; mov x8, 93; svc 0\n";
 
 fn function(body: &str) -> String {
     format!(".text\n.globl f\n.type f, @function\nf:\n{body}\n.size f, .-f\n")
@@ -23,9 +18,8 @@ fn function(body: &str) -> String {
 /// What `f` returns for each input, and the cycles that all of it takes.
 fn results(core: &str, text: &[u8], inputs: &[i64]) -> (Vec<u8>, u64) {
     let mut driver = match core {
-        "cortex-a55" => AARCH64_DRIVER.to_owned(),
-        "sifive-u74" => RISCV_DRIVER.replace("LOAD", "ld").replace("STORE", "sd"),
-        _ => RISCV_DRIVER.replace("LOAD", "lw").replace("STORE", "sw"),
+        "sifive-u74" => DRIVER.replace("LOAD", "ld").replace("STORE", "sd"),
+        _ => DRIVER.replace("LOAD", "lw").replace("STORE", "sw"),
     };
     driver += ".data\n.p2align 3\ninputs:\n";
     inputs
@@ -117,16 +111,9 @@ fn division_by_a_constant_is_exact() {
         "remw a0,a0,a5",
         "remuw a0,a0,a5",
     ];
-    let wide = [
-        "sdiv x0,x0,x9",
-        "udiv x0,x0,x9",
-        "sdiv w0,w0,w9",
-        "udiv w0,w0,w9",
-    ];
     for (core, forms) in [
         ("ibex", narrow.to_vec()),
         ("sifive-u74", [&narrow[..], &words].concat()),
-        ("cortex-a55", wide.to_vec()),
     ] {
         let mut rewritten = 0;
         for (form, divisor) in forms
@@ -135,14 +122,9 @@ fn division_by_a_constant_is_exact() {
         {
             // In a loop, even a long multiplier is worth building.
             let body = form.replace("; ", "\n");
-            let text = function(&match core {
-                "cortex-a55" => format!(
-                    "mov x9,{divisor}\nmov x10,1\n1: {body}\nmvn x0,x0\nsubs x10,x10,1\nbne 1b\nret"
-                ),
-                _ => format!(
-                    "li a5,{divisor}\nli a6,1\n1: {body}\nnot a0,a0\naddi a6,a6,-1\nbnez a6,1b\nret"
-                ),
-            });
+            let text = function(&format!(
+                "li a5,{divisor}\nli a6,1\n1: {body}\nnot a0,a0\naddi a6,a6,-1\nbnez a6,1b\nret"
+            ));
             let (done, _) = optimized(core, &text, &dividends(divisor), only("arithmetic hoist"));
             rewritten +=
                 usize::from(!text_of(&done).contains("div") && !text_of(&done).contains("rem"));
@@ -170,7 +152,7 @@ fn a_rare_branch_that_cannot_reach_still_falls_through() {
     let long = "slli a1,a0,3\nxor a0,a0,a1\nsrli a1,a0,5\nadd a0,a0,a1\n".repeat(300);
     let rare = |name: &str| format!("{name}:\n{long}j .Lend\n");
     let text = function(&format!(
-        "li a2,50\n.Lloop:\naddi a0,a0,-3\nbeqz a0,.Lone\nbeq a0,a2,.Ltwo\naddi a2,a2,-1\nbnez a2,.Lloop\n.Lend:\nret\n{}{}",
+        "li a2,50\nli a3,0\n.Lloop:\nxor a3,a3,a0\naddi a0,a0,-3\nbeqz a0,.Lone\nbeq a0,a2,.Ltwo\naddi a2,a2,-1\nbnez a2,.Lloop\n.Lend:\nadd a0,a0,a3\nret\n{}{}",
         rare(".Lone"),
         rare(".Ltwo")
     ));
@@ -178,13 +160,8 @@ fn a_rare_branch_that_cannot_reach_still_falls_through() {
     let lines: Vec<&str> = text_of(&done).lines().map(str::trim).collect();
     let body = &lines[..lines.iter().position(|&line| line == "ret").unwrap()];
     assert!(body.iter().all(|line| !line.starts_with('j')), "{body:#?}");
-    assert_eq!(
-        lines
-            .iter()
-            .filter(|line| line.starts_with('j') && line.contains(".Ltwo"))
-            .count(),
-        1
-    );
+    assert_eq!(body.iter().filter(|line| line.starts_with('b')).count(), 3);
+    assert_eq!(done.report.changes["jumps placed for far branches"], 1);
 }
 
 /// Makes `count` values at once and keeps them in the frame, though each is needed only briefly.

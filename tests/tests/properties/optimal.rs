@@ -27,7 +27,9 @@ fn shuffle(lines: &mut [&str], dice: &mut Dice) {
                     .is_none_or(|reg| other.result != Some(reg) && !other.inputs.contains(&reg))
             });
         let accesses = [&first, &second].map(|each| matches!(each.unit, Unit::Load | Unit::Store));
-        if is_clear && accesses != [true; 2] {
+        // A block's cycles end with its last issue, so a division there would only look free.
+        let hides_division = at + 2 == lines.len() && matches!(first.unit, Unit::Divide);
+        if is_clear && accesses != [true; 2] && !hides_division {
             lines.swap(at, at + 1);
         }
     }

@@ -140,8 +140,14 @@ fn plan(survey: &Survey, function: &mut Function, shape: &Shape) -> Option<Plan>
     let by_values = |passes: i32| {
         let is_own =
             |edge: &&Edge| passes == 1 || !(body.runs_once(edge.from) || body.runs_once(edge.to));
+        // The last scheduler may find that an access need not wait for the store before it.
+        let is_store = |at: usize| target.info(body.operations[at].inst.opcode).stores;
         let scaled = edges.iter().filter(is_own).map(|edge| Edge {
-            latency: edge.latency * passes,
+            latency: if is_store(edge.from) {
+                edge.latency.min(0)
+            } else {
+                edge.latency
+            } * passes,
             ..*edge
         });
         modulo::recurrence_bound(
