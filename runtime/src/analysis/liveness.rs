@@ -1,7 +1,10 @@
 //! Which physical registers hold a value that may still be read.
 
+use super::cfg::Cfg;
 use crate::ir::{BlockId, Flags, Function, Inst};
 use crate::machine::{RegSet, Target};
+
+const ROUNDS_BY_LAYOUT: u32 = 5;
 
 pub struct Liveness {
     entering: Vec<RegSet>,
@@ -49,10 +52,15 @@ impl Liveness {
                 leaving[id.index()] = target.variable_registers;
             }
         }
-        let mut has_grown = true;
+        let (mut has_grown, mut rounds, mut by_flow) = (true, 0, Vec::new());
         while std::mem::take(&mut has_grown) {
-            for (id, block) in function.laid_out().rev() {
-                let live = block
+            // In the layout's order, each block that was put out of line may cost a round.
+            rounds += 1;
+            if rounds == ROUNDS_BY_LAYOUT {
+                by_flow = Cfg::new(function).order;
+            }
+            for &id in function.order.iter().chain(&by_flow).rev() {
+                let live = function[id]
                     .successors()
                     .fold(leaving[id.index()], |live, successor| {
                         live | entering[successor.index()]
