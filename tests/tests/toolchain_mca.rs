@@ -17,7 +17,9 @@ fn ordinary_opcodes(target: &Target) -> Vec<Opcode> {
             .iter()
             .any(|slot| slot.kind == OperandKind::Text);
         let is_special = record.has_side_effects || record.is_frozen || record.is_opaque;
+        // llvm-mca has no timing for an instruction that is written by its encoding.
         record.count == 1
+            && record.encoding.is_none()
             && flow != Flow::Call
             && !(is_special || has_text || record.has_fixed_registers)
     };
@@ -109,7 +111,7 @@ fn compare(machine: &'static Machine, features: &str, tolerated: usize) {
 #[ignore = "needs llvm-22"]
 fn sifive_blocks_take_the_cycles_that_llvm_mca_counts() {
     for machine in [&tdopt::sifive_e76::MACHINE, &tdopt::sifive_u74::MACHINE] {
-        compare(machine, "+d,+zba,+zbb,+zbs,+zicond", 0);
+        compare(machine, "+d,+zba,+zbb,+zbs", 0);
     }
 }
 

@@ -29,7 +29,11 @@ pub fn all(target: &Target) -> Vec<Instance> {
             generator.shape(form).0
         );
     }
-    generator.instances
+    // The setup of a hardware loop is not valid without its body.
+    let mut instances = generator.instances;
+    let loops = target.isa.hardware_loops;
+    instances.retain(|instance| loops.iter().all(|each| each.setup != instance.meaning.0));
+    instances
 }
 
 /// What to write for an operand that the description keeps as text.

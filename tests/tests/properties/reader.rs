@@ -105,12 +105,7 @@ fn every_form_reads_the_same_once_printed() {
             let plain = Vec::from_iter(operands.iter().filter(is_plain).copied());
             Some((print(target, &source, opcode, operands), plain))
         };
-        // The setup of a hardware loop is not valid without its body.
-        let stands_alone = |instance: &instances::Instance| {
-            let mut loops = target.isa.hardware_loops.iter();
-            loops.all(|each| each.setup != instance.meaning.0)
-        };
-        for instance in instances::all(target).into_iter().filter(stands_alone) {
+        for instance in instances::all(target) {
             let first =
                 read(&instance.text).unwrap_or_else(|| panic!("`{}` is not read", instance.text));
             let second = read(&first.0).unwrap_or_else(|| panic!("`{}` is not read", first.0));
