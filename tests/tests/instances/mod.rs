@@ -29,10 +29,14 @@ pub fn all(target: &Target) -> Vec<Instance> {
             generator.shape(form).0
         );
     }
-    // The setup of a hardware loop is not valid without its body.
+    // The setup of a hardware loop is not valid without its body, and its end is never written.
     let mut instances = generator.instances;
     let loops = target.isa.hardware_loops;
-    instances.retain(|instance| loops.iter().all(|each| each.setup != instance.meaning.0));
+    instances.retain(|instance| {
+        loops
+            .iter()
+            .all(|each| ![each.setup, each.end].contains(&instance.meaning.0))
+    });
     instances
 }
 
