@@ -158,15 +158,7 @@ fn check(target: &Target, instances: &[Instance], assembler: &Assembler, finding
     let printed_text = listing(&assembler.preamble, &printed);
     let reprinted = print_all(&asm::read(target, printed_text.as_bytes()).unwrap());
     let written_bytes = assemble(assembler, &written, folder.path());
-    // GNU as leaves a jump's own address in its bytes. So the lines to compare must stand where they
-    // did, without those that are accepted only as printed.
-    let [same, others] = [true, false].map(|was_accepted| {
-        let lines = printed.iter().zip(&written_bytes);
-        let lines =
-            lines.map(|(line, bytes)| line.clone().filter(|_| bytes.is_some() == was_accepted));
-        assemble(assembler, &Vec::from_iter(lines), folder.path())
-    });
-    let printed_bytes = Vec::from_iter(same.into_iter().zip(others).map(|(a, b)| a.or(b)));
+    let printed_bytes = assemble(assembler, &printed, folder.path());
 
     for (at, instance) in instances.iter().enumerate() {
         let mut fail = |complaint| {

@@ -28,16 +28,16 @@ pub fn all(target: &Target) -> Vec<Instance> {
             "no operands fit {:?}",
             generator.shape(form).0
         );
+        // The setup of a hardware loop is not valid without its body, and its end is never written.
+        let (opcode, mut loops) = (
+            generator.instances[before].meaning.0,
+            target.isa.hardware_loops.iter(),
+        );
+        if loops.any(|each| each.setup == opcode || each.end == opcode) {
+            generator.instances.truncate(before);
+        }
     }
-    // The setup of a hardware loop is not valid without its body, and its end is never written.
-    let mut instances = generator.instances;
-    let loops = target.isa.hardware_loops;
-    instances.retain(|instance| {
-        loops
-            .iter()
-            .all(|each| ![each.setup, each.end].contains(&instance.meaning.0))
-    });
-    instances
+    generator.instances
 }
 
 /// What to write for an operand that the description keeps as text.
