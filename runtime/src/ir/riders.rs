@@ -1,8 +1,8 @@
 //! The text between a function's instructions, and where it goes when they move.
 //!
-//! Comments, line numbers and a partner's label ride on the next instruction. Debug labels and data
-//! in other sections keep their order, since distances between them must not turn negative. Each
-//! statement is written once.
+//! Comments and line numbers ride on the next instruction, and a partner's label stands right before
+//! its own. Debug labels and data in other sections keep their order, since distances between them
+//! must not turn negative. Each statement is written once.
 
 use super::{Block, Extent, Function, Unit, Uses};
 use crate::asm::{Kind, Marks, SectionRole, Source};
@@ -14,6 +14,8 @@ enum Role {
     Code,
     Removed,
     Rides,
+    /// A label by which a relocation names the next instruction.
+    Partner,
     Ordered,
     /// Part of a block's head.
     Head,
@@ -53,7 +55,7 @@ impl<'a> Text<'a> {
             Kind::SwitchSection if function.is_restructured => Role::Last,
             Kind::Instruction { .. } => Role::Removed,
             Kind::Label(symbol) if unit.starts_block(source, symbol) => Role::Head,
-            Kind::Label(symbol) if unit.uses(symbol).has(Uses::PARTNER) => Role::Rides,
+            Kind::Label(symbol) if unit.uses(symbol).has(Uses::PARTNER) => Role::Partner,
             Kind::Align(_) | Kind::StartUnwind => Role::Head,
             Kind::Unwind if function.is_restructured => Role::Done,
             Kind::Unwind => Role::Unwind,
@@ -200,7 +202,7 @@ impl<'a> Text<'a> {
             let passes = |index: &u32| {
                 matches!(
                     self.role(*index),
-                    Some(Role::Rides | Role::Removed | Role::Ordered | Role::Last)
+                    Some(Role::Rides | Role::Partner | Role::Removed | Role::Ordered | Role::Last)
                 )
             };
             let first = (self.start..origin)
@@ -234,6 +236,28 @@ impl<'a> Text<'a> {
             self.flush_ordered(place);
         }
         self.restate_line(origin);
+        if self.role(origin) == Some(Role::Code) {
+            self.label_partner(origin);
+        }
+    }
+
+    /// Whatever lies between such a label and its instruction may have been written elsewhere.
+    fn label_partner(&mut self, origin: u32) {
+        let statements = &self.source.statements;
+        let takes_room = |index: u32| {
+            let statement = &statements[index as usize];
+            statement.section == statements[origin as usize].section
+                && matches!(
+                    statement.kind,
+                    Kind::Instruction { .. } | Kind::UnknownInstruction | Kind::Data(_)
+                )
+        };
+        let between = (self.start..origin).rev();
+        for index in between.take_while(|&index| takes_room(origin) && !takes_room(index)) {
+            if self.role(index) == Some(Role::Partner) {
+                self.copy(index);
+            }
+        }
     }
 
     /// Whether the file that a line directive of another function names has its number here yet.
@@ -286,7 +310,7 @@ impl<'a> Text<'a> {
                 (Some(Role::Rides), Kind::Blank) => !self.source.is_compiler_output,
                 (role, _) => matches!(
                     role,
-                    Some(Role::Rides | Role::Ordered | Role::Last | Role::Unwind)
+                    Some(Role::Rides | Role::Partner | Role::Ordered | Role::Last | Role::Unwind)
                 ),
             };
             if is_needed {
