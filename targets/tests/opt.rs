@@ -183,6 +183,14 @@ fn other_spellings_give_the_clean_files_code() {
 }
 
 #[test]
+fn reprinting_keeps_the_spellings_that_show_in_an_object() {
+    let text =
+        "f:\n\tbeqz\ta0, .L2\n\tmv\ta0, zero\n\tbeqz\ta1, .L1\n\tli\ta0, 0\n.L1:\n.L2:\n\tret\n";
+    let reprinted = Scratch::new(text).quietly("opt -O0 --reprint -");
+    assert_eq!(String::from_utf8(reprinted).unwrap(), text);
+}
+
+#[test]
 fn a_closed_pipe_ends_it_quietly() {
     let scratch = Scratch::new(STALLS);
     let (reader, writer) = std::io::pipe().unwrap();

@@ -15,6 +15,18 @@ pub struct Printer<'p> {
 impl Printer<'_> {
     /// Appends the instruction, with no indentation or newline.
     pub fn instruction(&self, out: &mut Vec<u8>, opcode: Opcode, operands: &[Operand]) {
+        self.instruction_as(out, opcode, operands, b"");
+    }
+
+    /// The same, with `mnemonic` deciding among preferred aliases. An assembler may shorten an
+    /// instruction under one of them and not under another.
+    pub fn instruction_as(
+        &self,
+        out: &mut Vec<u8>,
+        opcode: Opcode,
+        operands: &[Operand],
+        mnemonic: &[u8],
+    ) {
         let isa = self.target.isa;
         let record = &isa[opcode];
         let kind_of = |index: usize| record.operands[index].kind;
@@ -22,8 +34,11 @@ impl Printer<'_> {
             self.syntax(out, encoding, operands, &kind_of);
             out.extend_from_slice(format!("\t{} ", isa.syntax.comments[0]).as_bytes());
         }
-        for &id in record.preferred_aliases {
-            let alias = &isa[id];
+        let aliases = record.preferred_aliases.iter().map(|&id| &isa[id]);
+        let named = aliases
+            .clone()
+            .filter(|alias| alias.syntax.mnemonic.as_bytes() == mnemonic);
+        for alias in named.chain(aliases) {
             let Some(found) = template::recognize(&alias.result, opcode, operands) else {
                 continue;
             };

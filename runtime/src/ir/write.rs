@@ -5,7 +5,7 @@ use super::unwind::{self, State};
 use super::{Block, BlockId, Flags, Function, Inst, Operand, Unit, Uses, constant};
 use crate::asm::expression::{self, Name};
 use crate::asm::print::Printer;
-use crate::asm::{Kind, Marks, Source, Statement};
+use crate::asm::{Cursor, Kind, Marks, Source, Statement};
 use crate::machine::{BARRIER, Target};
 
 pub struct Written {
@@ -38,7 +38,7 @@ pub fn write_function(
         .filter_map(|(_, block)| block.insts.last())
     {
         if let Some(destination) = last.destination().filter(|_| !writer.is_verbatim(last)) {
-            needs_label[destination.index()] = writer.own_label(destination).is_none();
+            needs_label[destination.index()] = writer.own_label(destination, None).is_none();
         }
     }
     let regenerates = function.is_restructured && unwind::is_described(source, extent);
@@ -57,7 +57,7 @@ pub fn write_function(
             .text
             .head(block, !(function.is_restructured && is_fallen_into));
         if needs_label[id.index()] {
-            let label = writer.label(id);
+            let label = writer.label(id, None);
             writer
                 .text
                 .line(None, |out| out.extend([&label[..], b":"].concat()));
@@ -208,14 +208,25 @@ impl Writer<'_> {
         let printer = Printer {
             target: self.target,
             symbols: &self.source.symbols,
-            block_label: &|block| self.label(block),
+            block_label: &|block| self.label(block, inst.origin),
             position: inst.origin.unwrap_or(0),
         };
+        let as_written = inst.origin.filter(|&origin| {
+            let written = self.source.instruction(self.target, origin);
+            written == Some((inst.opcode, &inst.operands))
+        });
+        let mnemonic = as_written.map(|origin| Cursor::new(self.source.body(origin)).name());
         let is_discarded = |to| constant::hardwired(self.target, to).is_some();
-        let pseudo = constant::fuse(self.target, std::slice::from_ref(inst))
-            .filter(|_| !inst.result(self.target).is_some_and(is_discarded));
+        let pseudo = constant::fuse(self.target, std::slice::from_ref(inst)).filter(|_| {
+            as_written.is_none() && !inst.result(self.target).is_some_and(is_discarded)
+        });
         let shown = pseudo.as_ref().unwrap_or(inst);
-        printer.instruction(&mut line, shown.opcode, &shown.operands);
+        printer.instruction_as(
+            &mut line,
+            shown.opcode,
+            &shown.operands,
+            mnemonic.unwrap_or_default(),
+        );
         let was_spill = inst.origin.is_some_and(|origin| {
             self.source.statements[origin as usize]
                 .marks
@@ -313,8 +324,8 @@ impl Writer<'_> {
         })
     }
 
-    /// Of several, one that branches name already.
-    fn own_label(&self, block: BlockId) -> Option<&[u8]> {
+    /// Of several, the one that the statement `user` names, or else one that other branches do.
+    fn own_label(&self, block: BlockId, user: Option<u32>) -> Option<&[u8]> {
         let labels = self.function[block].head.clone().filter_map(|index| {
             match self.source.statements[index as usize] {
                 Statement {
@@ -330,12 +341,21 @@ impl Writer<'_> {
                 _ => None,
             }
         });
-        let best = labels.min_by_key(|&symbol| !self.unit.uses(symbol).has(Uses::BRANCH))?;
+        let named = user
+            .and_then(|origin| self.source.instruction(self.target, origin))
+            .and_then(|(_, operands)| operands.iter().find_map(|operand| operand.symbol()))
+            .map(|reference| reference.symbol);
+        let best = labels.min_by_key(|&symbol| {
+            (
+                Some(symbol) != named,
+                !self.unit.uses(symbol).has(Uses::BRANCH),
+            )
+        })?;
         Some(self.source.symbols[best].name)
     }
 
-    fn label(&self, block: BlockId) -> Vec<u8> {
-        self.own_label(block)
+    fn label(&self, block: BlockId, user: Option<u32>) -> Vec<u8> {
+        self.own_label(block, user)
             .map(<[u8]>::to_vec)
             .unwrap_or_else(|| {
                 let mut name = format!(".Ltdopt{}_{}", self.function.id.0, block.0).into_bytes();
