@@ -59,6 +59,8 @@ pub struct Findings {
     pub moves_stack: bool,
     /// Registers that the convention preserves, and that it may leave changed.
     pub changed: RegSet,
+    /// Those that a compiler saves in it, and whose values it therefore has no use for.
+    pub saved: RegSet,
 }
 
 impl Findings {

@@ -101,7 +101,9 @@ pub fn follow(subject: &Subject, function: &Function) -> Findings {
     }
     // A compiler restores what it saves. It only seems not to after a call that never returns.
     if subject.code.source.is_compiler_output {
-        walk.found.changed -= walk.saved.iter().map(|save| save.1).collect();
+        let saved: RegSet = walk.saved.iter().map(|save| save.1).collect();
+        walk.found.changed -= saved;
+        walk.found.saved = saved & subject.code.target.isa.convention.preserved;
     }
     walk.found
 }

@@ -149,6 +149,11 @@ impl<'a> Contracts<'a> {
             .any(|access| access.is_store && access.offset >= 0)
     }
 
+    /// The registers that a compiled function of the first file saves for its callers.
+    pub fn saved(&self, function: usize) -> RegSet {
+        self.findings[function].saved
+    }
+
     /// The registers that must be equal when a function returns; of preserved ones, the low half.
     pub fn at_return(&self, function: usize) -> (RegSet, RegSet) {
         let target = self.files.target;

@@ -211,6 +211,7 @@ impl Machine<'_> {
         let function = self.trial.contracts.files.functions[self.which]
             .at(entry)
             .filter(|_| self.which == BEFORE);
+        let saved = function.map_or(RegSet::EMPTY, |each| self.trial.contracts.saved(each));
         let function = function.unwrap_or(self.trial.function);
         if is_tail {
             let is_dynamic = self.trial.contracts.frames[self.trial.function].is_dynamic;
@@ -221,15 +222,28 @@ impl Machine<'_> {
                 && is_released;
             self.current().function = function;
         } else if self.calls.len() < DEEPEST_CALLS {
+            let hidden = self.hide(saved);
             self.calls.push(Activation {
                 function,
                 site: Some(self.at),
                 entry_stack: self.stack_pointer(),
+                hidden,
             });
         } else {
             self.stop(End::Abandoned);
         }
         self.go(entry);
+    }
+
+    /// A callee that computes with these has run on past a call that never returns.
+    fn hide(&mut self, saved: RegSet) -> Vec<(usize, Value)> {
+        let cells = self.trial.contracts.files.cells.of(saved);
+        let hide = |cell: usize| {
+            let value = self.cells[cell];
+            self.cells[cell].taint = Taint::Garbage;
+            (cell, value)
+        };
+        cells.map(hide).collect()
     }
 
     fn leave(&mut self, destination: Value) {
@@ -246,7 +260,11 @@ impl Machine<'_> {
             );
             return self.finish();
         };
-        self.calls.pop();
+        for (cell, value) in self.calls.pop().into_iter().flat_map(|call| call.hidden) {
+            if self.cells[cell].bits == value.bits {
+                self.cells[cell] = value;
+            }
+        }
         if destination.bits != Machine::return_address(site) {
             return self.stop(End::Abandoned);
         }

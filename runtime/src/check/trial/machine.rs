@@ -60,6 +60,8 @@ pub struct Activation {
     /// The call that started it.
     pub site: Option<Position>,
     pub entry_stack: u64,
+    /// The caller's values in the cells that it saves.
+    pub hidden: Vec<(usize, Value)>,
 }
 
 pub struct Machine<'m> {
@@ -134,6 +136,7 @@ impl<'m> Machine<'m> {
                 function: trial.function,
                 site: None,
                 entry_stack,
+                hidden: Vec::new(),
             }],
             has_left: false,
             writers: vec![None; cells.len()],
