@@ -1,37 +1,42 @@
 //! Predecessors, reverse postorder and dominators.
 
+use super::lists::Lists;
 use crate::ir::{BlockId, Function};
-use smallvec::SmallVec;
 
 const UNREACHED: u32 = u32::MAX;
 
 pub struct Cfg {
     /// The blocks that the entries reach, in reverse postorder.
     pub order: Vec<BlockId>,
-    predecessors: Vec<SmallVec<[BlockId; 2]>>,
+    predecessors: Lists<BlockId>,
     ranks: Vec<u32>,
 }
 
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
         let count = function.blocks.len();
+        let mut edges = Vec::with_capacity(2 * count);
+        for (id, block) in (0..).map(BlockId).zip(&function.blocks) {
+            block.successors().for_each(|to| edges.push((id, to)));
+        }
+        let successors = Lists::new(count, &edges);
         let mut ranks = vec![UNREACHED; count];
         let mut order = Vec::with_capacity(function.order.len());
         let others = function
             .laid_out()
             .filter(|(_, block)| block.is_entry)
             .map(|(id, _)| id);
-        let mut stack = Vec::new();
+        let mut stack = Vec::with_capacity(count);
         for root in std::iter::once(function.entry()).chain(others) {
             let start = order.len();
             if std::mem::replace(&mut ranks[root.index()], 0) == UNREACHED {
-                stack.push((root, function[root].successors()));
+                stack.push((root, successors.of(root).iter()));
             }
-            while let Some((id, successors)) = stack.last_mut() {
-                match successors.find(|successor| ranks[successor.index()] == UNREACHED) {
-                    Some(successor) => {
+            while let Some((id, rest)) = stack.last_mut() {
+                match rest.find(|successor| ranks[successor.index()] == UNREACHED) {
+                    Some(&successor) => {
                         ranks[successor.index()] = 0;
-                        stack.push((successor, function[successor].successors()));
+                        stack.push((successor, successors.of(successor).iter()));
                     }
                     None => {
                         order.push(*id);
@@ -41,16 +46,14 @@ impl Cfg {
             }
             order[start..].reverse();
         }
-        let mut predecessors = vec![SmallVec::new(); count];
+        edges.clear();
         for (rank, &id) in (0..).zip(&order) {
             ranks[id.index()] = rank;
-            function[id]
-                .successors()
-                .for_each(|successor| predecessors[successor.index()].push(id));
+            edges.extend(successors.of(id).iter().map(|&to| (to, id)));
         }
         Cfg {
             order,
-            predecessors,
+            predecessors: Lists::new(count, &edges),
             ranks,
         }
     }
@@ -58,7 +61,7 @@ impl Cfg {
     /// Those that can be reached.
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
-        &self.predecessors[block.index()]
+        self.predecessors.of(block)
     }
 
     pub fn only_predecessor(&self, block: BlockId) -> Option<BlockId> {

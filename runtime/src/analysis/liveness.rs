@@ -1,10 +1,8 @@
 //! Which physical registers hold a value that may still be read.
 
-use super::cfg::Cfg;
-use crate::ir::{BlockId, Flags, Function, Inst};
+use super::lists::Lists;
+use crate::ir::{BlockId, Flags, Function};
 use crate::machine::{RegSet, Target};
-
-const ROUNDS_BY_LAYOUT: u32 = 5;
 
 pub struct Liveness {
     entering: Vec<RegSet>,
@@ -13,61 +11,52 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn new(target: &Target, function: &Function) -> Liveness {
-        Liveness::by(target, function, |inst, live| {
-            inst.live_before(target, live)
-        })
+        Liveness::without(target, function, Flags::default())
     }
 
     /// Takes saves and restores not to be there, so that only true inputs are live at the entry.
     pub fn through_saves(target: &Target, function: &Function) -> Liveness {
-        Liveness::by(target, function, |inst, live| {
-            if inst.flags.has(Flags::SAVE | Flags::RESTORE) {
-                live
-            } else {
-                inst.live_before(target, live)
-            }
-        })
+        Liveness::without(target, function, Flags::SAVE | Flags::RESTORE)
     }
 
-    /// `step` gives what is live before an instruction. Sets only grow, so the iteration ends.
-    pub fn by(
-        target: &Target,
-        function: &Function,
-        step: impl Fn(&Inst, RegSet) -> RegSet,
-    ) -> Liveness {
+    /// Sets only grow, and a block is queued only when a successor's has, so the work ends.
+    fn without(target: &Target, function: &Function, ignored: Flags) -> Liveness {
         let count = function.blocks.len();
-        let (mut entering, mut leaving, mut passes) = (
-            vec![RegSet::EMPTY; count],
-            vec![function.reserved; count],
-            vec![RegSet::EMPTY; count],
-        );
+        let mut entering = vec![RegSet::EMPTY; count];
+        let mut leaving = vec![function.reserved; count];
+        let mut killed = vec![RegSet::EMPTY; count];
+        let mut edges = Vec::with_capacity(2 * count);
         for (id, block) in function.laid_out() {
-            let ends = (function.reserved, target.variable_registers);
-            (entering[id.index()], passes[id.index()]) =
-                block.insts.iter().rev().fold(ends, |(least, most), inst| {
-                    (step(inst, least), step(inst, most))
-                });
-            entering[id.index()] |= function.reserved;
+            let (mut read, mut written) = (RegSet::EMPTY, RegSet::EMPTY);
+            for inst in block.insts.iter().filter(|inst| !inst.flags.has(ignored)) {
+                read |= inst.own_reads(target) - written;
+                written |= inst.own_writes(target);
+                if let Some(transfer) = &inst.transfer {
+                    read |= transfer.reads - written;
+                    written |= transfer.kills;
+                }
+            }
             if block.falls_out {
                 leaving[id.index()] = target.variable_registers;
+                read |= target.variable_registers - written;
             }
+            (entering[id.index()], killed[id.index()]) = (read | function.reserved, written);
+            block.successors().for_each(|to| edges.push((to, id)));
         }
-        let (mut has_grown, mut rounds, mut by_flow) = (true, 0, Vec::new());
-        while std::mem::take(&mut has_grown) {
-            // In the layout's order, each block that was put out of line may cost a round.
-            rounds += 1;
-            if rounds == ROUNDS_BY_LAYOUT {
-                by_flow = Cfg::new(function).order;
-            }
-            for &id in function.order.iter().chain(&by_flow).rev() {
-                let live = function[id]
-                    .successors()
-                    .fold(leaving[id.index()], |live, successor| {
-                        live | entering[successor.index()]
-                    });
-                let before = entering[id.index()] | (live & passes[id.index()]);
-                has_grown |= before != entering[id.index()];
-                (entering[id.index()], leaving[id.index()]) = (before, live);
+        let predecessors = Lists::new(count, &edges);
+        let (mut work, mut is_queued) = (function.order.clone(), vec![true; count]);
+        while let Some(id) = work.pop() {
+            is_queued[id.index()] = false;
+            let live = entering[id.index()];
+            for &from in predecessors.of(id) {
+                leaving[from.index()] |= live;
+                let new = live - killed[from.index()] - entering[from.index()];
+                if !new.is_empty() {
+                    entering[from.index()] |= new;
+                    if !std::mem::replace(&mut is_queued[from.index()], true) {
+                        work.push(from);
+                    }
+                }
             }
         }
         Liveness { entering, leaving }

@@ -3,6 +3,7 @@
 pub mod cfg;
 pub mod frame;
 pub mod frequency;
+pub mod lists;
 pub mod liveness;
 pub mod loops;
 pub mod privacy;

@@ -2,21 +2,48 @@
 //! The time is in proportion to the size of the answer.
 
 use crate::analysis::cfg::Cfg;
+use crate::analysis::lists::Lists;
 use crate::ir::{BlockId, Function, Var};
 use crate::machine::Target;
 
 pub struct VarLiveness {
-    entering: Vec<Vec<Var>>,
-    leaving: Vec<Vec<Var>>,
+    entering: Lists<Var>,
+    leaving: Lists<Var>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// In the order in which they are handled.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Event {
     Defined,
     /// Read before any definition in the block.
     Exposed,
     /// Read by a phi of a successor.
     PassedOn,
+}
+
+/// The blocks' sets, filled one value after another.
+struct Members {
+    pairs: Vec<(BlockId, Var)>,
+    latest: Vec<Var>,
+}
+
+impl Members {
+    fn new(blocks: usize) -> Members {
+        Members {
+            pairs: Vec::with_capacity(8 * blocks),
+            latest: vec![Var::UNDEFINED; blocks],
+        }
+    }
+
+    /// Says whether it is new.
+    #[inline]
+    fn add(&mut self, block: BlockId, var: Var) -> bool {
+        let is_new = std::mem::replace(&mut self.latest[block.index()], var) != var;
+        if is_new {
+            self.pairs.push((block, var));
+        }
+        is_new
+    }
 }
 
 impl VarLiveness {
@@ -42,7 +69,9 @@ impl VarLiveness {
                         Event::PassedOn => true,
                     };
                     is_global[var.index()] |= is_new && event != Event::Defined;
-                    events.extend(is_new.then_some((var, event, block)));
+                    if is_new {
+                        events.push((var, event, block));
+                    }
                 }
             };
             for phi in &function[id].phis {
@@ -59,47 +88,40 @@ impl VarLiveness {
             }
         }
         events.retain(|event| is_global[event.0.index()]);
-        events.sort_unstable();
+        events.sort_unstable_by_key(|&(var, event, _)| u64::from(var.0) << 2 | event as u64);
         let count = function.blocks.len();
-        let mut live = VarLiveness {
-            entering: vec![Vec::new(); count],
-            leaving: vec![Vec::new(); count],
-        };
+        let (mut entering, mut leaving) = (Members::new(count), Members::new(count));
         let (mut defines, mut work) = (vec![Var::UNDEFINED; count], Vec::new());
-        let add = |list: &mut Vec<Var>, var: Var| {
-            let is_new = list.last() != Some(&var);
-            list.extend(is_new.then_some(var));
-            is_new
-        };
         for (var, event, block) in events {
             match event {
                 Event::Defined => defines[block.index()] = var,
-                Event::Exposed if add(&mut live.entering[block.index()], var) => {
-                    work.extend(cfg.predecessors(block))
-                }
+                Event::Exposed if entering.add(block, var) => work.extend(cfg.predecessors(block)),
                 Event::Exposed => {}
                 Event::PassedOn => work.push(block),
             }
             while let Some(block) = work.pop() {
-                if add(&mut live.leaving[block.index()], var)
+                if leaving.add(block, var)
                     && defines[block.index()] != var
-                    && add(&mut live.entering[block.index()], var)
+                    && entering.add(block, var)
                 {
                     work.extend(cfg.predecessors(block));
                 }
             }
         }
-        live
+        VarLiveness {
+            entering: Lists::new(count, &entering.pairs),
+            leaving: Lists::new(count, &leaving.pairs),
+        }
     }
 
     /// Sorted, and without the block's own phis.
     pub fn entering(&self, block: BlockId) -> &[Var] {
-        &self.entering[block.index()]
+        self.entering.of(block)
     }
 
     /// Sorted, and with what the successors' phis read.
     pub fn leaving(&self, block: BlockId) -> &[Var] {
-        &self.leaving[block.index()]
+        self.leaving.of(block)
     }
 
     pub fn is_entering(&self, block: BlockId, var: Var) -> bool {

@@ -180,8 +180,9 @@ pub fn remove_dead(target: &Target, function: &mut Function) -> u32 {
     let liveness = has_physical_results.then(|| Liveness::new(target, function));
     let mut is_needed = vec![false; function.var_count()];
     let (mut work, mut after) = (Vec::new(), Vec::new());
-    let mut is_root: Vec<Vec<bool>> = vec![Vec::new(); function.blocks.len()];
+    let (mut is_root, mut starts) = (Vec::new(), vec![None; function.blocks.len()]);
     for (id, block) in function.laid_out() {
+        starts[id.index()] = Some(is_root.len());
         liveness
             .iter()
             .for_each(|liveness| liveness.after_each(target, function, id, &mut after));
@@ -190,8 +191,10 @@ pub fn remove_dead(target: &Target, function: &mut Function) -> u32 {
                 || after
                     .get(place)
                     .is_some_and(|&live| inst.own_writes(target).intersects(live));
-            is_root[id.index()].push(stays);
-            work.extend(inst.uses(target).filter(|_| stays));
+            is_root.push(stays);
+            if stays {
+                inst.uses(target).for_each(|var| work.push(var));
+            }
         }
     }
     while let Some(var) = work.pop() {
@@ -211,8 +214,9 @@ pub fn remove_dead(target: &Target, function: &mut Function) -> u32 {
         }
     }
     let mut removed = 0;
-    for (block, roots) in function.blocks.iter_mut().zip(is_root) {
-        let (mut roots, before) = (roots.into_iter(), block.insts.len());
+    for (block, start) in function.blocks.iter_mut().zip(starts) {
+        let roots = start.map_or(&[][..], |start| &is_root[start..]);
+        let (mut roots, before) = (roots.iter().copied(), block.insts.len());
         block.phis.retain(|phi| is_needed[phi.def.index()]);
         block.insts.retain_mut(|inst| {
             inst.transfer
