@@ -11,6 +11,8 @@ def VexRiscv : Core<"VexRiscv: five stages, RV32IM, static branch prediction"> {
   let StoreToLoadPenalty = 5;
   let StoreToLoadWindow = 2;
   let InstructionCacheBytes = 4096;
+  let InstructionCacheLineBytes = 32;
+  let InstructionCacheMissPenalty = 12;
 }
 
 def ALU : ProcResource<1>;

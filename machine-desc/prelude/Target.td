@@ -410,6 +410,8 @@ class Core<string summary> {
   int StoreToLoadPenalty = 0;
   int StoreToLoadWindow = 0;
   int InstructionCacheBytes = 0;        // 0 for none.
+  int InstructionCacheLineBytes = 32;
+  int InstructionCacheMissPenalty = 0;  // In cycles.
 }
 
 #endif // TDOPT_TARGET_TD

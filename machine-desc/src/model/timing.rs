@@ -19,6 +19,8 @@ pub struct Core {
     pub store_to_load_penalty: u16,
     pub store_to_load_window: u16,
     pub instruction_cache_bytes: u32,
+    pub instruction_cache_line_bytes: u16,
+    pub instruction_cache_miss_penalty: u16,
     /// For each unit, at most 32, the name of its `ProcResource`.
     pub units: &'static [&'static str],
     /// Indexed by [`WriteId`], with `Like` followed. One that no instruction uses may be a filler.

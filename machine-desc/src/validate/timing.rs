@@ -266,6 +266,12 @@ impl<'r> Pipeline<'r> {
             store_to_load_penalty: def.get("StoreToLoadPenalty").within(0..=MOST_CYCLES)?,
             store_to_load_window: def.get("StoreToLoadWindow").within(0..=MOST_CYCLES)?,
             instruction_cache_bytes: def.get("InstructionCacheBytes").within(0..=u32::MAX)?,
+            instruction_cache_line_bytes: def
+                .get("InstructionCacheLineBytes")
+                .within(1..=u16::MAX)?,
+            instruction_cache_miss_penalty: def
+                .get("InstructionCacheMissPenalty")
+                .within(0..=MOST_CYCLES)?,
             units: Vec::from_iter(self.units.iter().map(|unit| keep(unit.name()))).leak(),
             writes: Vec::from_iter(
                 self.all_writes()

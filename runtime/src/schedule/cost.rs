@@ -1,6 +1,8 @@
 //! The price of a function: its blocks' cycles and its edges' penalties, by their weights.
 
 use super::pipeline::{Carry, Cycle, Issue, Pipeline, Residue, Tag};
+use crate::analysis::cfg::Cfg;
+use crate::analysis::loops::Loops;
 use crate::ir::{BlockId, Function, Inst};
 use crate::machine::{BARRIER, Flow, Target};
 
@@ -48,6 +50,27 @@ pub fn price(target: &Target, function: &Function) -> Cost {
         }
     }
     cost
+}
+
+/// For each block, the cycles that fetching one of its bytes is expected to lose to the cache. Code
+/// is taken to miss, unless it is in a loop that fits the cache and calls nothing.
+pub fn fetch_prices(target: &Target, function: &Function, cfg: &Cfg) -> Vec<f32> {
+    let core = target.core;
+    let missed = f32::from(core.instruction_cache_miss_penalty)
+        / f32::from(core.instruction_cache_line_bytes);
+    let mut prices = vec![missed; function.blocks.len()];
+    if missed > 0.0 {
+        for each in Loops::new(function, cfg).loops {
+            let insts = || each.blocks.iter().flat_map(|&id| &function[id].insts);
+            let bytes: u32 = insts()
+                .map(|inst| inst.size(target, function.features))
+                .sum();
+            if bytes <= core.instruction_cache_bytes && !insts().any(Inst::is_call) {
+                each.blocks.iter().for_each(|id| prices[id.index()] = 0.0);
+            }
+        }
+    }
+    prices
 }
 
 /// What a block leaves to its successors.

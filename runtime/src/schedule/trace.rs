@@ -46,6 +46,7 @@ struct Tracer<'a> {
     function: &'a mut Function,
     map: Map<'a>,
     places: Vec<u32>,
+    fetch_prices: Vec<f32>,
     pipeline: Pipeline<'a>,
     /// The state after each block, when it is entered from its main predecessor.
     exits: Vec<Option<Carry>>,
@@ -64,9 +65,11 @@ pub(crate) fn trace(
     mut note: impl FnMut(Kind, Option<u32>),
 ) {
     let count = function.blocks.len();
+    let map = Map::new(target, function);
     let mut tracer = Tracer {
         target,
-        map: Map::new(target, function),
+        fetch_prices: cost::fetch_prices(target, function, &map.cfg),
+        map,
         places: cost::places(function),
         function,
         pipeline: Pipeline::new(target),
@@ -353,6 +356,9 @@ impl Tracer<'_> {
                     );
                     time += block.probability(to) * delay;
                 }
+            }
+            if self.fetch_prices[id.index()] > 0.0 {
+                time += self.fetch_prices[id.index()] * self.bytes(&[id]) as f32;
             }
             exits.push(exit);
             prices.push(block.weight * time);
