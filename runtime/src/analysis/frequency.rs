@@ -134,20 +134,10 @@ fn condition_odds(target: &Target, block: &Block, branch: &Inst) -> f32 {
         };
         constant::evaluate(target, branch, &condition, |var| {
             match setter.filter(|_| var.physical().is_some_and(|reg| flags.contains(reg))) {
-                Some(setter) => target
-                    .info(setter.opcode)
-                    .record
-                    .statements
-                    .iter()
-                    .find_map(|statement| match statement {
-                        Statement::Set {
-                            place: crate::machine::Place::Register(reg),
-                            value,
-                        } if flags.contains(*reg) => {
-                            constant::evaluate(target, setter, value, typical)
-                        }
-                        _ => None,
-                    }),
+                Some(setter) => {
+                    let value = target.info(setter.opcode).value_of(flags)?;
+                    constant::evaluate(target, setter, value, typical)
+                }
                 None => typical(var),
             }
         })

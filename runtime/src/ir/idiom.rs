@@ -258,7 +258,7 @@ impl<'a> Emitter<'a> {
         } else {
             None
         };
-        match direct.or_else(|| {
+        let with_immediate = || {
             binary(
                 self.target,
                 self.function,
@@ -267,20 +267,12 @@ impl<'a> Emitter<'a> {
                 left,
                 Operand::Imm(number),
             )
-        }) {
-            Some(inst) => self.push(inst),
-            None => {
-                let right = self.constant(number as u64)?;
-                self.push(binary(
-                    self.target,
-                    self.function,
-                    op,
-                    to,
-                    left,
-                    right.into(),
-                )?);
-            }
-        }
+        };
+        let Some(inst) = direct.or_else(with_immediate) else {
+            let right = self.constant(number as u64)?;
+            return self.binary(op, left, right);
+        };
+        self.push(inst);
         Some(to)
     }
 

@@ -146,6 +146,18 @@ impl Move {
 }
 
 impl OpInfo {
+    /// What it writes to the first of `registers` that it sets without naming it.
+    pub fn value_of(&self, registers: RegSet) -> Option<&'static Expr> {
+        let mut statements = self.record.statements.iter();
+        statements.find_map(|statement| match statement {
+            Statement::Set {
+                place: Place::Register(reg),
+                value,
+            } if registers.contains(*reg) => Some(value),
+            _ => None,
+        })
+    }
+
     pub(super) fn new(isa: &Isa, record: &'static Instruction) -> OpInfo {
         let slots = |has: fn(&super::OperandSlot) -> bool| {
             let each = record.operands.iter().enumerate();

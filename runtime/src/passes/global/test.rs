@@ -2,7 +2,7 @@
 
 use super::fact::Fact;
 use crate::ir::{Block, BlockId, Inst, Operand, Var, constant};
-use crate::machine::{Expr, ExprKind, Op, Place, Statement, Target};
+use crate::machine::{Expr, ExprKind, Op, Statement, Target};
 
 /// The fact of an expression of `inst`. `known` is asked about virtual and physical registers alike.
 pub(super) fn evaluate(
@@ -57,18 +57,7 @@ impl<'f> Test<'f> {
                     .insts
                     .iter()
                     .rfind(|inst| inst.writes(target).intersects(flags))?;
-                let value = target
-                    .info(setter.opcode)
-                    .record
-                    .statements
-                    .iter()
-                    .find_map(|statement| match statement {
-                        Statement::Set {
-                            place: Place::Register(reg),
-                            value,
-                        } if flags.contains(*reg) => Some(value),
-                        _ => None,
-                    });
+                let value = target.info(setter.opcode).value_of(flags);
                 (setter.transfer.is_none()
                     && setter.own_reads(target).is_empty()
                     && target.info(setter.opcode).is_pure)
