@@ -7,8 +7,8 @@ use crate::asm::{self, Message};
 use crate::ir::{Function, FunctionId, Unit};
 use crate::machine::Target;
 use crate::options::Options;
-use crate::passes::file::{self, Change, File};
-use crate::passes::{PASSES, Stage};
+use crate::passes::file::{Change, File};
+use crate::passes::{PASSES, Run};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -28,16 +28,13 @@ pub(super) fn finish(
     known: Functions,
 ) -> Result<Vec<u8>, Error> {
     let places: FxHashMap<&str, usize> = known.names.iter().map(String::as_str).zip(0..).collect();
-    let has_work = |name: &str| match name {
-        "remove-unused" => known.owners.iter().any(|&owners| owners > 0),
-        // A routine would need padding of its own.
-        "outline" => target.core.has_interlocks,
-        _ => true,
-    };
-    let chosen = PASSES
-        .iter()
-        .filter(|pass| pass.stage == Stage::File && pass.is_chosen(options) && has_work(pass.name));
-    for pass in chosen {
+    let chosen = PASSES.iter().filter_map(|pass| match pass.run {
+        Run::File(run) if pass.is_chosen(options) => Some(run),
+        _ => None,
+    });
+    let mut chosen = chosen.peekable();
+    // The text is read again only after a pass that edits it.
+    while chosen.peek().is_some() {
         let source = asm::read(target, &text).map_err(unreadable)?;
         let unit = Unit::new(target, &source);
         let names = (0..unit.extents.len() as u32).map(|id| unit.name(&source, FunctionId(id)));
@@ -53,34 +50,30 @@ pub(super) fn finish(
                 })
             })
             .collect();
+        let had_owners = |number: &Option<usize>| number.is_some_and(|each| known.owners[each] > 0);
+        let functions = || {
+            let program = Program::new(target, &source, &unit, options);
+            prepared(program.expect("the same options served for the input"))
+        };
         let mut file = File {
             target,
             source: &source,
             unit: &unit,
             may_change: numbers.iter().map(Option::is_some).collect(),
+            had_owners: numbers.iter().map(had_owners).collect(),
+            functions: &functions,
             edits: Default::default(),
             changes: Vec::new(),
         };
-        match pass.name {
-            "remove-unused" => {
-                let had_owners =
-                    |number: &Option<usize>| number.is_some_and(|each| known.owners[each] > 0);
-                let had_owners: Vec<bool> = numbers.iter().map(had_owners).collect();
-                file::remove_unused(&mut file, &had_owners);
-            }
-            "fold-functions" => file::fold_functions(&mut file),
-            _ => file::outline(
-                &mut file,
-                &prepared(Program::new(target, &source, &unit, options)?),
-            ),
-        }
+        let edited = chosen.by_ref().find_map(|run| {
+            run(&mut file);
+            file.edits.apply(&source)
+        });
         for change in &file.changes {
             let number = numbers[change.function.index()].expect("it may change");
             record(&mut known.outcomes[number], change);
         }
-        if let Some(edited) = file.edits.apply(&source) {
-            text = edited;
-        }
+        text = edited.unwrap_or(text);
     }
     Ok(text)
 }

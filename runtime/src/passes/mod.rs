@@ -61,7 +61,7 @@ pub enum Stage {
     Blocks,
     /// The same, for searches that take too long for any but the best form of the function.
     Final,
-    /// The text of the whole file, once its functions are finished. The driver runs these.
+    /// The text of the whole file, once its functions are finished.
     File,
 }
 
@@ -70,7 +70,15 @@ pub struct Pass {
     pub summary: &'static str,
     pub levels: &'static [Level],
     pub stage: Stage,
-    pub run: fn(&mut Context, &mut Function),
+    pub(crate) run: Run,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Run {
+    Function(fn(&mut Context, &mut Function)),
+    File(fn(&mut file::File)),
+    /// The driver tries it in several ways.
+    InDriver,
 }
 
 const ALWAYS: &[Level] = &[Level::O1, Level::O2, Level::O3, Level::Os];
@@ -87,49 +95,49 @@ pub static PASSES: &[Pass] = &[
         summary: "Copy small functions of the file into their callers",
         levels: WHOLE,
         stage: Stage::Values,
-        run: calls::inline,
+        run: Run::Function(calls::inline),
     },
     Pass {
         name: "tail-calls",
         summary: "Turn calls before a return into jumps, and tail recursion into loops",
         levels: WHOLE,
         stage: Stage::Values,
-        run: calls::tail_calls,
+        run: Run::Function(calls::tail_calls),
     },
     Pass {
         name: "simplify",
         summary: "Propagate constants, bits and ranges; number values; fold offsets into accesses",
         levels: WHOLE,
         stage: Stage::Values,
-        run: global::simplify,
+        run: Run::Function(global::simplify),
     },
     Pass {
         name: "memory",
         summary: "Remove redundant loads and overwritten stores, among accesses that are free",
         levels: WHOLE,
         stage: Stage::Values,
-        run: global::memory,
+        run: Run::Function(global::memory),
     },
     Pass {
         name: "thread",
         summary: "Thread jumps through decided branches, and rotate loops that test at the top",
         levels: WHOLE,
         stage: Stage::Values,
-        run: global::thread,
+        run: Run::Function(global::thread),
     },
     Pass {
         name: "arithmetic",
         summary: "Multiply and divide by constants in the core's cheapest way",
         levels: WHOLE,
         stage: Stage::Values,
-        run: global::arithmetic,
+        run: Run::Function(global::arithmetic),
     },
     Pass {
         name: "if-convert",
         summary: "Replace small branches by bounds, conditional moves or masks",
         levels: WHOLE,
         stage: Stage::Values,
-        run: select::convert_branches,
+        run: Run::Function(select::convert_branches),
     },
     // After `if-convert`, so that the constants of its arms leave their loops.
     Pass {
@@ -137,154 +145,154 @@ pub static PASSES: &[Pass] = &[
         summary: "Move invariant work out of loops, while registers last",
         levels: FOR_SPEED,
         stage: Stage::Values,
-        run: global::hoist,
+        run: Run::Function(global::hoist),
     },
     Pass {
         name: "sink",
         summary: "Move computations down to the colder blocks that need them",
         levels: FOR_SPEED,
         stage: Stage::Values,
-        run: global::sink,
+        run: Run::Function(global::sink),
     },
     Pass {
         name: "induction",
         summary: "Step values round a loop in place of computing them, and drop needless counters",
         levels: WHOLE,
         stage: Stage::Values,
-        run: loops::reduce,
+        run: Run::Function(loops::reduce),
     },
     Pass {
         name: "unswitch",
         summary: "Copy a loop for each way of a branch that never changes in it",
         levels: &[Level::O3],
         stage: Stage::Loops,
-        run: loops::unswitch,
+        run: Run::Function(loops::unswitch),
     },
     Pass {
         name: "peel",
         summary: "Put a loop's first turn before it, where only that turn takes some branch",
         levels: &[Level::O3],
         stage: Stage::Loops,
-        run: loops::peel,
+        run: Run::Function(loops::peel),
     },
     Pass {
         name: "unroll",
         summary: "Unroll loops, in full or with a remainder, and fold their steps into offsets",
         levels: &[Level::O3],
         stage: Stage::Loops,
-        run: loops::unroll,
+        run: Run::Function(loops::unroll),
     },
     Pass {
         name: "select",
         summary: "Cover the code's semantics with the cheapest instructions that the core has",
         levels: WHOLE,
         stage: Stage::Selection,
-        run: select::run,
+        run: Run::Function(select::run),
     },
     Pass {
         name: "hardware-loops",
         summary: "With --hardware-loops, let the core count loops of one block",
         levels: FOR_SPEED,
         stage: Stage::Selection,
-        run: loops::count_down,
+        run: Run::Function(loops::count_down),
     },
     Pass {
         name: "pipeline",
         summary: "Overlap the turns of one-block loops, by modulo scheduling",
         levels: &[Level::O3],
         stage: Stage::Overlap,
-        run: loops::pipeline,
+        run: Run::Function(loops::pipeline),
     },
     Pass {
         name: "prepass",
         summary: "Schedule before allocation, for latency or for fewer live values",
         levels: WHOLE,
         stage: Stage::Allocation,
-        run: |_, _| {},
+        run: Run::InDriver,
     },
     Pass {
         name: "allocate",
         summary: "Allocate registers again, and rebuild the frame",
         levels: WHOLE,
         stage: Stage::Allocation,
-        run: |_, _| {},
+        run: Run::InDriver,
     },
     Pass {
         name: "merge-tails",
         summary: "Make blocks that end alike share their end",
         levels: FOR_SIZE,
         stage: Stage::Flow,
-        run: flow::merge_tails,
+        run: Run::Function(flow::merge_tails),
     },
     Pass {
         name: "layout",
         summary: "Order blocks and invert branches so that the likely way falls through",
         levels: WHOLE,
         stage: Stage::Flow,
-        run: flow::layout,
+        run: Run::Function(flow::layout),
     },
     Pass {
         name: "duplicate",
         summary: "Copy short tails and dispatch code in place of jumps to them",
         levels: FOR_SPEED,
         stage: Stage::Flow,
-        run: flow::duplicate,
+        run: Run::Function(flow::duplicate),
     },
     Pass {
         name: "merge-constants",
         summary: "Merge the steps that build a number, and reuse numbers that a register holds",
         levels: ALWAYS,
         stage: Stage::Blocks,
-        run: local::merge_constants,
+        run: Run::Function(local::merge_constants),
     },
     Pass {
         name: "peephole",
         summary: "Apply the description's rules, and drop needless copies, reloads, jumps and results",
         levels: ALWAYS,
         stage: Stage::Blocks,
-        run: local::peephole,
+        run: Run::Function(local::peephole),
     },
     Pass {
         name: "schedule",
         summary: "Reorder each block for the pipeline, renaming short-lived values",
         levels: ALWAYS,
         stage: Stage::Blocks,
-        run: local::schedule,
+        run: Run::Function(local::schedule),
     },
     Pass {
         name: "trace",
         summary: "Schedule across blocks: fill idle slots from below, and sink work past branches",
         levels: &[Level::O1, Level::O2, Level::O3],
         stage: Stage::Final,
-        run: timing::trace,
+        run: Run::Function(timing::trace),
     },
     Pass {
         name: "exact",
         summary: "Search for the shortest order of each block that misses its lower bound",
         levels: &[Level::O1, Level::O2, Level::O3],
         stage: Stage::Final,
-        run: timing::exact,
+        run: Run::Function(timing::exact),
     },
     Pass {
         name: "remove-unused",
         summary: "Remove the local functions that have lost their last caller",
         levels: WHOLE,
         stage: Stage::File,
-        run: |_, _| {},
+        run: Run::File(file::remove_unused),
     },
     Pass {
         name: "fold-functions",
         summary: "Keep one of each set of identical local functions",
         levels: FOR_SIZE,
         stage: Stage::File,
-        run: |_, _| {},
+        run: Run::File(file::fold_functions),
     },
     Pass {
         name: "outline",
         summary: "Cut repeated sequences out into routines",
         levels: FOR_SIZE,
         stage: Stage::File,
-        run: |_, _| {},
+        run: Run::File(file::outline),
     },
 ];
 
@@ -321,7 +329,10 @@ fn run_where(cx: &mut Context, function: &mut Function, is_wanted: impl Fn(&Pass
         .iter()
         .filter(|pass| is_wanted(pass) && pass.is_chosen(options))
     {
-        (pass.run)(cx, function);
+        let Run::Function(run) = pass.run else {
+            continue;
+        };
+        run(cx, function);
         if pass.stage.is_in_ssa() {
             crate::ssa::tidy(cx.target, function);
             check(cx, function, pass.name);

@@ -16,7 +16,7 @@ pub(crate) use unused::{owners, remove_unused};
 
 use crate::asm::print::Printer;
 use crate::asm::{Operand, Source};
-use crate::ir::{FunctionId, Unit};
+use crate::ir::{Function, FunctionId, Unit};
 use crate::machine::{Opcode, OperandKind, Target};
 
 pub(crate) struct File<'a> {
@@ -25,6 +25,10 @@ pub(crate) struct File<'a> {
     pub unit: &'a Unit,
     /// For each function.
     pub may_change: Vec<bool>,
+    /// For each function, whether [`owners`] found any in the input.
+    pub had_owners: Vec<bool>,
+    /// Builds the functions, with their transfers and weights.
+    pub functions: &'a (dyn Fn() -> Vec<Function> + Sync),
     pub edits: Edits,
     pub changes: Vec<Change>,
 }

@@ -49,8 +49,12 @@ pub(super) struct Routine<'f> {
     pub occurrences: Vec<Vec<Item<'f>>>,
 }
 
-/// `functions` have their transfers and weights up to date.
-pub(crate) fn outline(file: &mut File, functions: &[Function]) {
+pub(crate) fn outline(file: &mut File) {
+    // A routine would need padding of its own.
+    if !file.target.core.has_interlocks {
+        return;
+    }
+    let functions = &(file.functions)();
     let (tokens, items) = tokenize(file, functions);
     let repeats = repeats::find(&tokens);
     let mut chooser = Chooser { file, items };

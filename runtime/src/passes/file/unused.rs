@@ -39,13 +39,12 @@ pub(crate) fn owners(target: &Target, source: &Source, unit: &Unit) -> Vec<u32> 
     counts
 }
 
-/// `had_owners` is what [`owners`] said of each function in the input.
-pub(crate) fn remove_unused(file: &mut File, had_owners: &[bool]) {
+pub(crate) fn remove_unused(file: &mut File) {
     let (source, unit) = (file.source, file.unit);
     let ids = || (0..unit.extents.len() as u32).map(FunctionId);
     let may_go = |id: &FunctionId| {
         let extent = &unit.extents[id.index()];
-        had_owners[id.index()]
+        file.had_owners[id.index()]
             && file.may_change[id.index()]
             && is_private(source, unit, extent)
             && is_self_contained(source, unit, extent)
