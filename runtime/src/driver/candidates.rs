@@ -4,7 +4,7 @@
 use super::program::Program;
 use super::reach;
 use crate::analysis::frame::Frame;
-use crate::ir::{Function, Inst};
+use crate::ir::{Function, Inst, Memory};
 use crate::machine::RegSet;
 use crate::options::Level;
 use crate::passes::{self, Body, Context, Log, PASSES, Stage, calls, flow};
@@ -16,7 +16,11 @@ use crate::ssa;
 /// The most instructions that a function may have to be offered for inlining.
 const LARGEST_BODY: usize = 160;
 
-const SPILLS: &str = "spills and reloads placed";
+/// Spills count again by their number, since the guess that their blocks are cold may be wrong.
+const WEIGHT_OF_SPILLS: f64 = 0.1;
+
+/// A draft whose score is further behind than this is not worth reordering.
+const HOPELESS: f64 = 0.02;
 
 pub(super) struct Candidate {
     pub function: Function,
@@ -24,6 +28,14 @@ pub(super) struct Candidate {
     pub log: Log,
     /// The size of its frame and the registers that it saves, if these are new.
     pub frame: Option<(u32, RegSet)>,
+}
+
+/// A function that is ready for allocation.
+struct Draft<'c> {
+    cx: Context<'c>,
+    function: Function,
+    /// That of its plain allocation, if there is one.
+    score: Option<f64>,
 }
 
 pub(super) struct Search<'a> {
@@ -41,7 +53,8 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// Lower is better. Bytes break ties at least, and at the default level they must earn their place.
-    fn score(&self, cost: Cost, log: &Log) -> f64 {
+    fn score(&self, candidate: &Candidate) -> f64 {
+        let Candidate { cost, log, .. } = candidate;
         let (cycles, bytes) = (
             cost.cycles - log.absorbed.cycles,
             cost.bytes as f64 - log.absorbed.bytes as f64,
@@ -53,7 +66,14 @@ impl Search<'_> {
         let baseline = self.before.cycles / (self.before.cycles + log.absorbed.cycles).max(1.0);
         match self.program.options.level {
             Level::Os => bytes + 1e-6 * (cycles - baseline).min(100.0),
-            level => cycles - baseline + level.weight_of_size() * bytes,
+            level => {
+                let insts = candidate.function.insts();
+                let spills = insts
+                    .filter(|inst| matches!(inst.memory, Memory::Private(_)))
+                    .count();
+                let spilled = spills as f64 / self.before.instructions.max(1) as f64;
+                cycles - baseline + level.weight_of_size() * bytes + WEIGHT_OF_SPILLS * spilled
+            }
         }
     }
 
@@ -68,18 +88,15 @@ impl Search<'_> {
             Level::Os => cost.bytes <= self.before.bytes + absorbed.bytes,
             _ => cost.cycles <= self.before.cycles + absorbed.cycles,
         };
-        is_no_worse && !candidate.log.counts.is_empty()
+        is_no_worse && candidate.log.total() > 0
     }
 
     /// Returns its score.
     fn offer(&mut self, candidate: Candidate) -> f64 {
-        let score = self.score(candidate.cost, &candidate.log);
-        let rank = |each: &Candidate| (!self.is_acceptable(each), self.score(each.cost, &each.log));
-        if self
-            .best
-            .as_ref()
-            .is_none_or(|best| rank(&candidate) < rank(best))
-        {
+        let score = self.score(&candidate);
+        let rank = (!self.is_acceptable(&candidate), score);
+        let is_beaten = |best: &Candidate| rank < (!self.is_acceptable(best), self.score(best));
+        if self.best.as_ref().is_none_or(is_beaten) {
             self.best = Some(candidate);
         }
         score
@@ -88,13 +105,13 @@ impl Search<'_> {
     /// With the input's registers and control flow.
     pub fn try_blocks(&mut self, mut cx: Context, mut function: Function) {
         passes::run(&mut cx, &mut function, Stage::Blocks);
-        let cost = if cx.log.counts.is_empty() {
+        let cost = if cx.log.total() == 0 {
             self.before
         } else {
             reach::price_as_assembled(cx.target, cx.source, &function)
         };
         let is_in_reach = cost.bytes <= self.before.bytes && cx.options.level == Level::O1
-            || cx.log.counts.is_empty()
+            || cx.log.total() == 0
             || reach::mend(cx.target, cx.source, cx.unit, &mut function);
         if is_in_reach {
             self.offer(Candidate {
@@ -185,14 +202,11 @@ impl Search<'_> {
         };
         let spare = function.insts().any(has_body).then(|| function.clone());
         let (has_inlined, mut body) = self.try_values(cx.clone(), function);
+        let has_copies = |best: &Candidate| best.log.counts.contains_key(calls::INLINED);
         // A copy may cost more in spills than its call did.
-        let is_in_doubt = self.best.as_ref().is_none_or(|best| {
-            let counts = &best.log.counts;
-            cx.is_for_size() || !counts.contains_key(calls::INLINED) || counts.contains_key(SPILLS)
-        });
+        let is_in_doubt = cx.is_for_size() || !self.best.as_ref().is_some_and(has_copies);
         if let Some(spare) = spare.filter(|_| has_inlined && is_in_doubt) {
             let plain = self.try_values(Context { bodies: &[], ..cx }, spare).1;
-            let has_copies = |best: &Candidate| best.log.counts.contains_key(calls::INLINED);
             if !self.best.as_ref().is_some_and(has_copies) {
                 body = plain;
             }
@@ -212,56 +226,39 @@ impl Search<'_> {
         let is_offered = function.insts().count() <= LARGEST_BODY
             && calls::is_copyable(cx.target, cx.source, &function);
         let body = is_offered.then(|| function.clone());
+        let mut drafts = Vec::new();
         if Stage::Loops.is_chosen(options) && function.order.len() > 1 {
-            let (mut looped_cx, mut looped) = (cx.clone(), function.clone());
-            passes::run(&mut looped_cx, &mut looped, Stage::Loops);
-            if looped_cx.log.counts != cx.log.counts {
-                self.try_orders(looped_cx, looped);
-            }
+            let looped = changed(&cx, &function, Stage::Loops);
+            drafts.extend(looped.map(|(cx, looped)| self.draft(cx, looped)));
         }
-        self.try_orders(cx, function);
+        drafts.push(self.draft(cx, function));
+        let scores = drafts.iter().filter_map(|draft| draft.score);
+        let least = scores.fold(f64::INFINITY, f64::min);
+        drafts.retain(|draft| draft.score.is_none_or(|score| score <= least + HOPELESS));
+        drafts.into_iter().for_each(|draft| self.reorder(draft));
         (has_inlined, body)
     }
 
-    /// Allocates as the code stands, and then in orders that need fewer registers or stall less.
-    fn try_orders(&mut self, mut cx: Context, mut function: Function) {
+    /// Selects instructions, and allocates as the code stands and with its loops overlapped.
+    fn draft<'c>(&mut self, mut cx: Context<'c>, mut function: Function) -> Draft<'c> {
         passes::run(&mut cx, &mut function, Stage::Selection);
-        let plain = Style {
-            shrink_wraps: !cx.is_for_size(),
-            is_for_size: cx.is_for_size(),
-            spills_around_rare_calls: false,
-            most_growth: cx.options.most_frame_growth,
-        };
-        let first = self.allocate(&cx, &function, plain);
-        if Stage::Overlap.is_chosen(cx.options) && function.order.len() > 1 {
-            let (mut overlapped_cx, mut overlapped) = (cx.clone(), function.clone());
-            passes::run(&mut overlapped_cx, &mut overlapped, Stage::Overlap);
-            if overlapped_cx.log.total() != cx.log.total() {
-                self.allocate(&overlapped_cx, &overlapped, plain);
-            }
-        }
-        let is_rare_call = |(_, block): (_, &crate::ir::Block)| {
-            block.weight < 0.5 && block.insts.iter().any(Inst::is_call)
-        };
-        let mut style = plain;
-        if !cx.is_for_size()
-            && function.laid_out().any(is_rare_call)
-            && first.is_some_and(|(_, saves)| saves > 1)
+        let score = self.allocate(&cx, &function);
+        if Stage::Overlap.is_chosen(cx.options)
+            && function.order.len() > 1
+            && let Some((cx, overlapped)) = changed(&cx, &function, Stage::Overlap)
         {
-            let other = Style {
-                spills_around_rare_calls: true,
-                ..plain
-            };
-            style = if self
-                .allocate(&cx, &function, other)
-                .zip(first)
-                .is_some_and(|(new, old)| new.0 < old.0)
-            {
-                other
-            } else {
-                plain
-            };
+            self.allocate(&cx, &overlapped);
         }
+        Draft {
+            cx,
+            function,
+            score,
+        }
+    }
+
+    /// Allocates in orders that need fewer registers or stall less.
+    fn reorder(&mut self, draft: Draft) {
+        let (mut cx, mut function) = (draft.cx, draft.function);
         if !cx.is_chosen("prepass") {
             return;
         }
@@ -275,13 +272,18 @@ impl Search<'_> {
                 };
                 cx.log.count(kind, changes);
                 passes::check(&cx, &function, "prepass");
-                self.allocate(&cx, &function, style);
+                self.allocate(&cx, &function);
             }
         }
     }
 
-    /// Returns the result's score, and how many registers it saves.
-    fn allocate(&mut self, cx: &Context, lifted: &Function, style: Style) -> Option<(f64, usize)> {
+    /// Returns the result's score.
+    fn allocate(&mut self, cx: &Context, lifted: &Function) -> Option<f64> {
+        let style = Style {
+            shrink_wraps: !cx.is_for_size(),
+            is_for_size: cx.is_for_size(),
+            most_growth: cx.options.most_frame_growth,
+        };
         let mut allocated = match regalloc::allocate(cx.target, lifted, style) {
             Ok(allocated) => allocated,
             Err(Failure::NoRoom(reason)) => {
@@ -296,14 +298,19 @@ impl Search<'_> {
         };
         self.program.summaries.fill_all(&mut allocated.function);
         let mut cx = cx.clone();
-        cx.log.count(SPILLS, allocated.spills);
-        Some((
-            self.finish(
-                cx,
-                allocated.function,
-                Some((allocated.frame_bytes, allocated.saved)),
-            )?,
-            allocated.saved.len(),
-        ))
+        cx.log.count("spills and reloads placed", allocated.spills);
+        let frame = (allocated.frame_bytes, allocated.saved);
+        self.finish(cx, allocated.function, Some(frame))
     }
+}
+
+/// A copy that has been through the passes of a stage, if they changed anything.
+fn changed<'c>(
+    cx: &Context<'c>,
+    function: &Function,
+    stage: Stage,
+) -> Option<(Context<'c>, Function)> {
+    let (mut new_cx, mut function) = (cx.clone(), function.clone());
+    passes::run(&mut new_cx, &mut function, stage);
+    (new_cx.log.total() != cx.log.total()).then_some((new_cx, function))
 }

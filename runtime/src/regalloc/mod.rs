@@ -33,8 +33,6 @@ pub enum Failure {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
-    /// Values live across a rare call go to the stack, so that no register need be saved for them.
-    pub spills_around_rare_calls: bool,
     /// The prologue may move down past early exits.
     pub shrink_wraps: bool,
     /// Copies count by their bytes, and short encodings as much as they.
@@ -66,7 +64,7 @@ pub fn allocate(target: &Target, lifted: &Function, style: Style) -> Result<Allo
     } else {
         Vec::new()
     };
-    let mut slots = split::split(target, &mut function, style)?;
+    let mut slots = split::split(target, &mut function)?;
     bind(target, &mut function);
     webs::renumber(target, &mut function);
     let mut rounds = 0;

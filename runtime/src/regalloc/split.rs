@@ -6,7 +6,7 @@
 
 use super::distance::{Distances, LOOP_EXIT, NEVER};
 use super::usage::Usage;
-use super::{Failure, Style, is_repeatable, slot_access};
+use super::{Failure, is_repeatable, slot_access};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::loops::Loops;
 use crate::ir::{BlockId, Flags, Function, Inst, Var};
@@ -43,7 +43,6 @@ struct Splitter<'a> {
     distances: &'a Distances,
     usage: &'a Usage<'a>,
     constants: &'a [Option<Inst>],
-    style: Style,
     bank: u8,
     registers: RegSet,
     /// Values that a loop's header should leave in memory.
@@ -55,11 +54,7 @@ struct Splitter<'a> {
 }
 
 /// Returns how many slots it used.
-pub(super) fn split(
-    target: &Target,
-    function: &mut Function,
-    style: Style,
-) -> Result<u32, Failure> {
+pub(super) fn split(target: &Target, function: &mut Function) -> Result<u32, Failure> {
     let cfg = Cfg::new(function);
     let (loops, live) = (
         Loops::new(function, &cfg),
@@ -91,7 +86,6 @@ pub(super) fn split(
             distances: &distances,
             usage: &usage,
             constants: &constants,
-            style,
             bank,
             registers,
             barred: FxHashSet::default(),
@@ -396,17 +390,8 @@ impl Splitter<'_> {
             });
             let room = match inst.transfer.as_ref().filter(|_| inst.is_call()) {
                 Some(transfer) => {
-                    let is_rare = self.style.spills_around_rare_calls && block.weight < 0.5;
                     let taken: RegSet = transfer.uses.iter().map(|each| each.0).collect();
-                    (self.registers
-                        - inst.writes(target)
-                        - taken
-                        - if is_rare {
-                            self.function.lifted.kept
-                        } else {
-                            RegSet::EMPTY
-                        })
-                    .len()
+                    (self.registers - inst.writes(target) - taken).len()
                 }
                 None => self.registers.len().saturating_sub(defs.len()),
             };

@@ -3,7 +3,7 @@
 
 use super::cost;
 use super::graph::Graph;
-use super::list::{self, Priority, Step};
+use super::list::{self, Step};
 use super::pipeline::{Carry, Pipeline};
 use super::rename::{self, Spare};
 use crate::analysis::cfg::Cfg;
@@ -14,14 +14,6 @@ use std::ops::Range;
 
 /// Longer runs are cut, which keeps the time linear.
 const LONGEST_REGION: usize = 400;
-
-#[derive(Clone, Copy)]
-pub struct Effort {
-    pub renames: bool,
-    /// A register may be exchanged for one that has no short encoding.
-    pub may_grow: bool,
-    pub priorities: &'static [Priority],
-}
 
 /// What the scheduler did with a region, for those who ask.
 pub struct Trace<'a> {
@@ -231,19 +223,20 @@ pub fn for_each_region(
     changes
 }
 
-/// Returns how many regions changed.
+/// Returns how many regions changed. If `may_grow`, a register may be exchanged for one that has no
+/// short encoding.
 pub fn schedule(
     target: &Target,
     function: &mut Function,
-    effort: Effort,
+    may_grow: bool,
     mut observer: Option<&mut dyn FnMut(Trace)>,
 ) -> u32 {
     let mut graph = Graph::default();
     let mut trial = Pipeline::new(target);
     for_each_region(target, function, |region, pipeline, registers| {
         let insts = region.insts();
-        let (mut lowest, least) = (region.price(pipeline, insts.iter()), region.least_cycles());
-        if lowest <= least && observer.is_none() {
+        let (price, least) = (region.price(pipeline, insts.iter()), region.least_cycles());
+        if price <= least && observer.is_none() {
             return None;
         }
         let bytes = |insts: &[Inst]| {
@@ -252,62 +245,40 @@ pub fn schedule(
                 .map(|inst| inst.size(target, region.function.features))
                 .sum::<u32>()
         };
-        let mut best = None;
-        for is_renamed in [false, true] {
-            let renamed = if is_renamed && effort.renames && lowest > least {
-                rename::spread(
-                    target,
-                    region.function,
-                    insts,
-                    &registers(),
-                    effort.may_grow,
-                )
-            } else {
-                None
-            };
-            let Some(candidates) = (if is_renamed {
-                renamed.as_deref()
-            } else {
-                Some(insts)
-            }) else {
-                break;
-            };
+        // Returns the instructions in a new order and its price, if that is below `lowest`.
+        let mut reorder = |candidates: &[Inst], lowest: f32| {
             graph.build(target, candidates, true);
-            for &priority in effort.priorities {
-                let mut steps = observer.is_some().then(Vec::new);
-                trial.resume(region.entry.as_ref());
-                let order = list::order(
-                    target,
-                    candidates,
-                    &graph,
-                    &mut trial,
-                    priority,
-                    region.keeps_last,
-                    steps.as_mut(),
-                );
-                let price = region.price_issued(
-                    &mut trial,
-                    order.iter().map(|&node| &candidates[node as usize]),
-                );
-                let arranged = (price < lowest)
-                    .then(|| graph.arrange(target, candidates, &order))
-                    .filter(|arranged| effort.may_grow || bytes(arranged) <= bytes(insts));
-                if let (Some(observer), Some(steps)) = (&mut observer, &steps) {
-                    observer(Trace {
-                        insts: candidates,
-                        heights: &graph.heights,
-                        steps,
-                        is_kept: arranged.is_some(),
-                    });
-                }
-                if arranged.is_some() {
-                    (lowest, best) = (price, arranged);
-                }
-                if lowest <= least {
-                    break;
-                }
+            let mut steps = observer.is_some().then(Vec::new);
+            trial.resume(region.entry.as_ref());
+            let order = list::order(
+                target,
+                candidates,
+                &graph,
+                &mut trial,
+                region.keeps_last,
+                steps.as_mut(),
+            );
+            let ordered = order.iter().map(|&node| &candidates[node as usize]);
+            let price = region.price_issued(&mut trial, ordered);
+            let arranged = (price < lowest)
+                .then(|| graph.arrange(target, candidates, &order))
+                .filter(|arranged| may_grow || bytes(arranged) <= bytes(insts));
+            if let (Some(observer), Some(steps)) = (&mut observer, &steps) {
+                observer(Trace {
+                    insts: candidates,
+                    heights: &graph.heights,
+                    steps,
+                    is_kept: arranged.is_some(),
+                });
             }
-        }
-        best
+            Some((arranged?, price))
+        };
+        let plain = reorder(insts, price);
+        let lowest = plain.as_ref().map_or(price, |plain| plain.1);
+        let renamed = (lowest > least)
+            .then(|| rename::spread(target, region.function, insts, &registers(), may_grow))
+            .flatten()
+            .and_then(|renamed| reorder(&renamed, lowest));
+        renamed.or(plain).map(|best| best.0)
     })
 }

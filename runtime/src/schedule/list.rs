@@ -1,4 +1,5 @@
 //! List scheduling: cycle by cycle, the ready instruction with the longest chain behind it.
+//! Ties go by source order.
 
 use super::graph::Graph;
 use super::pipeline::{Cycle, Pipeline};
@@ -7,15 +8,6 @@ use crate::machine::Target;
 
 /// How many ready instructions are tried at each step, which keeps the time linear.
 const WINDOW: usize = 24;
-
-/// What decides between instructions that could issue in the same cycle. Ties go by source order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Priority {
-    CriticalPath,
-    /// The same, after counting how long the busiest unit takes over the work that is left for it.
-    ScarceUnits,
-    SourceOrder,
-}
 
 /// One choice of the scheduler.
 pub struct Step {
@@ -30,13 +22,11 @@ pub fn order(
     insts: &[Inst],
     graph: &Graph,
     pipeline: &mut Pipeline,
-    priority: Priority,
     keeps_last: bool,
     mut trace: Option<&mut Vec<Step>>,
 ) -> Vec<u32> {
     let free = insts.len() as u32 - u32::from(keeps_last);
-    let ranks = ranks(target, insts, graph, priority);
-    let key = |node: u32| (ranks[node as usize], !node);
+    let key = |node: u32| (graph.heights[node as usize], !node);
     let mut waiting: Vec<u32> = (0..free)
         .map(|node| graph.incoming(node).len() as u32)
         .collect();
@@ -106,44 +96,4 @@ pub fn order(
         order.push(free);
     }
     order
-}
-
-fn ranks(target: &Target, insts: &[Inst], graph: &Graph, priority: Priority) -> Vec<u32> {
-    match priority {
-        Priority::CriticalPath => graph.heights.clone(),
-        Priority::SourceOrder => vec![0; insts.len()],
-        Priority::ScarceUnits => {
-            // From the end up: a node cannot start later than its units' remaining work allows.
-            let mut work = vec![0u32; target.core.units.len()];
-            let mut by_height: Vec<u32> = (0..insts.len() as u32).collect();
-            by_height.sort_unstable_by_key(|&node| (graph.heights[node as usize], !node));
-            let mut ranks = graph.heights.clone();
-            for node in by_height {
-                let chain = graph
-                    .outgoing(node)
-                    .iter()
-                    .map(|edge| ranks[edge.to as usize] + u32::from(edge.latency))
-                    .max();
-                let mut rank = ranks[node as usize].max(chain.unwrap_or(0));
-                for resource in target
-                    .timing(target.info(insts[node as usize].opcode).record.write)
-                    .resources
-                {
-                    if let Some(&unit) = resource
-                        .units
-                        .iter()
-                        .min_by_key(|&&unit| work[usize::from(unit)])
-                    {
-                        let done = &mut work[usize::from(unit)];
-                        if resource.units.len() == 1 {
-                            rank = rank.max(*done + u32::from(resource.cycles));
-                            *done = rank;
-                        }
-                    }
-                }
-                ranks[node as usize] = rank;
-            }
-            ranks
-        }
-    }
 }

@@ -11,8 +11,7 @@ use super::Context;
 use crate::ir::{Flags, Function, Inst};
 use crate::machine::{RegSet, Target};
 use crate::options::Level;
-use crate::schedule::blocks::{self, Effort, Trace};
-use crate::schedule::list::Priority;
+use crate::schedule::blocks::{self, Trace};
 
 /// The registers whose values cannot be counted on after `inst`. A callee may itself be optimized,
 /// and then uses any register that its callers leave free.
@@ -30,28 +29,14 @@ pub(super) fn schedule(cx: &mut Context, function: &mut Function) {
     if cx.options.passes.is_none() && cx.is_chosen("outline") && cx.target.core.has_interlocks {
         return;
     }
-    let is_thorough = cx.target.core.issue_width > 1 || cx.options.level != Level::O1;
-    let effort = Effort {
-        renames: true,
-        may_grow: !cx.is_for_size()
-            && function.restriction.is_none()
-            && cx.options.level != Level::O1,
-        priorities: if is_thorough {
-            &[
-                Priority::CriticalPath,
-                Priority::ScarceUnits,
-                Priority::SourceOrder,
-            ]
-        } else {
-            &[Priority::CriticalPath]
-        },
-    };
+    let may_grow =
+        !cx.is_for_size() && function.restriction.is_none() && cx.options.level != Level::O1;
     let mut details = Vec::new();
     let mut observer = |trace: Trace| describe(cx, &trace, &mut details);
     let changes = blocks::schedule(
         cx.target,
         function,
-        effort,
+        may_grow,
         if cx.options.is_verbose {
             Some(&mut observer)
         } else {

@@ -1,5 +1,6 @@
 //! How many bytes the copies of loops may add to a function.
 
+use super::copy::Shape;
 use super::induction::Survey;
 use crate::ir::{BlockId, Function};
 use crate::machine::Target;
@@ -8,14 +9,35 @@ use crate::passes::Context;
 /// Unless the user says otherwise, a function may grow by this, or by a quarter if that is more.
 const USUAL_GROWTH: u32 = 1024;
 
-pub(super) struct Budget {
+/// The plans that `choose` makes for the innermost loops. It gets the bytes that are left for each,
+/// and says how many its plan adds.
+pub(super) fn plan_loops<Plan>(
+    cx: &mut Context,
+    function: &mut Function,
+    mut choose: impl FnMut(&Context, &Survey, &mut Function, &Shape, u32) -> Option<(Plan, u32)>,
+) -> Vec<(Shape, Plan)> {
+    let Some(survey) = Survey::new(cx.target, function) else {
+        return Vec::new();
+    };
+    let (mut budget, mut plans) = (Budget::new(cx, function), Vec::new());
+    for shape in Shape::all(&survey, function) {
+        let room = budget.room(&survey, function, shape.each);
+        if let Some((plan, bytes)) = choose(cx, &survey, function, &shape, room) {
+            budget.spend(cx, bytes);
+            plans.push((shape, plan));
+        }
+    }
+    plans
+}
+
+struct Budget {
     allowed: u32,
     /// Since the loops were surveyed.
     added: u32,
 }
 
 impl Budget {
-    pub fn new(cx: &Context, function: &Function) -> Budget {
+    fn new(cx: &Context, function: &Function) -> Budget {
         let spent = cx.log.loop_growth;
         let size = bytes(cx.target, function, &function.order).saturating_sub(spent);
         let usual = match (
@@ -33,7 +55,7 @@ impl Budget {
     }
 
     /// What a loop may grow by. A loop around it that fits the instruction cache must still fit.
-    pub fn room(&self, survey: &Survey, function: &Function, each: usize) -> u32 {
+    fn room(&self, survey: &Survey, function: &Function, each: usize) -> u32 {
         let cache = survey.target.core.instruction_cache_bytes;
         let nest = std::iter::successors(Some(each), |&inner| survey.loops.loops[inner].parent);
         let spare = nest.take_while(|_| cache > 0).map_while(|around| {
@@ -44,7 +66,7 @@ impl Budget {
             .saturating_sub(self.added)
     }
 
-    pub fn spend(&mut self, cx: &mut Context, bytes: u32) {
+    fn spend(&mut self, cx: &mut Context, bytes: u32) {
         self.added += bytes;
         cx.log.loop_growth += bytes;
     }

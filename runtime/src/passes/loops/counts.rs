@@ -8,7 +8,7 @@ use super::compare::{self, Comparison, Relation};
 use super::induction::{Survey, Variable};
 use crate::ir::idiom::Emitter;
 use crate::ir::{BlockId, Function, Inst, Var};
-use crate::machine::{Expr, ExprKind, Move, Op, mask, sign_extend};
+use crate::machine::{Expr, Move, Op, mask, sign_extend};
 
 /// Larger steps leave too little room to look ahead without overflow.
 const LARGEST_STEP: u64 = 1 << 24;
@@ -30,9 +30,6 @@ pub struct Counter {
     pub step: i64,
     /// How often the test runs, if no other exit is taken. The last time, it leaves.
     pub constant: Option<u64>,
-    /// Counting from 0, only tests whose number is `phase` modulo `period` can leave.
-    pub period: u64,
-    pub phase: u64,
     /// The value is this variable plus `offset`, if it is as plain as that.
     pub variable: Option<Variable>,
     pub offset: i64,
@@ -129,8 +126,6 @@ impl Counter {
                 limit: number.map(Limit::Number).or(register.map(Limit::Register)),
                 step,
                 constant: None,
-                period: 1,
-                phase: 0,
                 variable: match form.low.terms[..] {
                     [(Atom::Value(var), 1)] => survey.variable(function, each, var),
                     _ => None,
@@ -180,17 +175,6 @@ impl Counter {
             .filter(|&distance| can_meet && distance != i64::MIN && distance % self.step == 0)
             .and_then(|distance| u64::try_from(distance / self.step).ok())
             .map(|steps| steps + 1);
-        let period = |distance: &Affine| {
-            let zeros =
-                low_zeros(survey, function, distance).saturating_sub(self.step.trailing_zeros());
-            1 << zeros.min(6)
-        };
-        let (at_end, at_start) = (period(&distance.offset(self.step)), period(&distance));
-        (self.period, self.phase) = if at_end >= at_start {
-            (at_end, at_end - 1)
-        } else {
-            (at_start, 0)
-        };
     }
 
     /// A number as the tested register would hold it.
@@ -371,26 +355,4 @@ impl Counter {
             leaves,
         })
     }
-}
-
-/// How many low bits of a sum are surely clear.
-pub fn low_zeros(survey: &Survey, function: &Function, sum: &Affine) -> u32 {
-    let masked = |atom: Atom| {
-        let Atom::Value(var) = atom else { return None };
-        let inst = survey.index.inst(function, var)?;
-        let ExprKind::Apply(Op::And, sides) = survey.target.info(inst.opcode).result?.1.kind else {
-            return None;
-        };
-        sides
-            .iter()
-            .find_map(|side| survey.forms.evaluate(inst, side))
-            .map(u64::trailing_zeros)
-    };
-    let terms = sum
-        .terms
-        .iter()
-        .map(|&(atom, factor)| factor.trailing_zeros() + masked(atom).unwrap_or(0));
-    terms
-        .fold(sum.constant.trailing_zeros(), u32::min)
-        .min(sum.width.into())
 }

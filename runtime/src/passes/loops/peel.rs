@@ -4,7 +4,7 @@
 //! Legal when: the branch compares two values whose order is known in the first turn and in all the
 //! later ones: a flag that the loop sets to a number, or a counter that moves away from its start.
 
-use super::budget::Budget;
+use super::budget::plan_loops;
 use super::compare::Comparison;
 use super::copy::Shape;
 use super::counts::Counter;
@@ -24,24 +24,12 @@ struct Plan {
 }
 
 pub(in crate::passes) fn peel(cx: &mut Context, function: &mut Function) {
-    let Some(survey) = Survey::new(cx.target, function) else {
-        return;
-    };
-    let mut budget = Budget::new(cx, function);
-    let mut plans = Vec::new();
-    for shape in Shape::all(&survey, function) {
-        if shape.insts <= MOST_INSTRUCTIONS
-            && shape.bytes <= budget.room(&survey, function, shape.each)
-            && let Some(plan) = shape
-                .original
-                .0
-                .iter()
-                .find_map(|&id| plan(&survey, function, &shape, id))
-        {
-            budget.spend(cx, shape.bytes);
-            plans.push((shape, plan));
-        }
-    }
+    let plans = plan_loops(cx, function, |_, survey, function, shape, room| {
+        (shape.insts <= MOST_INSTRUCTIONS && shape.bytes <= room).then_some(())?;
+        let mut blocks = shape.original.0.iter();
+        let found = blocks.find_map(|&id| plan(survey, function, shape, id))?;
+        Some((found, shape.bytes))
+    });
     if plans.is_empty() {
         return;
     }

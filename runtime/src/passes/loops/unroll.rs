@@ -5,7 +5,7 @@
 //! that it would stay in the loop. New branches read only the counter and its limit.
 //! Ends because: a round is repeated only after a loop has gone altogether.
 
-use super::budget::Budget;
+use super::budget::plan_loops;
 use super::copy::{self, Shape, Turn};
 use super::counts::{Counter, Lookahead};
 use super::fold::fold;
@@ -57,20 +57,10 @@ enum Plan {
 pub(in crate::passes) fn unroll(cx: &mut Context, function: &mut Function) {
     let mut done = FxHashSet::default();
     for _ in 0..MOST_ROUNDS {
-        let Some(survey) = Survey::new(cx.target, function) else {
-            return;
-        };
-        let mut budget = Budget::new(cx, function);
-        let mut plans = Vec::new();
-        for shape in Shape::all(&survey, function) {
-            let room = budget.room(&survey, function, shape.each);
-            if done.insert(shape.header())
-                && let Some((plan, bytes)) = choose(cx, &survey, function, &shape, room)
-            {
-                budget.spend(cx, bytes);
-                plans.push((shape, plan));
-            }
-        }
+        let plans = plan_loops(cx, function, |cx, survey, function, shape, room| {
+            done.insert(shape.header()).then_some(())?;
+            choose(cx, survey, function, shape, room)
+        });
         if plans.is_empty() {
             return;
         }
@@ -229,18 +219,6 @@ fn choose_counted(
         ));
     }
     let factor = 1 << most.ilog2();
-    if counter.period >= u64::from(factor.min(4)) {
-        let factor = factor.min(counter.period as u32);
-        let ahead = ((counter.phase + 1) % u64::from(factor)) as u32;
-        return Some((
-            Plan::Exact {
-                counter,
-                ahead,
-                factor,
-            },
-            bytes(factor + ahead - 1),
-        ));
-    }
     let guards = 6 * u32::from(target.isa.instruction_size);
     let factor = [factor, factor / 2]
         .into_iter()
@@ -315,11 +293,7 @@ fn apply(
             cx.note("loops unrolled evenly", origin);
             let turns = copies(function, ahead + factor);
             let (ahead, round) = turns.split_at(ahead as usize);
-            // Without a constant count, the last turn ahead is one that may leave.
-            let untested = &ahead[..ahead
-                .len()
-                .saturating_sub(usize::from(counter.constant.is_none()))];
-            for turn in untested.iter().chain(&round[..round.len() - 1]) {
+            for turn in &turns[..turns.len() - 1] {
                 shape.decide(function, turn, counter.block, counter.stay);
             }
             ahead

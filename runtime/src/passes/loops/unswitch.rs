@@ -5,7 +5,7 @@
 //! whenever it goes round, so that no secret reaches a branch that did not before.
 //! Ends because: each round takes a branch out of a loop, and the rounds are counted.
 
-use super::budget::Budget;
+use super::budget::plan_loops;
 use super::compare;
 use super::copy::{self, Shape};
 use super::induction::Survey;
@@ -19,20 +19,10 @@ const MOST_INSTRUCTIONS: u32 = 40;
 
 pub(in crate::passes) fn unswitch(cx: &mut Context, function: &mut Function) {
     for _ in 0..MOST_ROUNDS {
-        let Some(survey) = Survey::new(cx.target, function) else {
-            return;
-        };
-        let mut budget = Budget::new(cx, function);
-        let mut plans = Vec::new();
-        for shape in Shape::all(&survey, function) {
-            if shape.insts <= MOST_INSTRUCTIONS
-                && shape.bytes <= budget.room(&survey, function, shape.each)
-                && let Some(found) = invariant_test(&survey, function, &shape)
-            {
-                budget.spend(cx, shape.bytes);
-                plans.push((shape, found));
-            }
-        }
+        let plans = plan_loops(cx, function, |_, survey, function, shape, room| {
+            (shape.insts <= MOST_INSTRUCTIONS && shape.bytes <= room).then_some(())?;
+            Some((invariant_test(survey, function, shape)?, shape.bytes))
+        });
         if plans.is_empty() {
             return;
         }

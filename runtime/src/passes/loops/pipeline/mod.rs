@@ -8,7 +8,7 @@
 mod body;
 mod expand;
 
-use super::budget::Budget;
+use super::budget::plan_loops;
 use super::copy::{self, Shape};
 use super::counts::{Counter, Lookahead};
 use super::induction::Survey;
@@ -17,7 +17,7 @@ use crate::machine::{RegSet, Target};
 use crate::passes::Context;
 use crate::passes::log::Kernel;
 use crate::schedule::graph::Graph;
-use crate::schedule::list::{self, Priority};
+use crate::schedule::list;
 use crate::schedule::modulo::{self, Demands, Edge};
 use crate::schedule::{cost, pipeline::Pipeline};
 use crate::ssa;
@@ -48,14 +48,8 @@ pub(in crate::passes) fn pipeline(cx: &mut Context, function: &mut Function) {
     if !function.laid_out().any(goes_round) {
         return;
     }
-    let Some(survey) = Survey::new(cx.target, function) else {
-        return;
-    };
-    let (mut budget, mut plans) = (Budget::new(cx, function), Vec::new());
-    for shape in Shape::all(&survey, function) {
-        let Some(plan) = plan(&survey, function, &shape) else {
-            continue;
-        };
+    let plans = plan_loops(cx, function, |cx, survey, function, shape, room| {
+        let plan = plan(survey, function, shape)?;
         let code = &plan.code;
         let insts = code
             .prologue
@@ -72,17 +66,15 @@ pub(in crate::passes) fn pipeline(cx: &mut Context, function: &mut Function) {
         } else {
             0
         });
-        if growth <= budget.room(&survey, function, shape.each) {
-            budget.spend(cx, growth);
-            let block = &function[shape.header()];
-            plans.push((block.phis.len() + block.insts.len() - 1, shape, plan));
-        }
-    }
+        let block = &function[shape.header()];
+        let tail = block.phis.len() + block.insts.len() - 1;
+        (growth <= room).then_some(((tail, plan), growth))
+    });
     if plans.is_empty() {
         return;
     }
     ssa::leave(cx.target, function);
-    for (tail, shape, plan) in plans {
+    for (shape, (tail, plan)) in plans {
         cx.note("loops pipelined", plan.kernel.origin);
         let kernel = install(function, &shape, plan, tail);
         cx.log.kernels.push(kernel);
@@ -217,15 +209,7 @@ fn turn_time(target: &Target, insts: &[Inst]) -> f32 {
     }
     let (mut graph, mut pipeline) = (Graph::default(), Pipeline::new(target));
     graph.build(target, &insts, false);
-    let order = list::order(
-        target,
-        &insts,
-        &graph,
-        &mut pipeline,
-        Priority::CriticalPath,
-        true,
-        None,
-    );
+    let order = list::order(target, &insts, &graph, &mut pipeline, true, None);
     for inst in &mut insts {
         inst.map_uses(target, |var| sources.get(&var).copied().unwrap_or(var));
     }
