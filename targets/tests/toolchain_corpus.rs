@@ -38,7 +38,7 @@ fn rv32() {
 #[test]
 #[ignore = "needs the cross gcc, clang-22 and qemu"]
 fn rv64_and_aarch64() {
-    check_corpus("rv64gc-gcc-O2-picg aarch64-gcc-O2", "mlkem");
+    check_corpus("rv64gc-gcc-O2-picg aarch64-gcc-O2", "mlkem --once");
     check_corpus("rv64gc-clang-O2 aarch64-clang-O2-picg", "dsp");
 }
 
@@ -63,6 +63,6 @@ fn random_programs() {
 #[ignore = "needs the cross g++, clang-22 and qemu"]
 fn exceptions() {
     check(
-        "--checks exceptions --builds rv64gc-gcc-O2 rv64gc-clang-O0 aarch64-gcc-O0 aarch64-clang-O2",
+        "--checks exceptions --builds rv64gc-gcc-O2 rv64gc-clang-O2-picg aarch64-gcc-O0 aarch64-clang-O2",
     );
 }

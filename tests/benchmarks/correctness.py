@@ -4,9 +4,10 @@
 corpus      compiles the programs of tests/bench/corpus, and some of csmith's, for each build.
             - At -O0 each file comes back byte for byte, and with --reprint assembles the same.
             - No RV32 instruction is unknown, and under 0.1% of the others.
-            - At each level the program prints its checksum, also when optimized twice; under 1% of
-              a build's instructions are untouched; one thread and two give the same bytes.
-            - If a build is there with and without -g, tdopt makes the same code of both.
+            - At each level the program prints its checksum, no allocation fails its check, and
+              under 1% of a build's instructions are untouched.
+            - Unless --once is given, it still does when optimized twice, and one thread and two
+              give the same bytes, as do builds with and without -g.
 cases       runs tests/cases.
 exceptions  runs a C++ program that throws through optimized frames.
 
@@ -117,6 +118,7 @@ class Checker:
     levels: list[str]
     options: list[str]
     rv32im_targets: list[str]
+    is_once: bool
 
     def targets_of(self, isa: str) -> list[str]:
         return self.rv32im_targets if isa == "rv32im" else ISAS[isa].targets
@@ -124,7 +126,10 @@ class Checker:
     def opt(self, file: Path, target: str, *options: str, threads: int = 2) -> tuple[bytes, Any]:
         command = [self.tdopt, "opt", file, "--target", target, "--format", "json"]
         done = run(*command, *options, threads=threads)
-        return done.stdout, json.loads(done.stderr)
+        report = json.loads(done.stderr)
+        bugs = [warning for warning in report["warnings"] if "please report" in warning]
+        require(not bugs, f"{target} {' '.join(options)}: {bugs}")
+        return done.stdout, report
 
     def rewrite(self, folder: Path, copy: Path, target: str, level: str) -> Counts:
         """Optimizes a program into a new folder, and counts its instructions by treatment."""
@@ -153,7 +158,9 @@ class Checker:
             (scratch / "file.s").write_bytes(text)
             run(*build.driver(), "-c", scratch / "file.s", "-o", scratch / "file.o")
             # An unwind or line directive may move up to the instruction that it describes.
-            strip = ["--strip-debug", "--strip-unneeded", "--remove-section=*.eh_frame"]
+            # Clang's table of addresses that matter counts their labels among its symbols.
+            sections = ["*.eh_frame", ".llvm_addrsig"]
+            strip = ["--strip-debug", "--strip-unneeded", *(f"-R{name}" for name in sections)]
             return run("llvm-objcopy-22", *strip, scratch / "file.o", "-").stdout
 
         target = self.targets_of(build.isa)[0]
@@ -175,6 +182,8 @@ class Checker:
             once, twice = (scratch / f"{target}-{level}-{times}" for times in ["once", "twice"])
             counts += self.rewrite(folder, once, target, level)
             run(CORPUS, "check", scratch, once.name)
+            if self.is_once:
+                continue
             for file in folder.glob("*.s"):
                 alone, _ = self.opt(file, target, f"-{level}", *self.options, threads=1)
                 same = alone == (once / file.name).read_bytes()
@@ -240,7 +249,8 @@ def groups(checker: Checker, args: argparse.Namespace) -> Iterator[tuple[str, li
         random = [f"csmith-{seed}" for seed in range(first, first + args.csmith)]
         for name, programs in [(f"{build}", args.programs), (f"{build} csmith", random)]:
             yield name, [(p, partial(checker.check_program, build, p)) for p in programs]
-        if replace(build, variant=WITHOUT_DEBUG.get(build.variant, "none")) in args.builds:
+        twin = replace(build, variant=WITHOUT_DEBUG.get(build.variant, "none"))
+        if twin in args.builds and not args.once:
             jobs: list[Job] = [(p, partial(checker.check_debug, build, p)) for p in args.programs]
             yield f"{build} debug", jobs
 
@@ -280,13 +290,14 @@ def main() -> int:
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--levels", nargs="+", default=["O1", "O2", "O3", "Os"])
     parser.add_argument("--rv32im-targets", nargs="+", default=ISAS["rv32im"].targets)
+    parser.add_argument("--once", action="store_true", help="in a third of the time")
     parser.add_argument("--options", default="", help="more options for tdopt opt, as one argument")
     parser.add_argument("--cache", type=Path, default=ROOT / "target/corpus", help="of assembly")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     args = parser.parse_args()
 
     options, targets = args.options.split(), args.rv32im_targets
-    checker = Checker(args.tdopt.absolute(), args.cache, args.levels, options, targets)
+    checker = Checker(args.tdopt.absolute(), args.cache, args.levels, options, targets, args.once)
     with ThreadPoolExecutor(args.jobs) as pool:
         outcomes = [
             summarize(name, sum(pool.map(attempt, jobs), Counts()))

@@ -1,19 +1,18 @@
 #!/usr/bin/env python3
 """Measures the time and memory of `tdopt opt`, on SQLite and on generated code of two sizes.
 
-Each figure is the median of runs that alternate with those of its peer. Times are CPU seconds, user
-and system, summed over threads. Needs `cargo build --release` and the RV32 gcc.
+Each figure is the median of runs that alternate with those of its peer. CPU seconds are user
+and system time, summed over threads. Needs `cargo build --release` and the RV32 gcc.
 """
 
 import argparse
 import os
 import random
-import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
-from records import ROOT, measure
+from records import ROOT, Usage, measure, medians, print_ratio
 
 CORPUS = ROOT / "tests/bench/corpus/corpus"
 ARCH = ["-march=rv32im", "-mabi=ilp32"]
@@ -52,22 +51,9 @@ def one_function(length: int) -> str:
     return f"\t.globl f\nf:\n{''.join(loops)}\tret\n"
 
 
-Usage = tuple[float, float]
-
-
-def print_ratio(title: str, ours: Usage, peer: Usage) -> None:
-    figures = " to ".join(f"{time:.3f} s and {memory:.0f} MB" for time, memory in [ours, peer])
-    print(f"{title}: ratio {ours[0] / peer[0]:.3f} ({figures})", flush=True)
-
-
-def medians(commands: list[list[str]], threads: int, runs: int) -> list[Usage]:
-    """Runs the commands in turn, again and again."""
+def on_threads(threads: int, commands: list[list[str]], runs: int) -> list[Usage]:
     os.environ["RAYON_NUM_THREADS"] = str(threads)
-    rounds = [[measure(command) for command in commands] for _ in range(runs)]
-    return [
-        (statistics.median(run[0] for run in each), statistics.median(run[1] for run in each))
-        for each in zip(*rounds, strict=True)
-    ]
+    return medians(commands, runs)
 
 
 def main() -> None:
@@ -90,13 +76,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if "as" in args.only:
             assemble = ["riscv64-unknown-elf-as", *ARCH, str(sqlite), "-o", f"{scratch}/sqlite.o"]
-            both = medians([opt("O1", sqlite), assemble], 1, args.runs)
+            both = on_threads(1, [opt("O1", sqlite), assemble], args.runs)
             print_ratio("SQLite, -O1 on one thread to GNU as", *both)
         if "gcc" in args.only:
             # This compiles the same file with the same flags, and a small driver. Once: it is slow.
             gcc = measure([str(CORPUS), "emit", scratch, "sqlite"])
             for level in args.levels:
-                [ours] = medians([opt(level, sqlite)], 2, min(args.runs, 3))
+                [ours] = on_threads(2, [opt(level, sqlite)], min(args.runs, 3))
                 print_ratio(f"SQLite, -{level} on two threads to gcc -O2 -S", ours, gcc)
         for part, levels, generate, length in [
             ("block", ["O1"], one_block, 10_000),
@@ -107,7 +93,8 @@ def main() -> None:
                 small.write_text(generate(length))
                 large.write_text(generate(10 * length))
                 title = f"one {part} at -{level}, {10 * length} instructions to {length}"
-                print_ratio(title, *medians([opt(level, large), opt(level, small)], 1, args.runs))
+                both = on_threads(1, [opt(level, large), opt(level, small)], args.runs)
+                print_ratio(title, *both)
 
 
 if __name__ == "__main__":
