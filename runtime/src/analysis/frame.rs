@@ -140,16 +140,15 @@ impl State {
         self.addresses.retain(|each| !written.contains(each.0));
         self.numbers.retain(|each| !written.contains(each.0));
         self.pristine -= written;
-        self.addresses.extend(
-            derived
-                .filter(|each| written.contains(each.0))
-                .map(|(to, _, offset)| (to, offset)),
-        );
+        if let Some((to, _, offset)) = derived.filter(|each| written.contains(each.0)) {
+            self.addresses.push((to, offset));
+        }
         if let (Some(number), Some(reg)) = (number, written.iter().next()) {
             // Only large numbers go into addresses, since small ones fit an instruction.
             let number = sign_extend(number, target.isa.address_width);
-            self.numbers
-                .extend((number.unsigned_abs() > 255).then_some((reg, number)));
+            if number.unsigned_abs() > 255 {
+                self.numbers.push((reg, number));
+            }
         }
     }
 

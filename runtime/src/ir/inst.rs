@@ -4,7 +4,7 @@ use super::{BlockId, FunctionId, Operand, Operands, Var};
 use crate::asm::template;
 use crate::machine::{Features, Opcode, Reg, RegSet, Target, Template};
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Inst {
     pub opcode: Opcode,
     pub flags: Flags,
@@ -21,6 +21,18 @@ pub struct Inst {
     pub operands: Operands,
     /// Present if control may go to code that is not in the function.
     pub transfer: Option<Box<Transfer>>,
+}
+
+impl Clone for Inst {
+    /// A derived one would push the operands one by one.
+    #[inline]
+    fn clone(&self) -> Inst {
+        Inst {
+            operands: Operands::from_slice(&self.operands),
+            transfer: self.transfer.clone(),
+            ..*self
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,10 +1,12 @@
 //! The generated tables, and what the engine derives from them once.
 
+mod hazards;
 mod info;
 mod stepper;
 mod target;
 mod tiles;
 
+pub(crate) use hazards::Hazards;
 pub use info::{BARRIER, Flow, Linear, Move, OpInfo};
 pub(crate) use stepper::Stepper;
 pub use target::Target;

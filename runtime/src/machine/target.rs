@@ -1,5 +1,6 @@
 //! A machine with the lookup tables that the engine needs.
 
+use super::hazards::Hazards;
 use super::info::BARRIER_RECORD;
 use super::stepper::Stepper;
 use super::tiles::Inverse;
@@ -30,6 +31,8 @@ pub struct Target {
     register_names: FxHashMap<&'static [u8], (Reg, u64)>,
     /// A row for each read, a column for each write.
     advances: Vec<i16>,
+    /// One for each write.
+    hazards: Vec<Hazards>,
 }
 
 impl Target {
@@ -98,6 +101,7 @@ impl Target {
                 .collect(),
             register_names,
             advances,
+            hazards: Hazards::of_each_write(core),
         }
     }
 
@@ -186,6 +190,11 @@ impl Target {
     #[inline]
     pub fn timing(&self, write: WriteId) -> &'static WriteTiming {
         &self.core.writes[write.index()]
+    }
+
+    #[inline]
+    pub(crate) fn hazards(&self, write: WriteId) -> &Hazards {
+        &self.hazards[write.index()]
     }
 
     /// Cycles from the issue of a result of class `write` to that of a reader of class `read`.

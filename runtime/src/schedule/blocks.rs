@@ -35,6 +35,8 @@ pub struct Region<'a> {
     pub keeps_last: bool,
     /// The part of its first cycle that is gone when it starts.
     pub start: f32,
+    /// Its cost as it stands.
+    pub first_price: f32,
     places: &'a [u32],
 }
 
@@ -183,6 +185,7 @@ pub fn for_each_region(
                 entry,
                 keeps_last: is_last(&rest[length - 1]),
                 start: 0.0,
+                first_price: 0.0,
                 places: &places,
             };
             if region.is_loop() {
@@ -193,6 +196,13 @@ pub fn for_each_region(
             }
             pipeline.resume(region.entry.as_ref());
             region.start = pipeline.time();
+            cost::run(target, &mut pipeline, region.insts());
+            entry = pipeline.carry();
+            start += length;
+            if length - usize::from(region.keeps_last) < 2 {
+                continue;
+            }
+            region.first_price = region.price_issued(&mut pipeline, region.insts().iter());
             let mut registers = || {
                 let (liveness, spare) = analyses.get_or_insert_with(|| {
                     let spare = Spare::new(target, function, &cfg);
@@ -206,17 +216,13 @@ pub fn for_each_region(
                     spare: spare.throughout(id),
                 }
             };
-            let better = (length - usize::from(region.keeps_last) > 1)
-                .then(|| improve(&region, &mut pipeline, &mut registers))
-                .flatten();
-            pipeline.resume(region.entry.as_ref());
-            if let Some(better) = better {
-                function[id].insts.splice(range.clone(), better);
+            if let Some(better) = improve(&region, &mut pipeline, &mut registers) {
+                pipeline.resume(region.entry.as_ref());
+                cost::run(target, &mut pipeline, &better);
+                entry = pipeline.carry();
+                function[id].insts.splice(range, better);
                 changes += 1;
             }
-            cost::run(target, &mut pipeline, &function[id].insts[range]);
-            entry = pipeline.carry();
-            start += length;
         }
         exits[id.index()] = entry;
     }
@@ -233,9 +239,9 @@ pub fn schedule(
 ) -> u32 {
     let mut graph = Graph::default();
     let mut trial = Pipeline::new(target);
-    for_each_region(target, function, |region, pipeline, registers| {
+    for_each_region(target, function, |region, _, registers| {
         let insts = region.insts();
-        let (price, least) = (region.price(pipeline, insts.iter()), region.least_cycles());
+        let (price, least) = (region.first_price, region.least_cycles());
         if price <= least && observer.is_none() {
             return None;
         }

@@ -3,7 +3,7 @@
 
 use super::slots::Slots;
 use crate::asm::{Operand, Var};
-use crate::machine::{OpInfo, Opcode, OverwritePolicy, ReadId, Target, WriteId};
+use crate::machine::{Instruction, OpInfo, Opcode, OverwritePolicy, ReadId, Target, WriteId};
 use smallvec::SmallVec;
 
 pub type Cycle = u64;
@@ -137,6 +137,8 @@ pub struct Pipeline<'t> {
     results: Vec<Written>,
     /// Holds every register whose result is on its way, and perhaps others.
     slow_results: Vec<Var>,
+    /// From this cycle on, no result keeps anything waiting.
+    quiet: Cycle,
     stores: [Stored; 4],
 }
 
@@ -148,6 +150,7 @@ impl<'t> Pipeline<'t> {
             slots: Slots::new(target, DRAIN),
             results: vec![LONG_AGO; target.isa.registers.len()],
             slow_results: Vec::new(),
+            quiet: 0,
             stores: Default::default(),
         }
     }
@@ -159,11 +162,12 @@ impl<'t> Pipeline<'t> {
         self.slow_results.clear();
         for &(var, age, write) in residue {
             let issued = self.origin - Cycle::from(age);
-            *self.result_mut(var) = Written {
+            let result = Written {
                 issued,
                 write,
                 ..LONG_AGO
             };
+            self.record(var, result);
             self.slow_results.push(var);
         }
     }
@@ -201,7 +205,7 @@ impl<'t> Pipeline<'t> {
         self.slots = carry.slots.shifted(shift);
         self.stores = carry.stores.map(|store| store.shifted(shift));
         for &(var, result) in &carry.results {
-            *self.result_mut(var) = result.shifted(shift);
+            self.record(var, result.shifted(shift));
             self.slow_results.push(var);
         }
     }
@@ -297,7 +301,9 @@ impl<'t> Pipeline<'t> {
         let mut issue = self.ready(info, operands, address);
         self.slots.take(self.target, record, &mut issue, tag);
         for (slot, operand) in record.operands.iter().zip(operands) {
-            if let (Some(write), Some(var)) = (slot.write, operand.defined()) {
+            if let Some(write) = slot.write
+                && let Some(var) = operand.defined()
+            {
                 self.produce(var, write, issue.cycle, tag);
             }
         }
@@ -328,26 +334,15 @@ impl<'t> Pipeline<'t> {
     /// The cycle from which its operands allow it.
     #[inline]
     fn ready(&self, info: &OpInfo, operands: &[Operand], address: Option<u64>) -> Issue {
-        let (core, record) = (self.target.core, info.record);
+        let core = self.target.core;
         let mut issue = Issue {
             cycle: self.slots.cycle,
             cause: Cause::None,
         };
         let (unblocked, by) = self.slots.blocked;
         issue.wait(unblocked, Cause::Blocked { by });
-        for (slot, operand) in record.operands.iter().zip(operands) {
-            if let (Some(read), Some(var)) = (slot.read, operand.used()) {
-                self.await_operand(&mut issue, var, read);
-            }
-            if let (Some(_), Some(var)) = (slot.write, operand.defined()) {
-                self.await_overwrite(&mut issue, var);
-            }
-        }
-        for &(reg, read) in record.implicit_uses {
-            self.await_operand(&mut issue, reg.into(), read);
-        }
-        for &(reg, _) in record.implicit_defs {
-            self.await_overwrite(&mut issue, reg.into());
+        if issue.cycle < self.quiet {
+            self.await_results(&mut issue, info.record, operands);
         }
         if let Some(address) = address.filter(|_| info.loads && core.store_to_load_penalty > 0) {
             let (start, end) = byte_range(info, address);
@@ -402,6 +397,23 @@ impl<'t> Pipeline<'t> {
         self.slots.shifted(|cycle| cycle.saturating_sub(now))
     }
 
+    fn await_results(&self, issue: &mut Issue, record: &Instruction, operands: &[Operand]) {
+        for (slot, operand) in record.operands.iter().zip(operands) {
+            if let (Some(read), Some(var)) = (slot.read, operand.used()) {
+                self.await_operand(issue, var, read);
+            }
+            if let (Some(_), Some(var)) = (slot.write, operand.defined()) {
+                self.await_overwrite(issue, var);
+            }
+        }
+        for &(reg, read) in record.implicit_uses {
+            self.await_operand(issue, reg.into(), read);
+        }
+        for &(reg, _) in record.implicit_defs {
+            self.await_overwrite(issue, reg.into());
+        }
+    }
+
     #[inline]
     fn await_operand(&self, issue: &mut Issue, var: Var, read: ReadId) {
         if let Some(result) = self.results.get(var.index()) {
@@ -431,7 +443,7 @@ impl<'t> Pipeline<'t> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn produce(&mut self, var: Var, write: WriteId, issued: Cycle, by: Tag) {
         if var
             .physical()
@@ -441,12 +453,13 @@ impl<'t> Pipeline<'t> {
         }
         let waits_for_both = self.target.core.overwrite == OverwritePolicy::ReaderWaitsForBoth;
         let floor = if waits_for_both { self.arrival(var) } else { 0 };
-        *self.result_mut(var) = Written {
+        let result = Written {
             issued,
             floor,
             write,
             by,
         };
+        self.record(var, result);
         if self.target.timing(write).latency > 1 {
             if self.slow_results.len() == self.slow_results.capacity() {
                 let mut slow = std::mem::take(&mut self.slow_results);
@@ -466,12 +479,14 @@ impl<'t> Pipeline<'t> {
         self.results.get(var.index()).map_or(0, arrival)
     }
 
-    #[inline]
-    fn result_mut(&mut self, var: Var) -> &mut Written {
+    #[inline(always)]
+    fn record(&mut self, var: Var, result: Written) {
         if var.index() >= self.results.len() {
             self.results.resize(var.index() + 1, LONG_AGO);
         }
-        &mut self.results[var.index()]
+        self.results[var.index()] = result;
+        let wait = self.target.hazards(result.write).longest_wait;
+        self.quiet = (self.quiet.max(result.floor)).max(result.issued + Cycle::from(wait));
     }
 }
 

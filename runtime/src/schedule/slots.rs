@@ -3,7 +3,7 @@
 
 use super::pipeline::{Cause, Cycle, EARLIER, Issue, Tag};
 use super::turns::Turns;
-use crate::machine::{Instruction, ReadId, Target, WriteTiming};
+use crate::machine::{Hazards, Instruction, ReadId, Target};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
 
@@ -107,9 +107,9 @@ impl Slots {
     }
 
     /// Delays `issue`, by which the operands are ready, until the instruction can start.
-    #[inline]
+    #[inline(always)]
     pub fn await_start(&self, target: &Target, record: &Instruction, issue: &mut Issue) {
-        self.find_slot(target, issue, target.timing(record.write));
+        self.find_slot(target, issue, target.hazards(record.write));
         if keeps_order(target, record) {
             // Its first result may not overtake an older instruction's last.
             let (cycle, after) = self.completion;
@@ -119,16 +119,16 @@ impl Slots {
     }
 
     /// Issues an instruction no sooner than `issue`, which it moves to the cycle of its last part.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, target: &Target, record: &Instruction, issue: &mut Issue, tag: Tag) {
         for &part in record.parts {
-            self.find_slot(target, issue, target.timing(part));
-            self.occupy(target, issue.cycle, target.timing(part), tag);
+            self.find_slot(target, issue, target.hazards(part));
+            self.occupy(target, issue.cycle, target.hazards(part), tag);
             issue.cycle += Cycle::from(target.latency(part, ReadId(0)));
             issue.cycle = issue.cycle.max(self.cycle);
         }
         self.await_start(target, record, issue);
-        self.occupy(target, issue.cycle, target.timing(record.write), tag);
+        self.occupy(target, issue.cycle, target.hazards(record.write), tag);
         if keeps_order(target, record) {
             let last = latencies(target, record).fold(0, Cycle::max);
             self.completion = (issue.cycle + last, tag);
@@ -136,16 +136,16 @@ impl Slots {
     }
 
     /// Delays `issue` until there are slots and units for it.
-    #[inline]
-    fn find_slot(&self, target: &Target, issue: &mut Issue, timing: &WriteTiming) {
-        let width = target.core.issue_width;
+    #[inline(always)]
+    fn find_slot(&self, target: &Target, issue: &mut Issue, hazards: &Hazards) {
+        let (width, timing) = (target.core.issue_width, hazards.timing);
         // What no cycle could hold starts in any free slot, and runs over.
         let must_wait =
             timing.micro_ops <= width && self.taken.saturating_add(timing.micro_ops) > width;
         if self.taken > 0 && (timing.begins_group || must_wait) {
             issue.wait(self.cycle + 1, Cause::None);
         }
-        for resource in timing.resources {
+        for resource in hazards.resources {
             let units = resource.units.iter();
             let units = units.map(|&unit| self.units[usize::from(unit)]);
             if let Some((free, holder)) = units.min_by_key(|unit| unit.0) {
@@ -155,10 +155,10 @@ impl Slots {
         }
     }
 
-    #[inline]
-    fn occupy(&mut self, target: &Target, cycle: Cycle, timing: &WriteTiming, tag: Tag) {
-        let width = target.core.issue_width;
-        for resource in timing.resources {
+    #[inline(always)]
+    fn occupy(&mut self, target: &Target, cycle: Cycle, hazards: &Hazards, tag: Tag) {
+        let (width, timing) = (target.core.issue_width, hazards.timing);
+        for resource in hazards.resources {
             let is_free = |unit: u8| self.units[usize::from(unit)].0 <= cycle;
             let mut groups = self.turns.iter_mut();
             let chosen = match groups.find(|group| group.members == resource.units) {

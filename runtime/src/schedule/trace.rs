@@ -50,6 +50,8 @@ struct Tracer<'a> {
     pipeline: Pipeline<'a>,
     /// The state after each block, when it is entered from its main predecessor.
     exits: Vec<Option<Carry>>,
+    /// The blocks whose exit may have changed since all were first timed.
+    has_new_exit: Vec<bool>,
     /// The places in each block before which issue slots go unused.
     gaps: Vec<SmallVec<[usize; 4]>>,
     /// The cycles in a call of the function that pay for one more instruction; `None` if none do.
@@ -74,14 +76,19 @@ pub(crate) fn trace(
         function,
         pipeline: Pipeline::new(target),
         exits: vec![None; count],
+        has_new_exit: vec![false; count],
         gaps: vec![SmallVec::new(); count],
         price_of_growth,
         best: None,
     };
     let order = tracer.map.cfg.order.clone();
     order.iter().for_each(|&id| tracer.retime(id));
+    tracer.has_new_exit.fill(false);
     for id in order {
-        tracer.retime(id);
+        let from = main_predecessor(tracer.function, &tracer.map.cfg, id);
+        if from.is_some_and(|from| tracer.has_new_exit[from.index()]) {
+            tracer.retime(id);
+        }
         for _ in 0..MOST_ROUNDS {
             let Some((kind, origin)) = tracer.improve(id) else {
                 break;
@@ -190,10 +197,10 @@ impl Tracer<'_> {
         let (target, end) = (self.target, self.function[id].body_length(self.target));
         for index in end.saturating_sub(2 * DEPTH)..end {
             let insts = &self.function[id].insts;
-            let inst = insts[index].clone();
-            let Some(takers) = self.map.takers(self.function, id, &inst) else {
+            let Some(takers) = self.map.takers(self.function, id, &insts[index]) else {
                 continue;
             };
+            let inst = insts[index].clone();
             let is_copied = takers.len() > 1;
             let is_long = |&to: &BlockId| self.function[to].insts.len() > LONGEST_BLOCK;
             if (is_copied && !self.may_copy(id)) || takers.iter().any(is_long) {
@@ -382,10 +389,16 @@ impl Tracer<'_> {
             let issue = cost::issue(target, pipeline, inst, 0);
             // Without interlocks, a branch waits for all results.
             let is_last_slot = !target.core.has_interlocks && inst.destination().is_some();
-            gaps.extend(
-                (is_last_slot || issue.is_some_and(|each| each.cycle > now)).then_some(place),
-            );
+            if is_last_slot || issue.is_some_and(|each| each.cycle > now) {
+                gaps.push(place);
+            }
         }
-        self.exits[id.index()] = pipeline.carry();
+        let (exit, is_new) = (
+            &mut self.exits[id.index()],
+            &mut self.has_new_exit[id.index()],
+        );
+        *is_new |= exit.is_some();
+        *exit = pipeline.carry();
+        *is_new |= exit.is_some();
     }
 }

@@ -193,7 +193,7 @@ fn improve(
     effort: Effort,
 ) -> (Option<Vec<Inst>>, u32) {
     let (target, insts) = (region.target, region.insts());
-    if region.price(pipeline, insts.iter()) <= region.least_cycles() {
+    if region.first_price <= region.least_cycles() {
         return (None, 0);
     }
     let mut best = Best {
