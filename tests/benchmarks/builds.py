@@ -74,6 +74,10 @@ def with_cmake(build: Build, launcher: list[str]) -> None:
         "C_FLAGS": "-O2",
         "C_COMPILER_LAUNCHER": ";".join([*launcher, "ccache"]),
     }
+    # Debian's archive lacks this Windows file, which CMake lists everywhere and reads only there.
+    resources = build.folder / "win32/zlib1.rc"
+    resources.parent.mkdir(exist_ok=True)
+    resources.touch()
     build.run("cmake", "-B", "build", *(f"-DCMAKE_{k}={v}" for k, v in settings.items()))
     build.run("cmake", "--build", "build", "-j2", "--target", "example")
     build.run(f"qemu-{build.machine}", "build/example")
