@@ -1,6 +1,6 @@
 //! The turn of a one-block loop as operations, with the dependences within and between turns.
 
-use crate::ir::{BlockId, Flags, Function, Inst, Memory, Var, address, idiom};
+use crate::ir::{BlockId, Flags, Function, Inst, Var, address, idiom};
 use crate::machine::{ReadId, RegSet, Target, WriteId};
 use crate::passes::loops::compare;
 use crate::schedule::modulo::Edge;
@@ -224,7 +224,7 @@ impl Body {
     }
 
     /// The operation whose result a register holds, that result, and how many turns ago that was.
-    fn source(&self, mut var: Var) -> Option<(usize, Var, i32)> {
+    pub fn source(&self, mut var: Var) -> Option<(usize, Var, i32)> {
         for distance in 0..=self.phis.len() as i32 {
             if let Some(&operation) = self.sources.get(&var) {
                 return Some((operation, var, distance));
@@ -301,9 +301,10 @@ impl Body {
                     && target.info(second.inst.opcode).accesses_memory()
                     && let Some(distance) = (distance..=MOST_STAGES).find(meets)
                 {
-                    let latency = (target.info(first.inst.opcode).stores
-                        && !target.core.has_interlocks)
-                        .into();
+                    let waits = target.info(first.inst.opcode).stores
+                        && !target.core.has_interlocks
+                        && !self.may_share_bundle(target, first, second, distance);
+                    let latency = waits.into();
                     edges.push(Edge {
                         from,
                         to,
@@ -320,55 +321,6 @@ impl Body {
             });
         }
         edges
-    }
-
-    /// Whether an access must stay before another that is so many turns later.
-    fn may_meet(
-        &self,
-        target: &Target,
-        first: &Operation,
-        second: &Operation,
-        distance: i32,
-    ) -> bool {
-        let (a, b) = (&first.inst, &second.inst);
-        let (own, its) = (target.info(a.opcode), target.info(b.opcode));
-        if !a.is_free_access() && !b.is_free_access() {
-            return true;
-        }
-        let places = match (a.memory, b.memory) {
-            _ if !own.stores && !its.stores => return false,
-            (Memory::Pool, _) | (_, Memory::Pool) => return false,
-            (Memory::Private(_), Memory::Shared) | (Memory::Shared, Memory::Private(_)) => {
-                return false;
-            }
-            (Memory::Private(a) | Memory::Frame(a), Memory::Private(b) | Memory::Frame(b)) => {
-                Some((a.into(), b.into()))
-            }
-            _ => self.relate(target, first, second, distance),
-        };
-        match places.filter(|_| own.accesses_are_adjacent && its.accesses_are_adjacent) {
-            Some((a, b)) => {
-                a < b + i64::from(its.access_bytes) && b < a + i64::from(own.access_bytes)
-            }
-            None => a.alias_class == b.alias_class || a.alias_class.min(b.alias_class) == 0,
-        }
-    }
-
-    /// Two addresses as offsets from one value.
-    fn relate(
-        &self,
-        target: &Target,
-        first: &Operation,
-        second: &Operation,
-        distance: i32,
-    ) -> Option<(i64, i64)> {
-        if let (Some(a), Some(b)) = (first.address, second.address) {
-            return (a.0 == b.0)
-                .then(|| (a.1, b.1 + i64::from(distance) * self.pointers[a.0].step));
-        }
-        let (a, b) = (first.inst.address(target)?, second.inst.address(target)?);
-        (a.0 == b.0 && a.0.is_virtual() && (distance == 0 || self.is_steady(a.0)))
-            .then_some((a.1, b.1))
     }
 }
 

@@ -5,6 +5,7 @@
 //! Legal when: the loop's own test, its constant count, or a guard on its counter shows that the
 //! turns which the prologue and the kernel start will all run. The old loop takes any others.
 
+mod accesses;
 mod body;
 mod expand;
 
@@ -132,14 +133,8 @@ fn plan(survey: &Survey, function: &mut Function, shape: &Shape) -> Option<Plan>
     let by_values = |passes: i32| {
         let is_own =
             |edge: &&Edge| passes == 1 || !(body.runs_once(edge.from) || body.runs_once(edge.to));
-        // The last scheduler may find that an access need not wait for the store before it.
-        let is_store = |at: usize| target.info(body.operations[at].inst.opcode).stores;
         let scaled = edges.iter().filter(is_own).map(|edge| Edge {
-            latency: if is_store(edge.from) {
-                edge.latency.min(0)
-            } else {
-                edge.latency
-            } * passes,
+            latency: edge.latency * passes,
             ..*edge
         });
         modulo::recurrence_bound(
