@@ -174,8 +174,9 @@ impl<'a> Contracts<'a> {
             return RegSet::EMPTY;
         };
         let live = self.liveness.after_call(caller, position);
-        let changed = self.liveness.spoiled[callee] | code.target.isa.convention.veneer_clobbers;
-        (changed | defined(code, position)) - self.liveness.delivered(callee, live) - live.surely
+        let on_the_way = code.target.isa.convention.veneer_clobbers | defined(code, position);
+        let changed = self.liveness.spoiled[callee] | (on_the_way - live.surely);
+        changed - self.liveness.delivered(callee, live)
     }
 
     /// The terms of the call or tail call at `position` of the first file.

@@ -175,12 +175,40 @@ impl<'m> Machine<'m> {
     /// Whether a value of the first file may be another in the second: garbage, or an address that
     /// comes from a call that was followed.
     pub fn may_differ(&self, value: Value) -> bool {
-        let frame = &self.trial.contracts.frames[self.trial.function];
-        let is_inner = |offset: i64| offset < 0 && (self.has_left || frame.is_beneath(offset));
+        let is_return = (RETURNS..RETURNS + (1 << 24)).contains(&value.bits);
         value.is_garbage()
-            || (!self.trial.opened.is_empty()
-                && (self.stack_offset(value.bits).is_some_and(is_inner)
-                    || (RETURNS..RETURNS + (1 << 24)).contains(&value.bits)))
+            || self.inner_frame(value.bits).is_some()
+            || (is_return && !self.trial.opened.is_empty())
+    }
+
+    /// The depth of the followed call whose frame holds an address.
+    fn inner_frame(&self, address: u64) -> Option<usize> {
+        let frame = &self.trial.contracts.frames[self.trial.function];
+        let offset = self.stack_offset(address)?;
+        let is_inner = offset < 0 && (self.has_left || frame.is_beneath(offset));
+        (is_inner && !self.trial.opened.is_empty()).then_some(())?;
+        self.calls
+            .iter()
+            .rposition(|call| call.entry_stack > address)
+    }
+
+    /// Whether a sum or difference depends on where a followed call's frame lies, and is no address in it.
+    /// No valid program computes that, but invented inputs lead to it.
+    fn strays(&self, op: Op, values: &[Value], result: u64) -> bool {
+        let (Op::Add | Op::Sub, &[first, second]) = (op, values) else {
+            return false;
+        };
+        // The stack pointer goes from frame to frame by constants.
+        let leaves = |frame: usize, by: Value| {
+            let is_constant = by.node == 0 && self.stack_offset(by.bits).is_none();
+            !is_constant && self.inner_frame(result) != Some(frame)
+        };
+        match [first, second].map(|value| self.inner_frame(value.bits)) {
+            [None, None] => false,
+            [Some(frame), None] => leaves(frame, second),
+            [None, Some(frame)] => op == Op::Sub || leaves(frame, first),
+            [own, its] => op == Op::Add || own != its,
+        }
     }
 
     /// A new input, for the first file.
@@ -239,8 +267,9 @@ impl Domain for Machine<'_> {
             .zip(values)
             .for_each(|(arg, value)| *arg = value.traced());
         let is_traced = args.iter().any(|arg| arg.node != 0);
+        let bits = op.eval(width, first_width, args.map(|arg| arg.bits));
         Value {
-            bits: op.eval(width, first_width, args.map(|arg| arg.bits)),
+            bits,
             node: if is_traced {
                 self.trace.tape.push(Node::Apply {
                     op,
@@ -255,6 +284,7 @@ impl Domain for Machine<'_> {
                 (Op::Select, &[bit, if_set, if_clear]) => {
                     taint_of(&[bit, if bit.bits != 0 { if_set } else { if_clear }])
                 }
+                _ if self.which == BEFORE && self.strays(op, values, bits) => Taint::Garbage,
                 _ => taint_of(values),
             },
         }
