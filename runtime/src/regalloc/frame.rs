@@ -14,8 +14,10 @@ use rustc_hash::FxHashSet;
 
 type Refusal = &'static str;
 
-/// The lowest block that runs at most once, and before every instruction that `needs_frame`.
+/// The lowest block that runs at most once, and before every instruction that `needs_frame`. The frame
+/// ends where control leaves the blocks below it, so no pointer into the frame may be used after that.
 pub(super) fn start(
+    target: &Target,
     function: &Function,
     cfg: &Cfg,
     dominators: &Dominators,
@@ -27,6 +29,12 @@ pub(super) fn start(
         .copied()
         .filter(|&id| function[id].insts.iter().any(&needs_frame));
     let mut start = needy.reduce(|a, b| dominators.common(a, b))?;
+    let is_addressed = is_addressed(target, function);
+    let may_reach_frame = |inst: &Inst| {
+        let info = target.info(inst.opcode);
+        let accesses = info.accesses_memory() || info.record.has_side_effects;
+        is_addressed && accesses && inst.memory != Memory::Pool
+    };
     while let Some(parent) = dominators.parent(start) {
         let (mut is_seen, mut work) = (vec![false; function.blocks.len()], vec![start]);
         let mut leaves_by_table = false;
@@ -43,7 +51,11 @@ pub(super) fn start(
                     .filter(|next| !std::mem::replace(&mut is_seen[next.index()], true)),
             );
         }
-        if !is_seen[start.index()] && !leaves_by_table {
+        let ends_early = cfg.order.iter().any(|&id| {
+            let follows = is_seen[id.index()] && !dominators.dominates(start, id);
+            follows && function[id].insts.iter().any(may_reach_frame)
+        });
+        if !is_seen[start.index()] && !leaves_by_table && !ends_early {
             break;
         }
         start = parent;
@@ -100,7 +112,8 @@ pub(super) fn build(
         };
         inst.is_call() || (read | inst.own_writes(target)).intersects(saved | RegSet::of(sp))
     };
-    let Some(lowest) = start(function, &cfg, &dominators, needs_frame).filter(|_| bottom != 0)
+    let Some(lowest) =
+        start(target, function, &cfg, &dominators, needs_frame).filter(|_| bottom != 0)
     else {
         return Ok((0, saved));
     };
@@ -182,6 +195,14 @@ pub(super) fn build(
     Ok((bottom.unsigned_abs(), saved))
 }
 
+/// Whether the frame is accessed at places that are not known.
+fn is_addressed(target: &Target, function: &Function) -> bool {
+    function.lifted.escapes
+        || function.insts().any(|inst| {
+            inst.memory == Memory::Shared && inst.own_reads(target).contains(target.stack_pointer())
+        })
+}
+
 /// The new bottom of the frame, and `count` free words in it from the lowest up.
 fn lay_out(target: &Target, function: &Function, count: usize) -> Result<(i32, Vec<i32>), Refusal> {
     let (lifted, word) = (&function.lifted, target.word_bytes());
@@ -202,10 +223,7 @@ fn lay_out(target: &Target, function: &Function, count: usize) -> Result<(i32, V
         .flatten()
         .collect();
     let vacated: FxHashSet<i32> = lifted.vacated.iter().cloned().flatten().collect();
-    let is_addressed = lifted.escapes
-        || function.insts().any(|inst| {
-            inst.memory == Memory::Shared && inst.own_reads(target).contains(target.stack_pointer())
-        });
+    let is_addressed = is_addressed(target, function);
     // In a large frame, vacated room may lie too high for the stack pointer to reach.
     let is_near = |byte: i32| {
         let (sp, growth) = (

@@ -220,7 +220,7 @@ fn split_at_frame(target: &Target, function: &mut Function) -> Vec<bool> {
     let dominators = Dominators::new(function, &cfg);
     let needs_frame =
         |inst: &Inst| inst.is_call() || inst.own_reads(target).contains(target.stack_pointer());
-    let Some(start) = frame::start(function, &cfg, &dominators, needs_frame)
+    let Some(start) = frame::start(target, function, &cfg, &dominators, needs_frame)
         .filter(|&start| function[start].weight < 0.9)
     else {
         return Vec::new();
