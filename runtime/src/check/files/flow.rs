@@ -5,7 +5,7 @@
 use super::code::{Action, Code, Name, Position};
 use super::execute::{Cells, Domain, execute};
 use super::findings::{Access, Findings, Leap, Site};
-use super::functions::{Function, Functions, defined, is_return, used};
+use super::functions::{Function, Functions, defined, is_return, is_trap, used};
 use crate::asm::{Kind, Marks, Symbol};
 use crate::machine::{Op, Reg, RegSet, mask, sign_extend};
 
@@ -209,6 +209,7 @@ impl Walk<'_> {
                 next.extend_from_slice(&leap.labels);
                 self.found.leaps.insert(block.last, leap);
             }
+            Action::Barrier { .. } if is_trap(code, block.last) => {}
             Action::Barrier { moves_stack, .. } => {
                 self.found.has_barrier = true;
                 self.found.is_dynamic |= moves_stack;

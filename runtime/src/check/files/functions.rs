@@ -422,9 +422,18 @@ pub fn is_return(code: &Code, position: Position) -> bool {
         && used(code, position) == RegSet::of(code.target.isa.convention.return_address)
 }
 
-fn is_trap(code: &Code, position: Position) -> bool {
+/// Whether a step ends the program, with no handler that the description lets see the registers.
+pub fn is_trap(code: &Code, position: Position) -> bool {
     let info = code.target.info(code.step(position).opcode);
     info.flow == Flow::Stop && !info.record.is_opaque
+}
+
+/// The registers that must be the same in both files at a barrier.
+pub fn shown(code: &Code, position: Position) -> RegSet {
+    match is_trap(code, position) {
+        true => RegSet::EMPTY,
+        false => code.target.variable_registers,
+    }
 }
 
 /// The registers that a step's own instruction writes.

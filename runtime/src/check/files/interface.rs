@@ -7,7 +7,7 @@ use super::findings::{Findings, Leap};
 use super::flow::{self, Subject};
 use super::frame::Frame;
 use super::functions::{Function, defined};
-use super::liveness::{Liveness, callee_at};
+use super::liveness::{Liveness, callee_at, has_odd_link};
 use super::{AFTER, Action, BEFORE, Callee, Files, Name, Position};
 use crate::machine::RegSet;
 use rayon::prelude::*;
@@ -308,11 +308,8 @@ impl<'a> Contracts<'a> {
                         entry: Some(entry),
                     }) = callee_at(code, block.last)
                     {
-                        let is_call = matches!(code.step(block.last).action, Action::Call(_));
-                        let has_odd_link = is_call
-                            && !defined(code, block.last)
-                                .contains(files.target.isa.convention.return_address);
-                        called[side].insert((name, entry, has_odd_link || self.is_irregular(name)));
+                        let is_odd = has_odd_link(code, block.last) || self.is_irregular(name);
+                        called[side].insert((name, entry, is_odd));
                     }
                 }
             }

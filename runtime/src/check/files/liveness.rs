@@ -4,7 +4,7 @@
 
 use super::code::{Action, Callee, Code, Position};
 use super::findings::Findings;
-use super::functions::{Functions, defined, used};
+use super::functions::{Functions, defined, shown, used};
 use crate::asm::Source;
 use crate::machine::RegSet;
 use rayon::prelude::*;
@@ -60,6 +60,7 @@ pub struct Liveness {
     is_compiled: Vec<bool>,
     /// The compiler is gcc, whose local functions take and give values as all others do.
     keeps_convention: bool,
+    arguments: RegSet,
 }
 
 /// The registers that a block reads before it writes them, and those that it writes.
@@ -72,6 +73,7 @@ impl Liveness {
         let mut liveness = Liveness {
             at_entry: vec![Live::default(); count],
             at_exit: vec![Live::default(); count],
+            arguments: target.isa.convention.arguments,
             keeps_convention: is_from_gcc(code.source),
             is_compiled: each()
                 .map(|(function, _)| code.source.is_compiler_output && !function.has_barrier)
@@ -111,6 +113,10 @@ impl Liveness {
                     callee_at(code, site.position).and_then(|callee| functions.called(callee))
                 {
                     callers[callee].push(index);
+                    // An outlined sequence may leave its results anywhere.
+                    if has_odd_link(code, site.position) {
+                        liveness.results[callee] = target.variable_registers;
+                    }
                 }
             }
         }
@@ -205,7 +211,7 @@ impl Liveness {
                         }
                     }
                     Action::Barrier { .. } | Action::Unclear | Action::EndOfSection => {
-                        live = live.reading(RegSet::EMPTY, target.variable_registers);
+                        live = live.reading(RegSet::EMPTY, shown(code, block.last));
                     }
                     _ => {}
                 }
@@ -238,7 +244,12 @@ impl Liveness {
         let (entry, spoiled) = (self.at_entry[callee], self.spoiled[callee]);
         let mut live = after.without(spoiled - entry.passing);
         live.perhaps -= spoiled - self.results[callee];
-        live.reading(entry.surely | live.surely, entry.perhaps)
+        // A variadic callee stores all its argument registers, though most hold nothing.
+        let doubtful = match self.is_compiled[callee] && !self.keeps_convention {
+            true => self.arguments,
+            false => RegSet::EMPTY,
+        };
+        live.reading((entry.surely - doubtful) | live.surely, entry.perhaps)
     }
 
     fn find_deliveries(&mut self, code: &Code, functions: &Functions) {
@@ -277,6 +288,12 @@ pub fn callee_at(code: &Code, position: Position) -> Option<Callee> {
         Action::Call(callee) | Action::TailCall(callee) => Some(callee),
         _ => None,
     }
+}
+
+/// Whether a step is a call that leaves its return address in another register than the usual one.
+pub fn has_odd_link(code: &Code, position: Position) -> bool {
+    matches!(code.step(position).action, Action::Call(_))
+        && !defined(code, position).contains(code.target.isa.convention.return_address)
 }
 
 /// Saving a register is no use of it.

@@ -3,6 +3,7 @@
 use super::Failure;
 use super::algebra::Term;
 use super::segment::{Segment, Stops};
+use crate::check::files::functions::shown;
 use crate::check::files::{AFTER, Action, BEFORE};
 use crate::machine::{Reg, RegSet};
 
@@ -126,7 +127,7 @@ impl Segment<'_, '_> {
         if !files.is_same_barrier(at) {
             return Err(self.stuck("the text", at));
         }
-        self.require_registers(files.target.variable_registers, true)?;
+        self.require_registers(shown(&files.code[BEFORE], at[BEFORE]), true)?;
         let convention = &files.target.isa.convention;
         let is_in_frame = |reg: &Reg| {
             self.shared

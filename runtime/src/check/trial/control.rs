@@ -5,7 +5,7 @@ use super::machine::{Activation, Machine, Taint, Value};
 use super::trace::{Deed, End, Fork};
 use crate::check::files::data::CODE_START;
 use crate::check::files::execute::execute;
-use crate::check::files::functions::is_return;
+use crate::check::files::functions::{is_return, shown};
 use crate::check::files::{AFTER, Action, BEFORE, Callee, Code, Position};
 use crate::machine::{Reg, RegSet};
 use rustc_hash::FxHashMap;
@@ -372,7 +372,7 @@ impl Machine<'_> {
             .into_iter()
             .chain([convention.stack_pointer]);
         let agenda = Agenda {
-            registers: all,
+            registers: shown(&files.code[self.which], at),
             results: all - kept.collect(),
             ..Agenda::default()
         };

@@ -184,9 +184,12 @@ impl Machine<'_> {
                     .push((cell, self.cells[cell].bits, self.writers[cell]));
             }
         }
+        let word_bytes = files.target.word_bytes() as u64;
         for distance in 0..agenda.stack_bytes.min(1 << 12) as u64 {
             let address = self.stack_pointer().wrapping_add(distance);
-            if let (byte, false) = self.byte(address) {
+            let word = self.origins.get(&(address - address % word_bytes));
+            let may_differ = word.is_some_and(|word| self.may_differ(Value::clean(word.0.bits)));
+            if let ((byte, false), false) = (self.byte(address), may_differ) {
                 meeting.arguments.push((distance, byte));
             }
         }
@@ -223,6 +226,10 @@ impl Machine<'_> {
         for &(cell, expected, writer) in &meeting.registers {
             if self.cells[cell].bits != expected {
                 let found = self.get(cell).bits;
+                // A call's results are invented apart, though its code may tie them together.
+                let callee = writer.and_then(|writer| self.own_callee(BEFORE, writer));
+                let unopened = callee.filter(|name| !self.trial.opened.contains(name));
+                self.suspect = self.suspect.or(unopened);
                 let [old, new] =
                     [(BEFORE, writer), (AFTER, self.writers[cell])].map(|(which, writer)| {
                         match writer {

@@ -84,7 +84,7 @@ pub struct Machine<'m> {
     pub next_event: usize,
     uses: FxHashMap<Position, u32>,
     pub lowest_access: Option<i64>,
-    /// The last callee whose extra garbage was read.
+    /// The last callee whose extra garbage was read, or whose result disagreed.
     pub suspect: Option<Name>,
     pub end: Option<End>,
 }
@@ -320,9 +320,14 @@ impl Domain for Machine<'_> {
                 value
             }
         };
+        let is_shaky = self.which == BEFORE && inputs.iter().any(|&input| self.may_differ(input));
         Value {
             bits: value.bits & mask(width),
-            taint: taint_of(inputs),
+            taint: if is_shaky {
+                Taint::Garbage
+            } else {
+                taint_of(inputs)
+            },
             ..value
         }
     }

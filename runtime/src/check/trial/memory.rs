@@ -2,7 +2,7 @@
 
 use super::inputs::Node;
 use super::machine::{Activation, Machine, Taint, Value};
-use super::trace::{Deed, End, FreeAccess, Used};
+use super::trace::{Deed, End, Fork, FreeAccess, Used};
 use crate::asm::Marks;
 use crate::check::files::execute::Domain;
 use crate::check::files::{AFTER, BEFORE};
@@ -127,6 +127,7 @@ impl Machine<'_> {
             self.trace.pages.insert(page);
         }
         if !is_free {
+            self.aim_at_released_frame(address);
             return self.ordered(deed);
         }
         self.trace.free[self.which].push(FreeAccess {
@@ -140,6 +141,30 @@ impl Machine<'_> {
                 "the second file accesses {:#x}, far from all that the first does",
                 address.bits
             ));
+        }
+    }
+
+    /// A callee may have handed back a pointer into the frame. Where only the first file still has the
+    /// frame at an access, a later run aims that access at it.
+    fn aim_at_released_frame(&mut self, address: Value) {
+        let lowest = self.trial.contracts.frames[self.trial.function].lowest_escape;
+        let Some(lowest) = lowest.filter(|_| self.meetings > 0 && self.trial.opened.is_empty())
+        else {
+            return;
+        };
+        let stack = self.stack_offset(self.stack_pointer());
+        let is_held = stack.is_none_or(|stack| stack <= lowest);
+        if self.which == BEFORE && is_held && address.node != 0 {
+            let fork = Fork {
+                position: self.at,
+                to: self.at,
+                value: address.traced(),
+                wanted: self.calls[0].entry_stack.wrapping_add(lowest as u64),
+            };
+            self.trace.into_frame.insert(self.trace.events.len(), fork);
+        } else if self.which == AFTER && !is_held {
+            let fork = self.trace.into_frame.remove(&self.next_event);
+            self.trace.forks.extend(fork);
         }
     }
 

@@ -86,6 +86,8 @@ pub struct Trace {
     pub edges: Vec<(Position, Position, usize)>,
     pub tape: Tape,
     pub forks: Vec<Fork>,
+    /// By event: what would send its access into the frame.
+    pub into_frame: FxHashMap<usize, Fork>,
     pub free: [Vec<FreeAccess>; 2],
 }
 
