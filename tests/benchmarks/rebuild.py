@@ -4,6 +4,7 @@
 It edits targets/rv32im.td in place, and puts it back. Run `cargo build` first.
 """
 
+import argparse
 import resource
 import subprocess
 import sys
@@ -33,6 +34,7 @@ def schedule() -> tuple[str, str]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     original = DESCRIPTION.read_text()
     if LOAD % 2 not in original:
         sys.exit(f"{DESCRIPTION} lacks `{LOAD % 2}`")
