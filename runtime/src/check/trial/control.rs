@@ -213,6 +213,11 @@ impl Machine<'_> {
             .filter(|_| self.which == BEFORE);
         let saved = function.map_or(RegSet::EMPTY, |each| self.trial.contracts.saved(each));
         let function = function.unwrap_or(self.trial.function);
+        // What earlier callees left there is no value of this one's variables.
+        let stack = self.stack_pointer();
+        if self.which == BEFORE && self.stack_offset(stack).is_some() {
+            self.private.retain(|&address, _| address >= stack);
+        }
         if is_tail {
             let is_dynamic = self.trial.contracts.frames[self.trial.function].is_dynamic;
             let is_released = self.stack_offset(self.stack_pointer()) == Some(0);

@@ -135,7 +135,10 @@ impl Machine<'_> {
             let meeting = self.record(deed, agenda);
             let throws = meeting.throws;
             self.ordered(deed);
-            self.trace.events.last_mut().expect("just recorded").meeting = Some(Box::new(meeting));
+            // A result that was invented may have ended the run.
+            if let (None, Some(event)) = (&self.end, self.trace.events.last_mut()) {
+                event.meeting = Some(Box::new(meeting));
+            }
             throws
         } else if self.agrees(deed) {
             let meeting = self.trace.events[self.next_event]

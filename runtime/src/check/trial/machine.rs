@@ -192,16 +192,16 @@ impl<'m> Machine<'m> {
             .rposition(|call| call.entry_stack > address)
     }
 
-    /// Whether a sum or difference depends on where a followed call's frame lies, and is no address in it.
-    /// No valid program computes that, but invented inputs lead to it.
+    /// Whether a result depends on where a followed call's frame lies, and is no address in it.
     fn strays(&self, op: Op, values: &[Value], result: u64) -> bool {
-        let (Op::Add | Op::Sub, &[first, second]) = (op, values) else {
+        let (&[first, second], false) = (values, self.trial.opened.is_empty()) else {
             return false;
         };
-        // The stack pointer goes from frame to frame by constants.
+        // A constant takes the stack pointer from frame to frame, and what lies far off compares alike.
         let leaves = |frame: usize, by: Value| {
-            let is_constant = by.node == 0 && self.stack_offset(by.bits).is_none();
-            !is_constant && self.inner_frame(result) != Some(frame)
+            let is_index = by.node != 0 && matches!(op, Op::Add | Op::Sub);
+            (is_index || self.stack_offset(by.bits).is_some())
+                && self.inner_frame(result) != Some(frame)
         };
         match [first, second].map(|value| self.inner_frame(value.bits)) {
             [None, None] => false,
@@ -211,13 +211,22 @@ impl<'m> Machine<'m> {
         }
     }
 
+    /// An input is the same in both files, so it cannot point into a frame that may have moved.
+    fn vet_input(&mut self, bits: u64) {
+        if self.which == BEFORE && self.inner_frame(bits).is_some() {
+            self.stop(End::Abandoned);
+        }
+    }
+
     /// A new input, for the first file.
     pub fn invent(&mut self, width: u8) -> Value {
         let count = self.uses.entry(self.at).or_default();
         let key: Key = (self.at, std::mem::replace(count, *count + 1));
+        let bits = self.inputs.value(key, width);
+        self.vet_input(bits);
         Value {
             node: self.trace.tape.push(Node::Input(key)),
-            ..Value::clean(self.inputs.value(key, width))
+            ..Value::clean(bits)
         }
     }
 
@@ -350,6 +359,9 @@ impl Domain for Machine<'_> {
 
     fn get(&mut self, cell: usize) -> Value {
         let value = self.cells[cell];
+        if self.writers[cell].is_none() && value.node != 0 {
+            self.vet_input(value.bits);
+        }
         if let Taint::SpoiledBy(callee) = value.taint {
             self.suspect = Some(callee);
         }
