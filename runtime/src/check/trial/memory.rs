@@ -70,8 +70,9 @@ impl Machine<'_> {
             };
             !self.is_private(address) || owner.is_some_and(is_visible)
         };
+        let ends = [0, u64::from(bytes) - 1].map(|at| address.bits.wrapping_add(at));
         !address.is_garbage()
-            && (self.stack_offset(address.bits).is_none()
+            && (ends.iter().all(|&end| self.stack_offset(end).is_none())
                 || frames[current.function].is_fixed_access(self.at)
                 || self
                     .spread(address.bits, bytes)
