@@ -21,7 +21,7 @@ pub fn assembly(text: &[u8]) {
                 break;
             };
             assert!(level != Level::O0 || done.text == text);
-            asm::read(target, &done.text).expect("the output is readable");
+            asm::read_output(target, &done.text).expect("the output is readable");
         }
     }
 }

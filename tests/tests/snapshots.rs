@@ -112,7 +112,7 @@ fn every_target_has_cases_and_no_level_changes_what_they_do() {
             for options in levels.into_iter().chain([options]) {
                 let level = options.level;
                 let done = optimize(machine, text.as_bytes(), &options).unwrap();
-                let after = asm::read(&target, &done.text).unwrap();
+                let after = asm::read_output(&target, &done.text).unwrap();
                 for finding in check::compare(&target, &before, &after, &terms) {
                     if let verdict @ check::Verdict::Differs(_) = finding.verdict {
                         differences.push(format!("{} at {level:?} {verdict}", path.display()));

@@ -20,7 +20,7 @@ pub mod template;
 pub use comments::Declaration;
 pub use cursor::Cursor;
 pub use operand::{BlockId, Operand, Operands, SymbolRef, Var};
-pub use reader::read;
+pub use reader::{read, read_output};
 pub use symbols::{Symbol, SymbolInfo, Symbols};
 
 use crate::machine::{Features, Opcode};

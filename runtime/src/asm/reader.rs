@@ -31,6 +31,13 @@ pub(super) struct Reader<'a, 't> {
 }
 
 pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
+    let source = read_output(target, text)?;
+    refuse_other_architectures(target, &source)?;
+    Ok(source)
+}
+
+/// Makes no guess at the architecture: optimizing may leave the unknown instructions in the majority.
+pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
     refuse_other_files(text, target.isa.syntax.comments)?;
     let source = Source {
         text,
@@ -75,7 +82,6 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
         return Err(Message::new(line, format!("this block has no `{closer}`")));
     }
     reader.finish_comments()?;
-    refuse_other_architectures(target, &reader.source)?;
     Ok(reader.source)
 }
 

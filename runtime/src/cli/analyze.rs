@@ -7,7 +7,7 @@ use crate::machine::Machine;
 use crate::report::dot::{Dot, GraphKind};
 use crate::report::page::{After, page};
 use crate::report::text::Text;
-use crate::report::timing::{Analysis, analyze};
+use crate::report::timing::{Analysis, analyze, analyze_with};
 use crate::{Optimized, Options};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -116,7 +116,7 @@ pub(super) fn comparison(
         ..options.clone()
     };
     let read = |text| {
-        analyze(machine, text, &options)
+        analyze_with(crate::asm::read_output, machine, text, &options)
             .map_err(|error| Failure::input(format!("cannot write the report: {error}")))
     };
     let after = After {

@@ -35,7 +35,7 @@ pub(super) fn finish(
     let mut chosen = chosen.peekable();
     // The text is read again only after a pass that edits it.
     while chosen.peek().is_some() {
-        let source = asm::read(target, &text).map_err(unreadable)?;
+        let source = asm::read_output(target, &text).map_err(unreadable)?;
         let unit = Unit::new(target, &source);
         let names = (0..unit.extents.len() as u32).map(|id| unit.name(&source, FunctionId(id)));
         let is_chosen =

@@ -33,7 +33,7 @@ impl<'a> Checks<'a> {
         options: &Options,
         outcomes: &[Outcome],
     ) -> Result<bool, Message> {
-        let after = asm::read(target, text).map_err(super::file::unreadable)?;
+        let after = asm::read_output(target, text).map_err(super::file::unreadable)?;
         let assumed = check::Options {
             assume_no_volatile: options.assume_no_volatile,
             assume_no_barriers: options.assume_no_barriers,

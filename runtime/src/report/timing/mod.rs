@@ -31,8 +31,17 @@ pub fn analyze(
     text: &[u8],
     options: &Options,
 ) -> Result<Analysis, Error> {
+    analyze_with(asm::read, machine, text, options)
+}
+
+pub(crate) fn analyze_with(
+    read: for<'a> fn(&Target, &'a [u8]) -> Result<Source<'a>, asm::Message>,
+    machine: &'static Machine,
+    text: &[u8],
+    options: &Options,
+) -> Result<Analysis, Error> {
     let target = Target::new(machine);
-    let source = asm::read(&target, text)?;
+    let source = read(&target, text)?;
     let unit = Unit::new(&target, &source);
     let ids = (0..unit.extents.len() as u32).map(FunctionId);
     let names: Vec<String> = ids.map(|id| unit.name(&source, id)).collect();
