@@ -33,7 +33,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT / "tests/bench/corpus/corpus"
-PROGRAMS = "bzip2 cnn crypto dsp lua lz4 mlkem pcre2 sqlite zlib".split()
+PROGRAMS = (
+    "bzip2 cnn control crypto dsp ecc littlefs lua lz4 mlkem nests pcre2 sqlite zlib"
+).split()
 FLAGS = {"": "", "g": "-g", "pic": "-fPIC", "picg": "-g -fPIC"}
 WITHOUT_DEBUG = {"g": "", "picg": "pic"}
 

@@ -17,7 +17,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BENCH = ROOT / "tests/bench"
-PROGRAMS = "bzip2 cnn crypto dsp lua lz4 mlkem pcre2 zlib".split()
+# The aims are means over these nine, as are the compilers' figures in tests/bench/README.md.
+SCORED = "bzip2 cnn crypto dsp lua lz4 mlkem pcre2 zlib".split()
+PROGRAMS = sorted([*SCORED, "control", "ecc", "littlefs", "nests"])
 
 
 @dataclass(frozen=True)
@@ -188,7 +190,7 @@ def main() -> int:
     parser.add_argument(
         "--rows", nargs="+", choices=names, default=names, metavar="ROW", help=", ".join(names)
     )
-    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=SCORED)
     parser.add_argument("--each", action="store_true", help="add each program's cycles")
     parser.add_argument("--without", action="store_true", help="also leave out each pass in turn")
     parser.add_argument("--tdopt", type=Path, default=ROOT / "target/release/tdopt")
