@@ -1,6 +1,7 @@
 # int scale(const int *pair): pair[0] * 8 + pair[1] + 0x12344800
 	.text
 	.globl	scale
+# tdopt: abi
 scale:
 	lw	a4, 0(a0)
 	lw	a5, 4(a0)

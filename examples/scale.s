@@ -1,6 +1,7 @@
 # int scale(const int *pair): pair[0] * 8 + pair[1] + 0x12344800
 	.text
 	.globl	scale
+# tdopt: abi
 scale:
 	lui	a3, 0x12345
 	addi	a3, a3, -2048

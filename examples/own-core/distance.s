@@ -1,6 +1,7 @@
 	.text
 # int distance(const unsigned char *a, const unsigned char *b, int n): the sum of abs(a[i] - b[i])
 	.globl	distance
+# tdopt: abi
 distance:
 	add	a2, a0, a2
 	li	a3, 0

@@ -1,6 +1,7 @@
 	.text
 # int horner(const int *c, int x): (c[0] * x + c[1]) * x + c[2]
 	.globl	horner
+# tdopt: abi
 horner:
 	lw	a2, 0(a0)
 	mul	a3, a2, a1

@@ -17,6 +17,9 @@ class Register<string name, int width, list<string> otherNames = []> {
   Register Within = ?;
   int Constant = ?;                     // Always reads as this; writes are discarded.
   int DwarfNumber = ?;
+  // It holds nothing across a call or a return, as flags do. Otherwise a register that the calling
+  // convention does not mention, by name or by its bank, may be read and written by any call.
+  bit IsTemporary = false;
 }
 
 // An optional part of the instruction set, as an architecture string names it.
@@ -217,6 +220,13 @@ class FrozenSequence<list<Instruction> first, list<Instruction> last> {
   list<Instruction> Last = last;
 }
 
+// Some processors get one of `second` wrong when it directly follows a load or a store. tdopt puts a
+// `Nop` between them, unless the input or the compiler shows that the program need not care.
+class Erratum<list<string> switches, list<Instruction> second> {
+  list<string> Switches = switches;     // Words of a compiler's plan that ask for the workaround.
+  list<Instruction> Second = second;
+}
+
 // A loop that goes round with no branch. `setup` stands just before the body, and takes a register
 // with the count and a number: the body's length in instructions, plus one. `end` is never written:
 // it has a `Count` of 0, and its semantics say what the core does after the body. tdopt uses the first.
@@ -263,9 +273,10 @@ class Directive<string text> {
 }
 class HarmlessDirective<string text> : Directive<text>;     // Emits nothing; code may cross it.
 class ModeDirective<string text> : Directive<text>;         // Emits nothing; code stays on its side.
-// A `ModeDirective` which says that the code is not for a shared library.
-class PositionDependentDirective<string text> : Directive<text>;
+class PositionDependentDirective<string text> : ModeDirective<text>;
 class ArchitectureDirective<string text> : Directive<text>; // An architecture string follows.
+class StackAlignmentDirective<string text> : Directive<text>; // A number of bytes follows.
+class OwnConventionDirective<string text> : Directive<text>;  // The function named has its own.
 class PushOptionsDirective<string text> : Directive<text>;
 class PopOptionsDirective<string text> : Directive<text>;
 class OpaqueCallDirective<string text> : Directive<text>;   // The next call has its own convention.
@@ -295,6 +306,7 @@ class RegisterBank<RegisterClass registers> {
 class ConventionVariant<list<string> names, list<Register> unpreserved> {
   list<string> Names = names;
   list<Register> Unpreserved = unpreserved;
+  int StackAlignment = ?;               // If set, a file that states this alignment follows it.
 }
 
 class CallingConvention {
@@ -304,6 +316,8 @@ class CallingConvention {
   list<Register> Reserved = [];         // Always live, and never allocated.
   list<Register> VeneerClobbers = [];   // The linker may put code that writes these on any call.
   list<Register> ExceptionValues = [];  // Set by the unwinder at a landing pad.
+  // A jump or call through one of these may land where one through another register may not.
+  list<Register> GuardedJumps = [];
   Register StackPointer = ?;
   Register FramePointer = ?;
   Register ReturnAddress = ?;
@@ -341,6 +355,12 @@ class InstructionSet<string name> {
   list<string> ArchitecturePrefixes = [];
   list<string> Triples = [];            // Prefixes of the compiler triples that it serves.
   list<string> LinkerSymbols = [];      // The linker defines these; `tdopt run` points them at the data.
+  // In the next four lists, a `*` stands for any text.
+  // Mnemonics that are not described, but show that a file is for this instruction set.
+  list<string> OwnMnemonics = [];
+  list<string> LoopMnemonics = [];      // Not described, and may make the code after them repeat.
+  list<string> HarmlessOptions = [];    // A compiler's `-m` options that promise nothing unseen.
+  list<string> HarmlessFeatures = [];   // The same for clang's features, beside each `Feature`.
   dag Nop = ?;
   dag Jump = ?;                         // Over $target, within a function.
   dag TailCall = ?;                     // Over $target, to any function.

@@ -11,6 +11,7 @@ pub mod asm;
 pub mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
+mod debug;
 #[doc(hidden)]
 pub mod driver;
 #[doc(hidden)]

@@ -41,6 +41,18 @@ def AArch64 : InstructionSet<"aarch64"> {
       !foreach(minor, !range(1, 10), "armv8." # minor # "-a"),
       !foreach(minor, !range(1, 7), "armv9." # minor # "-a"));
   let Triples = ["aarch64-"];
+  let OwnMnemonics = ["ptrue*", "whilel*", "ld1w", "ld1d", "ld1h", "ld1b", "st1w", "st1d", "st1h", "st1b"];
+  let HarmlessOptions = [
+    "-mgeneral-regs-only", "-mstrict-align", "-munaligned-access", "-moutline-atomics", "-mtls-size=*",
+    "-mpc-relative-literal-loads", "-mlow-precision-*", "-msve-vector-bits=*", "-mvscale-*",
+    "-mfix-cortex-a53-843419", "-mbranch-protection=*", "-msign-return-address*",
+    "-mbranch-target-enforce", "-mbranch-protection-pauth-lr", "-mguarded-control-stack"];
+  let HarmlessFeatures = [
+    "v8*", "v9*", "neon", "fp-armv8", "fullfp16", "fp16fml", "bf16", "i8mm", "f32mm", "f64mm", "sve*",
+    "sme*", "sha3", "sm4", "ras*", "rcpc*", "lse*", "spe*", "ssbs", "sb", "predres", "pauth*", "bti",
+    "gcs", "mte", "mops", "cssc", "hbc", "ls64", "rand", "dit", "flagm", "altnzcv", "fptoint", "jsconv",
+    "complxnum", "ccidx", "ccdp", "ccpp", "perfmon", "fpac", "ete", "trbe", "brbe", "wfxt", "tme", "fp8*",
+    "outline-atomics", "strict-align", "fmv", "zcm*", "zcz*"];
   let Nop = (NOP);
   let Jump = (B $target);
   let TailCall = (B $target);
@@ -48,11 +60,15 @@ def AArch64 : InstructionSet<"aarch64"> {
   let Linkages = [Linkage<X30, (BL $target), (RET X30)>];
 }
 
+def CortexA53MultiplyAdd
+    : Erratum<["-mfix-cortex-a53-835769", "+fix-cortex-a53-835769", "--enable-fix-cortex-a53-835769"],
+              [MADDX, MSUBX, SMADDL, SMSUBL, UMADDL, UMSUBL]>;
+
 // Longer names first, as each is matched against the start of a statement.
 def : ModeDirective<".arch_extension">;
 def : ArchitectureDirective<".arch">;
 def : ModeDirective<".cpu">;
-def : HarmlessDirective<".variant_pcs">;
+def : OwnConventionDirective<".variant_pcs">;
 def : OpaqueCallDirective<".tlsdesccall">;
 def : InstructionDirective<".inst">;
 def : NameRegisterDirective<".req">;

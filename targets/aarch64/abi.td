@@ -9,6 +9,7 @@ def AAPCS64 : CallingConvention {
   let Reserved = [X18, TPIDR];
   let VeneerClobbers = [X16, X17];
   let ExceptionValues = Numbered<"X", 0, 3>.List;
+  let GuardedJumps = [X16, X17];        // A jump through these may land on a `bti c`.
   let StackPointer = SP;
   let FramePointer = X29;
   let ReturnAddress = X30;

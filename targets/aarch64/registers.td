@@ -27,7 +27,7 @@ foreach n = 0...31 in {
   def B # n : View<"b" # n, 8, whole>;
 }
 
-def NZCV : Register<"nzcv", 4>;
+def NZCV : Register<"nzcv", 4> { let IsTemporary = true; }
 // Stands for the status register too: all that depends on the mode or raises a flag reads it.
 def FPCR : Register<"fpcr", 64>;
 def TPIDR : Register<"tpidr_el0", 64>;

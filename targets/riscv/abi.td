@@ -3,6 +3,12 @@
 defvar SavedNumbers = !listconcat([8, 9], !range(18, 28));
 defvar ArgumentNumbers = !range(10, 18);
 
+def EmbeddedConvention
+    : ConventionVariant<["ilp32e", "lp64e"], !listconcat(IntegerRegisters<!range(18, 28)>.List,
+                                                         FloatRegisters<SavedNumbers>.List)> {
+  let StackAlignment = !div(XLEN, 8);
+}
+
 def StandardConvention : CallingConvention {
   // A nested function gets its enclosing frame in t2. Any function may read and change FCSR.
   let Arguments = !listconcat(IntegerRegisters<ArgumentNumbers>.List,
@@ -13,14 +19,14 @@ def StandardConvention : CallingConvention {
   let Reserved = [X3, X4];
   let VeneerClobbers = [X6, X7, X28]; // The procedure linkage table's t1, t2 and t3.
   let ExceptionValues = [X10, X11];
+  let GuardedJumps = [X5, X7];        // Zicfilp asks for no landing pad after these.
   let StackPointer = X2;
   let FramePointer = X8;
   let ReturnAddress = X1;
   let OpaqueCallees = ["__riscv_save_", "__riscv_restore_", "_mcount"];
   let Variants = [
     ConventionVariant<["ilp32", "ilp32f", "lp64", "lp64f"], FloatRegisters<SavedNumbers>.List>,
-    ConventionVariant<["ilp32e", "lp64e"], !listconcat(IntegerRegisters<!range(18, 28)>.List,
-                                                       FloatRegisters<SavedNumbers>.List)>
+    EmbeddedConvention
   ];
 }
 

@@ -5,6 +5,17 @@ def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
   let ArchitecturePrefixes = ["rv" # !cast<string>(XLEN)];
   let Triples = ["riscv" # !cast<string>(XLEN)];
   let LinkerSymbols = ["__global_pointer$"];
+  let OwnMnemonics = ["vsetvl*", "vsetivli", "v*.v", "v*.vv", "v*.vx", "v*.vi", "v*.vf", "v*.vs"];
+  let LoopMnemonics = ["cv.setup*", "cv.start*", "cv.end*", "cv.count*", "lp.*", "esp.lp.*"];
+  let HarmlessOptions = [
+    "-misa-spec=*", "-mrelax", "-mdiv", "-mfdiv", "-mplt", "-mstrict-align", "-mscalar-strict-align",
+    "-mvector-strict-align", "-msave-restore", "-mexplicit-relocs", "-mshorten-memrefs",
+    "-mriscv-attribute", "-mcsr-check", "-malign-data=*", "-msmall-data-limit*", "-mbranch-cost=*",
+    "-minline-atomics", "-minline-str*", "-mstringop-strategy=*", "-mmovcc", "-mrvv-*"];
+  let HarmlessFeatures = [
+    "v", "h", "q", "z*", "x*", "sm*", "ss*", "sv*", "sh*", "sd*", "su*", "experimental*", "relax",
+    "save-restore", "32bit", "64bit", "unaligned-*", "*-fusion", "no-default-unroll",
+    "use-postra-scheduler", "optimized-*", "dlen-factor-*", "conditional-cmv-*", "forced-atomics"];
   let Nop = (ADDI X0, X0, 0);
   let Jump = (J $target);
   let TailCall = (TAIL $target);
@@ -15,8 +26,10 @@ def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
 
 def : ArchitectureDirective<".attribute arch,">;
 def : ArchitectureDirective<".attribute 5,">;
+def : StackAlignmentDirective<".attribute stack_align,">;
+def : StackAlignmentDirective<".attribute 4,">;
 def : HarmlessDirective<".attribute">;
-def : HarmlessDirective<".variant_cc">;
+def : OwnConventionDirective<".variant_cc">;
 
 def : PushOptionsDirective<".option push">;
 def : PopOptionsDirective<".option pop">;
@@ -28,7 +41,6 @@ foreach feature = [ExtM, ExtZba, ExtZbb, ExtZbs, ExtZicond] in {
   def : FeatureDirective<".option arch, +" # feature.Name, feature, true>;
   def : FeatureDirective<".option arch, -" # feature.Name, feature, false>;
 }
-def : PositionDependentDirective<".option nopic">;
 def : ModeDirective<".option">;
 
 def : InstructionDirective<".insn">;

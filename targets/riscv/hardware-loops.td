@@ -11,7 +11,7 @@ def LoopLength : Immediate<2, 2047>;
 def LoopStart : Address;
 
 foreach n = [0, 1] in {
-  def LPCOUNT # n : Register<"lpcount" # n, 32>;
+  def LPCOUNT # n : Register<"lpcount" # n, 32> { let IsTemporary = true; }
   defvar left = !cast<Register>("LPCOUNT" # n);
 
   let Defs = [left], Requires = [ExtXcvhwlp] in {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cc/mock.sh");
 
 /// The first load stalls its reader, and the `li` can go between them.
-const SLOW: &str = "f:\n\tlw a0, 0(a0)\n\taddi a0, a0, 1\n\tli a1, 5\n\tret\n";
+const SLOW: &str = "# tdopt: abi\nf:\n\tlw a0, 0(a0)\n\taddi a0, a0, 1\n\tli a1, 5\n\tret\n";
 const FAST: &str = "\tlw a0, 0(a0)\n\tli a1, 5\n";
 
 struct Project {
@@ -74,7 +74,7 @@ fn a_source_is_compiled_optimized_and_assembled() {
     let run = project.cc("-O1", "-O2 -MD -Wall -Wa,-al -include b.c -c a.c -o out.o");
     assert_eq!((run.status, run.said.as_str()), (0, ""));
     let expected = [
-        "-O2 -MD -Wall -Wa,-al -include b.c -S a.c -dP -o out.o",
+        "-O2 -MD -Wall -Wa,-al -include b.c -S a.c -o out.o -dp -fdump-tree-optimized=stdout -fdump-rtl-final=stdout",
         "-O2 -Wa,-al -include b.c -c -x assembler - -o out.o",
     ];
     assert_eq!(run.commands, expected);
@@ -195,6 +195,7 @@ fn the_target_follows_the_compilers_options() {
 fn what_is_left_alone_or_gets_less_is_explained() {
     let mut project = Project::new();
     project.write("loop", "@loop");
+    project.write("plain.s", SLOW.split_once('\n').unwrap().1);
     project.write("lost.S", &format!("// tdopt: off\n{SLOW}"));
     project.write("wrong.s", &format!("\n# tdopt: reserve r99\n{SLOW}"));
     let mut text = String::new();
@@ -220,6 +221,11 @@ fn what_is_left_alone_or_gets_less_is_explained() {
         "a.c -ffixed-99",
         "a.c -mtune=rocket",
         "a.c -mbig-endian",
+        "a.c -fpromise-of-tomorrow",
+        "a.c -O0",
+        "a.c -Og",
+        "a.c -fstack-clash-protection",
+        "plain.s",
         "lost.S",
         "wrong.s",
         "@loop",
@@ -249,7 +255,7 @@ fn line_markers_follow_the_instructions_of_a_hand_written_file() {
     let project = Project::new();
     project.cc("-O1", "-g -c k.s");
     let object = project.read("k.o");
-    let moved = "# 4 \"k.s\"\n\tli a1, 5\n# 3 \"k.s\"\n\taddi";
+    let moved = "# 5 \"k.s\"\n\tli a1, 5\n# 4 \"k.s\"\n\taddi";
     assert!(object.contains(moved), "{object}");
 }
 
@@ -258,14 +264,14 @@ fn macros_are_expanded_on_request_and_keep_their_lines() {
     let project = Project::new();
     std::fs::create_dir(project.folder.path().join("inc")).unwrap();
     project.write("inc/m.inc", &format!(".macro body\n{SLOW}.endm\n"));
-    project.write("k.s", ".include \"m.inc\"\nbody\n");
+    project.write("k.s", "# tdopt: abi\n.include \"m.inc\"\nbody\n");
     project.cc("-O1", "-Iinc -c k.s");
     assert!(project.read("k.o").ends_with("\nbody\n"));
     project.cc("-O1 --expand-macros", "-Iinc -c k.s");
     assert!(project.is_optimized("k.o"), "{}", project.read("k.o"));
     project.cc("-O1 --expand-macros", "-g -Iinc -c k.s");
     assert!(
-        project.read("k.o").contains("# 5 \"m.inc\"\n\tli a1, 5"),
+        project.read("k.o").contains("# 6 \"m.inc\"\n\tli a1, 5"),
         "{}",
         project.read("k.o")
     );

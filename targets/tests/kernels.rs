@@ -212,14 +212,12 @@ fn only_an_access_that_gcc_describes_as_plain_is_free() {
 }
 
 #[test]
-fn a_local_that_gcc_marks_as_volatile_is_not_private() {
-    let is_kept = |mark: &str| {
-        let load = format!(
-            "#(insn 5 4 6 (set (reg:SI 5 t0) ({mark}:SI (reg:SI 2 sp))))\n\tlw t0, 12(sp)\n"
+fn only_a_local_that_the_compiler_calls_plain_is_private() {
+    let is_kept = |fact: &str| {
+        let body = format!(
+            "\taddi sp, sp, -16\n\tsw a0, 12(sp){fact}\n\tlw a0, 12(sp){fact}\n\taddi sp, sp, 16\n"
         );
-        let body =
-            format!("\taddi sp, sp, -16\n\tsw a0, 12(sp)\n{load}\tli t0, 0\n\taddi sp, sp, 16\n");
-        optimized("", &(function("f", &body) + "\t.ident \"GCC\"\n")).contains("\tlw")
+        optimized("", &(function("f", &body) + "\t.ident \"GCC: 12\"\n")).contains("\tlw")
     };
-    assert!(is_kept("mem/v/c") && !is_kept("mem/c"));
+    assert!(is_kept("") && is_kept(" # tdopt-fact: volatile") && !is_kept(" # tdopt-fact: local"));
 }

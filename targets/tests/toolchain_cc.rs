@@ -68,10 +68,23 @@ fn a_driver_keeps_every_access_in_order() {
                     assert_eq!(trace(&launcher), expected, "{launcher} {compiler}");
                 }
             }
-            // The driver does tempt the optimizer, and the trace shows it. What gcc marks as volatile
-            // holds even against a false assumption.
-            let tempted = trace("tdopt cc --assume no-volatile --");
-            assert_eq!(tempted == expected, compiler == &gcc, "{compiler}");
+            // What the compiler marks as volatile holds even against a false assumption.
+            assert_eq!(trace("tdopt cc --assume no-volatile --"), expected);
+            // Without the facts the driver does tempt the optimizer, and the trace shows it.
+            let core = if machine == "riscv64" {
+                "sifive-u74"
+            } else {
+                "cortex-a55"
+            };
+            run(format!("{compiler} -O2 -march={architecture} -S driver.c"));
+            run(format!(
+                "tdopt opt --target {core} --assume no-volatile driver.s -o driver.s"
+            ));
+            run(format!(
+                "{compiler} -march={architecture} -Wno-unused-command-line-argument -c driver.s"
+            ));
+            run(format!("{gcc} -static driver.o device.o -o driver"));
+            assert_ne!(run(format!("qemu-{machine} driver")), expected);
         }
     }
 }
@@ -82,17 +95,14 @@ int kernel(int *), plain(int *);
 int main(void) { int x = VALUE; printf("%d %d\n", kernel(&x), plain(&x)); }
 "#;
 
-const KERNEL: &str =
-    "\t.text\n\t.globl kernel\nkernel:\n\tlw a0, 0(a0)\n\taddi a0, a0, VALUE\n\tli a1, 5\n\tret\n";
+const KERNEL: &str = "# tdopt: abi\n\t.globl kernel\nkernel:\n\tlw a0, 0(a0)\n\taddi a0, a0, VALUE\n\tli a1, 5\n\tret\n";
 
-/// The name of each file in `out`, with the text of those that list dependencies or stack use.
+/// The name of each file in `out`, with the text of those that list dependencies.
 fn products(folder: &Path) -> Vec<(String, String)> {
     let mut found = Vec::new();
     for entry in std::fs::read_dir(folder.join("out")).unwrap() {
         let path = entry.unwrap().path();
-        let is_text = path
-            .extension()
-            .is_some_and(|ending| ending == "d" || ending == "su");
+        let is_text = path.extension().is_some_and(|ending| ending == "d");
         let text = is_text.then(|| std::fs::read_to_string(&path).unwrap());
         found.push((path.display().to_string(), text.unwrap_or_default()));
         std::fs::remove_file(path).unwrap();
@@ -122,9 +132,9 @@ fn the_compilers_other_files_and_debug_names_stay() {
             "-S main.c -MMD -o out/m.s",
             "plain.s kernel.S main.c -MMD -Werror -lm -o out/app",
         ] {
-            run(format!("{compiler} {arguments}"));
+            run(format!("{compiler} -O2 {arguments}"));
             let expected = products(folder.path());
-            run(format!("tdopt cc -- {compiler} {arguments}"));
+            run(format!("tdopt cc -- {compiler} -O2 {arguments}"));
             assert_eq!(products(folder.path()), expected, "{compiler} {arguments}");
         }
         run(format!(
@@ -178,7 +188,7 @@ int main(int count, char **) { try { return half(count); } catch (int x) { print
 #[test]
 #[ignore = "needs cross gcc and clang-22"]
 fn a_hand_written_file_has_the_compilers_extensions_and_not_the_cores() {
-    let folder = project(&[("k.s", "k:\n\taddi a0, a0, 1\n\tret\n")]);
+    let folder = project(&[("k.s", "# tdopt: abi\nk:\n\taddi a0, a0, 1\n\tret\n")]);
     for compiler in compilers("riscv64") {
         for (architecture, bytes) in [("rv64gc", 4), ("rv64g", 8)] {
             let done = Command::new(TDOPT)
@@ -190,6 +200,90 @@ fn a_hand_written_file_has_the_compilers_extensions_and_not_the_cores() {
                 .unwrap();
             let report: serde_json::Value = serde_json::from_slice(&done.stderr).unwrap();
             assert_eq!(report["bytes"]["after"], bytes, "{compiler} {architecture}");
+        }
+    }
+}
+
+const WITH_FACTS: &str = "int rare(int);
+int f(int *p, short *q, volatile int *device) {
+    *q = 1;
+    if (__builtin_expect(*device, 0)) return rare(*p) + 1;
+    return *p;
+}
+";
+
+#[test]
+#[ignore = "needs cross gcc, clang-22 and ccache"]
+fn facts_come_at_every_level_and_from_a_cache() {
+    let folder = project(&[("f.c", WITH_FACTS)]);
+    let cache = format!("env CCACHE_DIR={}", folder.path().join("cache").display());
+    for compiler in MACHINES.iter().flat_map(|machine| compilers(machine.0)) {
+        for level in ["-O1", "-O2", "-O3", "-Os"] {
+            let compile = |launcher: &str| {
+                run(
+                    folder.path(),
+                    &format!("{cache} {TDOPT} cc -- {launcher} {compiler} {level} -S f.c -o f.s"),
+                );
+                std::fs::read_to_string(folder.path().join("f.s")).unwrap()
+            };
+            let text = compile("");
+            for fact in [
+                "function results=",
+                ": volatile",
+                ": plain",
+                ": arguments=",
+                ": taken=",
+            ] {
+                assert!(
+                    text.contains(fact),
+                    "{compiler} {level}: no `{fact}` in\n{text}"
+                );
+            }
+            assert_eq!([compile("ccache"), compile("ccache")], [text.clone(), text]);
+        }
+    }
+    let counters = run(folder.path(), &format!("{cache} ccache --print-stats"));
+    assert!(!counters.contains("direct_cache_hit\t0"), "{counters}");
+}
+
+#[test]
+#[ignore = "needs cross gcc, clang-22 and llvm-22"]
+fn only_a_changed_function_loses_the_locations_of_its_variables() {
+    let body = "(int *p, int n) { static int calls; int s = calls++; while (n--) s = s * 3 + *p++ * 9; return s; }\n";
+    let folder = project(&[(
+        "f.c",
+        &format!("int changed{body}int kept{body}").replacen("* 9", "* 7", 1),
+    )]);
+    for compiler in MACHINES.iter().flat_map(|machine| compilers(machine.0)) {
+        for version in [
+            "-gdwarf-3",
+            "-gdwarf-4",
+            "-gdwarf-5",
+            "-g -gdwarf64 -ffunction-sections",
+        ] {
+            run(
+                folder.path(),
+                &format!("tdopt cc -O3 --functions changed -- {compiler} -O2 {version} -c f.c"),
+            );
+            let entries = |name| {
+                run(
+                    folder.path(),
+                    &format!("llvm-dwarfdump-22 -c --name={name} f.o"),
+                )
+            };
+            let (changed, kept) = (entries("changed"), entries("kept"));
+            let variables = changed.split_once("DW_TAG_formal_parameter").unwrap().1;
+            assert!(
+                !variables.contains("reg") && changed.contains("DW_OP_addr"),
+                "{compiler} {version}: {changed}"
+            );
+            assert!(
+                kept.split_once("DW_TAG_formal_parameter")
+                    .unwrap()
+                    .1
+                    .contains("DW_OP_reg"),
+                "{compiler} {version}: {kept}"
+            );
         }
     }
 }

@@ -49,13 +49,16 @@ fn a_difference_comes_with_its_lines_and_inputs() {
 #[test]
 fn a_test_is_not_a_proof() {
     let looping = "li t0, 0; andi t1, a2, 3; 1: addi t0, t0, 1; bgeu t1, t0, 1b; slli a0, a2, 1";
-    let (status, text) = verify(looping, &[]);
+    let (status, text) = verify(looping, &["--assume=abi"]);
     assert_eq!(status, Some(0));
     assert!(
         text.starts_with("f: tested, reaching 1 of 1 blocks"),
         "{text}"
     );
-    assert_eq!(verify(looping, &["--require-proof"]).0, Some(3));
+    assert_eq!(
+        verify(looping, &["--assume=abi", "--require-proof"]).0,
+        Some(3)
+    );
 }
 
 #[test]

@@ -5,7 +5,9 @@ pub mod programs;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use tdopt::{Level, Machine};
+use tdopt::{Level, Machine, Options};
+use tdopt_runtime::asm::Assumptions;
+use tdopt_runtime::check;
 use tdopt_runtime::machine::Target;
 
 /// The levels that change code.
@@ -20,6 +22,25 @@ pub fn machine(name: &str) -> &'static Machine {
 
 pub fn target(name: &str) -> Target {
     Target::new(machine(name))
+}
+
+/// The default options, for hand-written code that keeps to the calling convention.
+pub fn conventional() -> Options {
+    let mut options = Options::default();
+    options.assume_abi = true;
+    options
+}
+
+/// The checker's terms for code that was optimized with `options`.
+pub fn terms(options: &Options) -> check::Options {
+    check::Options {
+        assumptions: Assumptions {
+            abi: options.assume_abi,
+            no_volatile: options.assume_no_volatile,
+            ..Assumptions::default()
+        },
+        ..check::Options::default()
+    }
 }
 
 /// A path under `tests/`.

@@ -1,10 +1,10 @@
 //! Shapes of compiler output for AArch64 that the engine must get through.
 
-use tdopt_runtime::{Level, Optimized, Options, Treatment, optimize};
+use tdopt_runtime::{Level, Optimized, Treatment, optimize};
 
 fn optimized(body: &str) -> Optimized {
     let text = format!(".file 1 \"a.c\"\n.globl f\n.type f, %function\nf:\n{body}.size f, .-f\n");
-    let mut options = Options::default();
+    let mut options = tdopt_tests::conventional();
     (options.level, options.assume_no_volatile) = (Level::O1, true);
     optimize(&tdopt::cortex_a55::MACHINE, text.as_bytes(), &options).unwrap()
 }

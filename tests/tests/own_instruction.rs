@@ -3,7 +3,7 @@
 use tdopt_machine_desc::{tablegen, validate};
 use tdopt_runtime::check::{self, Verdict, simulate};
 use tdopt_runtime::machine::Target;
-use tdopt_runtime::{Options, asm, optimize};
+use tdopt_runtime::{asm, optimize};
 use tdopt_tests::folder;
 
 fn example(file: &str) -> String {
@@ -17,7 +17,7 @@ fn a_record_is_selected_simulated_and_verified() {
         let text = example("targets/wren.td") + &record;
         let records = tablegen::load_source("wren.td", &text, &[folder("../targets")]).unwrap();
         let machine = validate::machine("wren", &records).unwrap();
-        let done = optimize(machine, program.as_bytes(), &Options::default()).unwrap();
+        let done = optimize(machine, program.as_bytes(), &tdopt_tests::conventional()).unwrap();
         let target = Target::new(machine);
         let (exit, _) = simulate::run(&target, &[("out.s", &done.text[..])], 10_000).unwrap();
         assert_eq!(exit.status, 0);
@@ -34,7 +34,12 @@ fn a_record_is_selected_simulated_and_verified() {
     assert!(text.lines().any(is_encoded), "{text}");
     let [before, after] =
         [&program, &text].map(|text| asm::read(&target, text.as_bytes()).unwrap());
-    let findings = check::compare(&target, &before, &after, &check::Options::default());
+    let findings = check::compare(
+        &target,
+        &before,
+        &after,
+        &tdopt_tests::terms(&tdopt_tests::conventional()),
+    );
     assert!(!findings.is_empty());
     for finding in findings {
         assert!(
@@ -61,7 +66,7 @@ scale:
 \tslli\ta0, a0, 1
 \tret
 ";
-    let mut options = Options::default();
+    let mut options = tdopt_tests::conventional();
     options.verify = true;
     let done = optimize(machine, program.as_bytes(), &options).unwrap();
     let text = String::from_utf8(done.text).unwrap();
@@ -73,4 +78,37 @@ scale:
     assert!(place("\t.option arch, +zba\n") < place("\tsh2add\t"));
     assert!(place("\t.insn\t") < place("# czero.eqz"));
     assert_eq!(text.matches(".option").count(), 1, "{text}");
+}
+
+#[test]
+fn a_register_that_the_convention_does_not_mention_is_live_at_a_return() {
+    let accumulator = r#"
+        def ACC : Register<"acc", 32>;
+        def MAC : Instruction {
+          let Syntax = "wren.mac $rs1, $rs2";
+          let Ins = (ins GPR:$rs1, GPR:$rs2);
+          let Uses = [ACC];
+          let Defs = [ACC];
+          let Semantics = [(set ACC, (add ACC, (mul $rs1, $rs2)))];
+          let Sched = [WriteALU];
+        }"#;
+    let text = example("targets/wren.td") + accumulator;
+    let records = tablegen::load_source("wren.td", &text, &[folder("../targets")]).unwrap();
+    let machine = validate::machine("wren", &records).unwrap();
+    let program = ".globl f\nf:\nwren.mac a0, a1\nwren.mac a2, a3\nret\n";
+    let mut options = tdopt_tests::conventional();
+    options.verify = false;
+    let done = optimize(machine, program.as_bytes(), &options).unwrap();
+    assert_eq!(
+        String::from_utf8(done.text)
+            .unwrap()
+            .matches("wren.mac")
+            .count(),
+        2
+    );
+    let target = Target::new(machine);
+    let [before, after] =
+        [program, ".globl f\nf:\nret\n"].map(|text| asm::read(&target, text.as_bytes()).unwrap());
+    let findings = check::compare(&target, &before, &after, &tdopt_tests::terms(&options));
+    assert!(matches!(findings[0].verdict, Verdict::Differs(_)));
 }

@@ -39,6 +39,7 @@ fn settings(target: &Target, seed: u64) -> Vec<Options> {
         options.level = dice.pick(if levels.is_empty() { &LEVELS } else { levels });
         options.passes = passes.map(|names| names.into_iter().map(str::to_owned).collect());
         options.assume_no_volatile = dice.one_in(2);
+        options.assume_abi = !dice.one_in(4);
         options.hardware_loops = !dice.one_in(4) && !target.isa.hardware_loops.is_empty();
         options.verify = index == verified;
         options
@@ -54,7 +55,8 @@ fn flags(options: &Options) -> String {
     let switches = [
         (options.assume_no_volatile, " --assume no-volatile"),
         (options.hardware_loops, " --hardware-loops"),
-        (options.verify, " --verify"),
+        (options.assume_abi, " --assume abi"),
+        (!options.verify, " --no-verify"),
     ];
     flags.extend(switches.iter().filter(|each| each.0).map(|each| each.1));
     flags

@@ -2,7 +2,7 @@
 
 use tdopt_runtime::check::simulate::run;
 use tdopt_runtime::machine::Target;
-use tdopt_runtime::{Options, optimize};
+use tdopt_runtime::optimize;
 use tdopt_tests::programs::{MAX_STEPS, Program, case_count, generate};
 
 #[test]
@@ -80,9 +80,9 @@ fn most_functions_are_understood_whole() {
         let (target, mut reasons) = (Target::new(machine), Vec::new());
         for seed in 0..case_count() {
             let text = generate(&target, seed).subject.text();
-            let report = optimize(machine, text.as_bytes(), &Options::default())
-                .unwrap()
-                .report;
+            let mut options = tdopt_tests::conventional();
+            (options.assume_no_volatile, options.verify) = (true, false);
+            let report = optimize(machine, text.as_bytes(), &options).unwrap().report;
             reasons.extend(report.functions.iter().map(|function| function.reason));
         }
         let others: Vec<_> = reasons.iter().flatten().collect();

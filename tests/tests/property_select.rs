@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use tdopt_runtime::check::simulate::run;
-use tdopt_runtime::{Level, Options, optimize};
+use tdopt_runtime::{Level, optimize};
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::case_count;
 use tdopt_tests::{machine, target};
@@ -388,7 +388,7 @@ fn check(core: &str, extensions: &str, expected: &str) {
         }
         (0..FUNCTIONS).for_each(|name| writer.function(name));
         let (driver, before) = (writer.driver(), writer.text);
-        let mut options = Options::default();
+        let mut options = tdopt_tests::conventional();
         options.level = [Level::O2, Level::O2, Level::O2, Level::Os][seed as usize % 4];
         options.passes = Some(vec!["if-convert".to_owned(), "select".to_owned()]);
         options.assume_no_volatile = true;

@@ -2,7 +2,7 @@
 //! `CASE.snap` beside it. The verifier must find no difference, there or at any level.
 //!
 //! A comment such as `test: O3, verbose, json, no-volatile, passes schedule` sets a case's options.
-//! The level is -O1 unless it says otherwise.
+//! The level is -O1 and the calling convention is assumed, unless it says otherwise, as by `no abi`.
 
 use std::path::Path;
 use tdopt::{Level, Machine, Options, optimize};
@@ -20,7 +20,7 @@ struct Case {
 fn read_case(path: &Path) -> Case {
     let text = std::fs::read_to_string(path).unwrap();
     let (mut options, mut is_json) = (Options::default(), false);
-    options.level = Level::O1;
+    (options.level, options.assume_abi) = (Level::O1, true);
     let settings = text.lines().filter_map(|line| line.split_once(" test: "));
     for setting in settings.flat_map(|(_, list)| list.split(", ")) {
         match (setting, setting.strip_prefix("passes ")) {
@@ -31,6 +31,7 @@ fn read_case(path: &Path) -> Case {
             ("verbose", _) => options.is_verbose = true,
             ("no-volatile", _) => options.assume_no_volatile = true,
             ("hardware-loops", _) => options.hardware_loops = true,
+            ("no abi", _) => options.assume_abi = false,
             ("json", _) => is_json = true,
             _ => panic!("{}: what is `{setting}`?", path.display()),
         }
@@ -100,10 +101,7 @@ fn every_target_has_cases_and_no_level_changes_what_they_do() {
                 continue;
             }
             let before = asm::read(&target, text.as_bytes()).unwrap();
-            let terms = check::Options {
-                assume_no_volatile: options.assume_no_volatile,
-                ..check::Options::default()
-            };
+            let terms = tdopt_tests::terms(&options);
             let levels = LEVELS.map(|level| {
                 let mut whole = options.clone();
                 (whole.level, whole.passes) = (level, None);
@@ -111,7 +109,9 @@ fn every_target_has_cases_and_no_level_changes_what_they_do() {
             });
             for options in levels.into_iter().chain([options]) {
                 let level = options.level;
-                let done = optimize(machine, text.as_bytes(), &options).unwrap();
+                let mut unchecked = options;
+                unchecked.verify = false;
+                let done = optimize(machine, text.as_bytes(), &unchecked).unwrap();
                 let after = asm::read_output(&target, &done.text).unwrap();
                 for finding in check::compare(&target, &before, &after, &terms) {
                     if let verdict @ check::Verdict::Differs(_) = finding.verdict {

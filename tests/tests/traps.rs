@@ -14,16 +14,20 @@ fn the_trap_cases_pass_once_optimized() {
         let name = entry.unwrap().file_name();
         let text = std::fs::read(folder("cases").join(&name)).unwrap();
         // The few that need a real system run under qemu, among the toolchain tests.
-        if status(&text).is_err() {
+        if status(&text) != Ok(0) {
             continue;
         }
         for core in ["rv32im", "cv32e40p-xpulp", "vexriscv", "sifive-e76"] {
-            for (level, no_volatile) in LEVELS
+            for (level, assumed) in LEVELS
                 .iter()
-                .flat_map(|&each| [(each, false), (each, true)])
+                .flat_map(|&each| [(each, 0), (each, 1), (each, 2)])
             {
                 let mut options = Options::default();
-                (options.level, options.assume_no_volatile) = (level, no_volatile);
+                (
+                    options.level,
+                    options.assume_abi,
+                    options.assume_no_volatile,
+                ) = (level, assumed > 0, assumed > 1);
                 let done = optimize(machine(core), &text, &options).unwrap();
                 assert_eq!(
                     status(&done.text),

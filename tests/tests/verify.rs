@@ -11,9 +11,13 @@ const VERDICTS: [&str; 4] = ["proved", "tested", "undecided", "differs"];
 fn findings(target: &Target, texts: [&str; 2], assumption: &str) -> Vec<Finding> {
     let [before, after] = texts.map(|text| asm::read(target, text.as_bytes()).unwrap());
     let options = Options {
-        assume_no_volatile: assumption == "no-volatile",
-        assume_no_barriers: assumption == "no-barriers",
-        functions: None,
+        assumptions: asm::Assumptions {
+            abi: assumption != "exact",
+            no_volatile: assumption == "no-volatile",
+            no_barriers: assumption == "no-barriers",
+            ..Default::default()
+        },
+        ..Options::default()
     };
     compare(target, &before, &after, &options)
 }
@@ -66,7 +70,7 @@ fn every_trap_case_differs_from_its_wrong_version_and_equals_itself() {
         let path = entry.unwrap().path();
         let right = read_to_string(folder("cases").join(path.file_name().unwrap())).unwrap();
         let wrong = read_to_string(&path).unwrap();
-        for assumption in ["", "no-volatile"] {
+        for assumption in ["exact", "", "no-volatile"] {
             assert_eq!(
                 worst(&findings(&target, [&right, &wrong], assumption)),
                 "differs",

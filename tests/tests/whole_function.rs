@@ -39,7 +39,7 @@ fn optimized(
     inputs: &[i64],
     set: impl Fn(&mut Options),
 ) -> (Optimized, f64) {
-    let mut options = Options::default();
+    let mut options = tdopt_tests::conventional();
     set(&mut options);
     let done = optimize(machine(core), text.as_bytes(), &options).unwrap();
     assert!(done.warnings.is_empty(), "{:?}", done.warnings);
@@ -180,7 +180,9 @@ fn spilling(count: usize) -> String {
     for place in 0..count {
         writeln!(body, "lw a1,{}(sp)\nmul a0,a0,a1\nadd a0,a0,a1", 4 * place).unwrap();
     }
-    function(&format!("{body}addi sp,sp,{bytes}\nret"))
+    function(&format!(
+        "# tdopt: no-volatile\n{body}addi sp,sp,{bytes}\nret"
+    ))
 }
 
 #[test]

@@ -8,7 +8,9 @@ use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lb
 use rustc_hash::FxHashMap;
 
 /// Bounds the memory of one query.
-const MOST_GATES: usize = 1_000_000;
+const MOST_GATES: u64 = 1_000_000;
+/// Building a gate and its clauses takes as long as its share in so many conflicts.
+const WORK_TO_BUILD: u64 = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
@@ -32,17 +34,23 @@ impl Model {
 impl Terms {
     /// Whether `bit` can be true. The search gives up after about so many conflicts.
     pub fn solve(&self, bit: Term, conflicts: u64) -> Answer {
+        self.solve_within(bit, conflicts, &mut { u64::MAX })
+    }
+
+    /// The same, but it also gives up once it has spent all of `work`. A conflict costs a unit for
+    /// each gate, since that is what it may take to propagate.
+    pub fn solve_within(&self, bit: Term, conflicts: u64, work: &mut u64) -> Answer {
         assert_eq!(self.width(bit), 1, "a query has one bit");
         let cone = self.cone(&[bit]);
         // Products and quotients make large circuits, and seldom matter: first let them be anything.
         if cone.iter().any(|&term| self.is_costly(term)) {
-            match self.search(&cone, conflicts / 2, true) {
+            match self.search(&cone, conflicts / 2, work, true) {
                 Answer::Model(model) if self.eval(bit, |variable| model.value(variable)) == 0 => {}
                 Answer::GaveUp => {}
                 answer => return answer,
             }
         }
-        self.search(&cone, conflicts, false)
+        self.search(&cone, conflicts, work, false)
     }
 
     pub(crate) fn is_costly(&self, term: Term) -> bool {
@@ -62,7 +70,7 @@ impl Terms {
     }
 
     /// The query is the last term of the cone.
-    fn search(&self, cone: &[Term], conflicts: u64, frees_costly: bool) -> Answer {
+    fn search(&self, cone: &[Term], conflicts: u64, work: &mut u64, frees_costly: bool) -> Answer {
         let mut circuit = Circuit::new();
         let mut words = FxHashMap::<Term, Word>::default();
         for &term in cone {
@@ -74,17 +82,23 @@ impl Terms {
                 }
                 _ => (0..width).map(|_| circuit.input()).collect(),
             };
-            if circuit.gates.len() > MOST_GATES {
+            if circuit.gates.len() as u64 > MOST_GATES.min(*work / WORK_TO_BUILD) {
+                *work = work.saturating_sub(circuit.gates.len() as u64 * WORK_TO_BUILD / 4);
                 return Answer::GaveUp;
             }
             words.insert(term, word);
         }
         let goal = words[&cone[cone.len() - 1]][0];
+        let gates = circuit.gates.len().max(1) as u64;
+        *work = work.saturating_sub(gates * WORK_TO_BUILD);
         if goal == FALSE {
             return Answer::Never;
         }
+        let conflicts = conflicts.min(*work / gates);
         let mut formula = Formula::new(&circuit, goal, conflicts);
-        match formula.solver.solve_limited(&[]) {
+        let outcome = formula.solver.solve_limited(&[]);
+        *work -= gates * (conflicts - formula.solver.cb().0);
+        match outcome {
             outcome if outcome == lbool::FALSE => Answer::Never,
             outcome if outcome == lbool::TRUE => {
                 let variables = cone

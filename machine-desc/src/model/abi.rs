@@ -27,13 +27,21 @@ pub struct CallingConvention {
     pub reserved: RegSet,
     pub veneer_clobbers: RegSet,
     pub exception_values: RegSet,
+    pub guarded_jumps: RegSet,
     pub stack_pointer: Reg,
     pub frame_pointer: Option<Reg>,
     pub return_address: Reg,
     pub stack_alignment: u32,
     pub opaque_callees: &'static [&'static str],
-    /// Names that `-mabi` takes, with the registers that are then not preserved after all.
-    pub variants: &'static [(&'static [&'static str], RegSet)],
+    pub variants: &'static [ConventionVariant],
+}
+
+#[derive(Debug, Serialize)]
+pub struct ConventionVariant {
+    /// What `-mabi` calls it.
+    pub names: &'static [&'static str],
+    pub unpreserved: RegSet,
+    pub stack_alignment: Option<u32>,
 }
 
 #[derive(Debug, Serialize)]

@@ -114,3 +114,10 @@ pub struct FrozenSequence {
     pub first: &'static [Opcode],
     pub last: &'static [Opcode],
 }
+
+#[derive(Debug, Serialize)]
+pub struct Erratum {
+    pub switches: &'static [&'static str],
+    /// May not directly follow a load or a store.
+    pub second: &'static [Opcode],
+}

@@ -54,6 +54,8 @@ pub struct Isa {
     pub is_big_endian: bool,
     pub instruction_size: u8,
     pub triples: &'static [&'static str],
+    pub harmless_options: &'static [&'static str],
+    pub harmless_features: &'static [&'static str],
     /// Whole registers only, at most 128. [`Reg`] indexes this.
     pub registers: &'static [Register],
     /// At most 64. [`ClassId`] indexes this.
@@ -74,6 +76,7 @@ pub struct Isa {
     pub match_states: &'static [MatchState],
     pub tiles: &'static [Tile],
     pub frozen_sequences: &'static [FrozenSequence],
+    pub errata: &'static [Erratum],
     pub hardware_loops: &'static [HardwareLoop],
     pub syntax: AssemblerSyntax,
     pub banks: &'static [RegisterBank],

@@ -11,6 +11,7 @@ pub struct Register {
     pub width: u16,
     pub constant: Option<u64>,
     pub dwarf_number: Option<u16>,
+    pub is_temporary: bool,
 }
 
 #[derive(Debug, Serialize)]

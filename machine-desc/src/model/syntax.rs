@@ -46,6 +46,8 @@ pub struct AssemblerSyntax {
     pub immediate_prefix: &'static str,
     pub architecture_prefixes: &'static [&'static str],
     pub linker_symbols: &'static [&'static str],
+    pub own_mnemonics: &'static [&'static str],
+    pub loop_mnemonics: &'static [&'static str],
     /// In the description's order; the reader takes the first that fits.
     pub directives: &'static [(&'static str, DirectiveKind)],
 }
@@ -54,8 +56,9 @@ pub struct AssemblerSyntax {
 pub enum DirectiveKind {
     Harmless,
     Mode,
-    PositionDependent,
     Architecture,
+    StackAlignment,
+    OwnConvention,
     PushOptions,
     PopOptions,
     OpaqueCall,

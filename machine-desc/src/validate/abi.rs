@@ -78,6 +78,7 @@ impl Reader<'_> {
             reserved: set("Reserved")?,
             veneer_clobbers: set("VeneerClobbers")?,
             exception_values: set("ExceptionValues")?,
+            guarded_jumps: set("GuardedJumps")?,
             stack_pointer: self.reg(def.get("StackPointer"))?,
             frame_pointer: def.get("FramePointer").optional(|item| self.reg(item))?,
             return_address: self.reg(def.get("ReturnAddress"))?,
@@ -85,8 +86,12 @@ impl Reader<'_> {
             opaque_callees: def.get("OpaqueCallees").each(Item::text)?,
             variants: def.get("Variants").each(|item| {
                 let variant = item.def()?;
-                let names = variant.get("Names").each(Item::text)?;
-                Ok((names, self.reg_set(variant.get("Unpreserved"))?))
+                let alignment = variant.get("StackAlignment");
+                Ok(ConventionVariant {
+                    names: variant.get("Names").each(Item::text)?,
+                    unpreserved: self.reg_set(variant.get("Unpreserved"))?,
+                    stack_alignment: alignment.optional(|item| item.within(1..=4096))?,
+                })
             })?,
         })
     }

@@ -336,6 +336,13 @@ impl<'a> Reader<'a> {
         })
     }
 
+    pub(super) fn erratum(&self, def: Def) -> Checked<Erratum> {
+        Ok(Erratum {
+            switches: def.get("Switches").each(Item::text)?,
+            second: def.get("Second").each(|item| self.opcode(item))?,
+        })
+    }
+
     pub(super) fn frozen_sequence(&self, def: Def) -> Checked<FrozenSequence> {
         let opcodes = |field| def.get(field).each(|item| self.opcode(item));
         Ok(FrozenSequence {

@@ -179,6 +179,7 @@ impl<'a> Reader<'a> {
         let recipes = mistakes.each(all("ConstantRecipe"), |def| self.recipe(def));
         let frozen_sequences =
             mistakes.each(all("FrozenSequence"), |def| self.frozen_sequence(def));
+        let errata = mistakes.each(all("Erratum"), |def| self.erratum(def));
         let hardware_loops = mistakes.each(all("HardwareLoop"), |def| self.hardware_loop(def));
         let banks = mistakes.each(all("RegisterBank"), |def| self.bank(def));
         let system_call = mistakes
@@ -196,6 +197,8 @@ impl<'a> Reader<'a> {
                 is_big_endian: set.get("IsBigEndian").flag()?,
                 instruction_size: self.instruction_size,
                 triples: set.get("Triples").each(Item::text)?,
+                harmless_options: set.get("HarmlessOptions").each(Item::text)?,
+                harmless_features: set.get("HarmlessFeatures").each(Item::text)?,
                 mnemonics: self.mnemonics(&aliases),
                 syntax: self.assembler_syntax(set)?,
                 convention: self.convention(only(self.records, "CallingConvention")?)?,
@@ -225,6 +228,7 @@ impl<'a> Reader<'a> {
                 match_states: &[],
                 tiles: &[],
                 frozen_sequences: frozen_sequences.leak(),
+                errata: errata.leak(),
                 hardware_loops: hardware_loops.leak(),
                 banks: banks.leak(),
             })

@@ -70,6 +70,7 @@ impl Reader<'_> {
                     width,
                     constant,
                     dwarf_number,
+                    is_temporary: def.get("IsTemporary").flag()?,
                 });
                 Reg(self.registers.len() as u8 - 1)
             }

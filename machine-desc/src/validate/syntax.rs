@@ -200,7 +200,8 @@ impl<'a> Reader<'a> {
             Some(match &**class {
                 "HarmlessDirective" => Ok(DirectiveKind::Harmless),
                 "ModeDirective" => Ok(DirectiveKind::Mode),
-                "PositionDependentDirective" => Ok(DirectiveKind::PositionDependent),
+                "StackAlignmentDirective" => Ok(DirectiveKind::StackAlignment),
+                "OwnConventionDirective" => Ok(DirectiveKind::OwnConvention),
                 "ArchitectureDirective" => Ok(DirectiveKind::Architecture),
                 "PushOptionsDirective" => Ok(DirectiveKind::PushOptions),
                 "PopOptionsDirective" => Ok(DirectiveKind::PopOptions),
@@ -249,6 +250,8 @@ impl<'a> Reader<'a> {
             immediate_prefix: set.get("ImmediatePrefix").text()?,
             architecture_prefixes: set.get("ArchitecturePrefixes").each(Item::text)?,
             linker_symbols: set.get("LinkerSymbols").each(Item::text)?,
+            own_mnemonics: set.get("OwnMnemonics").each(Item::text)?,
+            loop_mnemonics: set.get("LoopMnemonics").each(Item::text)?,
             directives: directives.collect::<Checked<Vec<_>>>()?.leak(),
         })
     }

@@ -4,7 +4,7 @@
 //! summaries withdraw the frame of a function that calls one which does not.
 
 use super::cfg::Cfg;
-use crate::ir::{BlockId, Flags, Function, Inst, Memory, TransferKind, Var, constant};
+use crate::ir::{BlockId, Flags, FrameRecord, Function, Inst, Memory, TransferKind, Var, constant};
 use crate::machine::{Expr, ExprKind, Op, Reg, RegSet, Target, sign_extend};
 use smallvec::SmallVec;
 
@@ -15,14 +15,20 @@ const LARGEST_OFFSET: i64 = 1 << 28;
 pub struct Frame {
     /// The lowest value of the stack pointer.
     pub bottom: i32,
-    /// Where the arguments that it passes on the stack end. Privacy analysis sets it.
-    pub arguments_end: i32,
+    /// A callee may use the bottom of the frame. Privacy analysis sets it.
+    pub passes_on_stack: bool,
     /// A frame address is stored, passed on or indexed.
     pub escapes: bool,
     /// If only calls may get at one: the statement of each, and the registers that hold one there.
     pub offered: Option<Vec<(Option<u32>, RegSet)>>,
-    /// It sets up a frame pointer.
-    pub has_frame_pointer: bool,
+    /// Present if it sets up a frame pointer.
+    pub record: Option<FrameRecord>,
+    /// The frame pointer may hold other values. The audit of the whole file sets it.
+    pub is_pointer_free: bool,
+    /// The registers that hold a frame address at some time.
+    pub addresses: RegSet,
+    /// It stores to its caller's frame.
+    pub writes_arguments: bool,
     /// It reads or writes its caller's frame, or takes an address there.
     pub uses_caller_frame: bool,
     /// The registers that hold their first value at every exit.
@@ -31,6 +37,12 @@ pub struct Frame {
     pub saves: Vec<(Reg, i32, bool)>,
     /// The state at the start of each block that can be reached.
     pub states: Vec<Option<State>>,
+}
+
+impl Frame {
+    pub fn saved(&self) -> RegSet {
+        self.saves.iter().map(|save| save.0).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -187,6 +199,7 @@ pub fn analyze(
     let mut walker = Walker {
         target,
         is_compiler_output,
+        reserved: function.reserved - RegSet::of(target.stack_pointer()),
         frame: Frame {
             restored: target.variable_registers,
             offered: is_compiler_output.then(Vec::new),
@@ -228,6 +241,7 @@ pub fn forget(function: &mut Function) {
 struct Walker<'t> {
     target: &'t Target,
     is_compiler_output: bool,
+    reserved: RegSet,
     frame: Frame,
 }
 
@@ -429,8 +443,10 @@ impl Walker<'_> {
                 }
                 if let Some((offset, flags)) = self.step(&mut state, inst) {
                     (inst.memory, inst.flags) = (Memory::Frame(offset), inst.flags | flags);
-                    self.frame.uses_caller_frame |=
-                        offset + i32::from(target.info(inst.opcode).access_bytes) > 0;
+                    let info = target.info(inst.opcode);
+                    let is_above = offset + i32::from(info.access_bytes) > 0;
+                    self.frame.uses_caller_frame |= is_above;
+                    self.frame.writes_arguments |= is_above && info.stores;
                 }
                 inst.stack_change = state.address(sp).unwrap_or(depth) - depth;
                 self.frame.bottom = self.frame.bottom.min(depth + inst.stack_change);
@@ -474,16 +490,11 @@ impl Walker<'_> {
                 .into_iter()
                 .for_each(|reg| lost.remove(reg));
             if let Some((to, from, offset)) = derived {
-                let is_record = offset == 0
-                    || self
-                        .frame
-                        .saves
-                        .iter()
-                        .any(|save| (save.0, save.1) == (to, offset));
-                self.frame.has_frame_pointer |= Some(to) == convention.frame_pointer
-                    && from == convention.stack_pointer
-                    && is_record;
-                lost |= convention.reserved & RegSet::of(to);
+                if Some(to) == convention.frame_pointer && from == convention.stack_pointer {
+                    self.frame.record = self.frame.record.or_else(|| self.record(to, offset));
+                }
+                lost |= self.reserved & RegSet::of(to);
+                self.frame.addresses.insert(to);
             }
         }
         if let Some(transfer) = &inst.transfer {
@@ -509,6 +520,20 @@ impl Walker<'_> {
         if !lost.is_empty() {
             (self.frame.escapes, self.frame.offered) = (true, None);
         }
+    }
+
+    /// A frame pointer points at its own save, or just above it and that of the return address.
+    fn record(&self, frame_pointer: Reg, pointer: i32) -> Option<FrameRecord> {
+        let place = |reg: Reg| Some(self.frame.saves.iter().find(|save| save.0 == reg)?.1);
+        let (caller, word) = (place(frame_pointer)?, self.target.word_bytes());
+        let return_address = place(self.target.isa.convention.return_address)
+            .filter(|at| at.abs_diff(caller) == word as u32);
+        let above = caller.max(return_address.unwrap_or(caller)) + word;
+        (pointer == caller || pointer == above || pointer == 0).then_some(FrameRecord {
+            pointer,
+            caller,
+            return_address,
+        })
     }
 
     /// A slot that holds a save must hold nothing else.

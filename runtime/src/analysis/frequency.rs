@@ -1,8 +1,9 @@
-//! Estimates how likely each branch is and how often each block runs, from the code's shape alone.
+//! Estimates how likely each branch is and how often each block runs, from the compiler's odds or
+//! else the code's shape.
 
 use super::cfg::Cfg;
 use super::loops::Loops;
-use crate::ir::{Block, BlockId, Function, Inst, TransferKind, constant};
+use crate::ir::{Block, BlockId, Flags, Function, Inst, TransferKind, constant};
 use crate::machine::{Statement, Target};
 
 /// How often a loop is taken to go round for each entry.
@@ -12,6 +13,9 @@ const MOST_ITERATIONS: f32 = 40.0;
 const HEAVIEST: f32 = 1e9;
 /// Keeps cold code from being free.
 const LIGHTEST: f32 = 1e-4;
+
+/// No way out of a branch is taken to be rarer.
+const RAREST: f32 = 0.001;
 
 /// Sets each block's `taken` and `weight`.
 pub fn estimate(target: &Target, function: &mut Function, cfg: &Cfg, loops: &Loops) {
@@ -24,6 +28,10 @@ pub fn estimate(target: &Target, function: &mut Function, cfg: &Cfg, loops: &Loo
         if let (Some(branch), Some(taken), Some(next)) =
             (block.branch(target), block.destination(), block.next)
         {
+            if branch.flags.has(Flags::WEIGHED) {
+                function[id].taken = block.taken.clamp(RAREST, 1.0 - RAREST);
+                continue;
+            }
             let appeal = |to: BlockId| appeal(function, loops, &doomed, &exits, id, to);
             let odds = appeal(taken) / appeal(next)
                 * condition_odds(target, block, branch)

@@ -1,7 +1,7 @@
 //! Which physical registers hold a value that may still be read.
 
 use super::lists::Lists;
-use crate::ir::{BlockId, Flags, Function};
+use crate::ir::{BlockId, Flags, Function, Inst};
 use crate::machine::{RegSet, Target};
 
 pub struct Liveness {
@@ -9,18 +9,39 @@ pub struct Liveness {
     leaving: Vec<RegSet>,
 }
 
+/// The registers that an instruction reads, and those that surely lose their value.
+pub type Effect = (RegSet, RegSet);
+
+#[inline]
+pub fn effect(target: &Target, inst: &Inst) -> Effect {
+    let (reads, writes) = (inst.own_reads(target), inst.own_writes(target));
+    match &inst.transfer {
+        Some(transfer) => (reads | (transfer.reads - writes), writes | transfer.kills),
+        None => (reads, writes),
+    }
+}
+
 impl Liveness {
     pub fn new(target: &Target, function: &Function) -> Liveness {
-        Liveness::without(target, function, Flags::default())
+        Liveness::given(target, function, |inst| effect(target, inst))
     }
 
     /// Takes saves and restores not to be there, so that only true inputs are live at the entry.
     pub fn through_saves(target: &Target, function: &Function) -> Liveness {
-        Liveness::without(target, function, Flags::SAVE | Flags::RESTORE)
+        Liveness::given(target, function, |inst| {
+            match inst.flags.has(Flags::SAVE | Flags::RESTORE) {
+                true => Effect::default(),
+                false => effect(target, inst),
+            }
+        })
     }
 
     /// Sets only grow, and a block is queued only when a successor's has, so the work ends.
-    fn without(target: &Target, function: &Function, ignored: Flags) -> Liveness {
+    pub fn given(
+        target: &Target,
+        function: &Function,
+        effect: impl Fn(&Inst) -> Effect,
+    ) -> Liveness {
         let count = function.blocks.len();
         let mut entering = vec![RegSet::EMPTY; count];
         let mut leaving = vec![function.reserved; count];
@@ -28,15 +49,11 @@ impl Liveness {
         let mut edges = Vec::with_capacity(2 * count);
         for (id, block) in function.laid_out() {
             let (mut read, mut written) = (RegSet::EMPTY, RegSet::EMPTY);
-            for inst in block.insts.iter().filter(|inst| !inst.flags.has(ignored)) {
-                read |= inst.own_reads(target) - written;
-                written |= inst.own_writes(target);
-                if let Some(transfer) = &inst.transfer {
-                    read |= transfer.reads - written;
-                    written |= transfer.kills;
-                }
+            for (reads, kills) in block.insts.iter().map(&effect) {
+                read |= reads - written;
+                written |= kills;
             }
-            if block.falls_out {
+            if block.falls_out || block.halts {
                 leaving[id.index()] = target.variable_registers;
                 read |= target.variable_registers - written;
             }

@@ -1,6 +1,8 @@
 //! Facts about functions. An analysis returns a map, which a change of the function makes stale.
 
+pub mod audit;
 pub mod cfg;
+pub mod delay;
 pub mod frame;
 pub mod frequency;
 pub mod lists;

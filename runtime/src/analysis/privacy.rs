@@ -1,16 +1,23 @@
-//! Decides which frame accesses no other code can see, and finds the loops that only pass time.
+//! Decides which frame slots no other code can see, and audits the stores to the rest.
 
 use super::cfg::Cfg;
 use super::frame::Frame;
-use super::liveness::Liveness;
-use super::loops::Loops;
-use crate::ir::{Flags, Function, Inst, Memory, constant};
+use crate::asm::{Author, Source};
+use crate::ir::{BlockId, Flags, Function, Inst, Memory, Var, constant};
 use crate::machine::{RegSet, Target};
-use rustc_hash::FxHashSet;
+use fixedbitset::FixedBitSet;
 use std::ops::Range;
 
-/// How many words above the stack pointer are followed one by one as possible arguments.
-const ARGUMENT_WORDS: i32 = 128;
+/// No compiler probes a smaller frame.
+const SMALLEST_PROBED_FRAME: i32 = 1024;
+
+/// A new spill would be a copy that the wipe misses, and so would a register that a callee saves.
+fn keep_wipe(function: &mut Function) {
+    function
+        .restriction
+        .get_or_insert("it may wipe a secret from its frame");
+    function.is_exact = true;
+}
 
 pub fn frame_bytes(target: &Target, inst: &Inst) -> Option<Range<i32>> {
     match inst.memory {
@@ -21,267 +28,258 @@ pub fn frame_bytes(target: &Target, inst: &Inst) -> Option<Range<i32>> {
     }
 }
 
-/// Turns accesses from `Frame` to `Private`. Returns the end of the outgoing arguments.
-pub fn mark_private(target: &Target, function: &mut Function, cfg: &Cfg, frame: &Frame) -> i32 {
-    let arguments_end = outgoing_arguments(target, function, cfg, frame);
-    let is_restored = |offset: i32| frame.saves.iter().any(|save| save.1 == offset && save.2);
-    let is_private = |inst: &Inst, bytes: &Range<i32>| {
-        let is_save = inst.flags.has(Flags::SAVE | Flags::RESTORE) && is_restored(bytes.start);
-        let is_local = bytes.start >= arguments_end
-            && !frame.escapes
-            && !inst.flags.has(Flags::VOLATILE)
-            && !target.isa[inst.opcode].has_side_effects;
-        bytes.end <= 0
-            && bytes.start >= frame.bottom
-            && (is_save || is_local || inst.flags.has(Flags::SPILL))
-    };
-    let mut seen = FxHashSet::default();
-    for inst in function.insts() {
-        seen.extend(
-            frame_bytes(target, inst)
-                .filter(|bytes| !is_private(inst, bytes))
-                .into_iter()
-                .flatten(),
-        );
-    }
-    // A pair of which one half is seen makes the other half seen too.
-    let mut count = 0;
-    while count != seen.len() {
-        count = seen.len();
-        for bytes in function
-            .insts()
-            .filter_map(|inst| frame_bytes(target, inst))
-            .filter(|bytes| bytes.len() > 1)
-        {
-            if bytes.clone().any(|byte| seen.contains(&byte)) {
-                seen.extend(bytes);
-            }
-        }
-    }
-    for inst in function.insts_mut() {
-        if let Some(bytes) = frame_bytes(target, inst).filter(|bytes| !seen.contains(&bytes.start))
-        {
-            inst.memory = Memory::Private(bytes.start);
-        }
-    }
-    arguments_end
+/// The frame, cut wherever an access starts or ends.
+struct Pieces<'t> {
+    target: &'t Target,
+    bounds: Vec<i32>,
 }
 
-/// Arguments are a run of words from the stack pointer up that are written before a call and not
-/// read after it. Alignment may leave gaps in the run.
-fn outgoing_arguments(target: &Target, function: &Function, cfg: &Cfg, frame: &Frame) -> i32 {
-    let (word, sp) = (target.word_bytes(), target.stack_pointer());
-    let passes_stack = |inst: &Inst| {
+impl Pieces<'_> {
+    fn of(&self, inst: &Inst) -> Range<usize> {
+        let place = |offset: i32| self.bounds.partition_point(|&bound| bound < offset);
+        frame_bytes(self.target, inst).map_or(0..0, |bytes| place(bytes.start)..place(bytes.end))
+    }
+
+    fn none(&self) -> FixedBitSet {
+        FixedBitSet::with_capacity(self.bounds.len())
+    }
+
+    /// The set at one end of each block, once `step` has taken it through the blocks to a fixed
+    /// point. The sets only grow, so the rounds end.
+    fn solve(
+        &self,
+        function: &Function,
+        cfg: &Cfg,
+        is_forward: bool,
+        step: impl Fn(&Inst, &mut FixedBitSet),
+    ) -> Vec<FixedBitSet> {
+        let mut sets = vec![self.none(); function.blocks.len()];
+        let (mut work, mut is_queued) = (cfg.order.clone(), vec![true; function.blocks.len()]);
+        if is_forward {
+            work.reverse();
+        }
+        while let Some(id) = work.pop() {
+            is_queued[id.index()] = false;
+            let (mut set, insts) = (sets[id.index()].clone(), function[id].insts.iter());
+            let next: Vec<BlockId> = if is_forward {
+                insts.for_each(|inst| step(inst, &mut set));
+                function[id].successors().collect()
+            } else {
+                insts.rev().for_each(|inst| step(inst, &mut set));
+                cfg.predecessors(id).to_vec()
+            };
+            for to in next {
+                if !set.is_subset(&sets[to.index()]) {
+                    sets[to.index()].union_with(&set);
+                    work.extend(
+                        (!std::mem::replace(&mut is_queued[to.index()], true)).then_some(to),
+                    );
+                }
+            }
+        }
+        sets
+    }
+}
+
+/// What the stores to a frame are for.
+struct Stores {
+    /// Stored where no load of the function reads it.
+    unread: FixedBitSet,
+    /// A callee could take it for an argument.
+    arguments: FixedBitSet,
+    /// A constant is stored where nothing at all can read it, or to a volatile variable that is not read again.
+    has_wipe: bool,
+    has_probe: bool,
+}
+
+fn audit_stores(
+    target: &Target,
+    function: &Function,
+    cfg: &Cfg,
+    frame: &Frame,
+    pieces: &Pieces,
+) -> Stores {
+    let reads_stack = |inst: &Inst| {
         inst.is_call()
             && inst
                 .transfer
                 .as_ref()
-                .is_some_and(|transfer| transfer.may_read_stack)
+                .is_some_and(|each| each.may_read_stack)
     };
-    let mut depths = Vec::new();
-    for &id in &cfg.order {
-        let mut depth = frame.states[id.index()]
-            .as_ref()
-            .and_then(|state| state.address(sp))
-            .unwrap_or(0);
-        for inst in &function[id].insts {
-            depth += inst.stack_change;
-            depths.extend((passes_stack(inst) && !depths.contains(&depth)).then_some(depth));
-        }
-    }
-    let is_plain_store = |inst: &&Inst| {
-        target.info(inst.opcode).stores && !inst.flags.has(Flags::SAVE | Flags::SPILL)
+    let is_store =
+        |inst: &Inst| target.info(inst.opcode).stores && frame_bytes(target, inst).is_some();
+    let may_be_argument = |inst: &Inst| {
+        is_store(inst)
+            && !inst
+                .flags
+                .has(Flags::SAVE | Flags::SPILL | Flags::LOCAL | Flags::VOLATILE)
     };
-    let is_written = |depth: &i32| {
-        function
-            .insts()
-            .filter(is_plain_store)
-            .filter_map(|inst| frame_bytes(target, inst))
-            .any(|bytes| bytes.start < depth + word && bytes.end > *depth)
-    };
-    depths.retain(is_written);
-    depths
-        .into_iter()
-        .map(|depth| arguments_above(target, function, cfg, depth, passes_stack))
-        .max()
-        .unwrap_or(frame.bottom)
-}
-
-fn arguments_above(
-    target: &Target,
-    function: &Function,
-    cfg: &Cfg,
-    depth: i32,
-    passes_stack: impl Fn(&Inst) -> bool,
-) -> i32 {
-    let word = target.word_bytes();
-    let words = |inst: &Inst| {
-        let Some(bytes) =
-            frame_bytes(target, inst).filter(|_| !inst.flags.has(Flags::SAVE | Flags::SPILL))
-        else {
-            return 0;
-        };
-        let touched = (bytes.start - depth).div_euclid(word).max(0)
-            ..=(bytes.end - 1 - depth)
-                .div_euclid(word)
-                .min(ARGUMENT_WORDS - 1);
-        touched.fold(0u128, |bits, index| bits | 1 << index)
-    };
-    let live_before = |inst: &Inst, live: u128| {
-        if target.info(inst.opcode).loads {
-            live | words(inst)
-        } else {
-            live & !words(inst)
+    // The last bit says that something may read the frame through a pointer, or as its arguments.
+    let unseen = pieces.bounds.len() - 1;
+    let read_step = |inst: &Inst, live: &mut FixedBitSet| {
+        let loads = target.info(inst.opcode).loads;
+        live.set_range(pieces.of(inst), loads);
+        if inst.is_call() || (frame.escapes && loads && inst.memory == Memory::Shared) {
+            live.insert(unseen);
         }
     };
-    // Written since the last call, and written but not read since.
-    let written_after =
-        |inst: &Inst, (recent, unread): (u128, u128)| match target.info(inst.opcode).stores {
-            _ if inst.is_call() => (0, unread),
-            true => (recent | words(inst), unread | words(inst)),
-            false => (recent, unread & !words(inst)),
-        };
-    let (mut live, mut written) = (
-        vec![0u128; function.blocks.len()],
-        vec![(0u128, 0u128); function.blocks.len()],
-    );
-    let live_out = |live: &[u128], id| {
-        function[id]
-            .successors()
-            .fold(0, |all, successor: crate::ir::BlockId| {
-                all | live[successor.index()]
-            })
+    let write_step = |inst: &Inst, written: &mut FixedBitSet| match () {
+        () if inst.is_call() => written.clear(),
+        () if may_be_argument(inst) => written.insert_range(pieces.of(inst)),
+        () => {}
     };
-    let written_in = |written: &[(u128, u128)], id| {
-        cfg.predecessors(id).iter().fold((0, 0), |all, from| {
-            (
-                all.0 | written[from.index()].0,
-                all.1 | written[from.index()].1,
-            )
-        })
+    let live_out = pieces.solve(function, cfg, false, read_step);
+    let written_in = pieces.solve(function, cfg, true, write_step);
+    let mut stores = Stores {
+        unread: pieces.none(),
+        arguments: pieces.none(),
+        has_wipe: false,
+        has_probe: false,
     };
-    let mut has_grown = true;
-    while std::mem::take(&mut has_grown) {
-        for (&early, &late) in cfg.order.iter().zip(cfg.order.iter().rev()) {
-            let after = function[early]
-                .insts
-                .iter()
-                .fold(written_in(&written, early), |state, inst| {
-                    written_after(inst, state)
-                });
-            let before = function[late]
-                .insts
-                .iter()
-                .rev()
-                .fold(live_out(&live, late), |live, inst| live_before(inst, live));
-            has_grown |= (std::mem::replace(&mut written[early.index()], after) != after)
-                | (std::mem::replace(&mut live[late.index()], before) != before);
-        }
-    }
-    let mut longest = 0;
+    let (mut unread_arguments, mut highest_bound) = (pieces.none(), 0);
     for &id in &cfg.order {
         let insts = &function[id].insts;
-        let mut live_after = live_out(&live, id);
-        let lives: Vec<u128> = insts
-            .iter()
-            .rev()
-            .map(|inst| {
-                let before = live_before(inst, live_after);
-                std::mem::replace(&mut live_after, before)
-            })
-            .collect();
-        let mut state = written_in(&written, id);
-        for (inst, live) in insts.iter().zip(lives.into_iter().rev()) {
-            let candidates = (state.0 | state.1) & !live;
-            if passes_stack(inst) && candidates & 1 != 0 {
-                let run = (candidates | candidates >> 1).trailing_ones();
-                longest = longest.max(run as i32);
+        let (mut written, mut at_calls) = (written_in[id.index()].clone(), Vec::new());
+        let (mut constants, mut stores_constant) = (RegSet::EMPTY, Vec::with_capacity(insts.len()));
+        for inst in insts {
+            at_calls.extend(reads_stack(inst).then(|| written.clone()));
+            write_step(inst, &mut written);
+            let (info, unknown) = (target.info(inst.opcode), inst.own_reads(target) - constants);
+            let base = inst
+                .address(target)
+                .and_then(|address| address.0.physical());
+            stores_constant.push((unknown - RegSet::from_iter(base)).is_empty());
+            constants = match info.is_pure && unknown.is_empty() {
+                true => constants | inst.own_writes(target),
+                false => constants - inst.writes(target),
+            };
+        }
+        let mut live = live_out[id.index()].clone();
+        for (inst, is_constant) in insts.iter().zip(stores_constant).rev() {
+            let own = pieces.of(inst);
+
+            if reads_stack(inst) {
+                // The callee owns its arguments, so they end below anything that outlives the call.
+                let bound = live.minimum().unwrap_or(unseen);
+                let written = at_calls.pop().expect("it was pushed");
+                stores
+                    .arguments
+                    .extend(written.ones().take_while(|&piece| piece < bound));
+                highest_bound = highest_bound.max(bound);
+            } else if is_store(inst)
+                && !inst.flags.has(Flags::SAVE)
+                && pieces.bounds[own.start] < 0
+                && !live.contains_any_in_range(own.clone())
+            {
+                stores.unread.insert_range(own.clone());
+                unread_arguments.extend(own.clone().filter(|_| may_be_argument(inst)));
+                let may_be_read = live.contains(unseen) && (frame.escapes || may_be_argument(inst));
+                stores.has_wipe |= is_constant
+                    && (!may_be_read || inst.flags.has(Flags::VOLATILE))
+                    && !inst.flags.has(Flags::SPILL | Flags::PLAIN);
+                stores.has_probe |= stores_zero(target, inst);
+            } else if !own.is_empty() && !is_store(inst) {
+                stores.has_probe |= inst.own_writes(target).is_empty();
             }
-            state = written_after(inst, state);
+            read_step(inst, &mut live);
         }
     }
-    if longest >= ARGUMENT_WORDS - 1 {
-        0
-    } else {
-        depth + longest * word
-    }
+    stores.arguments.extend(
+        unread_arguments
+            .ones()
+            .take_while(|&piece| piece < highest_bound),
+    );
+    stores
 }
 
-/// Freezes each loop that computes nothing but its own count.
-pub fn freeze_delay_loops(target: &Target, function: &mut Function, loops: &Loops) {
-    let mut liveness = None;
-    for (index, each) in loops
-        .loops
-        .iter()
-        .enumerate()
-        .filter(|(_, each)| each.is_innermost)
+fn stores_zero(target: &Target, inst: &Inst) -> bool {
+    let info = target.info(inst.opcode);
+    let is_zero = |var: Var| constant::hardwired(target, var) == Some(0);
+    info.stores && info.moved(&inst.operands, 0).any(|each| is_zero(each.1))
+}
+
+/// Whether the function shows that it wipes an object of its frame, by any means but a plain store.
+fn wipes_otherwise(target: &Target, source: &Source, frame: &Frame, inst: &Inst) -> bool {
+    if inst.flags.has(Flags::VOLATILE) && target.info(inst.opcode).stores {
+        let base = inst.address(target).map(|address| address.0);
+        let is_absolute = base.is_some_and(|base| constant::hardwired(target, base).is_some());
+        return inst.memory == Memory::Shared
+            && !is_absolute
+            && frame.escapes
+            && stores_zero(target, inst);
+    }
+    let mut callee = inst.operands.iter().filter_map(|operand| operand.symbol());
+
+    frame.escapes && inst.is_call() && callee.any(|each| source.symbols[each.symbol].may_wipe())
+}
+
+/// Turns accesses from `Frame` to `Private`, and restricts a function that wipes or probes its frame.
+/// Transfers must be filled in.
+pub fn mark_private(
+    target: &Target,
+    source: &Source,
+    function: &mut Function,
+    cfg: &Cfg,
+    frame: &mut Frame,
+) {
+    let bounds = function
+        .insts()
+        .filter_map(|inst| frame_bytes(target, inst));
+    let mut bounds: Vec<i32> = bounds.flat_map(|bytes| [bytes.start, bytes.end]).collect();
+    if function
+        .insts()
+        .any(|inst| wipes_otherwise(target, source, frame, inst))
     {
-        let insts = || each.blocks.iter().flat_map(|&id| &function[id].insts);
-        let is_quiet = |inst: &Inst| {
-            let info = target.info(inst.opcode);
-            let is_own =
-                matches!(inst.memory, Memory::Private(_) | Memory::Pool) || !info.accesses_memory();
-            is_own && inst.transfer.is_none() && !info.record.has_side_effects
+        keep_wipe(function);
+    }
+    if bounds.is_empty() {
+        return;
+    }
+    bounds.sort_unstable();
+    bounds.dedup();
+    let (pieces, terms) = (Pieces { target, bounds }, function.terms);
+    let stores = audit_stores(target, function, cfg, frame, &pieces);
+    frame.passes_on_stack |= !stores.arguments.is_clear();
+    if stores.has_probe && terms.facts.is_none() && -frame.bottom >= SMALLEST_PROBED_FRAME {
+        function.restriction.get_or_insert("it may probe its stack");
+    } else if stores.has_wipe {
+        keep_wipe(function);
+    }
+    let is_private = |inst: &Inst, bytes: Range<i32>| {
+        let is_restored = frame
+            .saves
+            .iter()
+            .any(|save| save.1 == bytes.start && save.2);
+        let is_save = inst.flags.has(Flags::SAVE | Flags::RESTORE) && is_restored;
+        let is_variable =
+            inst.flags.has(Flags::PLAIN) && (terms.no_volatile || inst.flags.has(Flags::LOCAL));
+        let is_own = match terms.author {
+            Author::Unknown => is_variable && !frame.escapes,
+            _ => is_save || inst.flags.has(Flags::SPILL) || (is_variable && !frame.escapes),
         };
-        if !insts().all(is_quiet) || loops.exits(function, index).next().is_none() {
-            continue;
-        }
-        let liveness: &Liveness = liveness.get_or_insert_with(|| Liveness::new(target, function));
-        let live = loops
-            .exits(function, index)
-            .fold(RegSet::EMPTY, |live, (_, to)| live | liveness.entering(to));
-        // A counter that is left in an argument or result register only looks as if it were read.
-        let only_counts = |inst: &&Inst| {
-            !target.info(inst.opcode).is_pure
-                || inst
-                    .uses(target)
-                    .filter(|&var| constant::hardwired(target, var).is_none())
-                    .count()
-                    == 0
-                || is_count(target, inst)
-        };
-        let stored: FxHashSet<i32> = insts()
-            .filter(|inst| target.info(inst.opcode).stores)
-            .filter_map(|inst| Some(frame_bytes(target, inst)?.start))
-            .collect();
-        let is_read_later = |inst: &Inst| {
-            target.info(inst.opcode).loads
-                && frame_bytes(target, inst).is_some_and(|bytes| stored.contains(&bytes.start))
-        };
-        let outside = || {
-            function
-                .laid_out()
-                .filter(|(id, _)| !loops.contains(index, *id))
-                .flat_map(|(_, block)| &block.insts)
-        };
-        let has_result = insts()
-            .any(|inst| inst.own_writes(target).intersects(live - function.reserved))
-            || outside().any(is_read_later);
-        let counters: RegSet = insts()
-            .filter(|inst| is_count(target, inst))
-            .fold(RegSet::EMPTY, |all, inst| all | inst.own_writes(target));
-        let is_counting = insts().all(|inst| only_counts(&inst) || inst.result(target).is_none())
-            && stored.len() <= 1
-            && (counters.len() <= 2 || stored.len() == 1);
-        if !has_result || is_counting {
-            each.blocks.iter().for_each(|&id| {
-                function[id]
-                    .insts
-                    .iter_mut()
-                    .for_each(|inst| inst.flags.set(Flags::FROZEN, true))
-            });
-            function.restriction.get_or_insert("it holds a delay loop");
+        is_own && bytes.end <= 0 && bytes.start >= frame.bottom
+    };
+    let mut seen = &stores.unread | &stores.arguments;
+    for inst in function.insts() {
+        if frame_bytes(target, inst).is_some_and(|bytes| !is_private(inst, bytes)) {
+            seen.insert_range(pieces.of(inst));
         }
     }
-}
-
-/// Whether it only adds a number to one register, or copies or extends it.
-fn is_count(target: &Target, inst: &Inst) -> bool {
-    let small_step = |start: u64| {
-        constant::result(target, inst, |_| Some(start)).map(|value| value.wrapping_sub(start) as u8)
-    };
-    let variable = inst
-        .uses(target)
-        .filter(|&var| constant::hardwired(target, var).is_none());
-    variable.count() == 1 && small_step(100).is_some() && small_step(100) == small_step(77)
+    // A pair of which one half is seen makes the other half seen too.
+    let mut count = 0;
+    while count != seen.count_ones(..) {
+        count = seen.count_ones(..);
+        for own in function.insts().map(|inst| pieces.of(inst)) {
+            if own.len() > 1 && seen.contains_any_in_range(own.clone()) {
+                seen.insert_range(own);
+            }
+        }
+    }
+    for inst in function.insts_mut() {
+        if let Memory::Frame(offset) = inst.memory
+            && !seen.contains(pieces.of(inst).start)
+        {
+            inst.memory = Memory::Private(offset);
+        }
+    }
 }

@@ -1,10 +1,12 @@
 //! What each function of a file reads and clobbers, and what its callers need to find afterwards.
 
+use super::audit;
 use super::frame::{self, Frame};
 use super::liveness::Liveness;
-use crate::asm::{Source, Symbol};
+use crate::asm::{Author, Source, Symbol};
 use crate::ir::{Function, FunctionId, Inst, Transfer, TransferKind, Unit, Uses};
 use crate::machine::{RegSet, Target};
+use rayon::prelude::*;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Summary {
@@ -15,6 +17,8 @@ pub struct Summary {
     /// What must hold the right value when it returns.
     pub live_out: RegSet,
     pub reads_stack: bool,
+    /// It may store to its arguments on the stack, even those that it is not given.
+    pub writes_stack: bool,
     /// Nothing is known of what it does with the registers that the convention leaves to it.
     pub is_vague: bool,
     /// It may also change the stack pointer and the preserved registers.
@@ -38,6 +42,28 @@ pub struct Summaries<'a> {
     /// An indirect call may reach a routine with a convention of its own.
     has_private_pointers: bool,
     has_exception_table: bool,
+}
+
+/// What a function's transfers depend on, besides their callees.
+#[derive(Clone, Copy)]
+struct Caller {
+    live_out: RegSet,
+    /// Any call may change these.
+    reserved: RegSet,
+    /// An exception may bring a call back at a landing pad.
+    may_land: bool,
+    is_exact: bool,
+}
+
+impl Caller {
+    fn of(target: &Target, function: &Function) -> Caller {
+        Caller {
+            live_out: RegSet::EMPTY,
+            reserved: function.reserved - RegSet::of(target.stack_pointer()),
+            may_land: false,
+            is_exact: function.is_exact,
+        }
+    }
 }
 
 impl<'a> Summaries<'a> {
@@ -83,34 +109,44 @@ impl<'a> Summaries<'a> {
             has_private_pointers,
             has_exception_table,
         };
-        summaries.find_conventions(functions);
-        summaries.find_effects(functions);
-        summaries.find_demands(functions);
+        summaries.solve(functions);
+        let is_audited = |function: &&mut Function| !function.is_exact;
+        let each = functions
+            .par_iter_mut()
+            .flatten()
+            .map(|each| &mut each.function);
+        let findings = each
+            .filter(is_audited)
+            .map(|function| audit::keep_dead_writes(target, function));
+        if findings.filter(|&is_exact| is_exact).count() > 0 {
+            summaries.solve(functions);
+        }
         summaries
+    }
+
+    fn solve(&mut self, functions: &mut [Option<Analyzed>]) {
+        self.each.fill(Summary::default());
+        self.find_conventions(functions);
+        self.find_effects(functions);
+        self.find_demands(functions);
     }
 
     fn find_conventions(&mut self, functions: &mut [Option<Analyzed>]) {
         let preserved = self.target.isa.convention.preserved;
         for (summary, each) in self.each.iter_mut().zip(&*functions) {
             let frame = each.as_ref().and_then(|each| each.frame.as_ref());
-            summary.is_vague = frame.is_none();
+            let is_exact = each.as_ref().is_some_and(|each| each.function.is_exact);
+            let is_unknown = each
+                .as_ref()
+                .is_some_and(|each| each.function.terms.author == Author::Unknown);
+            summary.is_vague = frame.is_none() || is_exact;
             summary.reads_stack = frame.is_none_or(|frame| frame.uses_caller_frame);
+            summary.writes_stack = frame.is_none_or(|frame| frame.writes_arguments);
             summary.is_unconventional = !self.source.is_compiler_output
-                && frame.is_none_or(|frame| !(preserved - frame.restored).is_empty());
+                && (is_unknown
+                    || frame.is_none_or(|frame| !(preserved - frame.restored).is_empty()));
         }
         if self.source.is_compiler_output {
-            // A compiler leaves a preserved register changed only if it holds a global variable.
-            let frames = functions
-                .iter()
-                .flatten()
-                .filter_map(|each| each.frame.as_ref());
-            let global = frames.fold(RegSet::EMPTY, |global, frame| {
-                global | (preserved - frame.restored)
-            });
-            functions
-                .iter_mut()
-                .flatten()
-                .for_each(|each| each.function.reserved |= global);
             return;
         }
         // Each round takes away a frame, or ends.
@@ -204,10 +240,11 @@ impl<'a> Summaries<'a> {
         let (target, convention) = (self.target, &self.target.isa.convention);
         let mut summary = self.each[function.id.index()];
         (summary.clobbers, summary.kills) = (RegSet::EMPTY, RegSet::EMPTY);
+        let caller = Caller::of(self.target, function);
         for index in 0..function.order.len() {
             let id = function.order[index];
             for inst in &mut function[id].insts {
-                self.fill(inst, RegSet::EMPTY, false);
+                self.fill(inst, caller);
                 let is_tail_call = inst.transfer_kind() == Some(TransferKind::TailCall);
                 let undone = if is_tail_call {
                     RegSet::EMPTY
@@ -230,9 +267,15 @@ impl<'a> Summaries<'a> {
             } else {
                 target.variable_registers
             };
-        function
-            .insts_mut()
-            .for_each(|inst| self.fill(inst, passed_on, false));
+        function.insts_mut().for_each(|inst| {
+            self.fill(
+                inst,
+                Caller {
+                    live_out: passed_on,
+                    ..caller
+                },
+            )
+        });
         summary.reads = Liveness::through_saves(target, function).entering(function.entry())
             - RegSet::of(convention.return_address);
         if self.source.is_compiler_output {
@@ -278,8 +321,14 @@ impl<'a> Summaries<'a> {
                 .is_none_or(|each| each.function.laid_out().any(|(_, block)| block.is_entry));
             let is_strange = !self.source.is_compiler_output
                 && (self.each[index].is_vague || (is_pointed_to && !is_visible) || has_side_doors);
+            let function = functions[index].as_ref().map(|each| &each.function);
+            let stated = function.and_then(|function| function.terms.facts?.results);
+            let results = stated.map_or(convention.results, |stated| {
+                stated | (convention.results - target.banked)
+            });
             self.each[index].live_out = match () {
                 () if is_strange
+                    || function.is_some_and(|function| function.is_exact)
                     || is_named_by_untouched[index]
                     || extent.is_fallen_into
                     || extent.names.is_empty()
@@ -288,7 +337,7 @@ impl<'a> Summaries<'a> {
                     target.variable_registers
                 }
                 () if is_visible || is_pointed_to || has_side_doors || !uses.has(Uses::FOREIGN) => {
-                    convention.results | convention.preserved
+                    results | convention.preserved
                 }
                 () => convention.preserved,
             };
@@ -327,7 +376,9 @@ impl<'a> Summaries<'a> {
                             continue;
                         };
                         let demand = match transfer.kind {
-                            _ if transfer.is_opaque => target.variable_registers,
+                            _ if transfer.is_opaque || function.is_exact => {
+                                target.variable_registers
+                            }
                             TransferKind::Call => live - (transfer.kills - transfer.results),
                             _ => self.each[id.index()].live_out,
                         };
@@ -365,14 +416,24 @@ impl<'a> Summaries<'a> {
         let live_out = self.each[function.id.index()].live_out;
         let may_land =
             self.has_exception_table && function.laid_out().any(|(_, block)| block.is_entry);
+        let caller = Caller {
+            live_out,
+            may_land,
+            ..Caller::of(self.target, function)
+        };
         function
             .insts_mut()
-            .for_each(|inst| self.fill(inst, live_out, may_land));
+            .for_each(|inst| self.fill(inst, caller));
     }
 
-    /// `may_land` says that an exception may bring a call back at a landing pad.
     #[inline]
-    fn fill(&self, inst: &mut Inst, live_out: RegSet, may_land: bool) {
+    fn fill(&self, inst: &mut Inst, caller: Caller) {
+        let Caller {
+            live_out,
+            may_land,
+            reserved,
+            is_exact,
+        } = caller;
         let Some(transfer) = inst
             .transfer
             .as_mut()
@@ -390,6 +451,12 @@ impl<'a> Summaries<'a> {
             .find_map(|operand| operand.symbol())
             .map(|reference| reference.symbol);
         self.describe_callee(transfer, named);
+        transfer.clobbers |= reserved;
+        transfer.kills -= reserved | transfer.spared;
+        if is_exact {
+            let all = self.target.variable_registers;
+            (transfer.reads, transfer.clobbers, transfer.kills) = (all, all, RegSet::EMPTY);
+        }
         if transfer.kind == TransferKind::TailCall {
             transfer.reads |=
                 (live_out - transfer.kills) | RegSet::of(self.target.isa.convention.return_address);
@@ -407,12 +474,17 @@ impl<'a> Summaries<'a> {
         );
         let summary = transfer.callee.map(|callee| self.each[callee.index()]);
         let is_alias = named.is_some_and(|name| self.source.symbols[name].assignments > 0);
-        let is_replaceable = named.is_none_or(|name| self.unit.is_replaceable(self.source, name));
+        let is_replaceable = named.is_none_or(|name| self.source.symbols[name].is_replaceable());
+        // The compiler does not list what holds a mode, such as that of rounding.
+        let stated = transfer
+            .stated
+            .map(|call| call.arguments | (convention.arguments - target.banked));
+        let arguments = stated.unwrap_or(convention.arguments);
         let is_strange = summary.map_or(
             (is_alias && !is_compiled) || (named.is_none() && self.has_private_pointers),
             |summary| summary.is_unconventional,
         );
-        let by_convention = (convention.arguments, usual, usual, convention.results);
+        let by_convention = (arguments, usual, usual, convention.results);
         (
             transfer.reads,
             transfer.clobbers,
@@ -422,7 +494,7 @@ impl<'a> Summaries<'a> {
             _ if is_strange => (all, all, RegSet::EMPTY, RegSet::EMPTY),
             // The compiler may know that such a callee spares a register.
             None if is_alias => (
-                convention.arguments | usual,
+                stated.unwrap_or(convention.arguments | usual),
                 usual,
                 RegSet::EMPTY,
                 RegSet::EMPTY,
@@ -436,7 +508,7 @@ impl<'a> Summaries<'a> {
                 by_convention
             }
             Some(summary) if summary.is_vague => (
-                convention.arguments | usual,
+                stated.unwrap_or(convention.arguments | usual),
                 usual,
                 RegSet::EMPTY,
                 RegSet::EMPTY,
@@ -444,12 +516,12 @@ impl<'a> Summaries<'a> {
             Some(summary) => {
                 let results = summary.kills & if is_compiled { convention.results } else { all };
                 let (reads, clobbers) = if is_replaceable {
-                    (convention.arguments, usual)
+                    (arguments, usual)
                 } else {
                     (RegSet::EMPTY, convention.veneer_clobbers)
                 };
                 (
-                    summary.reads | reads,
+                    (summary.reads & stated.unwrap_or(all)) | reads,
                     summary.clobbers | clobbers,
                     summary.kills,
                     results,

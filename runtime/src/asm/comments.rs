@@ -1,25 +1,31 @@
-//! What comments say: the user's `tdopt:` lines, and the compiler's descriptions of accesses.
+//! What comments say: the user's `tdopt:` lines, the compiler's own remarks, and its facts.
 
+use super::facts::{self, Fact, FunctionFacts};
 use super::reader::Reader;
 use super::{Cursor, Kind, Marks, Message, excerpt};
-use crate::machine::{Reg, RegSet};
+use crate::machine::{OpInfo, Reg, RegSet};
 use memchr::memmem::{find, find_iter};
 
 /// The most pointers that one function may declare apart.
 pub const MOST_POINTERS: usize = 32;
 
-/// What clang, and gcc with `-fverbose-asm`, write beside an access to a spill slot.
-const SPILL_COMMENTS: [&str; 5] = [
-    "-byte Spill",
-    "-byte Reload",
-    "-byte Folded Spill",
-    "-byte Folded Reload",
-    "%sfp",
-];
+/// Whether clang's comment, or that of gcc's `-fverbose-asm`, calls all of an access a spill slot's.
+/// A pair may be half a spill.
+fn is_spill_comment(comment: &[u8], info: &OpInfo) -> bool {
+    let sized = find(comment, b"-byte ").map(|at| comment.split_at(at));
+    let by_clang = sized.is_some_and(|(size, kind)| {
+        without_opener(size).trim_ascii() == info.access_bytes.to_string().as_bytes()
+            && (find(kind, b" Spill").is_some() || find(kind, b" Reload").is_some())
+    });
+    by_clang || find_iter(comment, b"%sfp").count() >= info.record.accesses.len()
+}
 
-/// What the user says about a whole function.
+/// What the user or the compiler says about a whole function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Declaration {
+    Facts(FunctionFacts),
+    /// It and its callers keep to the calling convention.
+    Abi,
     NoVolatile,
     Reserve(RegSet),
     /// No two of the pointers that the entry finds in these registers lead to the same bytes.
@@ -113,12 +119,39 @@ impl Reader<'_, '_> {
         let before = self.comments.region;
         let mut own = Marks::default();
         match (without_opener(comment).trim_ascii_end(), command(comment)) {
-            (b"APP", _) => self.comments.region.set(Marks::INLINE_ASSEMBLY, true),
-            (b"NO_APP", _) => self.comments.region.set(Marks::INLINE_ASSEMBLY, false),
+            (b"APP" | b" Start of file scope inline assembly", _) => {
+                self.comments.region.set(Marks::INLINE_ASSEMBLY, true)
+            }
+            (b"NO_APP" | b" End of file scope inline assembly", _) => {
+                self.comments.region.set(Marks::INLINE_ASSEMBLY, false)
+            }
+            (b"MEMBARRIER" | b"COMPILER BARRIER", _) => own = Marks::BOUNDARY,
+            (text, _) if text.trim_ascii_start().starts_with(facts::TAG.as_bytes()) => {
+                own = self.stated(text)?
+            }
             (_, Some(command)) => own = self.command(command)?,
             (text, None) => self.comments.pattern.read(text),
         }
         Ok(before.with(self.comments.region).with(own))
+    }
+
+    /// Reads a line of the compiler's facts.
+    fn stated(&mut self, comment: &[u8]) -> Result<Marks, Message> {
+        let text = facts::split(comment).1.unwrap_or_default().trim_ascii();
+        if text == b"barrier" {
+            return Ok(Marks::BOUNDARY);
+        }
+        let Some(words) = text.strip_prefix(b"function") else {
+            return Err(
+                self.error("only the facts `function` and `barrier` have a line of their own")
+            );
+        };
+        let facts = FunctionFacts::read(self.target, words).map_err(|text| self.error(text))?;
+        self.source.is_compiler_output = true;
+        self.source
+            .declarations
+            .push((self.index(), Declaration::Facts(facts)));
+        Ok(Marks::DECLARATION)
     }
 
     fn command(&mut self, command: &[u8]) -> Result<Marks, Message> {
@@ -138,6 +171,7 @@ impl Reader<'_, '_> {
                 self.bound_region(word == b"begin")?;
                 return Ok(Marks::BOUNDARY);
             }
+            [b"abi"] => Declaration::Abi,
             [b"no-volatile"] => Declaration::NoVolatile,
             [b"reserve", ref names @ ..] if !names.is_empty() => {
                 Declaration::Reserve(self.registers(names)?)
@@ -153,7 +187,7 @@ impl Reader<'_, '_> {
             }
             _ => {
                 self.warn(format!(
-                    "`tdopt: {}` is not understood; the comments are off, on, no-volatile, begin no-volatile, end no-volatile, no-alias REG, REG and reserve REG",
+                    "`tdopt: {}` is not understood; the comments are off, on, abi, no-volatile, begin no-volatile, end no-volatile, no-alias REG, REG and reserve REG",
                     excerpt(command)
                 ));
                 return Ok(Marks::default());
@@ -192,7 +226,7 @@ impl Reader<'_, '_> {
     }
 
     /// Hands the waiting comments, and the one beside it, to the statement that was just read.
-    pub(super) fn attach_comments(&mut self, kind: Kind, beside: &[u8]) -> Marks {
+    pub(super) fn attach_comments(&mut self, kind: Kind, beside: &[u8]) -> Result<Marks, Message> {
         if command(beside).is_some() {
             self.warn("a `tdopt:` comment needs a line of its own; this one is ignored".to_owned());
         }
@@ -209,17 +243,23 @@ impl Reader<'_, '_> {
         }
         // A description holds for one instruction. The rest of its pattern may be volatile.
         if !(is_code || ends_function || matches!(kind, Kind::Unexpanded | Kind::Data(_))) {
-            return Marks::default();
+            return Ok(Marks::default());
         }
         let mut marks = std::mem::take(&mut self.comments.pattern).marks();
-        let is_spill = |mark: &&str| find(beside, mark.as_bytes()).is_some();
-        if !marks.has(Marks::DESCRIBED) && !beside.is_empty() {
-            marks.set(Marks::SPILL, SPILL_COMMENTS.iter().any(is_spill));
+        let Kind::Instruction { opcode, .. } = kind else {
+            return Ok(Marks::default());
+        };
+        let info = self.target.info(opcode);
+        if beside.is_empty() {
+            return Ok(marks);
+        } else if let Some(text) = facts::split(beside).1 {
+            let fact = Fact::read(self.target, text).map_err(|text| self.error(text))?;
+            self.source.facts.push((self.index(), fact));
+            return Ok(fact.marks());
+        } else if !marks.has(Marks::DESCRIBED) && info.accesses_memory() {
+            marks.set(Marks::SPILL, is_spill_comment(beside, info));
         }
-        match kind {
-            Kind::Instruction { .. } => marks,
-            _ => Marks::default(),
-        }
+        Ok(marks)
     }
 
     fn drop_declarations(&mut self) {

@@ -3,9 +3,13 @@
 use super::expression::{self, Name, Value};
 use super::reader::Reader;
 use super::{
-    Cursor, Kind, Message, ReferenceKind, Section, SectionRole, SymbolInfo, architecture, excerpt,
+    Cursor, Kind, Marks, Message, ReferenceKind, Section, SectionRole, SymbolInfo, architecture,
+    excerpt,
 };
 use crate::machine::{DirectiveKind, Features, Isa};
+
+/// How compilers name themselves in `.ident`.
+const COMPILERS: [&str; 3] = ["\"GCC: ", "clang version", "\"rustc version"];
 
 /// The directive that closes the block which `name` opens.
 fn closer(name: &[u8]) -> Option<&'static str> {
@@ -23,6 +27,10 @@ fn described<'a>(isa: &Isa, body: &'a [u8]) -> Option<(DirectiveKind, Cursor<'a>
         let ends_in_name = start.ends_with(|last: char| last.is_ascii_alphanumeric());
         (text.eat_text(start) && !(ends_in_name && text.is_inside_name())).then_some((kind, text))
     })
+}
+
+pub fn directive_kind(isa: &Isa, body: &[u8]) -> Option<DirectiveKind> {
+    described(isa, body).map(|each| each.0)
 }
 
 fn switched(isa: &Isa, current: Features, feature: u8, enables: bool) -> Features {
@@ -51,6 +59,31 @@ fn listed_features(isa: &Isa, body: &[u8], current: Features) -> Option<Features
             _ => features,
         }
     })
+}
+
+/// The flags in `, "axG", @progbits, group, comdat`, and what follows the type if that sets the
+/// section apart. The flag `?` asks for the group of the `current` section.
+fn section_attributes<'a>(text: &'a [u8], current: &'a [u8]) -> (&'a [u8], &'a [u8]) {
+    let mut parts = text
+        .strip_prefix(b"\"")
+        .unwrap_or(text)
+        .splitn(3, |&byte| byte == b'"')
+        .skip(1);
+    let (flags, rest) = (
+        parts.next().unwrap_or_default(),
+        parts.next().unwrap_or_default(),
+    );
+    let rest = rest
+        .splitn(3, |&byte| byte == b',')
+        .nth(2)
+        .unwrap_or_default();
+    let is_apart = flags.iter().any(|flag| b"Go".contains(flag))
+        || memchr::memmem::find(rest, b"unique").is_some();
+    match () {
+        () if flags.contains(&b'?') => (flags, current),
+        () if is_apart => (flags, rest.trim_ascii()),
+        () => (flags, b""),
+    }
 }
 
 impl<'a> Reader<'a, '_> {
@@ -82,14 +115,15 @@ impl<'a> Reader<'a, '_> {
             | b".addrsig_sym" | b".local" | b".comm" | b".lcomm" | b".extern" => Kind::Harmless,
             _ if name.starts_with(b".cfi_") => Kind::Unwind,
             b".ident" => {
-                self.source.is_compiler_output = true;
+                let names =
+                    |compiler: &&str| memchr::memmem::find(body, compiler.as_bytes()).is_some();
+                self.source.is_compiler_output |= COMPILERS.iter().any(names)
+                    && !self.comments.region.has(Marks::INLINE_ASSEMBLY);
                 Kind::Harmless
             }
             b".globl" | b".global" => self.attribute(text, |info| info.is_global = true),
             b".weak" => self.attribute(text, |info| info.is_weak = true),
-            b".hidden" | b".internal" | b".protected" => {
-                self.attribute(text, |info| info.is_hidden = true)
-            }
+            b".hidden" | b".internal" | b".protected" => Kind::Harmless,
             b".type" => {
                 let symbol = self.source.symbols.intern(text.name());
                 let (kind, info) = (
@@ -151,9 +185,15 @@ impl<'a> Reader<'a, '_> {
             DirectiveKind::Mode | DirectiveKind::NameRegister | DirectiveKind::UnnameRegister => {
                 return Ok(Kind::Directive);
             }
-            DirectiveKind::PositionDependent => {
-                self.source.is_position_dependent = true;
-                return Ok(Kind::Directive);
+            DirectiveKind::OwnConvention => {
+                return Ok(self.attribute(text, |info| info.has_own_convention = true));
+            }
+            DirectiveKind::StackAlignment => {
+                let Some(Value::Number(bytes @ 1..=4096)) = self.value(&mut text) else {
+                    return Err(self.error("the stack's alignment must be from 1 to 4096 bytes"));
+                };
+                self.source.stack_alignment = Some(bytes as u32);
+                return Ok(Kind::Harmless);
             }
             DirectiveKind::OpaqueCall => return Ok(Kind::OpaqueCall),
             DirectiveKind::Data { size } => return Ok(self.data(size, text)),
@@ -295,6 +335,13 @@ impl<'a> Reader<'a, '_> {
             Some(Value::Number(number)) => number,
             _ => 0,
         };
+        let (flags, distinction) = match directive {
+            b".subsection" => (&b""[..], self.source.sections[current as usize].distinction),
+            _ => section_attributes(
+                text.rest(),
+                self.source.sections[current as usize].distinction,
+            ),
+        };
         let starts = |prefixes: &[&str]| {
             prefixes
                 .iter()
@@ -303,17 +350,20 @@ impl<'a> Reader<'a, '_> {
         let role = match () {
             () if starts(&[".debug", ".zdebug", ".stab"]) => SectionRole::Debug,
             () if starts(&[".gcc_except_table", ".eh_frame"]) => SectionRole::ExceptionTable,
-            () if starts(&[".rodata", ".srodata"]) => SectionRole::ReadOnly,
+            () if starts(&[".rodata", ".srodata"]) && !flags.contains(&b'w') => {
+                SectionRole::ReadOnly
+            }
             () => SectionRole::Other,
         };
         let sections = &mut self.source.sections;
         let id = *self
             .section_ids
-            .entry((name, subsection))
+            .entry((name, subsection, distinction))
             .or_insert_with(|| {
                 sections.push(Section {
                     name,
                     subsection,
+                    distinction,
                     role,
                 });
                 self.last_labels.push(None);

@@ -5,23 +5,31 @@
 pub mod architecture;
 mod comments;
 mod cursor;
+pub mod data;
 mod directive;
+mod edits;
 pub mod expand;
 pub mod expression;
+pub mod facts;
 mod hardware_loops;
 mod instruction;
 mod lexer;
 mod operand;
+pub mod pattern;
 pub mod print;
 mod reader;
 mod symbols;
 pub mod template;
+mod terms;
 
 pub use comments::Declaration;
 pub use cursor::Cursor;
+pub use directive::directive_kind;
+pub use edits::Edits;
 pub use operand::{BlockId, Operand, Operands, SymbolRef, Var};
 pub use reader::{read, read_output};
 pub use symbols::{Symbol, SymbolInfo, Symbols};
+pub use terms::{Assumptions, Author, Terms};
 
 use crate::machine::{Features, Opcode};
 
@@ -58,10 +66,12 @@ pub struct Source<'a> {
     pub features: Vec<(u32, Features)>,
     /// Those that it names as its architecture, if it does. The assembler takes no others.
     pub architecture: Option<Features>,
-    /// It has an `.ident`, as compilers write.
+    /// It has a compiler's `.ident`, or a compiler's facts.
     pub is_compiler_output: bool,
-    /// It says that it is not for a shared library.
-    pub is_position_dependent: bool,
+    /// In bytes, if it says.
+    pub stack_alignment: Option<u32>,
+    /// What the compiler says about instructions, by statement.
+    facts: Vec<(u32, facts::Fact)>,
     /// What comments say about functions, each with the statement of code that follows it.
     pub declarations: Vec<(u32, Declaration)>,
     pub warnings: Vec<Message>,
@@ -124,12 +134,14 @@ impl Marks {
     pub const DESCRIBED: Marks = Marks(16);
     /// Spelt in a way that assemblers refuse, so it must be printed afresh.
     pub const MISSPELT: Marks = Marks(32);
-    /// Between `tdopt: begin no-volatile` and its end.
+    /// The compiler says that it is not volatile, or `tdopt: begin no-volatile` does.
     pub const PLAIN: Marks = Marks(64);
-    /// It is the comment that begins or ends such a region.
+    /// It is a comment that no access may cross: a compiler's barrier, or the edge of a region.
     pub const BOUNDARY: Marks = Marks(128);
     /// It is a comment that makes a [`Declaration`].
     pub const DECLARATION: Marks = Marks(256);
+    /// The compiler says that it accesses a variable of the function.
+    pub const LOCAL: Marks = Marks(512);
 
     pub fn has(self, mark: Marks) -> bool {
         self.0 & mark.0 != 0
@@ -153,6 +165,8 @@ impl Marks {
 pub struct Section<'a> {
     pub name: &'a [u8],
     pub subsection: i64,
+    /// Its group and its unique id, as written, which tell it from others of its name.
+    pub distinction: &'a [u8],
     pub role: SectionRole,
 }
 
@@ -216,6 +230,19 @@ impl<'a> Source<'a> {
         Some((opcode, &self.operands[first_operand as usize..][..count]))
     }
 
+    /// The extensions that the file names as its architecture, or uses.
+    pub fn extensions(&self, target: &crate::machine::Target) -> Features {
+        let used =
+            (0..self.statements.len() as u32).filter_map(|index| self.instruction(target, index));
+        let used = used.fold(0, |all, (opcode, _)| all | target.isa[opcode].requires.0);
+        let features = target.isa.features.iter().enumerate();
+        let implied = features.filter(|(bit, _)| used >> bit & 1 != 0);
+        Features(implied.fold(
+            self.architecture.map_or(0, |named| named.0),
+            |all, (_, each)| all | each.implies.0,
+        ))
+    }
+
     pub fn features_at(&self, statement: u32) -> Features {
         let after = self
             .features
@@ -223,10 +250,21 @@ impl<'a> Source<'a> {
         self.features[after - 1].1
     }
 
+    pub fn fact(&self, statement: u32) -> facts::Fact {
+        let found = self.facts.binary_search_by_key(&statement, |each| each.0);
+        found.map_or_else(|_| Default::default(), |place| self.facts[place].1)
+    }
+
     /// The declarations that stand before the code among these statements.
     pub fn declared(&self, statements: std::ops::Range<u32>) -> &[(u32, Declaration)] {
         let before = |limit| self.declarations.partition_point(|each| each.0 < limit);
         &self.declarations[before(statements.start)..before(statements.end)]
+    }
+
+    /// Whether the user vouches for something that holds of these statements and no others.
+    pub fn has_promises(&self, statements: std::ops::Range<u32>) -> bool {
+        let mut declared = self.declared(statements).iter();
+        declared.any(|each| !matches!(each.1, Declaration::Facts(_)))
     }
 
     /// The statement that defines a label.

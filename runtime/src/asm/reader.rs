@@ -6,9 +6,9 @@ use super::hardware_loops::OpenLoop;
 use super::lexer::{Lexer, Piece};
 use super::{
     Cursor, Kind, MAX_INPUT_BYTES, Marks, Message, Operand, Reference, ReferenceKind, Section,
-    SectionRole, Source, Statement, Symbol, Symbols, excerpt, instruction,
+    SectionRole, Source, Statement, Symbol, Symbols, excerpt, instruction, pattern,
 };
-use crate::machine::{Features, Target};
+use crate::machine::{DirectiveKind, Features, Target};
 use memchr::memmem::find;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,7 +18,7 @@ pub(super) struct Reader<'a, 't> {
     pub line: u32,
     /// The current and the previous section.
     pub section: (u32, u32),
-    pub section_ids: FxHashMap<(&'a [u8], i64), u32>,
+    pub section_ids: FxHashMap<(&'a [u8], i64, &'a [u8]), u32>,
     pub section_stack: Vec<(u32, u32)>,
     /// For each section, the last label in it.
     pub last_labels: Vec<Option<Symbol>>,
@@ -46,13 +46,15 @@ pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Me
         sections: vec![Section {
             name: b".text",
             subsection: 0,
+            distinction: b"",
             role: SectionRole::Other,
         }],
         references: Vec::new(),
         features: vec![(0, target.core.features)],
         architecture: None,
         is_compiler_output: false,
-        is_position_dependent: false,
+        stack_alignment: None,
+        facts: Vec::new(),
         declarations: Vec::new(),
         warnings: Vec::new(),
         operands: Vec::new(),
@@ -62,7 +64,7 @@ pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Me
         source,
         line: 1,
         section: (0, 0),
-        section_ids: FxHashMap::from_iter([((&b".text"[..], 0), 0)]),
+        section_ids: FxHashMap::from_iter([((&b".text"[..], 0, &b""[..]), 0)]),
         section_stack: Vec::new(),
         last_labels: vec![None],
         feature_stack: Vec::new(),
@@ -124,6 +126,23 @@ pub(super) fn refuse_other_files(text: &[u8], comments: &[&str]) -> Result<(), M
     Err(Message::new(1, problem))
 }
 
+impl Source<'_> {
+    /// Whether a directive, or an instruction that no other has, shows that it is for this architecture.
+    pub fn names_architecture(&self, target: &Target) -> bool {
+        let syntax = &target.isa.syntax;
+        let is_own = |index: u32| {
+            let mut text = Cursor::new(self.body(index));
+            let mnemonic = text.name();
+            let mut directives = syntax.directives.iter();
+            let names_register = directives
+                .any(|each| each.1 == DirectiveKind::NameRegister && text.eat_text(each.0));
+            pattern::is_listed(mnemonic, syntax.own_mnemonics)
+                || (names_register && target.register(text.name()).is_some())
+        };
+        self.architecture.is_some() || self.unknown_instructions().any(is_own)
+    }
+}
+
 fn refuse_other_architectures(target: &Target, source: &Source) -> Result<(), Message> {
     let unknown = source.unknown_instructions().count();
     let known = source
@@ -132,15 +151,17 @@ fn refuse_other_architectures(target: &Target, source: &Source) -> Result<(), Me
         .filter(|each| matches!(each.kind, Kind::Instruction { .. }))
         .count();
     match source.unknown_instructions().next() {
-        Some(first) if unknown > known.max(1) => Err(Message::new(
-            source.statements[first as usize].line,
-            format!(
-                "{unknown} of {} instructions, such as `{}`, are unknown to {}: this looks like assembly for another architecture",
-                unknown + known,
-                excerpt(source.body(first)),
-                target.core.name
-            ),
-        )),
+        Some(first) if unknown > known.max(1) && !source.names_architecture(target) => {
+            Err(Message::new(
+                source.statements[first as usize].line,
+                format!(
+                    "{unknown} of {} instructions, such as `{}`, are unknown to {}: this looks like assembly for another architecture",
+                    unknown + known,
+                    excerpt(source.body(first)),
+                    target.core.name
+                ),
+            ))
+        }
         _ => Ok(()),
     }
 }
@@ -169,7 +190,7 @@ impl<'a> Reader<'a, '_> {
             self.operation(body, &mut marks)?
         };
         if kind != Kind::Blank {
-            marks = marks.with(self.attach_comments(kind, piece.comment));
+            marks = marks.with(self.attach_comments(kind, piece.comment)?);
         }
         let body = (piece.body.0 as u32, piece.body.1 as u32);
         self.source.statements.push(Statement {

@@ -16,8 +16,8 @@ pub struct SymbolInfo<'a> {
     pub assignments: u8,
     pub is_global: bool,
     pub is_weak: bool,
-    /// No other module can take its place.
-    pub is_hidden: bool,
+    /// A directive says that it does not follow the calling convention.
+    pub has_own_convention: bool,
     pub is_function: bool,
     /// It stands for a resolver's choice and not for its own code.
     pub is_indirect: bool,
@@ -28,6 +28,32 @@ pub struct SymbolInfo<'a> {
 }
 
 impl SymbolInfo<'_> {
+    /// Whether the linker may send a call of it elsewhere, as `--wrap` and `--defsym` do.
+    pub fn is_replaceable(&self) -> bool {
+        self.is_global || self.is_weak || self.is_indirect
+    }
+
+    /// Whether only a stack protector names it. Like the next, this only ever makes tdopt do less.
+    pub fn is_of_canary(&self) -> bool {
+        self.name.starts_with(b"__stack_chk_")
+    }
+
+    /// Whether it is named as the routines are that wipe memory.
+    pub fn may_wipe(&self) -> bool {
+        let parts = [
+            "_explicit",
+            "bzero",
+            "memset_s",
+            "zeroi",
+            "memzero",
+            "cleanse",
+            "wipe",
+        ];
+        parts
+            .iter()
+            .any(|part| memchr::memmem::find(self.name, part.as_bytes()).is_some())
+    }
+
     /// Whether the assembler keeps it out of the symbol table.
     pub fn is_temporary(&self) -> bool {
         self.is_numeric || self.name.starts_with(b".L")

@@ -4,7 +4,8 @@
 
 use super::files::functions::Function;
 use super::files::{AFTER, BEFORE, Contracts, Files, Position};
-use super::{Finding, Options, Verdict, prove, trial};
+use super::protections::Modes;
+use super::{Finding, Options, Verdict, protections, prove, trial};
 use crate::asm::{Source, excerpt};
 use crate::machine::Target;
 use rayon::prelude::*;
@@ -19,12 +20,13 @@ pub fn compare(
 ) -> Vec<Finding> {
     let files = Files::new(target, [before, after], options);
     let contracts = Contracts::new(&files);
+    let modes = Modes::new(&files);
     let functions = &files.functions[BEFORE].list;
     let mut order: Vec<usize> = (0..functions.len()).collect();
     order.sort_by_key(|&index| files.code[BEFORE].step(functions[index].entry).statement);
     let mut findings: Vec<Finding> = order
         .into_par_iter()
-        .filter_map(|index| judge(&contracts, index))
+        .filter_map(|index| judge(&contracts, &modes, index))
         .collect();
     let problems = files
         .data
@@ -39,7 +41,7 @@ pub fn compare(
     findings
 }
 
-fn judge(contracts: &Contracts, index: usize) -> Option<Finding> {
+fn judge(contracts: &Contracts, modes: &Modes, index: usize) -> Option<Finding> {
     let files = contracts.files;
     let (code, function) = (&files.code[BEFORE], &files.functions[BEFORE].list[index]);
     let section = code.source.statements[code.step(function.entry).statement as usize].section;
@@ -53,7 +55,7 @@ fn judge(contracts: &Contracts, index: usize) -> Option<Finding> {
     let (is_changed, verdict) = match files.counterpart(function) {
         Some(entry) => match linkage_problem(files, function, entry) {
             Some(verdict) => (true, verdict),
-            None => weigh(contracts, index, entry),
+            None => weigh(contracts, modes, index, entry),
         },
         None if is_needed(files, function) => (
             true,
@@ -115,15 +117,22 @@ fn linkage_problem(files: &Files, function: &Function, entry: Position) -> Optio
 }
 
 /// Returns whether the function changed, and the verdict.
-fn weigh(contracts: &Contracts, index: usize, entry: Position) -> (bool, Verdict) {
+fn weigh(contracts: &Contracts, modes: &Modes, index: usize, entry: Position) -> (bool, Verdict) {
     let files = contracts.files;
     let function = &files.functions[BEFORE].list[index];
     let later = files.functions[AFTER]
         .at(entry)
         .map(|later| &files.functions[AFTER].list[later]);
     let is_same = later.is_some_and(|later| files.is_same_code(function, later));
+    let moved = protections::moved_orphans(files, function, entry);
+    if let Some(verdict) = moved.or_else(|| modes.left(files, [function, later?])) {
+        return (true, verdict);
+    }
     if is_same && !contracts.is_affected(index) {
         return (false, Verdict::Proved);
+    }
+    if let Some(verdict) = later.and_then(|later| protections::lost(contracts, index, later)) {
+        return (true, verdict);
     }
     let entries = [function.entry, entry];
     let opened = contracts.callees_to_open(entries);

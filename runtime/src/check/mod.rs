@@ -2,13 +2,14 @@
 
 mod compare;
 mod files;
+mod protections;
 mod prove;
 pub mod simulate;
 mod trial;
 mod verdict;
 
 pub use compare::compare;
-pub use verdict::{Difference, Finding, Options, Verdict};
+pub use verdict::{Difference, Effort, Finding, Options, Verdict};
 
 /// Scrambles two numbers into one, the same way on every machine.
 fn mix(first: u64, second: u64) -> u64 {

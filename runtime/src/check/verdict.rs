@@ -1,16 +1,27 @@
 //! What a comparison is asked, and what it answers.
 
+use crate::asm::Assumptions;
 use std::collections::BTreeSet;
 use std::fmt;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Only possible aliasing orders accesses.
-    pub assume_no_volatile: bool,
-    /// The same, for the accesses that the compiler described and did not call volatile.
-    pub assume_no_barriers: bool,
+    pub assumptions: Assumptions,
+    /// The second file may use no extension that the first one's declared architecture lacks.
+    pub keeps_extensions: bool,
+    pub effort: Effort,
     /// Only these are compared, if given.
     pub functions: Option<BTreeSet<String>>,
+}
+
+/// How long to look for a proof or a difference. It counts steps of work, not seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effort {
+    /// Less than a compiler spends on the same function.
+    Quick = 1,
+    Longer = 4,
+    #[default]
+    Thorough = 16,
 }
 
 impl Options {
@@ -55,6 +66,9 @@ pub struct Difference {
 }
 
 impl Verdict {
+    pub fn is_accepted(&self) -> bool {
+        matches!(self, Verdict::Proved | Verdict::Tested { .. })
+    }
     /// A difference that needs no inputs: the second file lacks what the first has on this line.
     pub(super) fn missing(before_line: u32, what: &str) -> Verdict {
         Verdict::Differs(Difference {

@@ -63,6 +63,7 @@ pub(super) fn run(args: &AnalyzeArgs, machines: &[&'static Machine]) -> Result<E
     }
     let options = Options {
         functions: (!args.functions.is_empty()).then(|| args.functions.clone()),
+        assume_abi: args.assume.contains(&Assumption::Abi),
         assume_no_volatile: args.assume.contains(&Assumption::NoVolatile),
         assume_no_barriers: args.assume.contains(&Assumption::NoBarriers),
         ..Options::default()

@@ -15,6 +15,11 @@ pub(super) struct TargetArg {
 }
 
 impl TargetArg {
+    /// Whether the user has said which core the code is for. A build for one core says so.
+    pub fn is_chosen(&self, machines: &[&'static Machine]) -> bool {
+        self.target.is_some() || machines.len() == 1
+    }
+
     /// The named machine, or else the default one, or else the first.
     pub fn select(&self, machines: &[&'static Machine]) -> Result<&'static Machine, Failure> {
         let Some(name) = &self.target else {

@@ -14,6 +14,8 @@ const MOST_WARNINGS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Assumption {
+    /// Hand-written code and its callers keep to the calling convention
+    Abi,
     /// There are no volatile accesses and no compiler barriers
     NoVolatile,
     /// There are no compiler barriers, and the comments of gcc's -dP mark the volatile accesses
@@ -46,7 +48,7 @@ pub(super) struct Settings {
     /// 0 changes nothing, 1 keeps control flow and frames, 2 works on whole functions, 3 spends size on speed, s saves bytes
     #[arg(short = 'O', value_name = "LEVEL", value_parser = level, default_value = "2", overrides_with = "level")]
     level: Level,
-    /// What you vouch for
+    /// What you vouch for; may be repeated
     #[arg(long, value_enum, value_delimiter = ',')]
     pub assume: Vec<Assumption>,
     /// Run the pass `schedule`
@@ -76,9 +78,12 @@ pub(super) struct Settings {
     /// Use the core's hardware loops; interrupt handlers must then save the loop registers
     #[arg(long)]
     hardware_loops: bool,
-    /// Check each changed function, and leave as it was any that differs
-    #[arg(long)]
+    /// Check each changed function, which is the default
+    #[arg(long, overrides_with = "no_verify")]
     verify: bool,
+    /// Do not check the changed functions
+    #[arg(long)]
+    no_verify: bool,
     /// Write a report to standard error
     #[arg(long)]
     report: bool,
@@ -121,9 +126,9 @@ pub(super) fn run(args: &OptArgs, machines: &[&'static Machine]) -> Result<ExitC
     if args.expand_macros {
         input = input.expand(machine, &args.includes)?;
     }
-    let optimized = args
-        .settings
-        .optimize(machine, machines, &input, &args.settings.options())?;
+    let optimized =
+        args.settings
+            .optimize(machine, machines, &input, &args.settings.options(machines))?;
     let tell = || args.settings.tell(machine, &input, &optimized);
     let write = || output::write(args.output.as_deref(), &optimized.text);
     // A report that cannot be written must leave the output file as it was.
@@ -135,7 +140,7 @@ pub(super) fn run(args: &OptArgs, machines: &[&'static Machine]) -> Result<ExitC
 }
 
 impl Settings {
-    pub fn options(&self) -> Options {
+    pub fn options(&self, machines: &[&'static Machine]) -> Options {
         let flags = [
             ("schedule", self.schedule),
             ("merge-constants", self.merge_constants),
@@ -151,13 +156,15 @@ impl Settings {
             level: self.level,
             passes: (!passes.is_empty()).then_some(passes),
             functions: (!self.functions.is_empty()).then(|| self.functions.clone()),
+            assume_abi: self.assume.contains(&Assumption::Abi),
             assume_no_volatile: self.assume.contains(&Assumption::NoVolatile),
             assume_no_barriers: self.assume.contains(&Assumption::NoBarriers),
             reserved: self.reserve.clone(),
+            keeps_extensions: !self.target.is_chosen(machines),
             most_frame_growth: self.max_frame_growth,
             most_loop_growth: self.max_loop_growth,
             hardware_loops: self.hardware_loops,
-            verify: self.verify,
+            verify: !self.no_verify,
             is_verbose: self.verbose,
             reprint: self.reprint,
         }
@@ -201,9 +208,13 @@ impl Settings {
                 json["warnings"] = warnings.into();
                 format!("{json:#}\n")
             }
-            Some(Format::Html) => {
-                analyze::comparison(machine, &self.options(), input, optimized, &warnings)?
-            }
+            Some(Format::Html) => analyze::comparison(
+                machine,
+                &self.options(&[machine]),
+                input,
+                optimized,
+                &warnings,
+            )?,
         };
         match file {
             Some(_) => output::write(file, report.as_bytes())?,
@@ -269,6 +280,10 @@ fn better_reader(
         crate::asm::read(&Target::new(machine), &input.bytes)
             .map_or(usize::MAX, |source| source.unknown_instructions().count())
     };
+    let target = Target::new(machine);
+    if crate::asm::read(&target, &input.bytes).is_ok_and(|source| source.architecture.is_some()) {
+        return None;
+    }
     let here = unknown(machine);
     let is_rival = |rival: &&'static Machine| {
         rival.isa.address_width != machine.isa.address_width

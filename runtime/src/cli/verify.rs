@@ -20,8 +20,8 @@ pub(super) struct VerifyArgs {
     after: PathBuf,
     #[command(flatten)]
     target: TargetArg,
-    /// Let accesses change their order and number
-    #[arg(long, value_name = "FACT")]
+    /// What you vouch for; may be repeated
+    #[arg(long, value_name = "FACT", value_delimiter = ',')]
     assume: Vec<Assumption>,
     /// Compare only this function; may be repeated
     #[arg(long = "function", value_name = "NAME")]
@@ -47,17 +47,16 @@ pub(super) fn run(args: &VerifyArgs, machines: &[&'static Machine]) -> Result<Ex
     };
     let (before, after) = rayon::join(|| read(0), || read(1));
     let (before, after) = (before?, after?);
-    let is_no_alias =
-        |each: &&(u32, asm::Declaration)| matches!(each.1, asm::Declaration::NoAlias(_));
-    if let Some(&(index, _)) = before.declarations.iter().find(is_no_alias) {
-        output::note(&format!(
-            "note: {}:{}: `tdopt: no-alias` is not honoured here, so code that relies on it may be found to differ\n",
-            inputs[0].name, before.statements[index as usize].line
-        ));
-    }
+
     let options = check::Options {
-        assume_no_volatile: args.assume.contains(&Assumption::NoVolatile),
-        assume_no_barriers: args.assume.contains(&Assumption::NoBarriers),
+        assumptions: asm::Assumptions {
+            abi: args.assume.contains(&Assumption::Abi),
+            no_volatile: args.assume.contains(&Assumption::NoVolatile),
+            no_barriers: args.assume.contains(&Assumption::NoBarriers),
+            ..Default::default()
+        },
+        keeps_extensions: !args.target.is_chosen(machines),
+        effort: check::Effort::Thorough,
         functions: (!args.functions.is_empty()).then(|| args.functions.iter().cloned().collect()),
     };
     let findings = check::compare(&target, &before, &after, &options);

@@ -10,6 +10,7 @@ use crate::options::Level;
 use crate::passes::{self, Body, Context, Log, PASSES, Stage, calls, flow};
 use crate::regalloc::{self, Failure, Style};
 use crate::schedule::cost::{Cost, price};
+use crate::schedule::errata;
 use crate::schedule::pressure::{self, Aim};
 use crate::ssa;
 
@@ -105,6 +106,7 @@ impl Search<'_> {
     /// With the input's registers and control flow.
     pub fn try_blocks(&mut self, mut cx: Context, mut function: Function) {
         passes::run(&mut cx, &mut function, Stage::Blocks);
+        errata::separate(cx.target, &mut function);
         let cost = if cx.log.total() == 0 {
             self.before
         } else {
@@ -131,6 +133,7 @@ impl Search<'_> {
         let (mut function, frame) = (best.function.clone(), best.frame);
         cx.log = best.log.clone();
         passes::run(&mut cx, &mut function, Stage::Final);
+        errata::separate(cx.target, &mut function);
         if cx.log.total() == best.log.total() {
             self.best
                 .iter_mut()
@@ -166,6 +169,7 @@ impl Search<'_> {
         function.close_jumps(cx.target);
         passes::loops::set_up(&mut cx, &mut function);
         passes::run(&mut cx, &mut function, Stage::Blocks);
+        errata::separate(cx.target, &mut function);
         passes::loops::seal(cx.target, &mut function)?;
         let known_blocks = function.blocks.len();
         reach::mend(cx.target, cx.source, cx.unit, &mut function).then_some(())?;

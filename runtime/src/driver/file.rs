@@ -3,6 +3,7 @@
 use super::Error;
 use super::function::Outcome;
 use super::program::Program;
+use super::verification::Leeway;
 use crate::asm::{self, Message};
 use crate::ir::{Function, FunctionId, Unit};
 use crate::machine::Target;
@@ -15,7 +16,7 @@ use rustc_hash::FxHashMap;
 /// What is known of the input's functions.
 pub(super) struct Functions<'a> {
     pub names: &'a [String],
-    pub frozen: &'a [bool],
+    pub leeways: &'a [Leeway],
     /// How many calls kept each in the file; 0 if it stays whatever they do.
     pub owners: &'a [u32],
     pub outcomes: &'a mut [Outcome],
@@ -46,7 +47,9 @@ pub(super) fn finish(
             .map(|(name, extent)| {
                 let number = places.get(name.as_str()).copied();
                 number.filter(|&each| {
-                    !known.frozen[each] && is_chosen(&name) && !extent.names.is_empty()
+                    known.leeways[each] == Leeway::Whole
+                        && is_chosen(&name)
+                        && !extent.names.is_empty()
                 })
             })
             .collect();

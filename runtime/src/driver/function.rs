@@ -3,6 +3,7 @@
 use super::candidates::{Candidate, Search};
 use super::program::Program;
 use super::reach;
+use super::verification::Leeway;
 use crate::analysis::summary::{Analyzed, Summary};
 use crate::asm::{Kind, Marks, Message};
 use crate::ir::{self, FunctionId};
@@ -12,6 +13,7 @@ use crate::report::{Change, FunctionReport, Treatment};
 use crate::schedule::bundle;
 use crate::schedule::cost::{Cost, price};
 
+#[derive(Clone)]
 pub(super) struct Outcome {
     /// `None` if it stays as it was.
     pub text: Option<Vec<u8>>,
@@ -34,7 +36,7 @@ pub(super) fn optimize(
     bodies: &[Option<Body>],
     id: FunctionId,
     analyzed: Option<Analyzed>,
-    is_frozen: bool,
+    leeway: Leeway,
 ) -> Result<Outcome, Message> {
     let Program {
         target,
@@ -86,6 +88,10 @@ pub(super) fn optimize(
         };
     };
     program.prepare(&mut analyzed);
+    let options = &*leeway.applied_to(options);
+    if leeway <= Leeway::Blocks {
+        analyzed.function.restriction = Some("the checker did not accept a deeper change");
+    }
     if let Some(frame) = &analyzed.frame
         && is_active
         && analyzed.function.restriction.is_none()
@@ -132,7 +138,7 @@ pub(super) fn optimize(
         notes: Vec::new(),
     };
     let mut fallback = (must_write || goes_deep).then(|| original.clone());
-    if is_active && !is_frozen {
+    if is_active && leeway > Leeway::None {
         let cx = Context {
             target,
             source,

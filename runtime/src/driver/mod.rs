@@ -7,6 +7,7 @@ mod function;
 pub mod program;
 mod progress;
 mod reach;
+mod variables;
 mod verification;
 mod waves;
 
@@ -88,16 +89,16 @@ pub fn optimize_watched(
     }
     progress.expect(names.len());
     let mut checks = Checks::new(&names);
-    // Callers count on what their callees have become, so a function that fails its check means
-    // starting again. Each round but the last freezes one.
+    // Each round but the last takes leeway from a function that has failed its check.
+    let mut done = vec![None; names.len()];
     let (text, outcomes) = loop {
         let program = Program::new(&target, &source, &unit, options)?;
         let owners = program.owners.clone();
-        let mut outcomes = waves::optimize_all(program, &checks.frozen, progress)?;
+        let mut outcomes = waves::optimize_all(program, &mut checks, &mut done, progress)?;
         let text = assemble(&source, &unit, &outcomes);
         let known = file::Functions {
             names: &names,
-            frozen: &checks.frozen,
+            leeways: &checks.leeways,
             owners: &owners,
             outcomes: &mut outcomes,
         };
@@ -105,6 +106,15 @@ pub fn optimize_watched(
         if !options.verify || checks.pass(&target, &source, &text, options, &outcomes)? {
             break (text, outcomes);
         }
+    };
+    let Ok(text) = variables::forget(&target, (&source, &unit), &outcomes, text)? else {
+        let reason = "the debug information is not understood, and new code would make it wrong; remove it, or use -O0";
+        let first = source.statements.iter().find(|each| {
+            source.sections[each.section as usize]
+                .name
+                .starts_with(b".debug_info")
+        });
+        return Err(Message::new(first.map_or(1, |each| each.line), reason).into());
     };
     let Checks {
         verdicts,

@@ -4,30 +4,14 @@ use super::Error;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::loops::Loops;
 use crate::analysis::summary::{Analyzed, Summaries};
-use crate::analysis::{frame, frequency, privacy};
-use crate::asm::{Source, Symbol};
-use crate::ir::{self, Assumptions, Flags, Function, FunctionId, Inst, TransferKind, Unit};
-use crate::machine::{RegSet, Target};
+use crate::analysis::{audit, delay, frame, frequency, privacy};
+use crate::asm::facts::Returns;
+use crate::asm::{Author, Source};
+use crate::ir::{self, Flags, Function, FunctionId, Inst, TransferKind, Unit};
+use crate::machine::{Features, Target};
 use crate::options::Options;
+use crate::schedule::errata;
 use rayon::prelude::*;
-
-/// Routines of the C and C++ libraries that never return.
-const NEVER_RETURN: [&str; 14] = [
-    "abort",
-    "exit",
-    "_exit",
-    "_Exit",
-    "longjmp",
-    "_longjmp",
-    "siglongjmp",
-    "__longjmp_chk",
-    "__assert_fail",
-    "__assert_func",
-    "__stack_chk_fail",
-    "__cxa_throw",
-    "__cxa_rethrow",
-    "_Unwind_Resume",
-];
 
 pub struct Program<'a> {
     pub target: &'a Target,
@@ -41,6 +25,8 @@ pub struct Program<'a> {
     pub summaries: Summaries<'a>,
     /// How many calls keep each function in the file; 0 if it stays whatever they do.
     pub owners: Vec<u32>,
+    /// The frame pointer may hold other values.
+    pub is_frame_pointer_free: bool,
 }
 
 impl<'a> Program<'a> {
@@ -50,24 +36,10 @@ impl<'a> Program<'a> {
         unit: &'a Unit,
         options: &'a Options,
     ) -> Result<Program<'a>, Error> {
-        let named = |name: &String| {
-            target
-                .register(name.as_bytes())
-                .ok_or_else(|| Error::UnknownRegister(name.clone()))
-        };
-        let reserved = options
-            .reserved
-            .iter()
-            .map(named)
-            .collect::<Result<RegSet, Error>>()?;
+        let assumptions = options.assumptions(target)?;
         if options.hardware_loops && target.isa.hardware_loops.is_empty() {
             return Err(Error::NoHardwareLoops(target.core.name));
         }
-        let assumptions = Assumptions {
-            no_volatile: options.assume_no_volatile,
-            no_barriers: options.assume_no_barriers,
-            reserved,
-        };
         let built: Vec<_> = (0..unit.extents.len() as u32)
             .into_par_iter()
             .map(|id| ir::build(target, source, unit, FunctionId(id), assumptions))
@@ -80,36 +52,66 @@ impl<'a> Program<'a> {
             .iter()
             .map(|each| each.as_ref().map_or(true, may_return))
             .collect();
-        let never_returns = |name: Symbol| match unit.function_named(name) {
-            Some(callee) => !may_return[callee.index()] && !unit.is_replaceable(source, name),
-            None => NEVER_RETURN
-                .iter()
-                .any(|known| known.as_bytes() == source.symbols[name].name),
+        let never_returns = |call: &Inst| {
+            let transfer = call.transfer.as_ref().expect("it is a call");
+            let mut named = call.operands.iter().filter_map(|operand| operand.symbol());
+            let is_certain = named.all(|each| !source.symbols[each.symbol].is_replaceable());
+            transfer
+                .stated
+                .is_some_and(|call| call.returns == Returns::Never)
+                || transfer
+                    .callee
+                    .is_some_and(|callee| is_certain && !may_return[callee.index()])
         };
+        let foreign = match options.keeps_extensions {
+            true => target.core.features.0 & !source.extensions(target).0,
+            false => 0,
+        };
+        let may_need_errata = !errata::is_met_in(target, source);
         let analyze = |mut function: Function| {
+            function.features = Features(function.features.0 & !foreign);
+            function.avoids_errata = function
+                .terms
+                .facts
+                .map_or(may_need_errata, |facts| !facts.ignores_errata);
             for block in function
                 .blocks
                 .iter_mut()
                 .filter(|_| source.is_compiler_output)
             {
-                let callee = block
-                    .insts
-                    .last()
-                    .filter(|last| last.is_call())
-                    .and_then(|call| call.operands.iter().find_map(|operand| operand.symbol()));
-                block.next = block
-                    .next
-                    .filter(|_| !callee.is_some_and(|callee| never_returns(callee.symbol)));
+                let last_call = block.insts.last().filter(|last| last.is_call());
+                block.next = block.next.filter(|_| !last_call.is_some_and(never_returns));
             }
-            let frame = frame::analyze(target, &mut function, source.is_compiler_output)
-                .inspect_err(|reason| _ = function.restriction.get_or_insert(reason))
-                .ok();
+            // Such a callee may change any register, the stack pointer too.
+            let is_unfollowed =
+                function.terms.author == Author::Unknown && function.insts().any(Inst::is_call);
+            let frame = (!is_unfollowed).then(|| {
+                frame::analyze(target, &mut function, source.is_compiler_output)
+                    .inspect_err(|reason| _ = function.restriction.get_or_insert(reason))
+            });
+            let frame = frame.and_then(Result::ok);
+            keep_frame_pointer(target, &mut function, frame.as_ref());
+            audit::find_spared(target, &mut function);
             Analyzed { function, frame }
         };
         let mut functions: Vec<Option<Analyzed>> = built
             .into_par_iter()
             .map(|each| each.ok().map(analyze))
             .collect();
+        let set_aside = audit::set_aside(target, &functions);
+        for Analyzed { function, frame } in functions.iter_mut().flatten() {
+            if function.terms.facts.is_none() {
+                let is_lost = frame
+                    .as_ref()
+                    .is_some_and(|frame| frame.addresses.intersects(set_aside));
+                frame
+                    .iter_mut()
+                    .filter(|_| is_lost)
+                    .for_each(|frame| (frame.escapes, frame.offered) = (true, None));
+                function.reserved |= set_aside;
+            }
+        }
+        let is_frame_pointer_free = audit::is_frame_pointer_free(target, &functions);
         let summaries = Summaries::new(target, source, unit, &mut functions);
         for each in functions.iter_mut().flatten() {
             if let Some(frame) = &mut each.frame {
@@ -124,6 +126,7 @@ impl<'a> Program<'a> {
             functions,
             refusals,
             summaries,
+            is_frame_pointer_free,
             owners: crate::passes::file::owners(target, source, unit),
         })
     }
@@ -136,30 +139,36 @@ impl<'a> Program<'a> {
         let loops = Loops::new(function, &cfg);
         frequency::estimate(target, function, &cfg, &loops);
         if let Some(frame) = &mut analyzed.frame {
-            frame.arguments_end = privacy::mark_private(target, function, &cfg, frame);
+            let writes_stack = |inst: &Inst| {
+                let callee = inst.transfer.as_ref().and_then(|transfer| transfer.callee);
+                inst.is_call()
+                    && callee.is_some_and(|callee| self.summaries.each[callee.index()].writes_stack)
+            };
+            frame.passes_on_stack = function.insts().any(writes_stack);
+            frame.is_pointer_free = self.is_frame_pointer_free && frame.record.is_none();
+            let was_exact = function.is_exact;
+            privacy::mark_private(target, self.source, function, &cfg, frame);
+            if function.is_exact != was_exact {
+                self.summaries.fill_all(function);
+            }
         }
-        privacy::freeze_delay_loops(target, function, &loops);
-        // Debuggers and unwinders read the frame pointer, even where the code does not.
-        let convention = &target.isa.convention;
-        let may_have_one = analyzed
-            .frame
-            .as_ref()
-            .is_none_or(|frame| frame.has_frame_pointer);
-        let sets_frame_pointer = |inst: &Inst| {
-            let sum = inst
-                .sum(target)
-                .map(|(to, from, _)| (to, from))
-                .or_else(|| inst.copied(target));
-            sum.is_some_and(|(to, from)| {
+        delay::freeze_delay_loops(target, function, &loops);
+    }
+}
+
+/// Debuggers and unwinders read the frame pointer, even where the code does not.
+fn keep_frame_pointer(target: &Target, function: &mut Function, frame: Option<&frame::Frame>) {
+    let convention = &target.isa.convention;
+    let sets_frame_pointer = |inst: &&mut Inst| {
+        let sum = inst.sum(target).map(|(to, from, _)| (to, from));
+        sum.or_else(|| inst.copied(target))
+            .is_some_and(|(to, from)| {
                 to.physical() == convention.frame_pointer && from == convention.stack_pointer.into()
             })
-        };
-        for inst in function
-            .insts_mut()
-            .filter(|inst| may_have_one && sets_frame_pointer(inst))
-        {
-            inst.flags.set(Flags::KEPT, true);
-        }
+    };
+    if frame.is_none_or(|frame| frame.record.is_some()) {
+        let setters = function.insts_mut().filter(sets_frame_pointer);
+        setters.for_each(|inst| inst.flags.set(Flags::KEPT, true));
     }
 }
 

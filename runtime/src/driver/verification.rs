@@ -1,15 +1,68 @@
-//! `--verify`: compares the output with the input, and freezes each function that differs.
+//! Compares the output with the input, and holds back each function that the checker does not accept.
 
 use super::function::Outcome;
 use crate::asm::{self, Message, Source};
-use crate::check::{self, Verdict};
+use crate::check::{self, Effort, Verdict};
 use crate::machine::Target;
-use crate::options::Options;
+use crate::options::{Level, Options};
+use crate::passes::PASSES;
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+/// How much may be done to a function. It falls by one with each check that the function fails.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Leeway {
+    None,
+    Blocks,
+    /// All but the passes whose work the checker can only test.
+    Provable,
+    Whole,
+}
+
+/// The passes that change a loop's variables, or the branches that a run takes, or move accesses up.
+const HARD_TO_PROVE: [&str; 11] = [
+    "trace",
+    "thread",
+    "arithmetic",
+    "if-convert",
+    "hoist",
+    "induction",
+    "unswitch",
+    "peel",
+    "unroll",
+    "hardware-loops",
+    "pipeline",
+];
+
+impl Leeway {
+    fn lower(self) -> Leeway {
+        match self {
+            Leeway::Whole => Leeway::Provable,
+            Leeway::Provable => Leeway::Blocks,
+            _ => Leeway::None,
+        }
+    }
+
+    pub fn applied_to(self, options: &Options) -> Cow<'_, Options> {
+        if self != Leeway::Provable {
+            return Cow::Borrowed(options);
+        }
+        let chosen = PASSES
+            .iter()
+            .filter(|pass| pass.is_chosen(options) && !HARD_TO_PROVE.contains(&pass.name));
+        let passes = Some(chosen.map(|pass| pass.name.to_owned()).collect());
+        Cow::Owned(Options {
+            passes,
+            ..options.clone()
+        })
+    }
+}
 
 pub(super) struct Checks<'a> {
     names: &'a [String],
-    /// The functions that must stay as they are.
-    pub frozen: Vec<bool>,
+    pub leeways: Vec<Leeway>,
+    /// The functions whose form is yet to be made and checked.
+    pub is_due: Vec<bool>,
     pub verdicts: Vec<Option<&'static str>>,
     pub warnings: Vec<Message>,
 }
@@ -18,10 +71,21 @@ impl<'a> Checks<'a> {
     pub fn new(names: &'a [String]) -> Checks<'a> {
         Checks {
             names,
-            frozen: vec![false; names.len()],
+            leeways: vec![Leeway::Whole; names.len()],
+            is_due: vec![true; names.len()],
             verdicts: vec![None; names.len()],
             warnings: Vec::new(),
         }
+    }
+
+    /// `None` for all. A pass over the whole file may have edited any function.
+    fn due_names(&self, options: &Options) -> Option<BTreeSet<String>> {
+        let edits_file = ["fold-functions", "outline"]
+            .iter()
+            .any(|name| crate::passes::is_chosen(name, options));
+        let due = self.names.iter().zip(&self.is_due).filter(|each| *each.1);
+        (self.is_due.contains(&false) && !edits_file)
+            .then(|| due.map(|each| each.0.clone()).collect())
     }
 
     /// Says whether `text` may stand.
@@ -32,57 +96,68 @@ impl<'a> Checks<'a> {
         text: &[u8],
         options: &Options,
         outcomes: &[Outcome],
-    ) -> Result<bool, Message> {
+    ) -> Result<bool, super::Error> {
+        if text == source.text {
+            return Ok(true);
+        }
         let after = asm::read_output(target, text).map_err(super::file::unreadable)?;
-        let assumed = check::Options {
-            assume_no_volatile: options.assume_no_volatile,
-            assume_no_barriers: options.assume_no_barriers,
-            ..check::Options::default()
+        let terms = check::Options {
+            assumptions: options.assumptions(target)?,
+            keeps_extensions: options.keeps_extensions,
+            effort: if options.level == Level::O3 {
+                Effort::Longer
+            } else {
+                Effort::Quick
+            },
+            functions: self.due_names(options),
         };
+        self.is_due.fill(false);
         let places: rustc_hash::FxHashMap<&str, usize> =
             self.names.iter().map(String::as_str).zip(0..).collect();
         let changed = || (0..outcomes.len()).filter(|&index| outcomes[index].is_changed());
-        let mut has_passed = true;
-        for finding in check::compare(target, source, &after, &assumed) {
-            let own = places
-                .get(finding.name.as_str())
-                .copied()
-                .filter(|&index| outcomes[index].is_changed());
-            let word = match finding.verdict {
-                Verdict::Proved => "proved",
-                Verdict::Tested { .. } => "tested",
-                Verdict::Undecided(_) => "undecided",
-                Verdict::Differs(_) => "differs",
-            };
-            own.into_iter()
-                .for_each(|index| self.verdicts[index] = Some(word));
-            // A difference in code that did not change comes from a callee, or from nameless code.
-            let suspects: Vec<usize> = own.map_or_else(|| changed().collect(), |index| vec![index]);
-            if let (Verdict::Differs(difference), false) = (&finding.verdict, suspects.is_empty()) {
-                let left = if own.is_some() {
-                    "it"
-                } else {
-                    "the whole file"
-                };
-                let changes: Vec<&str> = own
+        let (mut suspects, mut is_unexplained) = (Vec::new(), false);
+        for finding in check::compare(target, source, &after, &terms) {
+            let own = places.get(finding.name.as_str()).copied();
+            let own = own.filter(|&index| outcomes[index].is_changed());
+            if let Some(index) = own {
+                self.verdicts[index] = Some(match finding.verdict {
+                    Verdict::Proved => "proved",
+                    Verdict::Tested { .. } => "tested",
+                    Verdict::Undecided(_) => "undecided",
+                    Verdict::Differs(_) => "differs",
+                });
+            }
+            if finding.verdict.is_accepted() {
+                continue;
+            }
+            suspects.extend(own);
+            is_unexplained |= own.is_none();
+            let is_news = own.is_none_or(|index| self.leeways[index] == Leeway::Whole);
+            if let (Verdict::Differs(difference), true) = (&finding.verdict, is_news) {
+                let changes = own
                     .iter()
-                    .flat_map(|&index| outcomes[index].log.counts.keys().copied())
-                    .collect();
+                    .flat_map(|&index| outcomes[index].log.counts.keys().copied());
                 let text = format!(
-                    "`{}` failed its check, so {left} is left as it was. Please report this, with the input, the target {} and the level {:?}. Changes: {}. It {}",
+                    "a new form of `{}` failed its check and was not used. Please report this, with the input, the target {} and the level {:?}. Changes: {}. It {}",
                     finding.name.escape_debug(),
                     target.core.name,
                     options.level,
-                    changes.join(", "),
+                    Vec::from_iter(changes).join(", "),
                     finding.verdict
                 );
                 self.warnings
                     .push(Message::new(difference.before_line, text));
-                suspects.into_iter().for_each(|index| {
-                    has_passed &= std::mem::replace(&mut self.frozen[index], true)
-                });
             }
         }
-        Ok(has_passed)
+        // A difference in code that did not change comes from a callee, or from nameless code.
+        if is_unexplained && suspects.is_empty() {
+            suspects.extend(changed());
+        }
+        // What is left of a frozen function is padding or spelling, which must be written anyway.
+        suspects.retain(|&index| self.leeways[index] != Leeway::None);
+        for &index in &suspects {
+            (self.leeways[index], self.is_due[index]) = (self.leeways[index].lower(), true);
+        }
+        Ok(suspects.is_empty())
     }
 }

@@ -4,14 +4,20 @@
 use super::Progress;
 use super::function::{self, Outcome};
 use super::program::Program;
+use super::verification::Checks;
 use crate::asm::Message;
 use crate::ir::FunctionId;
 use crate::passes::{Body, PASSES};
 use rayon::prelude::*;
 
+/// What earlier rounds have made of each function.
+pub(super) type Done = Vec<Option<Outcome>>;
+
+/// Optimizes the functions that are due, and those that count on what one of these has become.
 pub(super) fn optimize_all(
     mut program: Program,
-    frozen: &[bool],
+    checks: &mut Checks,
+    outcomes: &mut Done,
     progress: &Progress,
 ) -> Result<Vec<Outcome>, Message> {
     let mut functions = std::mem::take(&mut program.functions);
@@ -34,29 +40,35 @@ pub(super) fn optimize_all(
     }
     let mut ids: Vec<FunctionId> = (0..count as u32).map(FunctionId).collect();
     ids.sort_by_key(|id| heights[id.index()]);
-    let mut outcomes: Vec<Option<Outcome>> = (0..count).map(|_| None).collect();
     let mut bodies: Vec<Option<Body>> = vec![None; count];
     for wave in ids.chunk_by(|a, b| heights[a.index()] == heights[b.index()]) {
-        let work: Vec<_> = wave
-            .iter()
-            .map(|&id| (id, functions[id.index()].take()))
-            .collect();
-        let done: Vec<_> = work
-            .into_par_iter()
-            .with_max_len(4)
-            .map(|(id, analyzed)| {
-                function::optimize(&program, &bodies, id, analyzed, frozen[id.index()])
-            })
-            .inspect(|_| progress.advance())
-            .collect();
-        for (id, outcome) in wave.iter().zip(done) {
-            let mut outcome = outcome?;
-            bodies[id.index()] = outcome.body.take();
+        let mut work = Vec::new();
+        for &id in wave {
+            let mut callees = program.summaries.callees[id.index()].iter();
+            checks.is_due[id.index()] |= callees.any(|callee| checks.is_due[callee.index()]);
+            if checks.is_due[id.index()] {
+                work.push((id, functions[id.index()].take()));
+            }
+        }
+        let optimize = |(id, analyzed): (FunctionId, _)| {
+            let outcome =
+                function::optimize(&program, &bodies, id, analyzed, checks.leeways[id.index()]);
+            if outcomes[id.index()].is_none() {
+                progress.advance();
+            }
+            (id, outcome)
+        };
+        let made: Vec<_> = work.into_par_iter().with_max_len(4).map(optimize).collect();
+        for (id, outcome) in made {
+            outcomes[id.index()] = Some(outcome?);
+        }
+        for id in wave {
+            let outcome = outcomes[id.index()].as_ref().expect("all are due at first");
+            bodies[id.index()].clone_from(&outcome.body);
             if let Some(summary) = outcome.summary {
                 program.summaries.each[id.index()] = summary;
             }
-            outcomes[id.index()] = Some(outcome);
         }
     }
-    Ok(outcomes.into_iter().flatten().collect())
+    Ok(outcomes.iter().flatten().cloned().collect())
 }

@@ -1,168 +1,147 @@
-//! Finds the declared pointer that each access's address counts from.
+//! Alias analysis: whether two accesses may touch the same byte. Every pass asks here.
 //!
-//! An address counts from a pointer if it is that pointer plus or minus values that owe nothing to
-//! any declared pointer. So `p + (q - p)` counts from neither.
-//! Ends because: a register's state at the start of a block changes at most once, to `Mixed`.
+//! A pass that can follow addresses says what each counts from. The rest comes from the instruction.
 
-use super::{Function, Inst, Operand};
-use crate::asm::{Marks, Source};
-use crate::machine::{Expr, ExprKind, Op, Place, Reg, RegSet, Statement, Target};
+use super::{Inst, Memory};
+use crate::asm::SymbolRef;
+use crate::machine::Target;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
-    Unrelated,
-    /// Counted from 1.
-    Pointer(u8),
-    Mixed,
+/// What is declared about the object that an access goes to. Both parts count from 1, and mean
+/// nothing in another function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AliasClass {
+    /// Which of the function's `no-alias` pointers its address counts from.
+    pub pointer: u8,
+    /// The compiler's class of its type.
+    pub of_type: u8,
 }
 
-impl Origin {
-    /// Of a value that depends on these in any way but as a sum.
-    fn of_function(mut inputs: impl Iterator<Item = Origin>) -> Origin {
-        if inputs.all(|input| input == Origin::Unrelated) {
-            Origin::Unrelated
-        } else {
-            Origin::Mixed
-        }
-    }
-
-    /// Of what is loaded from here. The frame, which is `Mixed`, may hold a spilled pointer.
-    fn of_content(self) -> Origin {
-        match self {
-            Origin::Mixed => Origin::Mixed,
-            _ => Origin::Unrelated,
+impl AliasClass {
+    /// That of one access which stands for two.
+    #[must_use]
+    pub fn shared_with(self, other: AliasClass) -> AliasClass {
+        let same = |own: u8, its: u8| if own == its { own } else { 0 };
+        AliasClass {
+            pointer: same(self.pointer, other.pointer),
+            of_type: same(self.of_type, other.of_type),
         }
     }
 }
 
-#[derive(Clone)]
-struct State(Vec<Origin>);
+/// A value that addresses are a known distance from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    /// The stack pointer at entry.
+    Frame,
+    /// One that the pass has numbered.
+    Value(u64),
+    /// Such a value plus a relocated symbol.
+    Symbol(u64, SymbolRef),
+}
 
-impl State {
-    fn of_operand(&self, operand: Operand) -> Origin {
-        operand
-            .reg()
-            .map_or(Origin::Unrelated, |reg| self.0[reg.index()])
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Region {
+    PrivateSlot,
+    Frame,
+    Global,
+    Constant,
+    Any,
+}
 
-    fn of(&self, target: &Target, inst: &Inst, expr: &Expr) -> Origin {
-        let of = |expr| self.of(target, inst, expr);
-        let origin = match expr.kind {
-            ExprKind::Const(_) | ExprKind::Pc | ExprKind::NextPc => Origin::Unrelated,
-            ExprKind::Operand(slot) => self.of_operand(inst.operands[usize::from(slot)]),
-            ExprKind::Register(reg) => self.0[reg.index()],
-            ExprKind::Load(address) => of(&address[0]).of_content(),
-            ExprKind::Apply(op @ (Op::Add | Op::Sub), [left, right]) => {
-                match (of(left), of(right)) {
-                    (origin, Origin::Unrelated) => origin,
-                    (Origin::Unrelated, origin) if op == Op::Add => origin,
-                    _ => Origin::Mixed,
-                }
-            }
-            ExprKind::Apply(_, inputs) => Origin::of_function(inputs.iter().map(of)),
-        };
-        if expr.width == target.isa.address_width {
-            origin
-        } else {
-            Origin::of_function([origin].into_iter())
-        }
-    }
+/// The bytes that an instruction accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    start: Option<(Base, i64)>,
+    bytes: u16,
+    region: Region,
+    class: AliasClass,
+    is_store: bool,
+}
 
-    /// The class that all the accesses of an instruction share, or 0.
-    fn class(&self, target: &Target, inst: &Inst) -> u8 {
-        let accesses = target.info(inst.opcode).record.accesses.iter();
-        let mut origins = accesses.map(|access| self.of(target, inst, &access.address));
-        match origins.next() {
-            Some(first @ Origin::Pointer(class)) if origins.all(|other| other == first) => class,
-            _ => 0,
-        }
-    }
-
-    fn step(&mut self, target: &Target, inst: &Inst) {
+impl Location {
+    /// `start` is where its first access goes, if the pass knows.
+    pub fn of(target: &Target, inst: &Inst, start: Option<(Base, i64)>) -> Location {
         let info = target.info(inst.opcode);
-        let mut results: Vec<(Reg, Origin)> = Vec::new();
-        let reads = inst.own_reads(target);
-        let unknown = Origin::of_function(reads.iter().map(|reg| self.0[reg.index()]));
-        results.extend(inst.own_writes(target).iter().map(|reg| (reg, unknown)));
-        for statement in info.record.statements {
-            if let Statement::Set { place, value } = statement {
-                let reg = match *place {
-                    Place::Operand(slot) => inst.operands[usize::from(slot)].reg(),
-                    Place::Register(reg) => Some(reg),
-                };
-                results.extend(reg.map(|reg| (reg, self.of(target, inst, value))));
+        let (region, start) = match (inst.memory, start) {
+            (Memory::Private(offset), _) => {
+                (Region::PrivateSlot, Some((Base::Frame, offset.into())))
             }
-        }
-        if let Some((to, from)) = inst.copied(target)
-            && let (Some(to), Some(from)) = (to.physical(), from.physical())
-        {
-            results.push((to, self.0[from.index()]));
-        }
-        if inst.transfer.is_some() {
-            // A callee may have a convention of its own, and summaries are not known yet.
-            let all = target.variable_registers.iter();
-            results.extend(all.map(|reg| (reg, Origin::Mixed)));
-        }
-        for (reg, origin) in results {
-            if target.variable_registers.contains(reg) {
-                self.0[reg.index()] = origin;
+            (Memory::Slot(_), _) => (Region::PrivateSlot, None),
+            (Memory::Frame(offset), _) => (Region::Frame, Some((Base::Frame, offset.into()))),
+            (Memory::Pool, _) => (Region::Constant, start),
+            (_, Some((Base::Frame, _))) => (Region::Frame, start),
+            _ if inst
+                .operands
+                .iter()
+                .any(|operand| operand.symbol().is_some()) =>
+            {
+                (Region::Global, start)
             }
+            _ => (Region::Any, start),
+        };
+        // Larger distances might wrap round.
+        let is_usable =
+            |start: &(Base, i64)| info.accesses_are_adjacent && start.1.unsigned_abs() < 1 << 30;
+        Location {
+            start: start.filter(is_usable),
+            bytes: info.access_bytes,
+            region,
+            class: inst.alias_class,
+            is_store: info.stores,
         }
     }
 
-    /// Returns whether it changed.
-    fn merge(&mut self, other: &State) -> bool {
-        let mut has_changed = false;
-        for (own, &other) in self.0.iter_mut().zip(&other.0) {
-            if *own != other && *own != Origin::Mixed {
-                (*own, has_changed) = (Origin::Mixed, true);
-            }
+    pub fn is_known(&self) -> bool {
+        self.start.is_some()
+    }
+
+    /// The same bytes, as a later load of them would see them.
+    #[must_use]
+    pub fn reloaded(self) -> Location {
+        Location {
+            is_store: false,
+            ..self
         }
-        has_changed
+    }
+
+    /// Whether both are the same bytes, and what cannot overlap one cannot overlap the other.
+    pub fn is_same_as(&self, other: &Location) -> bool {
+        self.is_known() && self.is_alike(other)
+    }
+
+    /// Whether nothing that is known tells them apart.
+    pub fn is_alike(&self, other: &Location) -> bool {
+        self.reloaded() == other.reloaded()
+    }
+
+    /// Whether their addresses alone say if they share a byte.
+    pub fn overlap_by_address(&self, other: &Location) -> Option<bool> {
+        let ((base, own), (other_base, its)) = self.start.zip(other.start)?;
+        (base == other_base)
+            .then(|| own < its + i64::from(other.bytes) && its < own + i64::from(self.bytes))
+    }
+
+    /// Whether it may share a byte with an access that runs after it.
+    pub fn may_overlap(&self, later: &Location) -> bool {
+        if let Some(overlaps) = self.overlap_by_address(later) {
+            return overlaps;
+        }
+        let differ = |own: u8, its: u8| own != its && own.min(its) != 0;
+        // A store may give memory another type, so types only say what a load reads.
+        let is_other_type =
+            self.is_store && !later.is_store && differ(self.class.of_type, later.class.of_type);
+        let are_apart = match (self.region, later.region) {
+            (own, its) if own == its => false,
+            (Region::PrivateSlot | Region::Constant, _)
+            | (_, Region::PrivateSlot | Region::Constant) => true,
+            (own, its) => own != Region::Any && its != Region::Any,
+        };
+        !(are_apart || is_other_type || differ(self.class.pointer, later.class.pointer))
     }
 }
 
-/// Sets [`Inst::alias_class`], given the registers that hold the pointers at the entry.
-pub(super) fn classify(
-    target: &Target,
-    source: &Source,
-    function: &mut Function,
-    pointers: RegSet,
-) {
-    let count = target.isa.registers.len();
-    let mut entry = State(vec![Origin::Unrelated; count]);
-    for (class, reg) in (1..).zip((pointers & target.variable_registers).iter()) {
-        entry.0[reg.index()] = Origin::Pointer(class);
-    }
-    entry.0[target.stack_pointer().index()] = Origin::Mixed;
-    let mut starts: Vec<Option<State>> = vec![None; function.blocks.len()];
-    starts[function.entry().index()] = Some(entry);
-    let mut waiting = vec![function.entry()];
-    let is_boundary = |inst: &Inst| {
-        inst.origin
-            .is_some_and(|index| source.statements[index as usize].marks.has(Marks::BOUNDARY))
-    };
-    // Code that is not understood may jump to any label whose address is taken.
-    for (id, block) in function.laid_out() {
-        if block.is_entry || (block.is_pinned && id != function.entry()) {
-            starts[id.index()] = Some(State(vec![Origin::Mixed; count]));
-            waiting.push(id);
-        }
-    }
-    while let Some(id) = waiting.pop() {
-        let mut state = starts[id.index()].clone().expect("it was reached");
-        for inst in function[id].insts.iter_mut() {
-            if !is_boundary(inst) {
-                inst.alias_class = state.class(target, inst);
-                state.step(target, inst);
-            }
-        }
-        for next in function[id].successors() {
-            let is_new = starts[next.index()].is_none();
-            let start = starts[next.index()].get_or_insert_with(|| state.clone());
-            if start.merge(&state) || is_new {
-                waiting.push(next);
-            }
-        }
-    }
+/// Whether an access must stay before a later one.
+pub fn must_precede(earlier: (&Inst, Location), later: (&Inst, Location)) -> bool {
+    let is_ordered = !earlier.0.is_free_access() && !later.0.is_free_access();
+    is_ordered || ((earlier.1.is_store || later.1.is_store) && earlier.1.may_overlap(&later.1))
 }

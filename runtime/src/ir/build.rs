@@ -1,24 +1,26 @@
 //! Builds a function's blocks from its statements.
 
 use super::{
-    Assumptions, Block, BlockId, Extent, Flags, Function, FunctionId, Inst, Memory, Operand,
-    Operands, Transfer, TransferKind, Unit, Uses, alias, constant, indirect, unwind,
+    Block, BlockId, Extent, Flags, Function, FunctionId, Inst, Memory, Operand, Operands, Transfer,
+    TransferKind, Unit, Uses, constant, indirect, pointers, reachability, unwind,
 };
-use crate::asm::{Cursor, Kind, Marks, SectionRole, Source, Symbol, SymbolRef, expression};
+use crate::asm::facts::Returns;
+use crate::asm::{
+    Assumptions, Author, Cursor, Kind, Marks, SectionRole, Source, Symbol, SymbolRef, Terms,
+    expression, pattern,
+};
 use crate::machine::{BARRIER, ExprKind, Features, Flow, Form, RegSet, Target};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// Routines that return twice or inspect their caller's frame.
-const FRAME_OBSERVERS: [&str; 9] = [
+const FRAME_OBSERVERS: [&str; 7] = [
     "setjmp",
     "sigsetjmp",
     "savectx",
     "vfork",
     "getcontext",
     "swapcontext",
-    "stack_chk_fail",
-    "stack_chk_guard",
     "Unwind_Resume",
 ];
 
@@ -31,11 +33,27 @@ pub fn build(
     source: &Source,
     unit: &Unit,
     id: FunctionId,
-    mut assumptions: Assumptions,
+    assumptions: Assumptions,
 ) -> Result<Function, &'static str> {
     let extent = &unit.extents[id.index()];
     let Range { start, end } = extent.statements;
-    let pointers = assumptions.add_declared(source, start..end)?;
+    let terms = Terms::of(target, source, assumptions, start..end);
+    if terms.allows(|facts| facts.must_stay) {
+        return Err("one of its attributes promises what assembly does not show");
+    }
+    let is_code = |each: &crate::asm::Statement| {
+        matches!(
+            each.kind,
+            Kind::Instruction { .. } | Kind::UnknownInstruction
+        )
+    };
+    if let Some(&(last, _)) = source.declared(start..end).last()
+        && source.statements[start as usize..last as usize]
+            .iter()
+            .any(is_code)
+    {
+        return Err("a `tdopt:` comment for the whole function comes after its first instruction");
+    }
     let changes =
         source.features[source.features.partition_point(|change| change.0 <= start)..].iter();
     let features = changes
@@ -43,16 +61,15 @@ pub fn build(
         .fold(source.features_at(start), |all, change| {
             Features(all.0 & change.1.0)
         });
-    let convention = &target.isa.convention;
     let function = Function {
         id,
         blocks: Vec::new(),
         order: Vec::new(),
         features,
-        reserved: convention.reserved
-            | assumptions.reserved
-            | target.removed_by(features)
-            | RegSet::of(convention.stack_pointer),
+        terms,
+        is_exact: false,
+        avoids_errata: false,
+        reserved: terms.reserved | target.removed_by(features) | RegSet::of(target.stack_pointer()),
         restriction: None,
         is_restructured: false,
         vars: Vec::new(),
@@ -63,7 +80,6 @@ pub fn build(
         source,
         unit,
         extent,
-        assumptions,
         function,
         labels: FxHashMap::default(),
         after_code: start,
@@ -78,14 +94,24 @@ pub fn build(
         builder.statement(index)?;
     }
     builder.link();
+    if terms.author == Author::Unknown {
+        builder.keep_registers("it is not known to follow the calling convention");
+    } else if extent
+        .names
+        .iter()
+        .any(|&name| source.symbols[name].has_own_convention)
+    {
+        builder.keep_registers("it has a convention of its own");
+    }
     let Builder {
         mut function,
         labels,
         ..
     } = builder;
     indirect::resolve(target, source, unit, &labels, &mut function)?;
-    if let Some(pointers) = pointers {
-        alias::classify(target, source, &mut function, pointers);
+    reachability::audit(target, &mut function)?;
+    if !terms.distinct_pointers.is_empty() {
+        pointers::classify(target, source, &mut function, terms.distinct_pointers);
     }
     Ok(function)
 }
@@ -95,7 +121,6 @@ struct Builder<'a> {
     source: &'a Source<'a>,
     unit: &'a Unit,
     extent: &'a Extent,
-    assumptions: Assumptions,
     function: Function,
     labels: FxHashMap<Symbol, BlockId>,
     /// The first statement that the last instruction, with its unwind directives, does not own.
@@ -113,6 +138,11 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn restrict(&mut self, reason: &'static str) {
         self.function.restriction.get_or_insert(reason);
+    }
+
+    fn keep_registers(&mut self, reason: &'static str) {
+        self.restrict(reason);
+        self.function.is_exact = true;
     }
 
     fn open_block(&mut self) {
@@ -140,8 +170,16 @@ impl Builder<'_> {
         let is_foreign = statement.section != self.extent.section;
         match statement.kind {
             Kind::Unexpanded => return Err("it uses macros, repetition or conditional assembly"),
-            Kind::Blank if statement.marks.has(Marks::BOUNDARY) && !is_foreign => {
-                self.barrier(index, "it holds the edge of a `no-volatile` region")
+            Kind::Blank if statement.marks.has(Marks::BOUNDARY) && !is_foreign => self.barrier(
+                index,
+                "it holds a compiler's barrier, or the edge of a `no-volatile` region",
+            ),
+            Kind::Blank
+                if statement.marks.has(Marks::DECLARATION)
+                    && self.function.blocks.len() == 1
+                    && self.block().insts.is_empty() =>
+            {
+                self.block().head.end = index + 1
             }
             Kind::Label(symbol) if !is_foreign && self.unit.starts_block(self.source, symbol) => {
                 self.label(index, symbol)?
@@ -267,8 +305,28 @@ impl Builder<'_> {
             };
             self.target.info(opcode).destination.is_some()
         });
+        let is_own_label = |name: expression::Name| match name {
+            expression::Name::Plain(name) => self
+                .source
+                .symbols
+                .find(name)
+                .is_some_and(|symbol| self.unit.is_inner_label(self.source, symbol)),
+            expression::Name::Numeric(..) => true,
+        };
+        let is_data = matches!(self.source.statements[index as usize].kind, Kind::Data(_));
+        let mut setups = self.target.isa.hardware_loops.iter();
+        let may_start_loop = match is_data {
+            true => setups.any(|each| self.function.has(self.target, each.setup)),
+            false => pattern::is_listed(mnemonic, self.target.isa.syntax.loop_mnemonics),
+        };
         if names_here || transfers {
             Err("a branch or an address in it is given as a number")
+        } else if may_start_loop {
+            Err("an unknown instruction in it may start a loop")
+        } else if !self.source.is_compiler_output
+            && expression::names(text.rest()).any(is_own_label)
+        {
+            Err("an unknown instruction or data in it names a label")
         } else {
             Ok(())
         }
@@ -335,18 +393,31 @@ impl Builder<'_> {
         };
         if is_frozen || self.frozen_until.is_some() {
             inst.flags.set(Flags::FROZEN, true);
-            if !self.is_filler(&inst, index) {
+            if !self.is_filler(&inst) {
                 self.restrict("it holds instructions that must stay as they are");
             }
         }
         inst.flags = inst.flags | std::mem::take(&mut self.next_flags);
-        let is_plain = self.assumptions.is_plain(marks);
+        let is_plain = self.function.terms.is_plain(marks);
         inst.flags.set(
             Flags::PLAIN,
             is_plain && info.accesses_memory() && !info.record.has_side_effects,
         );
         inst.flags.set(Flags::VOLATILE, marks.has(Marks::VOLATILE));
         inst.flags.set(Flags::SPILL, marks.has(Marks::SPILL));
+        inst.flags.set(Flags::LOCAL, marks.has(Marks::LOCAL));
+        if info.flow == Flow::Branch {
+            inst.flags.set(
+                Flags::CHECK,
+                self.function.terms.may_hide_barriers() && self.source.is_compiler_output,
+            );
+            if let Some(taken) = self.source.fact(index).taken {
+                inst.flags.set(Flags::WEIGHED, true);
+                self.block().taken = taken;
+            }
+        } else if marks.has(Marks::PLAIN) {
+            inst.alias_class.of_type = self.source.fact(index).type_class;
+        }
         if self.source.is_opaque(target, index)
             || (info.record.is_opaque && inst.flags.has(Flags::FROZEN))
         {
@@ -371,8 +442,8 @@ impl Builder<'_> {
     }
 
     /// Whether it is one of the no-ops that an unoptimizing compiler leaves for debuggers to stop at.
-    /// Those at the entry are room for patches, and one before arithmetic may work around an erratum.
-    fn is_filler(&self, inst: &Inst, index: u32) -> bool {
+    /// Those at the entry are room for patches.
+    fn is_filler(&self, inst: &Inst) -> bool {
         let (target, source) = (self.target, self.source);
         let is_nop = |each: &Inst| {
             Inst::of(target, &target.isa.nop, &[]).is_some_and(|nop| nop.is_same_as(each))
@@ -381,18 +452,7 @@ impl Builder<'_> {
             let mut earlier = self.function.blocks.iter().flat_map(|block| &block.insts);
             earlier.any(|each| each.own_writes(target).contains(target.stack_pointer()))
         };
-        let is_before_arithmetic = || {
-            let mut later = index + 1..self.extent.statements.end;
-            let next = later.find_map(|index| source.instruction(target, index));
-            next.is_some_and(|(opcode, _)| {
-                target.info(opcode).is_pure && target.info(opcode).use_slots.count_ones() > 2
-            })
-        };
-        source.is_compiler_output
-            && self.frozen_until.is_none()
-            && is_nop(inst)
-            && has_frame()
-            && !is_before_arithmetic()
+        source.is_compiler_output && self.frozen_until.is_none() && is_nop(inst) && has_frame()
     }
 
     fn note_symbol(&mut self, inst: &mut Inst, reference: SymbolRef) {
@@ -406,8 +466,12 @@ impl Builder<'_> {
         }
         let bare = &symbol.name[symbol.name.iter().take_while(|&&byte| byte == b'_').count()..];
         if FRAME_OBSERVERS.iter().any(|name| name.as_bytes() == bare) {
-            self.restrict("it uses `setjmp`, unwinding or a stack canary");
+            self.restrict("it uses `setjmp` or unwinding");
+        } else if symbol.is_of_canary() {
+            self.keep_registers("it has a stack canary");
             inst.flags.set(Flags::FROZEN, bare == b"stack_chk_guard");
+        } else if symbol.has_own_convention && info.destination.is_some() {
+            self.keep_registers("it calls a function with a convention of its own");
         }
         let role = self
             .source
@@ -530,6 +594,13 @@ impl Builder<'_> {
         }
         if transfer.is_opaque {
             self.restrict("it calls or jumps to code with a convention of its own");
+        }
+        transfer.stated = inst.origin.and_then(|origin| self.source.fact(origin).call);
+        if transfer
+            .stated
+            .is_some_and(|call| call.returns == Returns::Twice)
+        {
+            self.restrict("it calls a function that returns twice");
         }
         inst.transfer = Some(transfer);
     }

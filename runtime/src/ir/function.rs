@@ -1,6 +1,7 @@
 //! A function: its blocks, their order, and its virtual registers.
 
 use super::{BlockId, FunctionId, Inst, Operand, Var};
+use crate::asm::Terms;
 use crate::machine::{Features, Flow, Reg, RegSet, Target};
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +14,11 @@ pub struct Function {
     pub order: Vec<BlockId>,
     /// The extensions that new instructions may come from.
     pub features: Features,
+    pub terms: Terms,
+    /// Every register must hold what it did wherever control leaves.
+    pub is_exact: bool,
+    /// The processor may be one that the description's errata are about.
+    pub avoids_errata: bool,
     /// Always live, and never written by new code.
     pub reserved: RegSet,
     /// Why its control flow, frame and registers must stay; `None` if it is understood as a whole.
@@ -39,11 +45,27 @@ pub struct Lifted {
     pub returned: RegSet,
     /// The value of the stack pointer, from that at entry.
     pub bottom: i32,
-    /// Where the outgoing arguments end.
-    pub arguments_end: i32,
+    /// A callee may use the bottom of the frame, so the frame keeps its size.
+    pub passes_on_stack: bool,
+    /// Saved even if the new code does not write them.
+    pub always_saved: RegSet,
+    /// It saves registers that it does not write, for a callee that scans the stack.
+    pub shows_registers: bool,
+    pub record: Option<FrameRecord>,
     pub escapes: bool,
     /// The bytes of the old frame whose contents became virtual registers.
     pub vacated: Vec<Range<i32>>,
+}
+
+/// The saves of the frame pointer and the return address, by which a callee finds its callers' frames.
+/// Offsets count from the stack pointer at entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FrameRecord {
+    /// The value of the frame pointer.
+    pub pointer: i32,
+    /// Where the caller's frame pointer is saved.
+    pub caller: i32,
+    pub return_address: Option<i32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +97,8 @@ pub struct Block {
     pub is_pinned: bool,
     /// Control runs on past its end, into whatever follows the function.
     pub falls_out: bool,
+    /// Control stays here for good, and whoever stops the program may look at any register.
+    pub halts: bool,
 }
 
 #[derive(Clone, Debug)]

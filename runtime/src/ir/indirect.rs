@@ -122,8 +122,12 @@ pub(super) fn resolve(
         } else {
             TransferKind::Unknown
         };
-        block.insts.last_mut().expect("it ends in a jump").transfer =
-            Some(Transfer::new(target, kind));
+        let (last, mut transfer) = (
+            block.insts.last_mut().expect("it ends in a jump"),
+            Transfer::new(target, kind),
+        );
+        transfer.stated = last.origin.and_then(|origin| source.fact(origin).call);
+        last.transfer = Some(transfer);
     }
     for &jump in jumps.iter().filter(|_| !is_reached) {
         function[jump]
@@ -133,6 +137,11 @@ pub(super) fn resolve(
             .transfer = Some(Transfer::new(target, TransferKind::Unknown));
     }
     if !is_reached || !source.is_compiler_output {
+        // It may be a table of places to fix up, which means the very instruction at each label.
+        let is_in_data = |symbol: &Symbol| unit.uses(*symbol).has(Uses::DATA);
+        if jumps.is_empty() && unclaimed.iter().any(is_in_data) {
+            return Err("data names one of its labels");
+        }
         for &block in &loose {
             function[block].is_entry = true;
             function

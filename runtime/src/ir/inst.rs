@@ -1,7 +1,8 @@
 //! An instruction, and what it reads and writes.
 
+use super::alias::AliasClass;
 use super::{BlockId, FunctionId, Operand, Operands, Var};
-use crate::asm::template;
+use crate::asm::{facts, template};
 use crate::machine::{Features, Opcode, Reg, RegSet, Target, Template};
 
 #[derive(Debug)]
@@ -11,9 +12,7 @@ pub struct Inst {
     /// The statement that it comes from, or stands in for.
     pub origin: Option<u32>,
     pub memory: Memory,
-    /// Which of the function's `no-alias` pointers its addresses count from; 0 if that is not known.
-    /// It means nothing in another function, or in another call of this one.
-    pub alias_class: u8,
+    pub alias_class: AliasClass,
     /// If it was selected in place of others, what each run of it is estimated to save.
     pub saving: u8,
     /// What it adds to the stack pointer, in a function whose frame is understood.
@@ -57,6 +56,12 @@ impl Flags {
     pub const ADDED: Flags = Flags(256);
     /// Starts the life of a register whose value does not matter, and is dropped after allocation.
     pub const PLACEHOLDER: Flags = Flags(512);
+    /// The compiler says that it accesses a variable of the function.
+    pub const LOCAL: Flags = Flags(1 << 10);
+    /// A branch that may repeat a check behind a barrier that left no trace, and so is never decided.
+    pub const CHECK: Flags = Flags(1 << 11);
+    /// A branch whose odds the compiler gave.
+    pub const WEIGHED: Flags = Flags(1 << 12);
     /// A branch that may go round any number of times from none up to what its counter says.
     pub const COUNTDOWN: Flags = Flags(1 << 14);
     /// The compiler marked its access as volatile.
@@ -114,6 +119,10 @@ pub struct Transfer {
     pub callee: Option<FunctionId>,
     /// It follows a convention of its own.
     pub is_opaque: bool,
+    /// What the compiler says about the call.
+    pub stated: Option<facts::Call>,
+    /// The code after it counts on these, though the convention lets a callee overwrite them.
+    pub spared: RegSet,
     pub may_read_stack: bool,
     pub reads: RegSet,
     pub clobbers: RegSet,
@@ -134,6 +143,8 @@ impl Transfer {
             kind,
             callee: None,
             is_opaque: kind == TransferKind::Unknown,
+            stated: None,
+            spared: RegSet::EMPTY,
             may_read_stack: kind != TransferKind::Return,
             reads: target.variable_registers,
             clobbers: if comes_back {
@@ -167,7 +178,7 @@ impl Inst {
             flags: Flags::default(),
             origin: None,
             memory: Memory::Shared,
-            alias_class: 0,
+            alias_class: AliasClass::default(),
             saving: 0,
             stack_change: 0,
             operands,
@@ -430,6 +441,23 @@ impl Inst {
     #[inline]
     pub fn size(&self, target: &Target, features: Features) -> u32 {
         template::size(target, features, self.opcode, &self.operands)
+    }
+
+    /// What is known of it, as a compiler would state it.
+    pub fn fact(&self) -> facts::Fact {
+        let access = match () {
+            () if self.flags.has(Flags::VOLATILE) => Some(facts::Access::Volatile),
+            () if self.flags.has(Flags::SPILL) => Some(facts::Access::Spill),
+            () if !self.flags.has(Flags::PLAIN) => None,
+            () if self.flags.has(Flags::LOCAL) => Some(facts::Access::Local),
+            () => Some(facts::Access::Plain),
+        };
+        facts::Fact {
+            access,
+            type_class: self.alias_class.of_type,
+            call: self.transfer.as_ref().and_then(|transfer| transfer.stated),
+            taken: None,
+        }
     }
 
     pub fn cycles_saved(&self) -> f64 {

@@ -4,14 +4,15 @@
 //! when those of the allocatable banks are virtual and mostly in SSA form.
 
 pub(crate) mod address;
-mod alias;
-mod assumptions;
+pub mod alias;
 mod build;
 pub mod constant;
 mod function;
 pub mod idiom;
 mod indirect;
 mod inst;
+mod pointers;
+mod reachability;
 mod riders;
 mod show;
 mod unit;
@@ -19,9 +20,8 @@ pub(crate) mod unwind;
 mod write;
 
 pub use crate::asm::{BlockId, Operand, Operands, Var};
-pub use assumptions::Assumptions;
 pub use build::build;
-pub use function::{Block, Function, Lifted, Phi, VarInfo, jump};
+pub use function::{Block, FrameRecord, Function, Lifted, Phi, VarInfo, jump};
 pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
 pub use show::{show, show_function};
 pub use unit::{Extent, FunctionId, Unit, Uses};

@@ -1,7 +1,7 @@
 //! Finds the functions of a file, and how the file uses each symbol.
 
 use crate::asm::{Kind, Marks, Operand, ReferenceKind, Source, Symbol};
-use crate::machine::{ExprKind, Flow, OperandKind, Target};
+use crate::machine::{Flow, OperandKind, Target};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -69,8 +69,6 @@ pub struct Unit {
     pub extents: Vec<Extent>,
     /// The code labels that data holds, by the label of that data.
     pub tables: FxHashMap<Symbol, Vec<Symbol>>,
-    /// No other module can take the place of a symbol that is not weak.
-    pub is_position_dependent: bool,
     /// The statement that numbers each source file for the line table.
     pub source_files: FxHashMap<Vec<u8>, u32>,
     uses: Vec<Uses>,
@@ -90,7 +88,6 @@ impl Unit {
         let mut unit = Unit {
             extents: Vec::new(),
             tables: FxHashMap::default(),
-            is_position_dependent: source.is_position_dependent,
             source_files: source_files(source),
             uses: vec![Uses::default(); source.symbols.count()],
             entries: FxHashMap::default(),
@@ -161,15 +158,7 @@ impl Unit {
             || self.entries.contains_key(&symbol)
     }
 
-    /// Whether the linker may send a call of `symbol` to other code than this file's.
-    pub fn is_replaceable(&self, source: &Source, symbol: Symbol) -> bool {
-        let info = &source.symbols[symbol];
-        info.is_weak
-            || info.is_indirect
-            || (info.is_global && !info.is_hidden && !self.is_position_dependent)
-    }
-
-    fn is_inner_label(&self, source: &Source, symbol: Symbol) -> bool {
+    pub(super) fn is_inner_label(&self, source: &Source, symbol: Symbol) -> bool {
         let Some(at) = source.symbols[symbol].defined_at else {
             return false;
         };
@@ -213,14 +202,6 @@ impl Unit {
                 if source.symbols[reference.symbol].defined_at.is_some() {
                     mentions.push((index, reference.symbol));
                 }
-                // Only code that is linked at a known address can hold a symbol's high bits.
-                let is_absolute =
-                    |value: crate::machine::Expr| !value.any(&mut |part| part.kind == ExprKind::Pc);
-                self.is_position_dependent |= info.is_pure
-                    && info.use_slots == 0
-                    && relocation
-                        .and_then(|each| each.value)
-                        .is_some_and(is_absolute);
             }
         }
         mentions

@@ -4,6 +4,7 @@ use super::riders::Text;
 use super::unwind::{self, State};
 use super::{Block, BlockId, Flags, Function, Inst, Operand, Unit, Uses, constant};
 use crate::asm::expression::{self, Name};
+use crate::asm::facts::{self, Fact};
 use crate::asm::print::Printer;
 use crate::asm::{Cursor, Kind, Marks, Source, Statement};
 use crate::machine::{BARRIER, Target};
@@ -194,9 +195,19 @@ impl Writer<'_> {
         let is_first = inst
             .origin
             .is_some_and(|origin| self.text.is_unwritten(origin));
+        let fact = self.function.terms.facts.map(|_| inst.fact());
+        let is_comment_true = |&origin: &u32| match fact {
+            Some(fact) => {
+                fact == Fact {
+                    taken: None,
+                    ..self.source.fact(origin)
+                }
+            }
+            None => is_first || !inst.flags.has(Flags::SPILL),
+        };
         if let Some(origin) = inst
             .origin
-            .filter(|_| self.is_verbatim(inst) && (is_first || !inst.flags.has(Flags::SPILL)))
+            .filter(|origin| self.is_verbatim(inst) && is_comment_true(origin))
         {
             return self.text.copy(origin);
         }
@@ -233,7 +244,7 @@ impl Writer<'_> {
                 .has(Marks::SPILL)
         });
         let info = self.target.info(inst.opcode);
-        if inst.flags.has(Flags::SPILL) {
+        if inst.flags.has(Flags::SPILL) && fact.is_none() {
             let what = if info.stores { "Spill" } else { "Reload" };
             line.extend(
                 format!(
@@ -243,8 +254,9 @@ impl Writer<'_> {
                 .bytes(),
             );
         } else if is_first && !was_spill && !(info.record.encoding.is_some() && self.reprint) {
-            line.extend_from_slice(comment);
+            line.extend_from_slice(facts::split(comment).0);
         }
+        line.extend(fact.unwrap_or_default().comment(self.target).bytes());
         self.text.line(inst.origin, |out| out.append(&mut line));
     }
 

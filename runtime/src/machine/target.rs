@@ -16,6 +16,10 @@ pub struct Target {
     pub core: &'static Core,
     /// Every register but the constant ones.
     pub variable_registers: RegSet,
+    /// Those of all banks.
+    pub banked: RegSet,
+    /// Those that any call may read and write: the convention's, and those that it does not mention.
+    pub reserved: RegSet,
     /// What a call that follows the convention may overwrite.
     pub call_clobbers: RegSet,
     infos: Vec<OpInfo>,
@@ -69,6 +73,18 @@ impl Target {
         let variable = numbered().filter(|(_, register)| register.constant.is_none());
         let variable_registers: RegSet = variable.map(|(reg, _)| reg).collect();
         let convention = &isa.convention;
+        let named = convention.arguments
+            | convention.results
+            | convention.preserved
+            | convention.veneer_clobbers
+            | RegSet::from_iter([convention.stack_pointer, convention.return_address]);
+        let banks = isa.banks.iter().map(|bank| isa[bank.class].set);
+        let mentioned = banks
+            .clone()
+            .filter(|bank| bank.intersects(named))
+            .fold(named, |all, bank| all | bank);
+        let is_state = |reg: &Reg| !mentioned.contains(*reg) && !isa[*reg].is_temporary;
+        let reserved = convention.reserved | variable_registers.iter().filter(is_state).collect();
         let records = isa.instructions.iter().chain([&BARRIER_RECORD]);
         let infos: Vec<OpInfo> = records.map(|record| OpInfo::new(isa, record)).collect();
         let numbered_infos = || (0..).map(Opcode).zip(&infos);
@@ -76,9 +92,11 @@ impl Target {
             isa,
             core,
             variable_registers,
+            banked: banks.fold(RegSet::EMPTY, |all, bank| all | bank),
+            reserved,
             call_clobbers: variable_registers
                 - convention.preserved
-                - convention.reserved
+                - reserved
                 - RegSet::of(convention.stack_pointer),
             movers: numbered_infos()
                 .filter(|(_, info)| !info.moves.is_empty())

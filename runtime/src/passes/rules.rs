@@ -125,7 +125,10 @@ pub(super) fn first_match<C: Code, T>(
         versions: [0; MAX_OPERANDS],
         producers: SmallVec::new(),
     };
-    for rule in rules.iter().map(|&id| &target.isa[id]) {
+    let is_check = code.inst(root).flags.has(crate::ir::Flags::CHECK);
+    let stays_a_branch = |rule: &&Rule| matches!(rule.result, Replacement::Instruction(new) if target.info(new.opcode).flow == crate::machine::Flow::Branch);
+    let rules = rules.iter().map(|&id| &target.isa[id]);
+    for rule in rules.filter(|rule| !is_check || stays_a_branch(rule)) {
         for matcher in rule.variants.iter().filter_map(|variant| variant.matcher.0) {
             site.bound = 0;
             site.producers.clear();

@@ -146,11 +146,15 @@ fn describe(
         for (place, inst) in block.insts.iter().enumerate() {
             let barred = match inst.transfer_kind() {
                 // The epilogue comes between this and its operand.
-                Some(TransferKind::TailCall) => function.lifted.kept,
+                Some(TransferKind::TailCall) => {
+                    function.lifted.kept | target.isa.convention.guarded_jumps
+                }
                 // A jump through that register would be taken for a return.
                 _ if target.info(inst.opcode).flow == Flow::Jump => {
-                    RegSet::of(target.isa.convention.return_address)
+                    target.isa.convention.guarded_jumps
+                        | RegSet::of(target.isa.convention.return_address)
                 }
+                _ if inst.is_call() => target.isa.convention.guarded_jumps,
                 _ => RegSet::EMPTY,
             };
             for (slot, var) in inst

@@ -1,14 +1,15 @@
 //! Lays out the new frame, and puts its prologue and epilogues in.
 //!
-//! What the old frame still holds keeps its distance from the entry's stack pointer, and outgoing
-//! arguments keep theirs from the bottom. New slots take vacated room first, and then grow the frame down.
+//! What the old frame still holds keeps its distance from the entry's stack pointer. New slots take
+//! vacated room first, and then grow the frame down, unless a callee may use its bottom.
 
 use super::Style;
 use super::prologue::Plan;
 use crate::analysis::cfg::{Cfg, Dominators};
 use crate::analysis::liveness::Liveness;
+use crate::analysis::loops::Loops;
 use crate::analysis::privacy::frame_bytes;
-use crate::ir::{Block, BlockId, Function, Inst, Memory, TransferKind, idiom};
+use crate::ir::{Block, BlockId, Flags, FrameRecord, Function, Inst, Memory, TransferKind, idiom};
 use crate::machine::{Reg, RegSet, Target};
 use rustc_hash::FxHashSet;
 
@@ -80,8 +81,13 @@ pub(super) fn build(
     };
     let saved = function
         .insts()
-        .fold(RegSet::EMPTY, |all, inst| all | written(inst))
+        .fold(function.lifted.always_saved, |all, inst| {
+            all | written(inst)
+        })
         & function.lifted.kept;
+    if may_reuse_slot_before_second_return(target, function, slots) {
+        return Err("it would spill across a call that may return twice");
+    }
     let (bottom, mut places) = lay_out(target, function, slots as usize + saved.len())?;
     if style
         .most_growth
@@ -89,8 +95,24 @@ pub(super) fn build(
     {
         return Err("its frame would grow too much");
     }
+    let record = function
+        .lifted
+        .record
+        .map(|old| place_record(target, old, &mut places));
+    let record = record.transpose()?;
+    let mut saves = Vec::new();
+    if let Some(record) = record {
+        let convention = &target.isa.convention;
+        saves.extend(convention.frame_pointer.map(|reg| (reg, record.caller)));
+        saves.extend(
+            record
+                .return_address
+                .map(|at| (convention.return_address, at)),
+        );
+    }
+    let others = saved - saves.iter().map(|save| save.0).collect();
     let save_places: Vec<i32> = if Plan::pushes(target, function, bottom) {
-        places.drain(..saved.len()).collect()
+        places.drain(..others.len()).collect()
     } else {
         places.split_off(slots as usize)
     };
@@ -115,7 +137,7 @@ pub(super) fn build(
     let Some(lowest) =
         start(target, function, &cfg, &dominators, needs_frame).filter(|_| bottom != 0)
     else {
-        return Ok((0, saved));
+        return Ok((0, RegSet::EMPTY));
     };
     let start = if style.shrink_wraps && function[lowest].weight < 0.99 {
         lowest
@@ -124,17 +146,22 @@ pub(super) fn build(
     };
     // The return address goes last, as compilers have it, so that it is the first to be loaded back.
     let return_address = target.isa.convention.return_address;
-    let order = saved
-        .iter()
-        .filter(|&reg| reg != return_address)
-        .chain(saved.contains(return_address).then_some(return_address));
-    let plan = Plan {
-        bottom,
-        saves: order.zip(save_places).collect::<Vec<(Reg, i32)>>(),
-    };
+    let order = (others - RegSet::of(return_address)).iter();
+    let order = order.chain(others.contains(return_address).then_some(return_address));
+    saves.extend(order.zip(save_places));
+    saves.sort_unstable_by_key(|save: &(Reg, i32)| save.1);
+    let plan = Plan { bottom, saves };
     let liveness = Liveness::new(target, function);
     let spare = |live: RegSet| function.lifted.allocatable - function.lifted.kept - live;
-    let prologue = plan.prologue(target, function, spare(liveness.entering(start)))?;
+    let mut prologue = plan.prologue(target, function, spare(liveness.entering(start)))?;
+    if let Some((record, pointer)) = record.zip(target.isa.convention.frame_pointer) {
+        let distance = (record.pointer - bottom).into();
+        let setter = idiom::sum(target, pointer.into(), sp.into(), distance);
+        prologue.push(Inst {
+            flags: Flags::KEPT,
+            ..setter.ok_or("its frame record is out of the stack pointer's reach")?
+        });
+    }
     let mut endings: Vec<(BlockId, Vec<Inst>)> = Vec::new();
     let mut detours: Vec<(BlockId, BlockId)> = Vec::new();
     for &id in cfg
@@ -195,6 +222,64 @@ pub(super) fn build(
     Ok((bottom.unsigned_abs(), saved))
 }
 
+/// Takes the record's words out of `places`. One that the frame pointer points into may lie anywhere.
+fn place_record(
+    target: &Target,
+    old: FrameRecord,
+    places: &mut Vec<i32>,
+) -> Result<FrameRecord, Refusal> {
+    let moved = |&caller: &i32| FrameRecord {
+        pointer: old.pointer + (caller - old.caller),
+        caller,
+        return_address: old.return_address.map(|at| at + (caller - old.caller)),
+    };
+    let may_move =
+        old.pointer == old.caller && old.return_address == Some(old.caller + target.word_bytes());
+    let fits = |new: &FrameRecord| {
+        (may_move || *new == old) && new.return_address.is_none_or(|at| places.contains(&at))
+    };
+    let new = places
+        .iter()
+        .map(moved)
+        .find(fits)
+        .ok_or("its frame record has no room")?;
+    places.retain(|&at| at != new.caller && Some(at) != new.return_address);
+    Ok(new)
+}
+
+/// Only the compiler or the user can say that a callee is not like `setjmp`. Its second return would
+/// find the latest value in a slot, where the input had the first in a register.
+fn may_reuse_slot_before_second_return(target: &Target, function: &Function, slots: u32) -> bool {
+    let is_doubtful = |inst: &Inst| {
+        inst.is_call()
+            && inst
+                .transfer
+                .as_ref()
+                .is_some_and(|each| each.stated.is_none() && each.callee.is_none())
+    };
+    if slots == 0 || function.terms.abi || !function.insts().any(is_doubtful) {
+        return false;
+    }
+    let loops = Loops::new(function, &Cfg::new(function));
+    // For each slot: how often it may be stored, and whether it is loaded past a call or a label.
+    let mut uses = vec![(0, false); slots as usize];
+    for (id, block) in function.laid_out() {
+        let mut fresh = Vec::new();
+        for inst in &block.insts {
+            match inst.memory {
+                Memory::Slot(slot) if target.info(inst.opcode).stores => {
+                    uses[slot as usize].0 += 1 + loops.depth(id);
+                    fresh.push(slot);
+                }
+                Memory::Slot(slot) => uses[slot as usize].1 |= !fresh.contains(&slot),
+                _ if inst.is_call() => fresh.clear(),
+                _ => {}
+            }
+        }
+    }
+    uses.iter().any(|&(stores, lasts)| stores > 1 && lasts)
+}
+
 /// Whether the frame is accessed at places that are not known.
 fn is_addressed(target: &Target, function: &Function) -> bool {
     function.lifted.escapes
@@ -206,24 +291,13 @@ fn is_addressed(target: &Target, function: &Function) -> bool {
 /// The new bottom of the frame, and `count` free words in it from the lowest up.
 fn lay_out(target: &Target, function: &Function, count: usize) -> Result<(i32, Vec<i32>), Refusal> {
     let (lifted, word) = (&function.lifted, target.word_bytes());
-    let alignment = target.isa.convention.stack_alignment as i32;
-    let accessed = || {
-        function
-            .insts()
-            .filter_map(|inst| frame_bytes(target, inst))
-    };
-    let has_arguments = accessed().any(|bytes| bytes.start < lifted.arguments_end);
-    let arguments = if has_arguments {
-        lifted.arguments_end - lifted.bottom
-    } else {
-        0
-    };
-    let held: FxHashSet<i32> = accessed()
-        .filter(|bytes| bytes.start >= lifted.arguments_end)
-        .flatten()
-        .collect();
+    let alignment = function.terms.stack_alignment as i32;
+    let accessed = function
+        .insts()
+        .filter_map(|inst| frame_bytes(target, inst));
+    let held: FxHashSet<i32> = accessed.flatten().collect();
     let vacated: FxHashSet<i32> = lifted.vacated.iter().cloned().flatten().collect();
-    let is_addressed = is_addressed(target, function);
+    let is_addressed = lifted.passes_on_stack || is_addressed(target, function);
     // In a large frame, vacated room may lie too high for the stack pointer to reach.
     let is_near = |byte: i32| {
         let (sp, growth) = (
@@ -242,19 +316,17 @@ fn lay_out(target: &Target, function: &Function, count: usize) -> Result<(i32, V
             .filter(|&offset| (offset..offset + word).all(is_free))
     };
     let lowest_old = if is_addressed {
-        lifted.bottom + arguments
+        lifted.bottom
     } else {
         held.iter().copied().min().unwrap_or(0).min(0)
     };
     let lowest = free_words().take(count).last().unwrap_or(0).min(lowest_old);
-    if is_addressed && has_arguments && lowest < lifted.arguments_end {
-        return Err(
-            "its frame cannot grow, as it holds both stack arguments and objects whose address is taken",
-        );
+    if lifted.passes_on_stack && lowest < lifted.bottom {
+        return Err("its frame cannot grow, as a callee may find arguments there");
     }
-    let bottom = (lowest - arguments).div_euclid(alignment) * alignment;
+    let bottom = lowest.div_euclid(alignment) * alignment;
     let mut places: Vec<i32> = free_words()
-        .take_while(|&offset| offset >= bottom + arguments)
+        .take_while(|&offset| offset >= bottom)
         .collect();
     places.reverse();
     let surplus = places.len() - count;
@@ -273,11 +345,7 @@ fn rebase(
     bottom: i32,
     slot_places: &[i32],
 ) -> Result<(), Refusal> {
-    let (sp, shift, arguments_end) = (
-        target.stack_pointer(),
-        function.lifted.bottom - bottom,
-        function.lifted.arguments_end,
-    );
+    let (sp, shift) = (target.stack_pointer(), function.lifted.bottom - bottom);
     for id in function.order.clone() {
         let mut insts = Vec::with_capacity(function[id].insts.len());
         for mut inst in std::mem::take(&mut function[id].insts) {
@@ -286,10 +354,6 @@ fn rebase(
                 Memory::Slot(slot) => {
                     inst.memory = Memory::Private(slot_places[slot as usize]);
                     slot_places[slot as usize] - bottom
-                }
-                Memory::Frame(offset) if offset < arguments_end => {
-                    inst.memory = Memory::Frame(offset - shift);
-                    0
                 }
                 _ => shift,
             };

@@ -82,7 +82,7 @@ impl Plan {
         is_entering: bool,
     ) -> Result<Vec<Vec<Inst>>, Refusal> {
         let sp = Var::from(target.stack_pointer());
-        let alignment = target.isa.convention.stack_alignment as i32;
+        let alignment = function.terms.stack_alignment as i32;
         let fits = |amount: i32| {
             idiom::sum(target, sp, sp, amount.into()).is_some()
                 && idiom::sum(target, sp, sp, (-amount).into()).is_some()
@@ -204,7 +204,7 @@ fn adjust(target: &Target, function: &Function, change: i32, spare: RegSet) -> O
             ..idiom::sum(target, sp, sp, amount.into())?
         })
     };
-    let alignment = target.isa.convention.stack_alignment as i32;
+    let alignment = function.terms.stack_alignment as i32;
     let half = change / alignment / 2 * alignment;
     let in_two = || {
         [half, change & !0xfff]

@@ -1,5 +1,6 @@
 //! The dependences among a run of instructions with no boundary inside it.
 
+use crate::ir::alias::{Base, Location};
 use crate::ir::{Flags, Inst, Memory, Var, constant};
 use crate::machine::{ReadId, Target, WriteId};
 
@@ -52,11 +53,7 @@ struct Access {
     node: u32,
     is_store: bool,
     is_ordered: bool,
-    is_global: bool,
-    is_in_frame: bool,
-    alias_class: u8,
-    /// The unknown value that its address counts from, and the bytes from there.
-    bytes: Option<(u32, i64, i64)>,
+    location: Location,
 }
 
 /// Built again and again in the same buffers.
@@ -363,7 +360,7 @@ impl Graph {
         for other in earlier.iter().rev().filter(|other| {
             (other.is_store || access.is_store) && !(other.is_ordered && access.is_ordered)
         }) {
-            if may_overlap(other, &access) {
+            if other.location.may_overlap(&access.location) {
                 self.edges.push(Edge {
                     from: other.node,
                     to: node,
@@ -371,12 +368,7 @@ impl Graph {
                     kind: Dependence::Memory,
                 });
                 // That store comes after all that this access could meet further up.
-                if other.is_store
-                    && other.bytes == access.bytes
-                    && other.alias_class == access.alias_class
-                    && !other.is_ordered
-                    && (other.is_global, other.is_in_frame)
-                        == (access.is_global, access.is_in_frame)
+                if other.is_store && !other.is_ordered && other.location.is_alike(&access.location)
                 {
                     break;
                 }
@@ -386,37 +378,15 @@ impl Graph {
     }
 
     fn access(&mut self, target: &Target, inst: &Inst, node: u32) -> Access {
-        let info = target.info(inst.opcode);
-        let size = i64::from(info.access_bytes);
-        let (is_in_frame, bytes) = match inst.memory {
-            Memory::Frame(offset) | Memory::Private(offset) => {
-                (true, Some((NONE / 2, i64::from(offset))))
-            }
-            _ => (
-                false,
-                inst.address(target)
-                    .filter(|_| info.accesses_are_adjacent)
-                    .map(|(base, amount)| {
-                        let (root, offset) = self.register(base).value;
-                        (root, offset.wrapping_add(amount))
-                    }),
-            ),
-        };
-        let bytes = bytes
-            .filter(|each| each.1.unsigned_abs() < 1 << 30)
-            .map(|(root, offset)| (root, offset, offset + size));
-        let is_global = inst
-            .operands
-            .iter()
-            .any(|operand| operand.symbol().is_some());
+        let start = inst.address(target).map(|(base, amount)| {
+            let (root, offset) = self.register(base).value;
+            (Base::Value(root.into()), offset.wrapping_add(amount))
+        });
         Access {
             node,
-            is_store: info.stores,
+            is_store: target.info(inst.opcode).stores,
             is_ordered: !inst.is_free_access(),
-            is_global,
-            is_in_frame,
-            alias_class: inst.alias_class,
-            bytes,
+            location: Location::of(target, inst, start),
         }
     }
 
@@ -442,14 +412,6 @@ impl Graph {
             self.outgoing[*next as usize] = edge;
             *next += 1;
         }
-    }
-}
-
-fn may_overlap(a: &Access, b: &Access) -> bool {
-    match (a.bytes, b.bytes) {
-        (Some(a), Some(b)) if a.0 == b.0 => a.1 < b.2 && b.1 < a.2,
-        _ if a.alias_class != b.alias_class && a.alias_class.min(b.alias_class) != 0 => false,
-        _ => !((a.is_global && b.is_in_frame) || (a.is_in_frame && b.is_global)),
     }
 }
 

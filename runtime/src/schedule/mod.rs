@@ -3,6 +3,7 @@
 pub mod blocks;
 pub mod bundle;
 pub mod cost;
+pub mod errata;
 pub(crate) mod exact;
 pub mod graph;
 pub mod list;

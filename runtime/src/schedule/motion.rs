@@ -9,6 +9,7 @@
 use super::rename::{self, Spare};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::liveness::Liveness;
+use crate::ir::alias::{Location, must_precede};
 use crate::ir::{BlockId, Flags, Function, Inst, Memory, Var};
 use crate::machine::{Flow, Reg, RegSet, Target};
 use smallvec::SmallVec;
@@ -151,7 +152,8 @@ impl<'t> Map<'t> {
         let (mut touched, mut is_certain) = (route.escaping, route.is_certain);
         for other in near.clone().chain(far.clone()) {
             let changed = disturbed(target, other);
-            (!changed.intersects(reads) && !must_keep_order(target, inst, other)).then_some(())?;
+            (!changed.intersects(reads) && !must_keep_order(target, inst, other, [other, inst]))
+                .then_some(())?;
             touched |= changed | inputs(target, other);
             is_certain &= other.transfer.is_none();
         }
@@ -264,7 +266,7 @@ pub(super) fn passed_downwards(target: &Target, inst: &Inst, insts: &[Inst]) -> 
     let can_pass = |other: &Inst| {
         other.transfer.is_none()
             && !disturbed(target, other).intersects(reads)
-            && !must_keep_order(target, inst, other)
+            && !must_keep_order(target, inst, other, [inst, other])
             && (!touches(target, other, writes) || mended(target, other, inst, 1).is_some())
     };
     let passed = |other: &Inst| mended(target, other, inst, 1).unwrap_or_else(|| other.clone());
@@ -324,8 +326,8 @@ fn touches(target: &Target, inst: &Inst, registers: RegSet) -> bool {
     (disturbed(target, inst) | inputs(target, inst)).intersects(registers)
 }
 
-/// Whether anything but a register orders the two.
-fn must_keep_order(target: &Target, moved: &Inst, other: &Inst) -> bool {
+/// Whether anything but a register orders the two. `order` has them as they now stand.
+fn must_keep_order(target: &Target, moved: &Inst, other: &Inst, order: [&Inst; 2]) -> bool {
     let (own, its) = (target.info(moved.opcode), target.info(other.opcode));
     if other.flags.has(Flags::FROZEN) || its.record.is_opaque {
         return true;
@@ -337,16 +339,6 @@ fn must_keep_order(target: &Target, moved: &Inst, other: &Inst) -> bool {
     if is_fence || !own.accesses_memory() || !its.accesses_memory() {
         return is_fence && !own.is_pure;
     }
-    if !moved.is_free_access() && !other.is_free_access() {
-        return true;
-    }
-    let may_overlap = match (moved.memory, other.memory) {
-        (Memory::Pool, _) | (_, Memory::Pool) => false,
-        (Memory::Private(a) | Memory::Frame(a), Memory::Private(b) | Memory::Frame(b)) => {
-            a < b + i32::from(its.access_bytes) && b < a + i32::from(own.access_bytes)
-        }
-        (Memory::Private(_), Memory::Shared) | (Memory::Shared, Memory::Private(_)) => false,
-        _ => true,
-    };
-    (own.stores || its.stores) && may_overlap
+    let [earlier, later] = order.map(|inst| (inst, Location::of(target, inst, None)));
+    must_precede(earlier, later)
 }

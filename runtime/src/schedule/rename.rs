@@ -71,12 +71,16 @@ pub(super) fn is_rigid(target: &Target, inst: &Inst) -> bool {
         || target.info(inst.opcode).record.has_fixed_registers
 }
 
-/// The registers that an operand may be given. A jump through the return address would be a return.
+/// The registers that an operand may be given. A jump through the return address would be a return,
+/// and one through a guarded register may land elsewhere.
 pub(super) fn allowed(target: &Target, inst: &Inst, slot: usize) -> RegSet {
     let allowed = target.allowed(inst.opcode, slot);
+    let convention = &target.isa.convention;
+    let special = convention.guarded_jumps | RegSet::of(convention.return_address);
     match target.info(inst.opcode).flow {
         _ if is_rigid(target, inst) => RegSet::EMPTY,
-        Flow::Jump => allowed - RegSet::of(target.isa.convention.return_address),
+        Flow::Jump if inst.own_reads(target).intersects(special) => RegSet::EMPTY,
+        Flow::Jump => allowed - special,
         _ => allowed,
     }
 }

@@ -1,7 +1,8 @@
 //! Turns a function's registers and private slots into SSA values, and takes its prologue away.
 
-use super::slots::{self, Slots};
+use super::slots;
 use super::{Substitution, enter, remove_unreachable, tidy};
+use crate::analysis::audit;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::frame::{Frame, State};
 use crate::analysis::liveness::Liveness;
@@ -10,7 +11,7 @@ use crate::ir::idiom::{self, Access, Emitter};
 use crate::ir::{
     Block, BlockId, Flags, Function, Inst, Lifted, Memory, TransferKind, Var, VarInfo,
 };
-use crate::machine::{Op, Reg, RegSet, Target};
+use crate::machine::{Flow, Op, Reg, RegSet, Target};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -38,14 +39,24 @@ pub fn lift(
         });
     let kept =
         ((summary.live_out - summary.clobbers) | RegSet::of(convention.return_address)) & renamed;
-    let frame_pointer: RegSet = convention
-        .frame_pointer
-        .filter(|_| frame.has_frame_pointer)
-        .into_iter()
-        .collect();
+    let frame_pointer =
+        RegSet::from_iter(convention.frame_pointer.filter(|_| frame.record.is_some()));
+    let link = RegSet::of(convention.return_address);
+    // A return address that the input keeps off the stack may be one that nothing signs or shadows.
+    let barred = RegSet::from_iter(convention.frame_pointer.filter(|_| !frame.is_pointer_free))
+        | (link - frame.saved());
+    let shows_registers = audit::saves_needlessly(target, original, frame);
+    let always_saved = match frame.record {
+        _ if shows_registers => frame.saved() & integers,
+        Some(record) if record.return_address.is_some() => frame_pointer | link,
+        _ => frame_pointer,
+    };
+    if frame.bottom % original.terms.stack_alignment as i32 != 0 {
+        return Err("its frame does not keep the stack's alignment");
+    }
     let mut function = original.clone();
     let cfg = Cfg::new(original);
-    let slots = slots::choose(target, original, &cfg, integers);
+    let slots = slots::choose(target, original, integers);
     function.vars = (0..target.isa.registers.len() as u8)
         .map(|reg| VarInfo {
             bank: idiom::bank(target, original, Reg(reg).into()).unwrap_or(main) as u8,
@@ -54,20 +65,21 @@ pub fn lift(
         .collect();
     function.lifted = Lifted {
         entry_values: renamed.iter().map(|reg| (reg, named(reg))).collect(),
-        allocatable: allocatable - frame_pointer - (kept - integers),
+        allocatable: allocatable - barred - (kept - integers),
         kept,
         returned: (summary.live_out & renamed) - kept,
         bottom: frame.bottom,
-        arguments_end: frame.arguments_end,
+        passes_on_stack: frame.passes_on_stack,
+        always_saved,
+        shows_registers,
+        record: frame.record,
         escapes: frame.escapes,
         vacated: slots
-            .sizes
             .iter()
             .map(|(&offset, &size)| offset..offset + i32::from(size))
             .collect(),
     };
     let slot_vars = slots
-        .sizes
         .keys()
         .map(|&offset| (offset, idiom::new_integer(target, &mut function)))
         .collect();
@@ -76,7 +88,6 @@ pub fn lift(
         renamed,
         kept,
         bottom: frame.bottom,
-        slots,
         slot_vars,
         frame_pointer,
     };
@@ -136,7 +147,6 @@ struct Lifter<'t> {
     kept: RegSet,
     frame_pointer: RegSet,
     bottom: i32,
-    slots: Slots,
     slot_vars: FxHashMap<i32, Var>,
 }
 
@@ -216,7 +226,16 @@ impl Lifter<'_> {
             let copy = frame_address(out, distance.into()).ok_or(OUT_OF_REACH)?;
             new.map_uses(target, |var| if var == sp.into() { copy } else { var });
         }
-        if inst.transfer_kind() != Some(TransferKind::Return) {
+        let guarded = match info.destination {
+            Some(_) => inst.own_reads(target) & target.isa.convention.guarded_jumps,
+            None => RegSet::EMPTY,
+        };
+        if !guarded.is_empty() && inst.transfer.is_none() && info.flow == Flow::Jump {
+            return Err("it jumps through a register that decides where it may land");
+        }
+        let keeps_operand = inst.transfer_kind() == Some(TransferKind::Return)
+            || (inst.transfer.is_some() && !guarded.is_empty());
+        if !keeps_operand {
             new.map_uses(target, |var| self.rename(var));
         }
         match &mut new.transfer {
@@ -238,8 +257,9 @@ impl Lifter<'_> {
                         .map(|reg| (reg, named(reg)))
                         .collect()
                 };
-                transfer.uses =
-                    bound((transfer.reads | passing) - unchanged - inst.own_writes(target));
+                transfer.uses = bound(
+                    ((transfer.reads | passing) - unchanged - inst.own_writes(target)) | guarded,
+                );
                 transfer.defs = bound(if is_call {
                     (transfer.clobbers | inst.own_writes(target)) & live
                 } else {
@@ -282,7 +302,7 @@ impl Lifter<'_> {
             };
             moved.ok_or("a slot's value cannot be extended in a register")?;
         }
-        if is_promoted && !self.slots.wipes.contains(&inst.origin) {
+        if is_promoted {
             return Ok(true);
         }
         let distance = i64::from(offset - self.bottom);

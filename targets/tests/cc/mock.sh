@@ -1,7 +1,8 @@
 #!/bin/sh
 # A compiler whose "C" is assembly, and whose objects and programs are copies of their inputs.
 case " $* " in *" -### "*)
-    printf 'Target: %s\n cc1 "-march=rv32im" %s\n' "${MOCK_TRIPLE:-riscv64-unknown-elf}" "$*" >&2
+    for word; do case $word in -###|-c|-l*) ;; *) planned="$planned $word" ;; esac; done
+    printf 'Target: %s\n cc1 "-march=rv32im" -O2 %s\n' "${MOCK_TRIPLE:-riscv64-unknown-elf}" "$planned" >&2
     exit
 esac
 echo "$*" >>log

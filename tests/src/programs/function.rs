@@ -188,6 +188,10 @@ impl<'c, 't> Body<'c, 't> {
             self.emit(format!(".type {name}, %function"));
         }
         self.emit(format!("{name}:"));
+        if self.context.has_facts {
+            let comment = self.context.target.isa.syntax.comments[0];
+            self.emit(format!("{comment} tdopt-fact: function inline tail-calls"));
+        }
         self.unwind(".cfi_startproc");
         let shortcut = self.dice().one_in(5).then(|| self.label());
         if let Some(label) = &shortcut {

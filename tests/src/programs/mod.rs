@@ -91,15 +91,19 @@ struct Context<'t> {
     dice: Dice,
     arithmetic: statements::Arithmetic,
     is_hand_written: bool,
+    /// Its functions say that they may be inlined, and may make tail calls.
+    has_facts: bool,
     labels: usize,
 }
 
 pub fn generate(target: &Target, seed: u64) -> Program {
     let mut dice = Dice::seeded(seed);
+    let is_hand_written = dice.one_in(3);
     let mut context = Context {
         target,
         spelling: Spelling::new(target),
-        is_hand_written: dice.one_in(3),
+        is_hand_written,
+        has_facts: !is_hand_written && !dice.one_in(4),
         dice,
         arithmetic: statements::Arithmetic::new(target),
         labels: 0,

@@ -1,4 +1,4 @@
-// Two of the four saves are needless, and the rest stay in pairs.
+// The saves stay in pairs, and the frame record stays.
 // test: O2, passes allocate
 	.text
 	.globl	f

@@ -3,6 +3,7 @@
 	.text
 	.type	least, %function
 least:
+	// tdopt-fact: function inline tail-calls
 	cmp	w0,w1
 	csel	w0,w0,w1,lt
 	ret
@@ -10,6 +11,7 @@ least:
 	.globl	f
 	.type	f, %function
 f:
+	// tdopt-fact: function inline tail-calls
 	stp	x29,x30,[sp,-16]!
 	mov	x29,sp
 	mov	w1,9
@@ -18,4 +20,4 @@ f:
 	ldp	x29,x30,[sp],16
 	ret
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

@@ -39,4 +39,4 @@ leaf:
 	str	x2,[x0,16]
 	ret
 	.size	leaf, .-leaf
-	.ident	"a compiler"
+	.ident	"clang version 22"

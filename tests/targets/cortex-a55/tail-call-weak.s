@@ -5,10 +5,11 @@
 	.globl	f
 	.type	f, %function
 f:
+	// tdopt-fact: function inline tail-calls
 	stp	x29,x30,[sp,-16]!
 	mov	x29,sp
 	bl	hook
 	ldp	x29,x30,[sp],16
 	ret
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

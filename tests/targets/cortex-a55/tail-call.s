@@ -4,6 +4,7 @@
 	.globl	f
 	.type	f, %function
 f:
+	// tdopt-fact: function inline tail-calls
 	stp	x29,x30,[sp,-16]!
 	mov	x29,sp
 	add	x0,x0,1
@@ -13,6 +14,7 @@ f:
 	.size	f, .-f
 	.type	gcd, %function
 gcd:
+	// tdopt-fact: function inline tail-calls
 	stp	x29,x30,[sp,-16]!
 	mov	x29,sp
 	cbz	x1,.L1
@@ -25,4 +27,4 @@ gcd:
 	ldp	x29,x30,[sp],16
 	ret
 	.size	gcd, .-gcd
-	.ident	"a compiler"
+	.ident	"clang version 22"

@@ -4,7 +4,6 @@
 f:	slli	a4, a1, 3
 	bltu	a0, a2, .Lrare
 	li	a0, 0
-	li	a4, 0
 	ret
 .Lrare:	add	a0, a0, a4
 	ret

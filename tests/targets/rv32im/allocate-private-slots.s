@@ -1,5 +1,5 @@
 # Nothing sees the frame, so its slots become registers and it goes.
-# test: O2, passes allocate
+# test: O2, no-volatile, passes allocate
 	.text
 	.globl	f
 	.type	f, @function

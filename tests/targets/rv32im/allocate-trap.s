@@ -6,9 +6,9 @@
 f:
 	beqz	a0,.Lnull
 	addi	sp,sp,-16
-	sw	a1,12(sp)
+	sw	a1,12(sp)	# tdopt-fact: local
 	lw	a0,0(a0)
-	lw	a1,12(sp)
+	lw	a1,12(sp)	# tdopt-fact: local
 	add	a0,a0,a1
 	addi	sp,sp,16
 	ret

@@ -4,6 +4,7 @@
 	.text
 	.type	first, %function
 first:
+	# tdopt-fact: function inline tail-calls
 	beqz	a0,.L1
 	lw	a0,0(a0)
 .L1:
@@ -11,6 +12,7 @@ first:
 	.size	first, .-first
 	.type	second, %function
 second:
+	# tdopt-fact: function inline tail-calls
 	beqz	a0,.L2
 	lw	a0,0(a0)
 .L2:
@@ -18,6 +20,7 @@ second:
 	.size	second, .-second
 	.type	pointed, %function
 pointed:
+	# tdopt-fact: function inline tail-calls
 	beqz	a0,.L3
 	lw	a0,0(a0)
 .L3:
@@ -25,6 +28,7 @@ pointed:
 	.size	pointed, .-pointed
 	.type	other, %function
 other:
+	# tdopt-fact: function inline tail-calls
 	beqz	a0,.L5
 .L5:
 	lw	a0,0(a0)
@@ -33,6 +37,7 @@ other:
 	.section	.ramfunc,"ax"
 	.type	apart, %function
 apart:
+	# tdopt-fact: function inline tail-calls
 	beqz	a0,.L4
 	lw	a0,0(a0)
 .L4:
@@ -42,6 +47,7 @@ apart:
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	call	first
@@ -55,4 +61,4 @@ f:
 	.size	f, .-f
 	.data
 	.word	pointed
-	.ident	"a compiler"
+	.ident	"clang version 22"

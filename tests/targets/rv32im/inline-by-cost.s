@@ -2,9 +2,9 @@
 # test: O2, passes inline remove-unused
 	.option	nopic
 	.text
-	.globl	mix
 	.type	mix, %function
 mix:
+	# tdopt-fact: function inline tail-calls
 	xor	a0,a0,a1
 	slli	a1,a0,1
 	xor	a0,a0,a1
@@ -21,6 +21,7 @@ mix:
 	.globl	once
 	.type	once, %function
 once:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	call	mix
@@ -32,6 +33,7 @@ once:
 	.globl	often
 	.type	often, %function
 often:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	sw	s0,8(sp)
@@ -46,4 +48,6 @@ often:
 	addi	sp,sp,16
 	ret
 	.size	often, .-often
-	.ident	"a compiler"
+	.data
+	.word	mix
+	.ident	"clang version 22"

@@ -5,6 +5,7 @@
 	.text
 	.type	early, %function
 early:
+	# tdopt-fact: function inline tail-calls
 .LFB0:
 	.loc	1 3 1
 	.cfi_startproc
@@ -17,6 +18,7 @@ early:
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	.loc	1 8 1
 	.cfi_startproc
 	addi	sp,sp,-16
@@ -38,6 +40,7 @@ f:
 	.size	f, .-f
 	.type	late, %function
 late:
+	# tdopt-fact: function inline tail-calls
 	.file	2 "b.h"
 	.loc	2 20 1
 	.cfi_startproc
@@ -48,4 +51,4 @@ late:
 	.section	.debug_info,"",%progbits
 	.4byte	.LFB0, .LFE0-.LFB0
 	.uleb128	.LVU1
-	.ident	"a compiler"
+	.ident	"clang version 22"

@@ -3,12 +3,14 @@
 	.text
 	.type	twice, %function
 twice:
+	# tdopt-fact: function inline tail-calls
 	slli	a0,a0,1
 	ret
 	.size	twice, .-twice
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	addi	a5,a0,3
@@ -18,4 +20,4 @@ f:
 	addi	sp,sp,16
 	ret
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

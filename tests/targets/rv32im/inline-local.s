@@ -3,6 +3,7 @@
 	.text
 	.type	clamp, %function
 clamp:
+	# tdopt-fact: function inline tail-calls
 	bltz	a0,.L1
 	slli	a0,a0,1
 	ret
@@ -13,6 +14,7 @@ clamp:
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	call	clamp
@@ -21,4 +23,4 @@ f:
 	addi	sp,sp,16
 	ret
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

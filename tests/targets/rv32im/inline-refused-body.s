@@ -4,6 +4,7 @@
 	.text
 	.type	assembly, %function
 assembly:
+	# tdopt-fact: function inline tail-calls
 #APP
 	slli	a0,a0,1
 #NO_APP
@@ -11,6 +12,7 @@ assembly:
 	.size	assembly, .-assembly
 	.type	framed, %function
 framed:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	sw	a0,8(sp)
@@ -22,16 +24,19 @@ framed:
 	.size	framed, .-framed
 	.type	curious, %function
 curious:
+	# tdopt-fact: function inline tail-calls
 	mv	a0,ra
 	ret
 	.size	curious, .-curious
 	.type	empty, %function
 empty:
+	# tdopt-fact: function inline tail-calls
 	ret
 	.size	empty, .-empty
 # tdopt: off
 	.type	off, %function
 off:
+	# tdopt-fact: function inline tail-calls
 	slli	a0,a0,2
 	ret
 	.size	off, .-off
@@ -39,6 +44,7 @@ off:
 	.section	.ramfunc,"ax"
 	.type	fast, %function
 fast:
+	# tdopt-fact: function inline tail-calls
 	slli	a0,a0,3
 	ret
 	.size	fast, .-fast
@@ -46,6 +52,7 @@ fast:
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	call	assembly
@@ -59,4 +66,4 @@ f:
 	addi	sp,sp,16
 	ret
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

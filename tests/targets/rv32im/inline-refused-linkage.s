@@ -1,17 +1,19 @@
 # The linker may replace a weak symbol, and the loader a global one of a shared library.
-# A hidden one is safe.
+# `--wrap` may replace even a hidden one.
 # test: O2, passes inline remove-unused
 	.option	pic
 	.text
 	.weak	weak
 	.type	weak, %function
 weak:
+	# tdopt-fact: function inline tail-calls
 	slli	a0,a0,1
 	ret
 	.size	weak, .-weak
 	.globl	exported
 	.type	exported, %function
 exported:
+	# tdopt-fact: function inline tail-calls
 	slli	a0,a0,2
 	ret
 	.size	exported, .-exported
@@ -19,12 +21,14 @@ exported:
 	.globl	hidden
 	.type	hidden, %function
 hidden:
+	# tdopt-fact: function inline tail-calls
 	slli	a0,a0,3
 	ret
 	.size	hidden, .-hidden
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	call	weak
@@ -35,4 +39,4 @@ f:
 	addi	sp,sp,16
 	ret
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

@@ -3,12 +3,14 @@
 	.text
 	.type	wrapper, %function
 wrapper:
+	# tdopt-fact: function inline tail-calls
 	li	a1,7
 	tail	elsewhere
 	.size	wrapper, .-wrapper
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	call	wrapper
@@ -20,7 +22,8 @@ f:
 	.globl	g
 	.type	g, %function
 g:
+	# tdopt-fact: function inline tail-calls
 	addi	a0,a0,2
 	tail	wrapper
 	.size	g, .-g
-	.ident	"a compiler"
+	.ident	"clang version 22"

@@ -1,6 +1,6 @@
 # A no-op that the compiler left stays, and the locals around it become registers. One at the entry
 # is room for a patch, and holds its function as it is.
-# test: O2, passes allocate
+# test: O2, no-volatile, passes allocate
 	.text
 	.globl	f
 	.type	f, %function
@@ -30,4 +30,4 @@ patched:
 	addi	sp,sp,32
 	ret
 	.size	patched, .-patched
-	.ident	"a compiler"
+	.ident	"clang version 22"

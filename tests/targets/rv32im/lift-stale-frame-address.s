@@ -1,6 +1,6 @@
 # a4 still holds a frame address at each call. `blind` does not read it, so the slot of `f` is
 # private. `seeing` does.
-# test: O2, passes allocate
+# test: O2, no-volatile, passes allocate
 	.text
 	.type	blind, %function
 blind:
@@ -40,4 +40,4 @@ g:
 	addi	sp,sp,16
 	ret
 	.size	g, .-g
-	.ident	"a compiler"
+	.ident	"clang version 22"

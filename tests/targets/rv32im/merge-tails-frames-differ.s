@@ -14,4 +14,4 @@ f:
 	li	a0,1
 	call	exit
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

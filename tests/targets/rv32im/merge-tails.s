@@ -25,4 +25,4 @@ g:
 	li	a0,2
 	ret
 	.size	g, .-g
-	.ident	"a compiler"
+	.ident	"clang version 22"

@@ -32,4 +32,4 @@ f:
 	.word	.L1, .L2
 	.text
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

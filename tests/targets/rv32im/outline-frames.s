@@ -91,4 +91,4 @@ h:
 	ret
 	.cfi_endproc
 	.size	h, .-h
-	.ident	"a compiler"
+	.ident	"clang version 22"

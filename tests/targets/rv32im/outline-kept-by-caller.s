@@ -36,4 +36,4 @@ caller:
 	addi	sp,sp,16
 	ret
 	.size	caller, .-caller
-	.ident	"a compiler"
+	.ident	"clang version 22"

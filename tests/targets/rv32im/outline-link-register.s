@@ -53,4 +53,4 @@ apart:
 	li	a0,3
 	ret
 	.size	apart, .-apart
-	.ident	"a compiler"
+	.ident	"clang version 22"

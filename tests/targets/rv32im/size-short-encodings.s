@@ -12,4 +12,4 @@ f:
 	sw	t6,8(a0)
 	ret
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

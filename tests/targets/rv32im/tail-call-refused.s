@@ -5,6 +5,7 @@
 	.globl	pointer
 	.type	pointer, %function
 pointer:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	mv	a0,sp
@@ -16,6 +17,7 @@ pointer:
 	.globl	argument
 	.type	argument, %function
 argument:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	sw	a0,0(sp)
@@ -27,6 +29,7 @@ argument:
 	.globl	result
 	.type	result, %function
 result:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	call	g
@@ -35,4 +38,4 @@ result:
 	addi	sp,sp,16
 	ret
 	.size	result, .-result
-	.ident	"a compiler"
+	.ident	"clang version 22"

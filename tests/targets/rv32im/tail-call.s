@@ -4,6 +4,7 @@
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	beqz	a0,.L1
@@ -16,4 +17,4 @@ f:
 	addi	sp,sp,16
 	ret
 	.size	f, .-f
-	.ident	"a compiler"
+	.ident	"clang version 22"

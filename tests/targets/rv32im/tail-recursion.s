@@ -3,6 +3,7 @@
 	.text
 	.type	gcd, %function
 gcd:
+	# tdopt-fact: function inline tail-calls
 	addi	sp,sp,-16
 	sw	ra,12(sp)
 	beqz	a1,.L1
@@ -18,11 +19,13 @@ gcd:
 	.globl	f
 	.type	f, %function
 f:
+	# tdopt-fact: function inline tail-calls
 	tail	gcd
 	.size	f, .-f
 	.weak	weak
 	.type	weak, %function
 weak:
+	# tdopt-fact: function inline tail-calls
 	beqz	a1,.L2
 	remu	a5,a0,a1
 	mv	a0,a1
@@ -31,4 +34,4 @@ weak:
 .L2:
 	ret
 	.size	weak, .-weak
-	.ident	"a compiler"
+	.ident	"clang version 22"

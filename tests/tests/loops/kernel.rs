@@ -168,6 +168,11 @@ impl Kernel {
         }
     }
 
+    /// A zero that nothing reads would be taken for a wipe.
+    fn first_flag(&self) -> u8 {
+        u8::from(!matches!(self.body, Body::FirstTurn))
+    }
+
     fn set_bounds(&self, set: impl Fn(u32, i64) -> String, multiple: String) -> String {
         match self.bounds {
             Bounds::Arguments => String::new(),
@@ -218,7 +223,7 @@ impl Kernel {
             ""
         };
         [
-            format!("{bounds}li a4, 7; li a5, 0; mv a6, a2"),
+            format!("{bounds}li a4, 7; li a5, {}; mv a6, a2", self.first_flag()),
             body,
             step.clone(),
             format!("mv t3, a0; {step}; b{stays} t3, a1, .Lloop"),
@@ -280,7 +285,10 @@ impl Kernel {
             ""
         };
         [
-            format!("{bounds}mov w4, #7; mov x5, #0; mov x6, x2"),
+            format!(
+                "{bounds}mov w4, #7; mov x5, #{}; mov x6, x2",
+                self.first_flag()
+            ),
             body,
             step.clone(),
             format!("cmp {r}0, {r}1; {step}; b.{stays} .Lloop"),

@@ -7,7 +7,7 @@ use kernel::{Body, Bounds, Dialect, Kernel, Place, Test};
 use tdopt_runtime::check::simulate::run;
 use tdopt_runtime::check::{self, Verdict};
 use tdopt_runtime::machine::Target;
-use tdopt_runtime::{Level, Options, Treatment, asm, optimize};
+use tdopt_runtime::{Level, Treatment, asm, optimize};
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::case_count;
 use tdopt_tests::{machine, target};
@@ -96,7 +96,7 @@ fn check_loops(core: &str, dialect: Dialect, hardware_loops: bool, changes: &[&s
         let (expected, _) = output(&target, text.as_bytes(), &driver)
             .unwrap_or_else(|error| panic!("{kernel:?}: {error}"));
         for is_alone in [true, false] {
-            let mut options = Options::default();
+            let mut options = tdopt_tests::conventional();
             options.level = Level::O3;
             options.passes = is_alone.then(|| LOOP_PASSES.map(String::from).into());
             options.assume_no_volatile = !is_alone;
@@ -152,7 +152,7 @@ fn plain_loop() -> Kernel {
 #[test]
 fn growth_follows_the_budget() {
     let bytes = |most: Option<u32>| {
-        let mut options = Options::default();
+        let mut options = tdopt_tests::conventional();
         (options.level, options.most_loop_growth) = (Level::O3, most);
         let done = optimize(
             machine("cv32e40p"),
@@ -174,7 +174,7 @@ fn growth_follows_the_budget() {
 fn a_hardware_loop_is_faster_verified_and_then_left_alone() {
     let (core, kernel) = (machine("cv32e40p-xpulp"), plain_loop());
     let (target, text) = (Target::new(core), kernel.text());
-    let mut options = Options::default();
+    let mut options = tdopt_tests::conventional();
     let software = optimize(core, text.as_bytes(), &options).unwrap().text;
     options.hardware_loops = true;
     let hardware = optimize(core, text.as_bytes(), &options).unwrap().text;
@@ -194,9 +194,14 @@ fn a_hardware_loop_is_faster_verified_and_then_left_alone() {
     let verdict = |after: &[u8]| {
         let [before, after] =
             [text.as_bytes(), after].map(|text| asm::read(&target, text).unwrap());
-        check::compare(&target, &before, &after, &check::Options::default())
-            .remove(0)
-            .verdict
+        check::compare(
+            &target,
+            &before,
+            &after,
+            &tdopt_tests::terms(&tdopt_tests::conventional()),
+        )
+        .remove(0)
+        .verdict
     };
     assert!(matches!(
         verdict(&hardware),

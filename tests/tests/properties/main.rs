@@ -27,7 +27,7 @@ fn seeded(cases: u32) -> Config {
 }
 
 fn options(level: Level, assume_no_volatile: bool) -> Options {
-    let mut options = Options::default();
+    let mut options = tdopt_tests::conventional();
     (options.level, options.assume_no_volatile) = (level, assume_no_volatile);
     options
 }

@@ -1,8 +1,12 @@
 //! One file's code as an array of steps, with every direct destination resolved.
 
+use super::owners::{Owner, Owners};
 use crate::asm::expression::{self, Name as Written};
-use crate::asm::{Declaration, Kind, Marks, Operand, ReferenceKind, Source, Symbol, SymbolRef};
-use crate::machine::{BARRIER, Flow, Opcode, Target};
+use crate::asm::facts::Returns;
+use crate::asm::{
+    Assumptions, Author, Kind, Marks, Operand, ReferenceKind, Source, Symbol, SymbolRef,
+};
+use crate::machine::{BARRIER, Flow, Opcode, RegSet, Target};
 use rustc_hash::FxHashMap;
 
 /// An index into [`Code::steps`]. Control that goes on reaches the next one.
@@ -16,8 +20,23 @@ pub struct Name(pub u32);
 pub struct Callee {
     /// `None` for a call through a register.
     pub name: Option<Name>,
-    /// Its code, if that is in this file and no other can take its place.
+    /// Its code, if that is in this file and is not weak.
     pub entry: Option<Position>,
+    /// The linker may send the call elsewhere, so that code proves nothing.
+    pub is_replaceable: bool,
+}
+
+impl Callee {
+    pub const UNNAMED: Callee = Callee {
+        name: None,
+        entry: None,
+        is_replaceable: true,
+    };
+
+    /// Its name, if its code may be followed.
+    pub fn certain(self) -> Option<Name> {
+        self.entry.and(self.name).filter(|_| !self.is_replaceable)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +57,22 @@ pub enum Action {
     /// The end of a compiler's function, which control never reaches.
     Unreachable,
     EndOfSection,
+}
+
+/// The compiler's class of an access's type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct TypeClass {
+    owner: u32,
+    class: u8,
+}
+
+impl TypeClass {
+    /// Whether no valid run loads, as the one, what it stored as the other.
+    pub fn are_unrelated(first: Option<TypeClass>, second: Option<TypeClass>) -> bool {
+        first
+            .zip(second)
+            .is_some_and(|(a, b)| a.owner == b.owner && a.class != b.class)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -64,8 +99,9 @@ pub struct Code<'a> {
     pub landing_pads: FxHashMap<Position, Position>,
     /// The labels that each barrier names, and so may jump to.
     pub barrier_exits: FxHashMap<Position, Vec<Position>>,
-    /// Comments vouch that some of its accesses are not volatile.
+    /// Some of its accesses are known not to be volatile.
     pub has_plain_steps: bool,
+    owners: Owners,
     /// For each symbol: its name, its step, and whether it starts a function.
     names: Vec<Name>,
     positions: Vec<Option<Position>>,
@@ -73,8 +109,16 @@ pub struct Code<'a> {
 }
 
 impl<'a> Code<'a> {
-    pub fn new(target: &'a Target, source: &'a Source<'a>, names: Vec<Name>) -> Code<'a> {
-        let symbols = source.symbols.iter();
+    pub fn new(
+        target: &'a Target,
+        source: &'a Source<'a>,
+        names: Vec<Name>,
+        assumed: Assumptions,
+    ) -> Code<'a> {
+        let (sections, is_entry) = statements_of_code(target, source);
+        let starts_function = |symbol: &Symbol, section: u32| {
+            is_entry[symbol.0 as usize] && !sections[section as usize].is_empty()
+        };
         let mut code = Code {
             target,
             source,
@@ -85,12 +129,11 @@ impl<'a> Code<'a> {
             barrier_exits: FxHashMap::default(),
             has_plain_steps: false,
             positions: vec![None; names.len()],
-            is_entry: symbols
-                .map(|(_, info)| info.is_function || info.is_global || info.is_weak)
-                .collect(),
+            owners: Owners::new(target, source, assumed, starts_function),
+            is_entry,
             names,
         };
-        for (section, statements) in (0..).zip(code.statements_of_code()) {
+        for (section, statements) in (0..).zip(sections) {
             if !statements.is_empty() {
                 code.lay_out(section, &statements);
             }
@@ -118,6 +161,41 @@ impl<'a> Code<'a> {
         &self.steps[position as usize]
     }
 
+    pub fn owner(&self, position: Position) -> &Owner {
+        self.owners.of(self.step(position).statement)
+    }
+
+    /// The registers that the call at `position` hands to a callee that keeps to the convention.
+    pub fn arguments(&self, position: Position) -> RegSet {
+        let usual = self.target.isa.convention.arguments;
+        let stated = self.source.fact(self.step(position).statement).call;
+        stated.map_or(usual, |call| call.arguments | (usual - self.target.banked))
+    }
+
+    /// The registers that the function at `position` gives to a caller that keeps to the convention.
+    pub fn results(&self, position: Position) -> RegSet {
+        let usual = self.target.isa.convention.results;
+        let stated = self
+            .owner(position)
+            .terms
+            .facts
+            .and_then(|facts| facts.results);
+        stated.map_or(usual, |stated| stated | (usual - self.target.banked))
+    }
+
+    pub fn type_class(&self, position: Position) -> Option<TypeClass> {
+        let class = self.source.fact(self.step(position).statement).type_class;
+        (class != 0).then(|| TypeClass {
+            owner: self.owner(position).statements.start,
+            class,
+        })
+    }
+
+    pub fn is_stated_not_to_return(&self, position: Position) -> bool {
+        let stated = self.source.fact(self.step(position).statement).call;
+        stated.is_some_and(|call| call.returns == Returns::Never)
+    }
+
     pub fn line(&self, position: Position) -> u32 {
         self.source.statements[self.step(position).statement as usize].line
     }
@@ -140,63 +218,39 @@ impl<'a> Code<'a> {
         self.position(references.find(names_partner)?.symbol)
     }
 
-    /// The symbol that a branch, jump or call names as its destination.
-    fn destination(&self, opcode: Opcode, operands: &[Operand]) -> Option<SymbolRef> {
-        operands[self.target.info(opcode).destination_slot()?].symbol()
-    }
-
-    /// The statements of each section, or none where it holds no code. Notes what is called.
-    fn statements_of_code(&mut self) -> Vec<Vec<u32>> {
-        let source = self.source;
-        let mut sections = vec![Vec::new(); source.sections.len()];
-        let mut has_code: Vec<bool> = (source.sections.iter())
-            .map(|section| section.name.starts_with(b".text"))
-            .collect();
-        for (index, statement) in (0..).zip(&source.statements) {
-            let section = statement.section as usize;
-            sections[section].push(index);
-            has_code[section] |= statement.kind == Kind::UnknownInstruction;
-            if let Some((opcode, operands)) = source.instruction(self.target, index) {
-                has_code[section] = true;
-                if self.target.info(opcode).flow == Flow::Call
-                    && let Some(callee) = self.destination(opcode, operands)
-                {
-                    self.is_entry[callee.symbol.0 as usize] = true;
-                }
-            }
-        }
-        for (statements, has_code) in sections.iter_mut().zip(has_code) {
-            if !has_code {
-                statements.clear();
-            }
-        }
-        sections
-    }
-
     fn lay_out(&mut self, section: u32, statements: &[u32]) {
         let (source, target) = (self.source, self.target);
         let usual_size = u32::from(target.isa.instruction_size);
         let mut offset = self.steps.last().map_or(0, |last| last.offset + 64);
         let (mut last_entry, mut is_opaque_call) = (None, false);
-        let mut is_plain = false;
+        let mut was_inline = false;
         self.section_starts
             .push((section, self.steps.len() as Position));
         for &index in statements {
             let statement = &source.statements[index as usize];
             let mut step = blank_step(index, offset, Action::Next);
             let mut size = 0;
-            is_plain |= source
-                .declared(index..index + 1)
-                .contains(&(index, Declaration::NoVolatile));
+            let (terms, is_inline) = (
+                self.owners.of(index).terms,
+                statement.marks.has(Marks::INLINE_ASSEMBLY),
+            );
+            let opens_assembly = !std::mem::replace(&mut was_inline, is_inline) && is_inline;
             match statement.kind {
+                // Where the compiler frees accesses, these are what holds them.
+                Kind::Blank
+                    if terms.facts.is_some()
+                        && (statement.marks.has(Marks::BOUNDARY) || opens_assembly) =>
+                {
+                    step.action = barrier(false)
+                }
                 Kind::Label(symbol) => {
-                    is_plain &= !self.is_entry(symbol);
                     // Falling into a function is a tail call.
                     if self.is_entry(symbol) && last_entry != Some(self.steps.len()) {
                         step.action = Action::TailCall(Callee {
                             name: Some(self.name(symbol)),
                             entry: Some(self.steps.len() as Position + 1)
                                 .filter(|_| !source.symbols[symbol].is_weak),
+                            is_replaceable: false,
                         });
                         self.steps.push(step);
                         last_entry = Some(self.steps.len());
@@ -204,7 +258,7 @@ impl<'a> Code<'a> {
                     self.positions[symbol.0 as usize] = Some(self.steps.len() as Position);
                     continue;
                 }
-                Kind::Size(_) | Kind::EndUnwind if source.is_compiler_output => {
+                Kind::Size(_) | Kind::EndUnwind if source.is_compiler_output && !is_inline => {
                     step.action = Action::Unreachable;
                 }
                 Kind::OpaqueCall => {
@@ -217,7 +271,7 @@ impl<'a> Code<'a> {
                     let record = target.info(step.opcode).record;
                     (step.marks, size) = (statement.marks, record.size.into());
                     step.marks
-                        .set(Marks::PLAIN, is_plain || step.marks.has(Marks::PLAIN));
+                        .set(Marks::PLAIN, terms.is_plain(statement.marks));
                     self.has_plain_steps |= step.marks.has(Marks::PLAIN);
                     if source.is_opaque(target, index) || std::mem::take(&mut is_opaque_call) {
                         step.action = barrier(record.stops);
@@ -253,27 +307,37 @@ impl<'a> Code<'a> {
             if step.action != Action::Next || flow == Flow::Next {
                 continue;
             }
-            let unnamed = Callee {
-                name: None,
-                entry: None,
-            };
-            self.steps[position].action = match (self.destination(step.opcode, step.operands), flow)
+            self.steps[position].action =
+                match (destination(self.target, step.opcode, step.operands), flow) {
+                    (_, Flow::Stop) => barrier(true),
+                    (Some(reference), _) => self.direct(&step, flow, reference),
+                    (None, Flow::Call) => Action::Call(Callee::UNNAMED),
+                    (None, Flow::Jump) => Action::IndirectJump,
+                    (None, _) => Action::Unclear,
+                };
+            // A person's program may halt here, with its results in any register.
+            if let Action::Jump(to) | Action::Branch(to) = self.steps[position].action
+                && to as usize == position
+                && self.owner(to).terms.author != Author::Compiler
             {
-                (_, Flow::Stop) => barrier(true),
-                (Some(reference), _) => self.direct(&step, flow, reference),
-                (None, Flow::Call) => Action::Call(unnamed),
-                (None, Flow::Jump) => Action::IndirectJump,
-                (None, _) => Action::Unclear,
-            };
+                self.steps[position].action = barrier(flow == Flow::Jump);
+            }
         }
     }
 
     fn direct(&mut self, step: &Step, flow: Flow, reference: SymbolRef) -> Action {
         let info = &self.source.symbols[reference.symbol];
         let position = self.position(reference.symbol);
+        // A loop may start at a function's own label. Only a compiler's jump there is a call.
+        let owner = self.owners.of(step.statement);
+        let is_loop = position.is_some()
+            && owner.label.and_then(|label| self.position(label)) == position
+            && (flow == Flow::Branch
+                || (flow == Flow::Jump && owner.terms.author != Author::Compiler));
         let callee = Callee {
             name: Some(self.name(reference.symbol)),
             entry: position.filter(|_| !info.is_weak && !info.is_indirect),
+            is_replaceable: info.is_replaceable() && !is_loop,
         };
         let mut prefixes = self.target.isa.convention.opaque_callees.iter();
         let is_opaque =
@@ -353,6 +417,42 @@ impl<'a> Code<'a> {
         }
         self.is_destination = is_destination;
     }
+}
+
+/// The statements of each section, or none where it holds no code; and whether each symbol starts a
+/// function.
+fn statements_of_code(target: &Target, source: &Source) -> (Vec<Vec<u32>>, Vec<bool>) {
+    let symbols = source.symbols.iter();
+    let mut is_entry =
+        Vec::from_iter(symbols.map(|(_, info)| info.is_function || info.is_global || info.is_weak));
+    let mut sections = vec![Vec::new(); source.sections.len()];
+    let mut has_code: Vec<bool> = (source.sections.iter())
+        .map(|section| section.name.starts_with(b".text"))
+        .collect();
+    for (index, statement) in (0..).zip(&source.statements) {
+        let section = statement.section as usize;
+        sections[section].push(index);
+        has_code[section] |= statement.kind == Kind::UnknownInstruction;
+        if let Some((opcode, operands)) = source.instruction(target, index) {
+            has_code[section] = true;
+            if target.info(opcode).flow == Flow::Call
+                && let Some(callee) = destination(target, opcode, operands)
+            {
+                is_entry[callee.symbol.0 as usize] = true;
+            }
+        }
+    }
+    for (statements, has_code) in sections.iter_mut().zip(has_code) {
+        if !has_code {
+            statements.clear();
+        }
+    }
+    (sections, is_entry)
+}
+
+/// The symbol that a branch, jump or call names as its destination.
+fn destination(target: &Target, opcode: Opcode, operands: &[Operand]) -> Option<SymbolRef> {
+    operands[target.info(opcode).destination_slot()?].symbol()
 }
 
 fn barrier(stops: bool) -> Action {

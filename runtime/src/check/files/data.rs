@@ -346,7 +346,21 @@ impl Data {
                         .then_some((statement.line, body))
                 })
         }
-        let (mut old, mut new) = (unread(before), unread(after));
+        // A removed function leaves its view numbers defined, for the debug sections.
+        let is_view_number = |&(_, body): &(u32, &[u8])| {
+            let name = body
+                .strip_prefix(b".set")
+                .map(|rest| Cursor::new(rest).name());
+            let symbol = name
+                .and_then(|name| before.symbols.find(name))
+                .map(|symbol| &before.symbols[symbol]);
+            name.is_some_and(|name| name.starts_with(b".L"))
+                && symbol.is_none_or(|info| info.assignments == 0 && info.defined_at.is_none())
+        };
+        let (mut old, mut new) = (
+            unread(before),
+            unread(after).filter(|each| !is_view_number(each)),
+        );
         let line = loop {
             match (old.next(), new.next()) {
                 (None, None) => return,

@@ -1,6 +1,7 @@
 //! What following a function's registers finds out.
 
 use super::code::Position;
+use crate::asm::Marks;
 use crate::machine::{Reg, RegSet};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -12,7 +13,8 @@ pub struct Access {
     pub offset: i64,
     pub bytes: u8,
     pub is_store: bool,
-    pub is_spill: bool,
+    pub stores_zero: bool,
+    pub marks: Marks,
     /// The register whose value from the entry it stores.
     pub saves: Option<Reg>,
 }
@@ -34,6 +36,7 @@ pub struct Leap {
 pub struct Site {
     pub position: Position,
     pub stack_pointer: Option<i64>,
+
     /// Registers that may point into the frame, each with its offset if that is known.
     pub pointers: SmallVec<[(Reg, Option<i64>); 2]>,
 }

@@ -6,7 +6,7 @@ use super::code::{Action, Code, Name, Position};
 use super::execute::{Cells, Domain, execute};
 use super::findings::{Access, Findings, Leap, Site};
 use super::functions::{Function, Functions, defined, is_return, is_trap, used};
-use crate::asm::{Kind, Marks, Symbol};
+use crate::asm::{Kind, Symbol};
 use crate::machine::{Op, Reg, RegSet, mask, sign_extend};
 
 use smallvec::SmallVec;
@@ -194,7 +194,7 @@ impl Walk<'_> {
             }
             Action::TailCall(callee) => {
                 self.note_site();
-                if functions.returns(callee) {
+                if functions.returns(code, block.last, callee) {
                     self.note_exit();
                 }
             }
@@ -328,7 +328,7 @@ impl Walk<'_> {
         }
     }
 
-    fn access(&mut self, address: Known, bytes: u8, is_store: bool, saves: Option<Reg>) {
+    fn access(&mut self, address: Known, bytes: u8, stored: Option<Known>, saves: Option<Reg>) {
         let Known::Frame(offset) = address else {
             return self.let_escape(address);
         };
@@ -336,13 +336,9 @@ impl Walk<'_> {
             position: self.position,
             offset: offset.into(),
             bytes,
-            is_store,
-            is_spill: self
-                .subject
-                .code
-                .step(self.position)
-                .marks
-                .has(Marks::SPILL),
+            is_store: stored.is_some(),
+            stores_zero: stored == Some(Known::Number(0)),
+            marks: self.subject.code.step(self.position).marks,
             saves,
         });
     }
@@ -437,7 +433,7 @@ impl Domain for Walk<'_> {
     }
 
     fn load(&mut self, address: Known, bytes: u8) -> Known {
-        self.access(address, bytes, false, None);
+        self.access(address, bytes, None, None);
         match address {
             Known::Near(name) => Known::Loaded(name),
             Known::Frame(offset) => {
@@ -460,6 +456,6 @@ impl Domain for Walk<'_> {
             saves = self.saved.contains(&(offset, reg)).then_some(reg);
         }
         self.let_escape(value);
-        self.access(address, bytes, true, saves);
+        self.access(address, bytes, Some(value), saves);
     }
 }

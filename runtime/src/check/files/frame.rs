@@ -1,8 +1,13 @@
 //! Says which bytes of a function's frame others can see. All the rest are the function's own.
 
-use super::code::Position;
+use super::code::{Code, Position};
 use super::findings::{Access, Findings};
+use super::functions::Function;
+use crate::asm::{Author, Marks};
 use std::ops::Range;
+
+/// Sorted, and apart from each other.
+type Ranges = Vec<Range<i64>>;
 
 /// Offsets count from the stack pointer at entry.
 #[derive(Default)]
@@ -12,63 +17,62 @@ pub struct Frame {
     /// Its stack pointer moves in ways that are not followed.
     pub is_dynamic: bool,
     pub reaches_below_stack: bool,
+    pub alignment: u32,
     bottom: i64,
-    /// Sorted, and apart from each other.
-    private: Vec<Range<i64>>,
-    /// Bytes that are stored and never loaded, and lie below all that escapes. Sorted.
-    unread: Vec<Range<i64>>,
+    /// Saves, spills, and variables that are stated to be plain.
+    private: Ranges,
+    /// All other bytes that it accesses.
+    visible: Ranges,
     /// The instructions that access a fixed offset. Sorted.
     fixed: Vec<Position>,
-    word: i64,
+    /// The calls that may have arguments on the stack. Sorted.
+    passing: Vec<Position>,
 }
 
 impl Frame {
-    pub fn new(found: &Findings, word: i64) -> Frame {
-        let ranges = |test: &dyn Fn(&Access) -> bool| {
-            let chosen = found
-                .accesses
-                .iter()
-                .filter(|access| access.offset < 0 && test(access));
-            united(chosen.map(bytes_of).collect())
-        };
-        let overwritten =
-            ranges(&|access| access.is_store && access.saves.is_none() && !access.is_spill);
-        let private = ranges(&|access| {
-            access.is_spill || (access.saves.is_some() && !overlaps(&overwritten, bytes_of(access)))
-        });
-        let loaded = ranges(&|access| !access.is_store);
-        let unread = ranges(&|access| {
-            let bytes = bytes_of(access);
-            found.lowest_escape.is_none_or(|lowest| bytes.end <= lowest)
-                && !overlaps(&loaded, bytes.clone())
-                && !overlaps(&private, bytes)
-        });
+    pub fn new(code: &Code, function: &Function, found: &Findings) -> Frame {
+        let terms = code.owner(function.entry).terms;
         let lowest_access = found.accesses.iter().map(|access| access.offset).min();
         let bottom = found.lowest_stack_pointer.min(lowest_access.unwrap_or(0));
-        let mut fixed: Vec<Position> = found
-            .accesses
-            .iter()
-            .map(|access| access.position)
-            .collect();
-        fixed.sort_unstable();
         let is_dynamic = found.is_dynamic || found.moves_stack;
+        let lowest_escape = match is_dynamic || found.has_barrier {
+            true => Some(bottom),
+            false => found.lowest_escape,
+        };
+        let ranges = |test: &dyn Fn(&Access) -> bool| {
+            let own = found.accesses.iter().filter(|access| access.offset < 0);
+            united(own.filter(|access| test(access)).map(bytes_of).collect())
+        };
+        let loaded = ranges(&|access| !access.is_store);
+        let saved = ranges(&|access| access.saves.is_some());
+        let (arguments, passing) = arguments(function, found, &loaded);
+        let is_own = |access: &Access| {
+            let is_variable = access.marks.has(Marks::PLAIN)
+                && (terms.no_volatile || access.marks.has(Marks::LOCAL))
+                && lowest_escape.is_none()
+                && overlaps(&loaded, bytes_of(access));
+            let is_save = match access.is_store {
+                true => access.saves.is_some(),
+                false => overlaps(&saved, bytes_of(access)),
+            };
+            let is_compilers = is_save || access.marks.has(Marks::SPILL);
+            (is_variable || (is_compilers && terms.author != Author::Unknown))
+                && !overlaps(&arguments, bytes_of(access))
+                && !found.moves_stack
+        };
+        let visible = ranges(&|access| !is_own(access));
+        let mut fixed = Vec::from_iter(found.accesses.iter().map(|access| access.position));
+        fixed.sort_unstable();
         Frame {
-            lowest_escape: if is_dynamic || found.has_barrier {
-                Some(bottom)
-            } else {
-                found.lowest_escape
-            },
+            lowest_escape,
             is_dynamic,
             reaches_below_stack: found.reaches_below_stack,
+            alignment: terms.stack_alignment,
             bottom: if is_dynamic { i64::MIN } else { bottom },
-            private: if found.moves_stack {
-                Vec::new()
-            } else {
-                private
-            },
-            unread,
+            private: ranges(&|access| !overlaps(&visible, bytes_of(access))),
+            visible,
             fixed,
-            word,
+            passing,
         }
     }
 
@@ -77,10 +81,12 @@ impl Frame {
     }
 
     pub fn is_shared(&self, offset: i64) -> bool {
+        let byte = offset..offset + 1;
         offset >= 0
-            || (self.escapes()
-                && offset >= self.bottom
-                && !overlaps(&self.private, offset..offset + 1))
+            || match self.escapes() {
+                true => offset >= self.bottom && !overlaps(&self.private, byte),
+                false => overlaps(&self.visible, byte),
+            }
     }
 
     pub fn is_beneath(&self, offset: i64) -> bool {
@@ -91,35 +97,67 @@ impl Frame {
         self.fixed.binary_search(&position).is_ok()
     }
 
-    /// How many bytes from a call's stack pointer on look like arguments: stores that nothing
-    /// loads, with no gaps but those that alignment leaves.
-    pub fn argument_bytes(&self, stack_pointer: i64) -> i64 {
-        let mut end = stack_pointer;
-        for range in self.unread.iter().filter(|range| range.end > stack_pointer) {
-            let gap = if end == stack_pointer {
-                1
-            } else {
-                2 * self.word
-            };
-            if range.start >= end + gap {
-                break;
-            }
-            end = range.end;
-        }
-        end - stack_pointer
+    pub fn passes_on_stack(&self, call: Position) -> bool {
+        self.passing.binary_search(&call).is_ok()
     }
+}
 
-    /// Takes the arguments of calls out of what is shared, for a frame whose low end has moved.
-    pub fn detach_arguments(&mut self) {
-        self.bottom += self.argument_bytes(self.bottom);
+/// The bytes that a callee could take for its arguments, and the calls that have some. A callee may
+/// overwrite its arguments, so they lie below all that is loaded after the call.
+fn arguments(function: &Function, found: &Findings, loaded: &Ranges) -> (Ranges, Vec<Position>) {
+    let is_unexplained = |access: &&Access| {
+        access.is_store
+            && access.offset < 0
+            && access.saves.is_none()
+            && !(access.marks).has(Marks::SPILL.with(Marks::LOCAL).with(Marks::VOLATILE))
+    };
+    let stores = Vec::from_iter(found.accesses.iter().filter(is_unexplained));
+    if stores.is_empty() {
+        return Default::default();
     }
+    let mut by_place = Vec::from_iter(function.blocks.iter().map(|block| block.first).zip(0..));
+    by_place.sort_unstable();
+    let block_of =
+        |at: Position| -> usize { by_place[by_place.partition_point(|block| block.0 <= at) - 1].1 };
+    // For each block, the lowest offset that is loaded from there on. They only fall.
+    let mut lowest = vec![0; function.blocks.len()];
+    for load in found.accesses.iter().filter(|access| !access.is_store) {
+        let own = &mut lowest[block_of(load.position)];
+        *own = load.offset.min(*own);
+    }
+    let after = |lowest: &[i64], block: usize| {
+        let successors = found.successors[block].iter().flatten();
+        successors.fold(0, |least, &next| lowest[next as usize].min(least))
+    };
+    let mut has_fallen = true;
+    while std::mem::take(&mut has_fallen) {
+        for block in (0..lowest.len()).rev() {
+            let least = after(&lowest, block).min(lowest[block]);
+            has_fallen |= std::mem::replace(&mut lowest[block], least) != least;
+        }
+    }
+    let (mut bytes, mut calls) = (Vec::new(), Vec::new());
+    for site in &found.sites {
+        let block = block_of(site.position);
+        let (own, bound) = (&function.blocks[block], after(&lowest, block));
+        let given = stores.iter().filter(|store| {
+            let is_just_before = (own.first..own.last).contains(&store.position);
+            (site.stack_pointer.unwrap_or(i64::MIN)..bound).contains(&store.offset)
+                && (is_just_before || !overlaps(loaded, bytes_of(store)))
+        });
+        let count = bytes.len();
+        bytes.extend(given.map(|store| bytes_of(store)));
+        calls.extend((bytes.len() > count).then_some(site.position));
+    }
+    calls.sort_unstable();
+    (united(bytes), calls)
 }
 
 fn bytes_of(access: &Access) -> Range<i64> {
     access.offset..access.offset + i64::from(access.bytes)
 }
 
-fn united(mut ranges: Vec<Range<i64>>) -> Vec<Range<i64>> {
+fn united(mut ranges: Vec<Range<i64>>) -> Ranges {
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;

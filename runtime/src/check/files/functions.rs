@@ -6,32 +6,6 @@ use crate::machine::{BARRIER, Flow, RegSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-/// Routines of the C and C++ libraries that are defined never to return.
-const NEVER_RETURN: [&str; 22] = [
-    "abort",
-    "exit",
-    "_exit",
-    "_Exit",
-    "quick_exit",
-    "thrd_exit",
-    "pthread_exit",
-    "longjmp",
-    "_longjmp",
-    "siglongjmp",
-    "__longjmp_chk",
-    "__assert_fail",
-    "__assert_func",
-    "__stack_chk_fail",
-    "__chk_fail",
-    "__cxa_throw",
-    "__cxa_rethrow",
-    "__cxa_bad_cast",
-    "__cxa_bad_typeid",
-    "__cxa_call_unexpected",
-    "_Unwind_Resume",
-    "_ZSt9terminatev",
-];
-
 /// Steps that run one after another. Every call and barrier ends a block.
 pub struct Block {
     pub first: Position,
@@ -56,6 +30,14 @@ pub struct Function {
     pub returns: bool,
 }
 
+impl Function {
+    pub fn steps(&self) -> impl Iterator<Item = Position> {
+        self.blocks
+            .iter()
+            .flat_map(|block| block.first..=block.last)
+    }
+}
+
 pub struct Functions {
     pub list: Vec<Function>,
     /// The labels of code that each table lists, also under the label that they count from.
@@ -63,21 +45,20 @@ pub struct Functions {
     /// Whether anything mentions each symbol.
     pub is_mentioned: Vec<bool>,
     by_entry: FxHashMap<Position, usize>,
-    never_return: FxHashSet<super::Name>,
+    /// Whether some function's blocks hold each step.
+    pub is_reached: Vec<bool>,
 }
 
 impl Functions {
     pub fn new(code: &mut Code) -> Functions {
         let symbols = &code.source.symbols;
-        let known = NEVER_RETURN
-            .iter()
-            .filter_map(|name| symbols.find(name.as_bytes()));
+
         let mut functions = Functions {
             list: Vec::new(),
             tables: FxHashMap::default(),
             is_mentioned: vec![false; symbols.count()],
             by_entry: FxHashMap::default(),
-            never_return: known.map(|symbol| code.name(symbol)).collect(),
+            is_reached: Vec::new(),
         };
         let is_taken = functions.note_mentions(code);
         functions.discover(code, &is_taken);
@@ -94,13 +75,11 @@ impl Functions {
         self.at(callee.entry?)
     }
 
-    pub fn returns(&self, callee: Callee) -> bool {
-        match self.called(callee) {
-            Some(index) => self.list[index].returns,
-            None => !callee
-                .name
-                .is_some_and(|name| self.never_return.contains(&name)),
-        }
+    /// Whether the call or tail call at `position` may come back.
+    pub fn returns(&self, code: &Code, position: Position, callee: Callee) -> bool {
+        let known = self.called(callee).filter(|_| !callee.is_replaceable);
+        known.is_none_or(|index| self.list[index].returns)
+            && !code.is_stated_not_to_return(position)
     }
 
     /// Returns whether each symbol's address is taken.
@@ -257,6 +236,7 @@ impl Functions {
                 returns: true,
             });
         }
+        self.is_reached = is_reached;
     }
 
     fn blocks(&self, code: &Code, entry: Position, taken_labels: &[Position]) -> Vec<Block> {
@@ -294,7 +274,7 @@ impl Functions {
             Action::Branch(to) => next.extend([from + 1, to]),
             Action::Jump(to) => next.push(to),
             Action::Call(callee) => {
-                next.extend(self.returns(callee).then_some(from + 1));
+                next.extend(self.returns(code, from, callee).then_some(from + 1));
                 next.extend(code.landing_pads.get(&from).copied());
             }
             Action::IndirectJump if !is_return(code, from) => next.extend_from_slice(taken_labels),
@@ -321,10 +301,7 @@ impl Functions {
             }
         }
         for (link, function) in links.iter_mut().zip(&self.list) {
-            let mut steps = function
-                .blocks
-                .iter()
-                .flat_map(|each| each.first..=each.last);
+            let mut steps = function.steps();
             let is_straight = function.blocks.len() == 1 && !function.is_open;
             *link = link
                 .filter(|&link| is_straight && !steps.any(|at| defined(code, at).intersects(link)));
@@ -406,7 +383,7 @@ impl Functions {
             }
             let last = function.blocks[block as usize].last;
             match code.step(last).action {
-                Action::TailCall(callee) if self.returns(callee) => return true,
+                Action::TailCall(callee) if self.returns(code, last, callee) => return true,
                 Action::IndirectJump | Action::Unclear | Action::EndOfSection => return true,
                 Action::Barrier { stops, moves_stack } if stops == moves_stack => return true,
                 _ => pending.extend(self.successors(code, last, &[])),

@@ -3,12 +3,14 @@
 //! The first file sets the terms. A caller is checked on the assumption that its callees keep them,
 //! and each callee is checked against all that its callers assume.
 
-use super::findings::{Findings, Leap};
+use super::audit;
+use super::findings::{Findings, Leap, Site};
 use super::flow::{self, Subject};
 use super::frame::Frame;
 use super::functions::{Function, defined};
-use super::liveness::{Liveness, callee_at, has_odd_link};
-use super::{AFTER, Action, BEFORE, Callee, Files, Name, Position};
+use super::liveness::{Live, Liveness, callee_at, has_odd_link, spared};
+use super::{AFTER, Action, BEFORE, Callee, Code, Files, Name, Position};
+use crate::asm::Author;
 use crate::machine::RegSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -17,10 +19,8 @@ use rustc_hash::FxHashSet;
 pub struct Interface {
     /// Must be equal, unless the first file has garbage there.
     pub reads: RegSet,
-    /// So must this many bytes from the stack pointer on.
-    pub stack_bytes: i64,
-    /// So many of those are not read again, and hold garbage afterwards.
-    pub spent_bytes: i64,
+    /// The callee may find arguments at the stack pointer, so that must be equal too.
+    pub passes_on_stack: bool,
     /// Get new values, the same in both files.
     pub results: RegSet,
     /// In each file, the registers that hold garbage afterwards.
@@ -36,37 +36,40 @@ pub struct Contracts<'a> {
     pub frames: Vec<Frame>,
     findings: Vec<Findings>,
     liveness: Liveness,
-    /// Reserved registers that instructions depend on, such as a rounding mode. A callee may set them.
-    modes: RegSet,
+    /// Registers that the file shows to hold global variables.
+    global: RegSet,
+    /// For each function, what must be equal wherever control leaves it, whatever the convention says.
+    exposed: Vec<RegSet>,
 }
 
 impl<'a> Contracts<'a> {
     pub fn new(files: &'a Files<'a>) -> Contracts<'a> {
-        let (target, code, functions) =
-            (files.target, &files.code[BEFORE], &files.functions[BEFORE]);
+        let (code, functions) = (&files.code[BEFORE], &files.functions[BEFORE]);
         let subject = subject(files, BEFORE);
         let findings: Vec<Findings> = functions
             .list
             .par_iter()
             .map(|function| flow::follow(&subject, function))
             .collect();
-        let implicit = target.opcodes().fold(RegSet::EMPTY, |all, opcode| {
-            all | target.info(opcode).implicit_uses
-        });
+
         let mut contracts = Contracts {
             files,
             frames: Vec::new(),
             liveness: Liveness::new(code, functions, &findings),
+            global: audit::global_registers(code, functions, &findings),
+            exposed: Vec::new(),
             findings,
-            modes: implicit & target.isa.convention.reserved,
         };
         for index in 0..functions.list.len() {
             contracts.note_passed_addresses(index);
         }
-        contracts.frames = (0..functions.list.len())
+        (contracts.frames, contracts.exposed) = (0..functions.list.len())
             .into_par_iter()
-            .map(|index| contracts.frame(index))
-            .collect();
+            .map(|index| {
+                let frame = Frame::new(code, &functions.list[index], &contracts.findings[index]);
+                (frame, contracts.find_exposed(index))
+            })
+            .unzip();
         contracts
     }
 
@@ -75,9 +78,17 @@ impl<'a> Contracts<'a> {
         let sites = std::mem::take(&mut self.findings[index].sites);
         for site in &sites {
             let callee = callee_at(code, site.position).and_then(|callee| functions.called(callee));
-            let reads = callee.map_or(code.target.isa.convention.arguments, |callee| {
+            let mut reads = callee.map_or(RegSet::EMPTY, |callee| {
                 self.liveness.at_entry[callee].perhaps
             });
+            let stated = code.source.fact(code.step(site.position).statement).call;
+            if callee.is_none() || stated.is_some() && is_replaceable(code, site.position) {
+                reads = code.arguments(site.position);
+            } else if is_replaceable(code, site.position) {
+                reads |= code.arguments(site.position);
+            } else if stated.is_some() {
+                reads &= code.arguments(site.position);
+            }
             for &(_, offset) in site
                 .pointers
                 .iter()
@@ -92,36 +103,87 @@ impl<'a> Contracts<'a> {
         self.findings[index].sites = sites;
     }
 
-    fn frame(&self, index: usize) -> Frame {
-        let (files, found) = (self.files, &self.findings[index]);
-        let mut frame = Frame::new(found, files.target.word_bytes().into());
-        if frame.escapes()
-            && !frame.is_dynamic
-            && frame.argument_bytes(found.lowest_stack_pointer) > 0
+    fn find_exposed(&self, index: usize) -> RegSet {
+        let (code, function) = (
+            &self.files.code[BEFORE],
+            &self.files.functions[BEFORE].list[index],
+        );
+        if code.owner(function.entry).is_exact
+            || audit::names(code, function, |symbol| symbol.is_of_canary())
         {
-            let entry = files.counterpart(&files.functions[BEFORE].list[index]);
-            let later = entry.and_then(|entry| files.functions[AFTER].at(entry));
-            let depth = |later: usize| {
-                flow::follow(&subject(files, AFTER), &files.functions[AFTER].list[later])
-                    .lowest_stack_pointer
-            };
-            if later.is_some_and(|later| depth(later) != found.lowest_stack_pointer) {
-                frame.detach_arguments();
-            }
+            return code.target.variable_registers;
         }
-        frame
+        // A callee would save a secret that is kept in one of these, where no wipe reaches.
+        let saved = match audit::wipes(code, function, &self.findings[index]) {
+            true => code.target.isa.convention.preserved & code.target.variable_registers,
+            false => RegSet::EMPTY,
+        };
+        let results = code.results(function.entry) | self.liveness.at_exit[index].perhaps;
+        (audit::unread_writes(code, function, &self.findings[index], results | self.global)
+            - self.global)
+            | saved
+    }
+
+    /// The registers that any call of a function may read and write.
+    fn reserved(&self, function: usize) -> RegSet {
+        let (code, entry) = (
+            &self.files.code[BEFORE],
+            self.files.functions[BEFORE].list[function].entry,
+        );
+        let terms = code.owner(entry).terms;
+        let global = if terms.facts.is_none() {
+            self.global
+        } else {
+            RegSet::EMPTY
+        };
+        ((terms.reserved | global) & code.target.variable_registers)
+            - RegSet::of(code.target.stack_pointer())
+    }
+
+    pub fn findings(&self, function: usize) -> &Findings {
+        &self.findings[function]
+    }
+
+    /// What following the registers of a function of the second file finds.
+    pub fn later_findings(&self, later: &Function) -> Findings {
+        flow::follow(&subject(self.files, AFTER), later)
+    }
+
+    /// Why two calls that agree still let their callee see another caller, or another depth of stack.
+    /// `is_nested` says that the second file makes its call from a routine that was followed.
+    pub fn misplaced_call(
+        &self,
+        function: usize,
+        at: [Position; 2],
+        are_tails: [bool; 2],
+        is_nested: bool,
+    ) -> Option<&'static str> {
+        let [before, after] = &self.files.code;
+        let (old, new) = (before.owner(at[BEFORE]), after.owner(at[AFTER]));
+        let own = before.owner(self.files.functions[BEFORE].list[function].entry);
+        let is_moved =
+            old.label.map(|label| before.name(label)) != new.label.map(|label| after.name(label));
+        let is_copy = is_moved && old.label != own.label;
+        if old.terms.author == Author::Conventional {
+            None
+        } else if is_copy && !old.terms.allows(|facts| facts.may_be_inlined) {
+            Some("a call has left a function that is not known to allow inlining")
+        } else if are_tails == [false, true]
+            && !is_nested
+            && !old.terms.allows(|facts| facts.may_make_tail_calls)
+        {
+            Some("a call has become a jump, in a function that is not known to allow that")
+        } else {
+            (are_tails == [true, false] && !is_moved).then_some("a jump has become a call")
+        }
     }
 
     /// A step of the second file that takes half of an address from a partner whose other half it may
     /// not have. Both the proof and the tests leave instructions' own addresses out, and would miss it.
     pub fn stray_partner(&self, function: usize, later: &Function) -> Option<Position> {
         let code = &self.files.code[AFTER];
-        let mut steps = later
-            .blocks
-            .iter()
-            .flat_map(|block| block.first..=block.last);
-        steps.find_map(|position| code.partner(position))?;
-        let strays = flow::follow(&subject(self.files, AFTER), later).strays;
+        later.steps().find_map(|position| code.partner(position))?;
+        let strays = self.later_findings(later).strays;
         strays.get(self.findings[function].strays.len()).copied()
     }
 
@@ -158,9 +220,13 @@ impl<'a> Contracts<'a> {
     pub fn at_return(&self, function: usize) -> (RegSet, RegSet) {
         let target = self.files.target;
         let convention = &target.isa.convention;
-        let kept = convention.preserved | convention.reserved | RegSet::of(target.stack_pointer());
+        let kept = convention.preserved | RegSet::of(target.stack_pointer());
+        let mut unexplained = self.exposed[function] - RegSet::of(convention.return_address);
+        if self.exposed[function] != target.variable_registers {
+            unexplained -= kept;
+        }
         (
-            self.liveness.at_exit[function].perhaps,
+            self.liveness.at_exit[function].perhaps | self.reserved(function) | unexplained,
             kept - self.liveness.spoiled[function],
         )
     }
@@ -176,64 +242,96 @@ impl<'a> Contracts<'a> {
         let live = self.liveness.after_call(caller, position);
         let on_the_way = code.target.isa.convention.veneer_clobbers | defined(code, position);
         let changed = self.liveness.spoiled[callee] | (on_the_way - live.surely);
-        changed - self.liveness.delivered(callee, live)
+        changed - self.liveness.delivered(callee, live) - self.reserved(caller)
     }
 
     /// The terms of the call or tail call at `position` of the first file.
     pub fn interface(&self, caller: usize, position: Position) -> Interface {
-        let (files, target) = (self.files, self.files.target);
-        let (code, convention) = (&files.code[BEFORE], &target.isa.convention);
-        let callee = callee_at(code, position).unwrap_or(Callee {
-            name: None,
-            entry: None,
-        });
-        let found = &self.findings[caller];
+        let (code, functions) = (&self.files.code[BEFORE], &self.files.functions[BEFORE]);
+        let (target, convention) = (code.target, &code.target.isa.convention);
+        let callee = callee_at(code, position).unwrap_or(Callee::UNNAMED);
+        let (found, live) = (
+            &self.findings[caller],
+            self.liveness.after_call(caller, position),
+        );
         let site = found.sites.iter().find(|site| site.position == position);
         let is_call = matches!(code.step(position).action, Action::Call(_));
-        let stack_pointer = site.and_then(|site| site.stack_pointer).filter(|_| is_call);
-        let unread = stack_pointer.map_or(0, |offset| self.frames[caller].argument_bytes(offset));
+        let known = functions.called(callee);
+        let mut kept = spared(code, live);
+        if let Some(index) = known {
+            kept |= live.surely & convention.results;
+            kept -= functions.list[index].written - self.exposed[index];
+        }
         let mut interface = Interface {
-            reads: convention.arguments | convention.reserved,
-            stack_bytes: unread,
-            spent_bytes: unread,
-            results: convention.results | self.modes,
+            reads: code.arguments(position) | kept,
+            passes_on_stack: is_call && self.frames[caller].passes_on_stack(position),
+            results: convention.results | kept,
             spoiled: [target.call_clobbers; 2],
             halved: [target.variable_registers; 2],
-            returns: files.functions[BEFORE].returns(callee)
+            returns: functions.returns(code, position, callee)
                 && !found.dead_ends.contains(&position),
         };
-        let live = self.liveness.after_call(caller, position);
-        let Some(index) = files.functions[BEFORE].called(callee) else {
-            // Another name for a function of the file, which may be known to spare registers.
-            let symbol = callee
-                .name
-                .and_then(|name| files.symbols[BEFORE][name.0 as usize]);
-            if symbol.is_some_and(|symbol| code.source.symbols[symbol].assignments > 0) {
-                let kept = (live.surely & target.call_clobbers)
-                    - convention.results
-                    - RegSet::of(convention.return_address);
-                interface.reads |= kept;
-                interface.results |= kept;
+        let mut reserved = self.reserved(caller);
+        let links = defined(code, position)
+            | RegSet::from_iter([convention.return_address, convention.stack_pointer]);
+        if self.exposed[caller] == target.variable_registers {
+            let is_unknown = code.owner(position).terms.author == Author::Unknown;
+            let pointers = site
+                .iter()
+                .flat_map(|site| &site.pointers)
+                .map(|each| each.0);
+            let own = match is_unknown {
+                true => pointers.collect::<RegSet>() - target.call_clobbers,
+                false => convention.preserved,
+            };
+            let link = if is_call {
+                RegSet::EMPTY
+            } else {
+                RegSet::of(convention.return_address)
+            };
+            interface.results =
+                target.variable_registers - own - link - RegSet::of(convention.stack_pointer);
+            interface.spoiled = [RegSet::EMPTY; 2];
+        } else if let Some(index) = known.filter(|_| !callee.is_replaceable) {
+            self.narrow(&mut interface, (index, callee), live);
+            if code
+                .source
+                .fact(code.step(position).statement)
+                .call
+                .is_some()
+            {
+                interface.reads &= code.arguments(position) | interface.results;
             }
-            return interface;
-        };
+            reserved &= functions.list[index].written;
+        } else if let Some(index) = known {
+            interface.reads |=
+                self.liveness.at_entry[index].surely - convention.arguments - convention.preserved;
+            interface.results |= self.liveness.delivered(index, live);
+        }
+        interface.reads = (interface.reads | self.reserved(caller) | self.exposed[caller]) - links;
+        interface.results |= reserved;
+        interface
+    }
+
+    /// Brings the terms of a call down to what the code of its callee does.
+    fn narrow(&self, interface: &mut Interface, (index, callee): (usize, Callee), live: Live) {
+        let (code, target) = (&self.files.code[BEFORE], self.files.target);
+        let convention = &target.isa.convention;
         let (old, entry) = (
-            &files.functions[BEFORE].list[index],
+            &self.files.functions[BEFORE].list[index],
             self.liveness.at_entry[index],
         );
         let delivered = self.liveness.delivered(index, live);
         let link = RegSet::of(convention.return_address);
-        interface.reads = (entry.perhaps | (delivered & entry.passing) | convention.reserved)
-            - RegSet::of(target.stack_pointer())
-            - link;
-        interface.results = delivered | (self.modes & old.written);
+        interface.reads = entry.perhaps | (delivered & entry.passing);
+        interface.results = delivered;
         interface.spoiled[BEFORE] =
             self.liveness.spoiled[index] | ((convention.veneer_clobbers | link) - live.surely);
         interface.halved[BEFORE] = old.written;
         if let Some(written) = callee.name.and_then(|name| self.written_after(name)) {
             // Where results count, the callee's own check shows that it leaves alone what it did.
             let checked = if old.is_open {
-                convention.results - old.written
+                code.results(old.entry) - old.written
             } else {
                 RegSet::EMPTY
             };
@@ -246,20 +344,26 @@ impl<'a> Contracts<'a> {
             interface.spoiled[BEFORE] -= unchanged;
             interface.halved[BEFORE] -= unchanged;
         }
-        let seen = &self.findings[index];
-        let has_tail_call = seen
-            .sites
-            .iter()
-            .any(|site| !matches!(code.step(site.position).action, Action::Call(_)));
-        if is_call && !self.frames[index].escapes() && !has_tail_call {
-            let ends = seen
+        interface.passes_on_stack &= self.reads_stack(index, 0);
+    }
+
+    /// Whether a function may look at the stack above its own frame.
+    fn reads_stack(&self, function: usize, depth: u8) -> bool {
+        let (code, found) = (&self.files.code[BEFORE], &self.findings[function]);
+        let hands_on = |site: &Site| match code.step(site.position).action {
+            Action::Call(_) => false,
+            Action::TailCall(callee) if depth < 4 && !callee.is_replaceable => {
+                let known = self.files.functions[BEFORE].called(callee);
+                known.is_none_or(|index| self.reads_stack(index, depth + 1))
+            }
+            _ => true,
+        };
+        self.frames[function].escapes()
+            || found
                 .accesses
                 .iter()
-                .map(|access| access.offset + i64::from(access.bytes));
-            interface.stack_bytes = ends.max().unwrap_or(0).max(0);
-            interface.spent_bytes = unread.min(interface.stack_bytes);
-        }
-        interface
+                .any(|access| access.offset + i64::from(access.bytes) > 0)
+            || found.sites.iter().any(hands_on)
     }
 
     fn written_after(&self, name: Name) -> Option<RegSet> {
@@ -272,11 +376,7 @@ impl<'a> Contracts<'a> {
     pub fn is_affected(&self, function: usize) -> bool {
         let code = &self.files.code[BEFORE];
         self.findings[function].sites.iter().any(|site| {
-            let Some(Callee {
-                name: Some(name),
-                entry: Some(_),
-            }) = callee_at(code, site.position)
-            else {
+            let Some(name) = callee_at(code, site.position).and_then(Callee::certain) else {
                 return false;
             };
             let terms = self.interface(function, site.position);
@@ -306,9 +406,11 @@ impl<'a> Contracts<'a> {
                     if let Some(Callee {
                         name: Some(name),
                         entry: Some(entry),
+                        is_replaceable: false,
                     }) = callee_at(code, block.last)
                     {
-                        let is_odd = has_odd_link(code, block.last) || self.is_irregular(name);
+                        let is_odd = (has_odd_link(code, block.last) || self.is_irregular(name))
+                            && !code.owner(block.last).is_exact;
                         called[side].insert((name, entry, is_odd));
                     }
                 }
@@ -358,6 +460,10 @@ impl<'a> Contracts<'a> {
             || index
                 .is_none_or(|index| self.findings[index].moves_stack || changes_preserved(index))
     }
+}
+
+fn is_replaceable(code: &Code, position: Position) -> bool {
+    callee_at(code, position).is_none_or(|callee| callee.is_replaceable)
 }
 
 fn subject<'s>(files: &'s Files<'s>, side: usize) -> Subject<'s> {

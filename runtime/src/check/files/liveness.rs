@@ -175,10 +175,10 @@ impl Liveness {
             passing: target.variable_registers,
             ..Live::default()
         };
-        let unknown_call = |after: Live| {
+        let unknown_call = |after: Live, at: Position| {
             after
                 .without(target.call_clobbers)
-                .reading(RegSet::EMPTY, convention.arguments)
+                .reading(RegSet::EMPTY, code.arguments(at))
         };
         let mut entries = vec![Live::default(); blocks.len()];
         let mut has_grown = true;
@@ -198,8 +198,21 @@ impl Liveness {
                         }
                         self.after_calls[index].insert(block.last, live);
                         live = match functions.called(callee) {
-                            Some(callee) => self.before_call(callee, live),
-                            None => unknown_call(live),
+                            Some(known) if callee.is_replaceable => self
+                                .before_call(
+                                    known,
+                                    live,
+                                    code.arguments(block.last),
+                                    code.source.is_compiler_output,
+                                )
+                                .with(unknown_call(live, block.last)),
+                            Some(known) => self.before_call(
+                                known,
+                                live,
+                                code.arguments(block.last),
+                                code.source.is_compiler_output,
+                            ),
+                            None => unknown_call(live, block.last),
                         };
                     }
                     Action::IndirectJump => {
@@ -207,7 +220,7 @@ impl Liveness {
                         if leap.is_return {
                             live = exit;
                         } else if leap.may_leave {
-                            live = live.with(unknown_call(exit));
+                            live = live.with(unknown_call(exit, block.last));
                         }
                     }
                     Action::Barrier { .. } | Action::Unclear | Action::EndOfSection => {
@@ -240,12 +253,15 @@ impl Liveness {
         std::mem::replace(&mut self.at_entry[index], entry) != entry
     }
 
-    fn before_call(&self, callee: usize, after: Live) -> Live {
-        let (entry, spoiled) = (self.at_entry[callee], self.spoiled[callee]);
-        let mut live = after.without(spoiled - entry.passing);
+    fn before_call(&self, callee: usize, after: Live, given: RegSet, is_compiled: bool) -> Live {
+        let (entry, spoiled) = (
+            self.at_entry[callee].without(self.arguments - given),
+            self.spoiled[callee],
+        );
+        let mut live = after.without(spoiled - self.at_entry[callee].passing);
         live.perhaps -= spoiled - self.results[callee];
         // A variadic callee stores all its argument registers, though most hold nothing.
-        let doubtful = match self.is_compiled[callee] && !self.keeps_convention {
+        let doubtful = match is_compiled && !self.keeps_convention {
             true => self.arguments,
             false => RegSet::EMPTY,
         };
@@ -256,7 +272,7 @@ impl Liveness {
         let mut calls = Vec::new();
         for (index, function) in functions.list.iter().enumerate() {
             if function.is_open {
-                self.at_exit[index].perhaps = code.target.isa.convention.results;
+                self.at_exit[index].perhaps = code.results(function.entry);
             }
             for &position in self.after_calls[index].keys() {
                 let callee = callee_at(code, position).and_then(|callee| functions.called(callee));
@@ -267,12 +283,25 @@ impl Liveness {
         while std::mem::take(&mut has_grown) {
             for &(caller, position, callee) in &calls {
                 let live = self.after_call(caller, position);
-                let delivered = self.delivered(callee, live);
+                let mut delivered = self.delivered(callee, live);
+                // The compiler may have counted on this code to spare a register, and no other
+                // check would hold it to that.
+                if callee_at(code, position).is_some_and(|callee| callee.is_replaceable) {
+                    delivered |= spared(code, live) - self.spoiled[callee];
+                }
                 let exit = self.at_exit[callee].reading(live.surely & delivered, delivered);
                 has_grown |= std::mem::replace(&mut self.at_exit[callee], exit) != exit;
             }
         }
     }
+}
+
+/// The registers that are read after a call, though the convention leaves them undefined.
+pub fn spared(code: &Code, after: Live) -> RegSet {
+    let convention = &code.target.isa.convention;
+    (after.surely & code.target.call_clobbers)
+        - convention.results
+        - RegSet::of(convention.return_address)
 }
 
 fn is_from_gcc(source: &Source) -> bool {

@@ -1,21 +1,23 @@
 //! What the checker knows about two files before it runs them: their code, their data, and the
 //! terms on which their functions call each other.
 
+mod audit;
 pub mod code;
 pub mod data;
 pub mod execute;
-mod findings;
+pub mod findings;
 mod flow;
 pub mod frame;
 pub mod functions;
 mod interface;
 mod liveness;
+mod owners;
 
 pub use code::{Action, Callee, Code, Name, Position};
 pub use interface::{Contracts, Interface};
 
 use super::Options;
-use crate::asm::{Marks, Operand, Source, Symbol};
+use crate::asm::{Operand, Source, Symbol};
 use crate::machine::Target;
 use data::Data;
 use execute::Cells;
@@ -59,7 +61,7 @@ impl<'a> Files<'a> {
             symbols
         });
         let read = |source, names| {
-            let mut code = Code::new(target, source, names);
+            let mut code = Code::new(target, source, names, options.assumptions);
             let functions = Functions::new(&mut code);
             (code, functions)
         };
@@ -89,6 +91,13 @@ impl<'a> Files<'a> {
         self.code[side].position(self.symbols[side][name.0 as usize]?)
     }
 
+    /// Whether only the second file has this routine, which is then a part of its callers.
+    pub fn is_new(&self, callee: Callee) -> bool {
+        callee
+            .certain()
+            .is_some_and(|name| self.symbols[BEFORE][name.0 as usize].is_none())
+    }
+
     /// Where a function of the first file starts in the second.
     pub fn counterpart(&self, function: &Function) -> Option<Position> {
         let [before, after] = &self.code;
@@ -97,7 +106,7 @@ impl<'a> Files<'a> {
         }
         let section = |code: &Code<'a>, start: &(u32, Position)| {
             let section = &code.source.sections[start.0 as usize];
-            (section.name, section.subsection)
+            (section.name, section.subsection, section.distinction)
         };
         let own = before
             .section_starts
@@ -110,18 +119,8 @@ impl<'a> Files<'a> {
         Some(same.1)
     }
 
-    /// Whether an access with these marks may change its place among the others.
-    pub fn is_free(&self, marks: Marks) -> bool {
-        let is_plain = marks.has(Marks::DESCRIBED) && !marks.has(Marks::VOLATILE);
-        self.options.assume_no_volatile
-            || (self.options.assume_no_barriers && is_plain)
-            || marks.has(Marks::PLAIN)
-    }
-
     pub fn has_free_accesses(&self) -> bool {
-        self.options.assume_no_volatile
-            || self.options.assume_no_barriers
-            || self.code[BEFORE].has_plain_steps
+        self.code[BEFORE].has_plain_steps
     }
 
     /// Whether two barriers are the same text, or the same instruction.
@@ -146,7 +145,7 @@ impl<'a> Files<'a> {
             }
     }
 
-    fn is_same_operand(&self, old: Operand, new: Operand) -> bool {
+    pub fn is_same_operand(&self, old: Operand, new: Operand) -> bool {
         let [before, after] = &self.code;
         match (old, new) {
             (Operand::Symbol(a), Operand::Symbol(b)) => {

@@ -1,9 +1,11 @@
 //! Terms for the prover: bit vectors, with unknown functions, garbage and the origins of addresses.
 
+use super::memory::Stores;
 use crate::check::files::Name;
 use crate::check::files::execute::is_relocation;
 use crate::machine::{Op, mask};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::rc::Rc;
 pub use tdopt_machine_desc::bitvec::Term;
 use tdopt_machine_desc::bitvec::{Kind, Terms};
 
@@ -33,6 +35,12 @@ pub struct Algebra {
     pub terms: Terms,
     variables: FxHashMap<(u64, u64, u8), Term>,
     origins: Vec<Option<Origin>>,
+    /// Pointers of which no two lead to the same bytes.
+    pub distinct: Vec<Term>,
+    /// Stores of this segment, each with the address and size of a load whose type cannot read it.
+    pub unrelated: FxHashSet<(Term, Term, u8)>,
+    /// For each memory that stores have made: the one before them, and those stores.
+    pub history: FxHashMap<Term, (Term, Rc<Stores>)>,
 }
 
 /// The first half of a variable's identity. Lower numbers are the keys of unknown functions.
@@ -247,6 +255,12 @@ impl Algebra {
         let (first, second) = (self.terms.split_offset(a), self.terms.split_offset(b));
         if first.0 == second.0 {
             return apart(first.1, second.1);
+        }
+        if [first.0, second.0]
+            .iter()
+            .all(|base| base.is_some_and(|base| self.distinct.contains(&base)))
+        {
+            return true;
         }
         let (first, second) = (self.origin(a), self.origin(b));
         match (first.root, second.root) {

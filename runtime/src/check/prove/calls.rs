@@ -10,6 +10,7 @@ use crate::machine::{Reg, RegSet};
 impl Segment<'_, '_> {
     /// Gives registers, and memory, new values that are the same in both files.
     fn renew(&mut self, regs: RegSet) {
+        self.state.touched.clear();
         let cells = &self.shared.contracts.files.cells;
         for cell in cells.of(regs).chain([cells.widths.len()]) {
             let value = self
@@ -33,7 +34,14 @@ impl Segment<'_, '_> {
         let terms = contracts.interface(self.state.sides[BEFORE].place.function, at[BEFORE]);
         self.require("the callees", destinations[BEFORE], destinations[AFTER])?;
         self.require_registers(terms.reads, true)?;
-        self.require_stack(terms.stack_bytes, terms.spent_bytes)?;
+        self.require_stack(terms.passes_on_stack)?;
+        let is_nested = !self.state.sides[AFTER].place.calls.is_empty();
+        if contracts
+            .misplaced_call(self.shared.function, at, are_tails, is_nested)
+            .is_some()
+        {
+            return Err(self.stuck("the return addresses of the calls", at));
+        }
         for which in [BEFORE, AFTER] {
             let spoiled = terms.spoiled[which] - self.link(are_tails[which]);
             self.walk(which).spoil(spoiled, terms.halved[which]);
@@ -79,45 +87,23 @@ impl Segment<'_, '_> {
         if is_tail { link } else { RegSet::EMPTY }
     }
 
-    /// Compares the stack pointers and the arguments at a call, and forgets what lies below them.
-    fn require_stack(&mut self, bytes: i64, spent_bytes: i64) -> Result<(), Failure> {
+    /// Compares the stack pointers at a call, and forgets what lies below them.
+    fn require_stack(&mut self, passes_on_stack: bool) -> Result<(), Failure> {
         let target = self.shared.contracts.files.target;
         let stacks =
             [BEFORE, AFTER].map(|which| self.shared.stack_pointer(&self.state.sides[which]));
         let [Some(old), Some(new)] = stacks else {
             return self.require_registers(RegSet::of(target.stack_pointer()), false);
         };
-        let is_aligned = (old - new) % i64::from(target.isa.convention.stack_alignment) == 0;
+        let is_aligned = (old - new) % i64::from(self.shared.frame.alignment) == 0;
         let keeps_frame = self.keeps_frame(stacks) || self.state.sides[BEFORE].place.has_left;
         if !is_aligned
             || !keeps_frame
-            || (old != new
-                && (self.shared.frame.is_dynamic
-                    || (bytes > 0 && self.shared.frame.is_shared(old))))
+            || (old != new && (self.shared.frame.is_dynamic || passes_on_stack))
         {
             return Err(self.stuck("the stack pointers", self.positions()));
         }
-        let arguments = self.state.sides[BEFORE]
-            .slots
-            .0
-            .iter()
-            .filter(|slot| (old..old + bytes).contains(&slot.offset));
-        for slot in arguments.copied().collect::<Vec<_>>() {
-            let algebra = &mut self.shared.algebra;
-            let given = self.state.sides[AFTER].slots.load(
-                algebra,
-                target.isa,
-                slot.offset - old + new,
-                slot.bytes,
-            );
-            let wanted = algebra.resize(slot.value, 8 * slot.bytes);
-            if !self.refines(wanted, given) {
-                return Err(self.stuck("the arguments on the stack", self.positions()));
-            }
-        }
-        self.state.sides[BEFORE]
-            .slots
-            .forget_below(old + spent_bytes);
+        self.state.sides[BEFORE].slots.forget_below(old);
         self.state.sides[AFTER].slots.forget_below(new);
         Ok(())
     }

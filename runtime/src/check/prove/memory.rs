@@ -1,13 +1,16 @@
 //! Symbolic memory: the private slots of a frame, and stores whose order is free.
 
 use super::algebra::{Algebra, Term};
+use crate::check::files::code::TypeClass;
 use crate::check::files::execute::FIRST_FREE_KEY;
 use crate::check::files::{BEFORE, Files, Name};
 use crate::machine::{Isa, Op};
+use std::rc::Rc;
 
 pub const LOAD_KEY: u64 = FIRST_FREE_KEY;
 const STORE_KEY: u64 = FIRST_FREE_KEY + 16;
 const MEMORY_KEY: u64 = FIRST_FREE_KEY + 32;
+const DEEPEST_HISTORY: u8 = 32;
 
 /// Its value is at least as wide as an address, so that it can equal a register's. Only the low
 /// bytes count.
@@ -134,6 +137,7 @@ struct Store {
     /// every order that keeps those before it.
     identity: Term,
     is_followed: bool,
+    class: Option<TypeClass>,
 }
 
 /// The stores since memory was last known to be the same in both files.
@@ -187,14 +191,40 @@ impl Stores {
         algebra: &mut Algebra,
         files: &Files,
         memory: Term,
-        address: Term,
-        bytes: u8,
+        access: (Term, u8),
+        class: Option<TypeClass>,
     ) -> Term {
-        let earlier = self.overlapping(algebra, files, address, bytes);
+        self.load_through(algebra, files, memory, access, class, DEEPEST_HISTORY)
+    }
+
+    /// If none of these stores matters, it looks at so many of the batches before them.
+    fn load_through(
+        &self,
+        algebra: &mut Algebra,
+        files: &Files,
+        memory: Term,
+        (address, bytes): (Term, u8),
+        class: Option<TypeClass>,
+        depth: u8,
+    ) -> Term {
+        let mut earlier = self.overlapping(algebra, files, address, bytes);
+        earlier.retain(|&at| {
+            let pair = (self.0[at].identity, address, bytes);
+            if TypeClass::are_unrelated(self.0[at].class, class) {
+                algebra.unrelated.insert(pair);
+            }
+            !algebra.unrelated.contains(&pair)
+        });
         if let Some(last) = earlier.last().map(|&at| self.0[at])
             && (last.address, last.bytes) == (address, bytes)
         {
             return last.value;
+        }
+        if earlier.is_empty()
+            && depth > 0
+            && let Some((older, stores)) = algebra.history.get(&memory).cloned()
+        {
+            return stores.load_through(algebra, files, older, (address, bytes), class, depth - 1);
         }
         let value = self.summary(
             algebra,
@@ -209,9 +239,9 @@ impl Stores {
         &mut self,
         algebra: &mut Algebra,
         files: &Files,
-        address: Term,
-        bytes: u8,
+        (address, bytes): (Term, u8),
         value: Term,
+        class: Option<TypeClass>,
     ) {
         let mut earlier = self.overlapping(algebra, files, address, bytes);
         if let Some(&last) = earlier.last()
@@ -237,6 +267,7 @@ impl Stores {
             value,
             identity,
             is_followed: false,
+            class,
         });
     }
 
@@ -245,8 +276,9 @@ impl Stores {
         if self.0.is_empty() {
             return memory;
         }
-        let memory = self.summary(algebra, MEMORY_KEY, &[memory], 0..self.0.len());
-        self.0.clear();
-        memory
+        let new = self.summary(algebra, MEMORY_KEY, &[memory], 0..self.0.len());
+        let stores = Rc::new(std::mem::take(self));
+        algebra.history.entry(new).or_insert((memory, stores));
+        new
     }
 }

@@ -17,6 +17,9 @@ pub struct State {
     pub sides: [Side; 2],
     /// Conditions that are known to be true, the latest first.
     pub facts: SmallVec<[Term; 5]>,
+    /// Addresses that the first file has accessed since its last call, which therefore cannot fault;
+    /// each with the stack pointer at the time.
+    pub touched: Vec<(Term, Option<i64>)>,
 }
 
 /// A slot's offset and size.
@@ -162,6 +165,9 @@ pub fn merge(
     state
         .facts
         .retain(|fact| varying.is_none() && states.iter().all(|other| other.facts.contains(fact)));
+    state.touched.retain(|each| {
+        varying.is_none() && states.iter().all(|other| other.touched.contains(each))
+    });
     let shape = Shape::of(states, varying);
     let edges: Vec<Vec<Term>> = states
         .iter()

@@ -16,6 +16,7 @@ mod segment;
 mod solver;
 mod walk;
 
+use super::Effort;
 use super::files::frame::Frame;
 use super::files::{BEFORE, Contracts, Name, Position};
 use algebra::{Algebra, Root, Tag, Term};
@@ -38,9 +39,11 @@ const ATTEMPTS: [(Cuts, bool); 5] = [
     (Cuts::CommonLabels, false),
     (Cuts::Branches, false),
     (Cuts::CommonLabels, true),
-    (Cuts::AnyLabels, true),
     (Cuts::Branches, true),
+    (Cuts::AnyLabels, true),
 ];
+/// The solver's work in a quick attempt: for any function, and for each of its instructions.
+const SOLVER_WORK: (u64, u64) = (300_000, 2000);
 const MOST_OPENED: usize = 8;
 
 enum Failure {
@@ -57,7 +60,9 @@ pub fn prove(
     opened: &FxHashSet<Name>,
 ) -> Result<(), String> {
     let mut reasons = Vec::new();
-    for (cuts, uses_solver) in ATTEMPTS {
+    // The last one only helps where labels have been renamed, which the optimizer does not do.
+    let count = ATTEMPTS.len() - usize::from(contracts.files.options.effort != Effort::Thorough);
+    for (cuts, uses_solver) in ATTEMPTS.into_iter().take(count) {
         let mut opened = opened.clone();
         for _ in 0..MOST_OPENED {
             match attempt(contracts, function, entries, &opened, cuts, uses_solver) {
@@ -145,11 +150,17 @@ fn attempt(
             algebra.rooted(width, Tag::Entry, cell as u64, root, None)
         })
         .collect();
+    let distinct = files.code[BEFORE]
+        .owner(entries[BEFORE])
+        .terms
+        .distinct_pointers;
+    algebra.distinct = distinct.iter().map(|reg| cells[reg.index()]).collect();
     let blocks = &files.functions[BEFORE].list[function].blocks;
     let size: u64 = blocks
         .iter()
         .map(|block| u64::from(block.last - block.first) + 5)
         .sum();
+    let effort = files.options.effort as u64;
     let shared = Shared {
         contracts,
         function,
@@ -157,7 +168,8 @@ fn attempt(
         frame: &contracts.frames[function],
         opened,
         cuts,
-        solver: uses_solver.then(Solver::default),
+        solver: uses_solver
+            .then(|| Solver::new((SOLVER_WORK.0 * effort + SOLVER_WORK.1 * size) * effort)),
         entry_stack: cells[stack_pointer],
         garbage: files
             .cells
@@ -192,6 +204,7 @@ fn attempt(
         State {
             sides,
             facts: Default::default(),
+            touched: Vec::new(),
         },
     );
     graph.solve()
@@ -224,7 +237,7 @@ impl Graph<'_> {
                     .guess
                     .get_or_insert_with(|| merge::merge(algebra, isa, index, &states, None));
                 // The first run from a head may have relied on facts, which a loop does not keep.
-                let mut has_changed = !guess.facts.is_empty();
+                let mut has_changed = !guess.facts.is_empty() || !guess.touched.is_empty();
                 let varying = node.varying.get_or_insert_default();
                 for back in node.backward.values() {
                     has_changed |= merge::refine(algebra, isa, guess, back, varying);

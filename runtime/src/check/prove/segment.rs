@@ -8,10 +8,12 @@ use crate::check::files::{AFTER, Action, BEFORE, Position};
 use crate::machine::{Reg, RegSet};
 
 const MOST_FACTS: usize = 4;
+const MOST_TOUCHED: usize = 24;
 
 /// Returns the states that leave the node, each with a number that tells it from the others.
 pub fn run(shared: &mut Shared, state: State) -> Result<Vec<(u32, State)>, Failure> {
     shared.made = 0;
+    shared.algebra.unrelated.clear();
     let mut segment = Segment {
         shared,
         state,
@@ -196,7 +198,7 @@ impl<'a> Segment<'_, 'a> {
                 files.code[which].step(self.positions()[which]).action,
             ) {
                 (Stop::Call { .. }, Action::Call(callee) | Action::TailCall(callee)) => {
-                    callee.entry.and(callee.name)
+                    callee.certain()
                 }
                 _ => None,
             }
@@ -259,11 +261,11 @@ impl<'a> Segment<'_, 'a> {
         }
     }
 
-    fn is_as_safe(&mut self, old: &Event, new: &Event) -> bool {
-        self.keeps_frame([old.stack_pointer, new.stack_pointer])
-            || self.shared.frame_offset(old.address).is_some()
+    fn is_as_safe(&mut self, (address, stack_pointer): (Term, Option<i64>), new: &Event) -> bool {
+        self.keeps_frame([stack_pointer, new.stack_pointer])
+            || self.shared.frame_offset(address).is_some()
             || matches!(
-                self.shared.algebra.origin(old.address).root,
+                self.shared.algebra.origin(address).root,
                 Root::Symbol(_) | Root::Linker | Root::Argument
             )
     }
@@ -278,7 +280,7 @@ impl<'a> Segment<'_, 'a> {
             if old.deed != new.deed
                 || !self.are_equal(old.address, new.address)
                 || (has_value && !self.refines(old.value, new.value))
-                || !self.is_as_safe(old, new)
+                || !self.is_as_safe((old.address, old.stack_pointer), new)
             {
                 return Err(self.stuck("the accesses", [old.position, new.position]));
             }
@@ -287,20 +289,27 @@ impl<'a> Segment<'_, 'a> {
             return Err(self.stuck("the accesses before the code", self.positions()));
         }
         self.shared.made += old.len() as u64;
-        let [mut earlier, later] =
+        let [earlier, later] =
             [BEFORE, AFTER].map(|which| std::mem::take(&mut self.records[which].free));
-        earlier.extend(old);
-        earlier.sort_by_key(|event| event.address);
-        for event in &later {
-            let first = earlier.partition_point(|other| other.address < event.address);
-            let mut same = earlier[first..]
+        let mut touched = std::mem::take(&mut self.state.touched);
+        touched.extend(
+            earlier
                 .iter()
-                .take_while(|other| other.address == event.address);
+                .chain(&old)
+                .map(|event| (event.address, event.stack_pointer)),
+        );
+        self.state.touched = touched[touched.len().saturating_sub(MOST_TOUCHED)..].to_vec();
+        touched.sort_unstable();
+        for event in &later {
+            let first = touched.partition_point(|other| other.0 < event.address);
+            let mut same = touched[first..]
+                .iter()
+                .take_while(|other| other.0 == event.address);
             let cannot_fault = self.shared.frame_offset(event.address).is_some() || {
                 let origin = self.shared.algebra.origin(event.address);
                 origin.linked.is_some() && origin.root != Root::Unknown
             };
-            if !cannot_fault && !same.any(|other| self.is_as_safe(other, event)) {
+            if !cannot_fault && !same.any(|&other| self.is_as_safe(other, event)) {
                 return Err(self.stuck("the accesses", [self.positions()[BEFORE], event.position]));
             }
         }

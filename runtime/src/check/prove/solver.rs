@@ -10,11 +10,8 @@ use tdopt_machine_desc::bitvec::{Answer, Kind, Terms};
 
 const SAMPLES: usize = 8;
 const CONFLICTS: u64 = 2000;
-const MOST_QUERIES: u32 = 2000;
-/// A proof that has given up this often is most likely lost, and each time costs all the conflicts.
-const MOST_GIVEN_UP: u32 = 6;
-/// A query that is refuted counts as this many.
-const REFUTED_QUERIES: u32 = 10;
+/// What gathering a query's terms costs, in the units of the search.
+const WORK_PER_QUERY: u64 = 2000;
 /// Of the operators in one query.
 const MOST_OPERATORS: usize = 120;
 
@@ -27,11 +24,16 @@ pub struct Solver {
     seen: FxHashMap<(u8, Samples), SmallVec<[Term; 3]>>,
     representatives: FxHashMap<Term, Term>,
     answers: FxHashMap<(Term, Term), bool>,
-    queries: u32,
-    given_up: u32,
+    work_left: u64,
 }
 
 impl Solver {
+    pub fn new(work: u64) -> Solver {
+        Solver {
+            work_left: work,
+            ..Solver::default()
+        }
+    }
     /// The first term seen that is equal to this one.
     pub fn representative(&mut self, terms: &mut Terms, term: Term) -> Term {
         if let Some(&known) = self.representatives.get(&term) {
@@ -94,10 +96,9 @@ impl Solver {
 
     /// What both terms contain is taken as unknown, from `depth` operators below its top.
     fn decide(&mut self, terms: &Terms, [a, b]: [Term; 2], facts: &[Term], depth: u8) -> bool {
-        self.queries += 1;
-        if self.queries > MOST_QUERIES || self.given_up >= MOST_GIVEN_UP {
+        let Some(left) = self.work_left.checked_sub(WORK_PER_QUERY) else {
             return false;
-        }
+        };
         // Arguments are smaller than their users, so each term is met after all of those.
         let mut frontier = BTreeMap::<Term, (u8, u8)>::from([(a, (1, depth)), (b, (2, depth))]);
         frontier.extend(facts.iter().map(|&fact| (fact, (3, depth))));
@@ -135,12 +136,10 @@ impl Solver {
         let goal = facts.iter().fold(differs, |goal, fact| {
             small.binary(Op::And, goal, copies[fact])
         });
-        let answer = small.solve(goal, CONFLICTS);
-        match answer {
-            Answer::Never => {}
-            Answer::Model(_) => self.queries += REFUTED_QUERIES - 1,
-            Answer::GaveUp => self.given_up += 1,
-        }
+        // One hard query must leave something for the rest.
+        let mut share = left / 2;
+        let answer = small.solve_within(goal, CONFLICTS, &mut share);
+        self.work_left = left - left / 2 + share;
         answer == Answer::Never
     }
 

@@ -3,6 +3,8 @@
 use super::algebra::{Root, Tag, Term};
 use super::memory::{LOAD_KEY, Slots, Stores};
 use super::{Failure, Shared};
+use crate::asm::Marks;
+use crate::check::files::code::TypeClass;
 use crate::check::files::execute::{Domain, execute};
 use crate::check::files::functions::is_return;
 use crate::check::files::{AFTER, Action, BEFORE, Callee, Name, Position};
@@ -199,7 +201,7 @@ impl Walk<'_, '_> {
         let (Some(entry), true) = (
             callee.entry,
             callee
-                .name
+                .certain()
                 .is_some_and(|name| self.shared.opened.contains(&name)),
         ) else {
             let named = callee.name.map(|name| self.address(name));
@@ -219,8 +221,10 @@ impl Walk<'_, '_> {
         if !is_tail {
             place.calls.push((place.at, place.function));
         }
-        place.has_left |=
-            is_released && place.calls.is_empty() && entry != self.shared.entries[self.which];
+        place.has_left |= is_released
+            && place.calls.is_empty()
+            && entry != self.shared.entries[self.which]
+            && !contracts.files.is_new(callee);
         let mut is_understood = place.calls.len() <= DEEPEST_CALLS && !has_landing_pad;
         if self.which == BEFORE {
             let function = contracts.files.functions[BEFORE].at(entry);
@@ -314,8 +318,14 @@ impl Walk<'_, '_> {
     }
 
     fn is_free(&self) -> bool {
-        let files = self.shared.contracts.files;
-        files.is_free(files.code[self.which].step(self.side.place.at).marks)
+        let code = &self.shared.contracts.files.code[self.which];
+        code.step(self.side.place.at).marks.has(Marks::PLAIN)
+    }
+
+    /// Only the first file's word counts.
+    fn type_class(&self) -> Option<TypeClass> {
+        let code = &self.shared.contracts.files.code[BEFORE];
+        (self.which == BEFORE).then(|| code.type_class(self.side.place.at))?
     }
 
     /// What a load from read-only data gives.
@@ -452,11 +462,14 @@ impl Domain for Walk<'_, '_> {
             return value;
         }
         if files.has_free_accesses() {
-            let memory = *self.memory();
-            event.value =
-                self.record
-                    .stores
-                    .load(&mut self.shared.algebra, files, memory, address, bytes);
+            let (memory, class) = (*self.memory(), self.type_class());
+            event.value = self.record.stores.load(
+                &mut self.shared.algebra,
+                files,
+                memory,
+                (address, bytes),
+                class,
+            );
             if self.is_free() {
                 self.record.free.push(event);
                 return event.value;
@@ -479,9 +492,14 @@ impl Domain for Walk<'_, '_> {
             );
         }
         if files.has_free_accesses() {
-            self.record
-                .stores
-                .store(&mut self.shared.algebra, files, address, bytes, value);
+            let class = self.type_class();
+            self.record.stores.store(
+                &mut self.shared.algebra,
+                files,
+                (address, bytes),
+                value,
+                class,
+            );
             if self.record.stores.is_full() {
                 self.problem = Some("a block has too many stores");
             }

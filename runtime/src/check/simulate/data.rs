@@ -4,6 +4,7 @@ use super::layout::Layout;
 use super::memory::Memory;
 use super::symbols::{Symbols, split};
 use super::{Fault, Site};
+use crate::asm::data::{items, strings, value_size};
 use crate::asm::{Cursor, excerpt};
 use crate::machine::{DirectiveKind, Target, mask, sign_extend};
 
@@ -56,10 +57,6 @@ pub(super) fn read<'a>(
         texts: items(text),
     };
     Ok(Some(match &name[..] {
-        b".byte" => values(1, text),
-        b".2byte" | b".short" => values(2, text),
-        b".4byte" | b".long" | b".int" => values(4, text),
-        b".8byte" | b".quad" => values(8, text),
         b".ascii" => Datum::Bytes(strings(text, b"").ok_or_else(malformed)?),
         b".asciz" | b".string" => Datum::Bytes(strings(text, b"\0").ok_or_else(malformed)?),
         b".float" | b".single" | b".double" => {
@@ -84,11 +81,15 @@ pub(super) fn read<'a>(
             }
         }
         _ => {
-            let mut described = target.isa.syntax.directives.iter();
-            match described.find(|each| each.0.as_bytes() == name) {
-                Some(&(_, DirectiveKind::Data { size: size @ 1..=8 })) => values(size, text),
-                Some((_, DirectiveKind::Instruction)) => return Ok(None),
-                _ => return Err(malformed()),
+            match value_size(target, &name) {
+                Some(size) => values(size, text),
+                None if target.isa.syntax.directives.iter().any(|each| {
+                    each.0.as_bytes() == name && each.1 == DirectiveKind::Instruction
+                }) =>
+                {
+                    return Ok(None);
+                }
+                None => return Err(malformed()),
             }
         }
     }))
@@ -108,67 +109,6 @@ pub(super) fn numbers<const N: usize>(
         text.eat(b',');
     }
     Ok(numbers)
-}
-
-/// The texts between commas. A comma after a quote is a character.
-fn items(mut text: Cursor<'_>) -> Vec<&[u8]> {
-    let mut items = Vec::new();
-    while !text.is_at_end() {
-        let start = text;
-        while let rest @ [first, ..] = text.rest()
-            && *first != b','
-        {
-            let constant = (*first == b'\'')
-                .then(|| crate::asm::expression::character(rest))
-                .flatten();
-            text.advance(constant.map_or(1, |(_, length)| length));
-        }
-        items.push(text.since(start));
-        text.eat(b',');
-    }
-    items
-}
-
-fn strings(mut text: Cursor, terminator: &[u8]) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    while !text.is_at_end() {
-        let mut inside = text.name().strip_prefix(b"\"")?.strip_suffix(b"\"")?;
-        while let [first, rest @ ..] = inside {
-            let byte;
-            (byte, inside) = if *first == b'\\' {
-                escape(rest)?
-            } else {
-                (*first, rest)
-            };
-            bytes.push(byte);
-        }
-        // Strings that only space separates are one.
-        if text.eat(b',') || text.is_at_end() {
-            bytes.extend(terminator);
-        }
-    }
-    Some(bytes)
-}
-
-/// The byte for what follows a backslash, and the text after that.
-fn escape(text: &[u8]) -> Option<(u8, &[u8])> {
-    let (radix, most, digits) = match text {
-        [b'0'..=b'7', ..] => (8, 3, text),
-        [b'x' | b'X', digits @ ..] => (16, usize::MAX, digits),
-        [letter, rest @ ..] => {
-            let control = b"btnvfr".iter().position(|each| each == letter);
-            return Some((control.map_or(*letter, |place| 8 + place as u8), rest));
-        }
-        [] => return None,
-    };
-    let values = digits
-        .iter()
-        .take(most)
-        .map_while(|&digit| char::from(digit).to_digit(radix));
-    let (value, length) = values.fold((0u32, 0), |(value, length), digit| {
-        ((value * radix + digit) & 0xff, length + 1)
-    });
-    Some((value as u8, &digits[length..]))
 }
 
 fn floats(target: &Target, text: Cursor, is_double: bool) -> Option<Vec<u8>> {

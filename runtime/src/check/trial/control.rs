@@ -10,15 +10,19 @@ use crate::check::files::{AFTER, Action, BEFORE, Callee, Code, Position};
 use crate::machine::{Reg, RegSet};
 use rustc_hash::FxHashMap;
 
-const MOST_STEPS: u64 = 60_000;
-/// How often a branch that depends on the inputs may run, before the run is cut short.
-const MOST_TURNS: u32 = 24;
+/// When the first file's run is cut short.
+#[derive(Clone, Copy)]
+pub struct Patience {
+    pub steps: u64,
+    /// How often a branch that depends on the inputs may run.
+    pub iterations: u32,
+}
 const DEEPEST_CALLS: usize = 64;
 
 impl Machine<'_> {
-    pub fn run(mut self) -> End {
+    pub fn run(mut self, patience: Patience) -> End {
         let limit = if self.which == BEFORE {
-            MOST_STEPS
+            patience.steps
         } else {
             20 * self.trace.steps + 10_000
         };
@@ -28,7 +32,7 @@ impl Machine<'_> {
                 return End::Finished;
             }
             self.trace.steps += u64::from(self.which == BEFORE);
-            self.step(&mut turns);
+            self.step(&mut turns, patience);
             if let Some(end) = self.end.take() {
                 return end;
             }
@@ -36,10 +40,11 @@ impl Machine<'_> {
         if self.which == AFTER {
             self.differ("the second file runs on and on, where the first does not".into());
         }
+        self.trace.is_cut_short = true;
         self.end.unwrap_or(End::Abandoned)
     }
 
-    fn step(&mut self, turns: &mut FxHashMap<Position, u32>) {
+    fn step(&mut self, turns: &mut FxHashMap<Position, u32>, patience: Patience) {
         let (files, at) = (self.trial.contracts.files, self.at);
         let code = &files.code[self.which];
         let action = code.step(at).action;
@@ -72,8 +77,9 @@ impl Machine<'_> {
                 self.fork(other, condition, condition.bits ^ 1);
                 let count = turns.entry(at).or_default();
                 *count += u32::from(condition.node != 0);
-                if *count > MOST_TURNS {
-                    self.stop(End::Abandoned);
+                if *count > patience.iterations {
+                    self.trace.is_cut_short = true;
+                    return self.stop(End::Abandoned);
                 }
                 self.go(taken);
             }
@@ -130,10 +136,10 @@ impl Machine<'_> {
         let files = contracts.files;
         if let Some(entry) = callee.entry.filter(|_| {
             callee
-                .name
+                .certain()
                 .is_some_and(|name| self.trial.opened.contains(&name))
         }) {
-            return self.enter(entry, is_tail);
+            return self.enter(entry, is_tail, files.is_new(callee));
         }
         let destination = callee
             .name
@@ -148,7 +154,7 @@ impl Machine<'_> {
         let link = RegSet::of(files.target.isa.convention.return_address);
         let agenda = Agenda {
             registers: terms.reads,
-            stack_bytes: terms.stack_bytes,
+            passes_on_stack: terms.passes_on_stack,
             results: terms.results,
             ..Agenda::default()
         };
@@ -156,6 +162,21 @@ impl Machine<'_> {
             Deed::Call(destination.expect("a call has a destination")),
             &agenda,
         );
+        if self.which == AFTER && self.end.is_none() {
+            let was_tail = !matches!(files.code[BEFORE].step(site.1).action, Action::Call(_));
+            let problem = contracts.misplaced_call(
+                self.trial.function,
+                [site.1, at],
+                [was_tail, is_tail],
+                self.calls.len() > 1,
+            );
+            if let Some(what) = problem {
+                self.stop(End::Differs {
+                    what: what.into(),
+                    positions: [site.1, at],
+                });
+            }
+        }
         if self.end.is_some() {
             return;
         }
@@ -176,13 +197,9 @@ impl Machine<'_> {
             self.spoil(new & old, halved & terms.halved[BEFORE], Taint::Garbage);
             self.spoil(new - old, halved - terms.halved[BEFORE], suspect);
         }
-        let spent = self.stack_pointer().wrapping_add(if self.which == BEFORE {
-            terms.spent_bytes as u64
-        } else {
-            0
-        });
-        if self.stack_offset(spent).is_some() {
-            self.private.retain(|&address, _| address >= spent);
+        let stack = self.stack_pointer();
+        if self.stack_offset(stack).is_some() {
+            self.private.retain(|&address, _| address >= stack);
         }
         match files.code[self.which].landing_pads.get(&at) {
             Some(&pad) if throws => self.go(pad),
@@ -207,7 +224,7 @@ impl Machine<'_> {
         self.stop(End::Finished);
     }
 
-    fn enter(&mut self, entry: Position, is_tail: bool) {
+    fn enter(&mut self, entry: Position, is_tail: bool, is_new: bool) {
         let function = self.trial.contracts.files.functions[self.which]
             .at(entry)
             .filter(|_| self.which == BEFORE);
@@ -224,6 +241,7 @@ impl Machine<'_> {
             self.has_left |= self.calls.len() == 1
                 && entry != self.trial.entries[self.which]
                 && !is_dynamic
+                && !is_new
                 && is_released;
             self.current().function = function;
         } else if self.calls.len() < DEEPEST_CALLS {
@@ -302,10 +320,7 @@ impl Machine<'_> {
         {
             return self.leave(destination);
         }
-        let unnamed = Callee {
-            name: None,
-            entry: None,
-        };
+
         let Some(leap) = known else {
             return match self
                 .landing(destination.bits)
@@ -314,7 +329,7 @@ impl Machine<'_> {
                 _ if self.which == BEFORE => self.stop(End::Abandoned),
                 Some(Some(to)) => self.go(to),
                 Some(None) => self.stop(End::Abandoned),
-                None => self.call(unnamed, Some(destination), true),
+                None => self.call(Callee::UNNAMED, Some(destination), true),
             };
         };
         let address = |position: Position| CODE_START + u64::from(before.step(position).offset);
@@ -335,7 +350,7 @@ impl Machine<'_> {
         };
         match steps_at(before, destination.bits).find(is_inside) {
             Some(to) => self.go(to),
-            None if leap.may_leave => self.call(unnamed, Some(destination), true),
+            None if leap.may_leave => self.call(Callee::UNNAMED, Some(destination), true),
             None => self.stop(End::Abandoned),
         }
     }

@@ -12,7 +12,7 @@ pub struct Agenda {
     pub registers: RegSet,
     /// Only the low half of these.
     pub kept: RegSet,
-    pub stack_bytes: i64,
+    pub passes_on_stack: bool,
     pub results: RegSet,
 }
 
@@ -39,7 +39,7 @@ impl Machine<'_> {
     /// The function of its own file that a step calls.
     pub fn own_callee(&self, which: usize, position: Position) -> Option<Name> {
         match self.trial.contracts.files.code[which].step(position).action {
-            Action::Call(callee) | Action::TailCall(callee) => callee.entry.and(callee.name),
+            Action::Call(callee) | Action::TailCall(callee) => callee.certain(),
             _ => None,
         }
     }
@@ -157,6 +157,7 @@ impl Machine<'_> {
             false
         };
         self.shared.clear();
+        self.types.clear();
         self.meetings += 1;
         throws
     }
@@ -187,15 +188,7 @@ impl Machine<'_> {
                     .push((cell, self.cells[cell].bits, self.writers[cell]));
             }
         }
-        let word_bytes = files.target.word_bytes() as u64;
-        for distance in 0..agenda.stack_bytes.min(1 << 12) as u64 {
-            let address = self.stack_pointer().wrapping_add(distance);
-            let word = self.origins.get(&(address - address % word_bytes));
-            let may_differ = word.is_some_and(|word| self.may_differ(Value::clean(word.0.bits)));
-            if let ((byte, false), false) = (self.byte(address), may_differ) {
-                meeting.arguments.push((distance, byte));
-            }
-        }
+        meeting.passes_on_stack = agenda.passes_on_stack;
         let stored = self
             .shared
             .iter()
@@ -249,15 +242,7 @@ impl Machine<'_> {
             }
         }
         let stack = self.stack_pointer();
-        if let Some((distance, _)) = meeting
-            .arguments
-            .iter()
-            .find(|&&(distance, byte)| self.byte(stack.wrapping_add(distance)).0 != byte)
-        {
-            return Some(format!(
-                "the argument {distance} bytes above the stack pointer differs"
-            ));
-        }
+
         let changed = meeting
             .stored
             .iter()
@@ -279,12 +264,15 @@ impl Machine<'_> {
         let (new, Deed::Call(_)) = (self.stack_offset(stack)?, deed) else {
             return None;
         };
+        if meeting.passes_on_stack && old != new && self.trial.opened.is_empty() {
+            return Some("the callee finds other arguments at the stack pointer".into());
+        }
         let lowest_escape = self.trial.contracts.frames[self.trial.function].lowest_escape;
         if lowest_escape.is_some_and(|lowest| new > old.max(lowest)) && self.trial.opened.is_empty()
         {
             return Some("the second file has given up a frame that the callee can see".into());
         }
-        ((old - new) % i64::from(files.target.isa.convention.stack_alignment) != 0)
+        ((old - new) % i64::from(self.trial.contracts.frames[self.trial.function].alignment) != 0)
             .then(|| "the stack pointer is aligned differently".into())
     }
 }

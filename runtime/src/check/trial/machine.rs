@@ -1,9 +1,10 @@
 //! One file's registers and memory, with concrete values.
 
 use super::Trial;
-use super::inputs::{AT_ENTRY, Inputs, Key, Node, Traced};
+use super::inputs::{AT_ENTRY, HEAP, Inputs, Key, Node, Traced};
 use super::trace::{Deed, End, Trace, Used};
 
+use crate::check::files::code::TypeClass;
 use crate::check::files::execute::Domain;
 use crate::check::files::{AFTER, BEFORE, Name, Position};
 use crate::check::mix;
@@ -15,6 +16,7 @@ const STACK_REACH: i64 = 1 << 24;
 const CALLER: u64 = 0x7400_0000;
 /// Return addresses within the file are made from their positions, from here on.
 const RETURNS: u64 = 0x0800_0000;
+const OBJECT_BYTES: u64 = 1 << 19;
 const MOST_USED: usize = 12;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -78,6 +80,8 @@ pub struct Machine<'m> {
     /// Bytes, each with whether it is garbage: of private slots, and stored since the last meeting.
     pub private: FxHashMap<u64, (u8, bool)>,
     pub shared: FxHashMap<u64, (u8, bool)>,
+    /// The class of the type that each of the latter was stored as.
+    pub types: FxHashMap<u64, TypeClass>,
     /// What made the value last seen at each address, and its size.
     pub origins: FxHashMap<u64, (Traced, u8)>,
     pub meetings: u32,
@@ -99,12 +103,17 @@ impl<'m> Machine<'m> {
         let files = trial.contracts.files;
         let convention = &files.target.isa.convention;
         let entry_stack = STACK & mask(files.target.isa.address_width);
+        let distinct = files.code[BEFORE]
+            .owner(trial.entries[BEFORE])
+            .terms
+            .distinct_pointers;
         let mut cells = Vec::new();
         for (cell, &width) in files.cells.widths.iter().enumerate() {
             let (key, reg) = ((AT_ENTRY, cell as u32), files.cells.owners[cell]);
             cells.push(match () {
                 () if reg == convention.stack_pointer => Value::clean(entry_stack),
                 () if reg == convention.return_address => Value::clean(CALLER),
+                () if distinct.contains(reg) => Value::clean(separate_object(cell) & mask(width)),
                 // These are told apart best if no two are alike.
                 () if convention.preserved.contains(reg) && !inputs.chosen.contains_key(&key) => {
                     Value {
@@ -143,6 +152,7 @@ impl<'m> Machine<'m> {
             cells,
             private: FxHashMap::default(),
             shared: FxHashMap::default(),
+            types: FxHashMap::default(),
             origins: FxHashMap::default(),
             meetings: 0,
             next_event: 0,
@@ -218,6 +228,13 @@ impl<'m> Machine<'m> {
         }
     }
 
+    /// What was there before the function started cannot point into its frame.
+    pub fn vet_initial(&mut self, bits: u64) {
+        if self.stack_offset(bits).is_some_and(|offset| offset < 0) {
+            self.stop(End::Abandoned);
+        }
+    }
+
     /// A new input, for the first file.
     pub fn invent(&mut self, width: u8) -> Value {
         let count = self.uses.entry(self.at).or_default();
@@ -250,6 +267,18 @@ impl<'m> Machine<'m> {
             );
         }
     }
+}
+
+/// The address of an object that only one register points to.
+fn separate_object(cell: usize) -> u64 {
+    HEAP + (cell as u64 + 1) * OBJECT_BYTES + OBJECT_BYTES / 2
+}
+
+/// Whether two addresses lie in different ones of those objects.
+pub fn are_separate(addresses: [u64; 2]) -> bool {
+    let object = |address: u64| (address as u32).wrapping_sub(HEAP as u32) / OBJECT_BYTES as u32;
+    let [first, second] = addresses.map(object);
+    first != second && [first, second].iter().all(|each| (1..=256).contains(each))
 }
 
 fn taint_of(values: &[Value]) -> Taint {
@@ -361,6 +390,7 @@ impl Domain for Machine<'_> {
         let value = self.cells[cell];
         if self.writers[cell].is_none() && value.node != 0 {
             self.vet_input(value.bits);
+            self.vet_initial(value.bits);
         }
         if let Taint::SpoiledBy(callee) = value.taint {
             self.suspect = Some(callee);

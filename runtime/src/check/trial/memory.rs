@@ -4,6 +4,7 @@ use super::inputs::Node;
 use super::machine::{Activation, Machine, Taint, Value};
 use super::trace::{Deed, End, Fork, FreeAccess, Used};
 use crate::asm::Marks;
+use crate::check::files::code::TypeClass;
 use crate::check::files::execute::Domain;
 use crate::check::files::{AFTER, BEFORE};
 use crate::check::mix;
@@ -122,7 +123,7 @@ impl Machine<'_> {
                     .iter()
                     .any(|other| (other.address.bits, other.is_store) == (address.bits, is_store))
         };
-        let is_free = files.is_free(marks)
+        let is_free = marks.has(Marks::PLAIN)
             || (self.which == AFTER && files.has_free_accesses() && was_free());
         if self.which == BEFORE && files.has_free_accesses() {
             self.trace.pages.insert(page);
@@ -211,6 +212,14 @@ impl Machine<'_> {
                 bytes,
             },
         );
+        if self.which == BEFORE && !self.types.is_empty() {
+            let class = self.trial.contracts.files.code[BEFORE].type_class(self.at);
+            let is_unrelated =
+                |(at, _)| TypeClass::are_unrelated(self.types.get(&at).copied(), class);
+            if self.spread(address.bits, bytes).any(is_unrelated) {
+                self.stop(End::Abandoned);
+            }
+        }
         let is_unseen = |(at, _)| {
             !self.shared.contains_key(&at) && !self.trace.world.contains_key(&(self.meetings, at))
         };
@@ -219,6 +228,9 @@ impl Machine<'_> {
             && self.spread(address.bits, bytes).all(is_unseen)
         {
             let value = self.invent(8 * bytes);
+            if self.meetings == 0 {
+                self.vet_initial(value.bits);
+            }
             for (at, shift) in self.spread(address.bits, bytes) {
                 self.trace
                     .world
@@ -293,6 +305,13 @@ impl Machine<'_> {
         }
         if self.which == BEFORE {
             self.origins.insert(address.bits, (value.traced(), bytes));
+            let class = self.trial.contracts.files.code[BEFORE].type_class(self.at);
+            for (at, _) in self.spread(address.bits, bytes) {
+                match class {
+                    Some(class) => self.types.insert(at, class),
+                    None => self.types.remove(&at),
+                };
+            }
         }
     }
 }

@@ -15,6 +15,7 @@ mod trace;
 
 use super::files::{AFTER, BEFORE, Contracts, Interface, Name, Position};
 use super::{Difference, Verdict, mix};
+use control::Patience;
 use inputs::Inputs;
 use machine::Machine;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,7 +24,14 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use trace::{End, Trace, Used};
 
-const SEEDS: u64 = 32;
+/// A quick search has so many seeds, and so many steps: for any function, and for each instruction.
+const SEEDS: u64 = 8;
+const STEPS: (u64, u64) = (4000, 240);
+/// What starting a run costs, in steps.
+const STEPS_PER_RUN: u64 = 80;
+const USUAL_ITERATIONS: u32 = 24;
+/// A loop with a fixed count shows nothing until it ends, so a few runs get this long.
+const LONG_RUN: u64 = 50_000;
 const TRIES: u32 = 6;
 const MOST_OPENED: usize = 64;
 
@@ -51,6 +59,8 @@ struct Search {
     /// The places that a run reached before something that was compared.
     reached: FxHashSet<Position>,
     complete_runs: u32,
+    /// Those that were cut short in code that none had compared.
+    fruitless_runs: u64,
 }
 
 /// `unproved` says why there is no proof.
@@ -86,16 +96,26 @@ impl Trial<'_> {
             .clone()
     }
 
+    fn first_run(&self, inputs: &Inputs, patience: Patience) -> Trace {
+        let mut trace = Trace::default();
+        Machine::new(self, inputs, &mut trace, BEFORE).run(patience);
+        trace
+    }
+
     /// Fails with a callee whose code must be run too.
     fn search(&self, unproved: &str) -> Result<Verdict, Name> {
         let files = self.contracts.files;
         let blocks = &files.functions[BEFORE].list[self.function].blocks;
         let mut search = Search::default();
-        let (mut seeds, mut steps_left) = (
-            0..SEEDS + blocks.len() as u64 / 4,
-            400_000 + 3000 * blocks.len() as u64,
-        );
-        let mut runs = 0;
+        let effort = files.options.effort as u64;
+        let size = files.functions[BEFORE].list[self.function].steps().count() as u64;
+        let mut seeds = 0..SEEDS * effort.min(4) + blocks.len() as u64 / 4;
+        let mut steps_left = (STEPS.0 * effort + STEPS.1 * size) * effort.min(8);
+        let usual = Patience {
+            steps: steps_left / 6,
+            iterations: USUAL_ITERATIONS,
+        };
+        let (mut runs, mut long_runs) = (0, 1 + effort.isqrt());
         while steps_left > 0 {
             let steered = if runs % 8 == 0 && !seeds.is_empty() {
                 None
@@ -114,10 +134,23 @@ impl Trial<'_> {
                 },
             };
             runs += 1;
-            let mut trace = Trace::default();
-            Machine::new(self, &inputs, &mut trace, BEFORE).run();
-            steps_left = steps_left.saturating_sub(trace.steps + 50);
-            match Machine::new(self, &inputs, &mut trace, AFTER).run() {
+            let mut trace = self.first_run(&inputs, usual);
+            steps_left = steps_left.saturating_sub(trace.steps + STEPS_PER_RUN);
+            if long_runs > 0 && search.would_learn_from_rest(&trace, runs) {
+                long_runs -= 1;
+                let long = self.first_run(
+                    &inputs,
+                    Patience {
+                        steps: LONG_RUN * effort,
+                        iterations: u32::MAX,
+                    },
+                );
+                if !long.is_cut_short {
+                    trace = long;
+                }
+            }
+
+            match Machine::new(self, &inputs, &mut trace, AFTER).run(usual) {
                 End::Differs { what, positions } => {
                     return Ok(self.difference(&trace, what, positions));
                 }
@@ -174,7 +207,9 @@ impl Trial<'_> {
                 .iter()
                 .filter(|early| early.is_store || late.is_store)
             {
-                if rank(late) < rank(early) {
+                if rank(late) < rank(early)
+                    && !machine::are_separate([early.address.bits, late.address.bits])
+                {
                     let aim = Aim::Overlap(early.position, late.position);
                     goals.extend([
                         (aim, late.address, early.address.bits),
@@ -235,6 +270,13 @@ impl Trial<'_> {
 }
 
 impl Search {
+    /// Whether a run was cut short in code that no run has compared, though many had their chance.
+    fn would_learn_from_rest(&mut self, trace: &Trace, run: u64) -> bool {
+        let last = trace.edges.last().filter(|_| trace.is_cut_short);
+        let is_new = last.is_some_and(|edge| !self.reached.contains(&edge.1));
+        self.fruitless_runs += u64::from(is_new);
+        is_new && (self.fruitless_runs >= 3 || run >= 8)
+    }
     fn count(&mut self, trace: &Trace, entry: Position) {
         self.complete_runs += u32::from(trace.is_complete);
         self.reached

@@ -38,8 +38,7 @@ pub struct Event {
 pub struct Meeting {
     /// Each with its cell and the step that wrote it.
     pub registers: Vec<(usize, u64, Option<Position>)>,
-    /// Bytes by their distance from the stack pointer.
-    pub arguments: Vec<(u64, u8)>,
+    pub passes_on_stack: bool,
     /// The bytes stored since the last meeting, if stores may have changed their order.
     pub stored: FxHashMap<u64, Option<u8>>,
     pub results: Vec<(usize, u64)>,
@@ -74,6 +73,8 @@ pub struct Trace {
     pub events: Vec<Event>,
     /// Whether the first file ran to its end.
     pub is_complete: bool,
+    /// Whether it was stopped for running too long.
+    pub is_cut_short: bool,
     pub steps: u64,
     pub reaches_below_stack: bool,
     /// Invented memory, by the number of meetings so far and the address.

@@ -2,13 +2,17 @@
 
 use super::CcArgs;
 use super::compiler::{Compiler, check, scratch_failure};
-use super::line::{File, Goal, Item, Language, Line, is_among, words};
+use super::line::{File, Goal, Item, Language, Line, words};
 use super::markers::{self, Placed};
-use crate::Options;
+use super::stack_usage::StackUsage;
+use crate::asm::facts::{FunctionFacts, clang, gcc};
+use crate::asm::pattern::is_among;
 use crate::cli::input::{IncludeArg, Input};
 use crate::cli::{Failure, output};
 use crate::ir::{FunctionId, Unit};
 use crate::machine::{Machine, Target};
+use crate::{Optimized, Options, asm};
+use std::io::IsTerminal;
 use std::path::Path;
 
 const FOR_ASSEMBLER: &str = "-Wa,* -Xassembler --for-assembler*";
@@ -22,9 +26,36 @@ pub(super) struct Build<'a> {
     pub machines: &'a [&'static Machine],
     pub machine: &'static Machine,
     pub options: Options,
+    /// What the options say of every function, if the compiler can be asked for the rest.
+    pub facts: Option<FunctionFacts>,
     pub compiler: Compiler<'a>,
     pub is_clang: bool,
     pub line: Line,
+}
+
+/// A source as assembly.
+struct Assembly {
+    text: Vec<u8>,
+    usage: Option<StackUsage>,
+    /// Figures of its frames were written where tdopt cannot mend them.
+    fixes_frames: bool,
+}
+
+impl From<Vec<u8>> for Assembly {
+    fn from(text: Vec<u8>) -> Assembly {
+        Assembly {
+            text,
+            usage: None,
+            fixes_frames: false,
+        }
+    }
+}
+
+impl Assembly {
+    fn update_usage(&self, optimized: Option<&Optimized>) -> Result<(), Failure> {
+        let both = self.usage.as_ref().zip(optimized);
+        both.map_or(Ok(()), |(usage, optimized)| usage.update(&optimized.report))
+    }
 }
 
 fn add<const N: usize>(arguments: &mut Vec<String>, more: [&str; N]) {
@@ -94,20 +125,24 @@ impl Build<'_> {
             return self.make_object(file, &named.unwrap_or_else(|| file.product("o")));
         }
         let path = named.unwrap_or_else(|| file.product("s"));
-        let text = self.compile_to_assembly(file, &path)?;
-        let optimized = self.optimize(file, &text)?;
-        output::write(Some(Path::new(&path)), optimized.as_ref().unwrap_or(&text))
+        let assembly = self.compile_to_assembly(file, &path)?;
+        let optimized = self.optimize(file, &assembly)?;
+        assembly.update_usage(optimized.as_ref())?;
+        output::write(
+            Some(Path::new(&path)),
+            &optimized.map_or(assembly.text, |done| done.text),
+        )
     }
 
     fn make_object(&self, file: &File, object: &str) -> Result<(), Failure> {
-        let text = match file.language() {
+        let assembly = match file.language() {
             Language::Compiled => self.compile_to_assembly(file, object)?,
             Language::AssemblyToPreprocess => {
                 let mut arguments = self.first_step(file, "-E");
                 self.name_dependencies(file, &mut arguments);
-                self.compiler.alone().read(&arguments)?
+                self.compiler.alone().read(&arguments)?.into()
             }
-            _ => markers::named(&file.path, &Input::read(Path::new(&file.path))?.bytes),
+            _ => markers::named(&file.path, &Input::read(Path::new(&file.path))?.bytes).into(),
         };
         let mut arguments = self
             .line
@@ -115,12 +150,17 @@ impl Build<'_> {
         self.excuse_unused(&mut arguments);
         add(&mut arguments, ["-c", "-x", "assembler", "-", "-o", object]);
         let assemble = |text: &[u8]| self.compiler.alone().feed(&arguments, text);
-        let attempt = self.optimize(file, &text)?.map(|text| assemble(&text));
+        let optimized = self.optimize(file, &assembly)?;
+        let attempt = optimized
+            .as_ref()
+            .map(|optimized| assemble(&optimized.text));
         let done = match attempt.transpose()? {
-            Some(done) if done.status.success() => done,
+            Some(done) if done.status.success() => {
+                assembly.update_usage(optimized.as_ref()).map(|()| done)?
+            }
             // If the source is at fault, its own text gives the messages that the user expects.
             refused => {
-                let done = assemble(&text)?;
+                let done = assemble(&assembly.text)?;
                 if !done.status.success() && file.language() == Language::Compiled {
                     return self.compile_alone(file, object);
                 }
@@ -166,30 +206,81 @@ impl Build<'_> {
 
     /// The compiler writes the assembly under the name of the real product. So its dependency,
     /// coverage, stack-usage and split debug files get the names that they would have had.
-    fn compile_to_assembly(&self, file: &File, product: &str) -> Result<Vec<u8>, Failure> {
+    fn compile_to_assembly(&self, file: &File, product: &str) -> Result<Assembly, Failure> {
         let mut arguments = self.first_step(file, "-S");
-        if !self.is_clang {
-            add(&mut arguments, ["-dP"]);
-            if self.line.goal == Goal::Assembly {
-                // The comments would hold addresses that differ from run to run.
-                add(&mut arguments, ["-fdump-noaddr"]);
-            }
-        }
         let is_stream = is_stream(product);
         if is_stream || self.line.goal == Goal::Program {
             self.name_dependencies(file, &mut arguments);
         }
         if is_stream {
             add(&mut arguments, ["-o", "-"]);
-            return self.compiler.read(&arguments);
-        }
-        if self.line.goal != Goal::Assembly || self.line.output.is_some() {
+        } else if self.line.goal != Goal::Assembly || self.line.output.is_some() {
             add(&mut arguments, ["-o", product]);
         }
-        self.compiler.run(&arguments)?;
-        let input = Input::read(Path::new(product));
+        // The compiler would write through to the other names of an old file.
         remove(product);
-        Ok(input?.bytes)
+        let (printed, dump) = self.run_for_facts(arguments, is_stream)?;
+        let text = match is_stream {
+            true => Ok(printed),
+            false => Input::read(Path::new(product)).map(|input| input.bytes),
+        };
+        remove(product);
+        let (text, target) = (text?, Target::new(self.machine));
+        // The optimizer will say what is wrong with it.
+        let Ok(source) = asm::read_output(&target, &text) else {
+            return Ok(text.into());
+        };
+        let has_usage = self.line.last("-fstack-usage").is_some();
+        let is_beside = !is_stream && self.line.last("-dumpdir -dumpbase*").is_none();
+        let usage = (has_usage && is_beside)
+            .then(|| StackUsage::read(product, &source))
+            .flatten();
+        let annotated = self.facts.map(|facts| match self.is_clang {
+            true => clang::Dump::read(&dump).annotate(&target, &source, facts),
+            false => gcc::annotate(&target, &source, &dump, facts),
+        });
+        Ok(Assembly {
+            text: annotated.unwrap_or(text),
+            fixes_frames: has_usage && usage.is_none(),
+            usage,
+        })
+    }
+
+    /// Returns the assembly if that goes to standard output, and the compiler's dumps.
+    fn run_for_facts(
+        &self,
+        mut arguments: Vec<String>,
+        prints: bool,
+    ) -> Result<(Vec<u8>, Vec<u8>), Failure> {
+        if self.facts.is_none() {
+            return match prints {
+                true => Ok((self.compiler.read(&arguments)?, Vec::new())),
+                false => self.compiler.run(&arguments).map(|()| Default::default()),
+            };
+        } else if self.is_clang {
+            if std::io::stderr().is_terminal() {
+                arguments.insert(0, "-fcolor-diagnostics".to_owned());
+            }
+            arguments.extend(clang::OPTIONS.iter().map(|&option| option.to_owned()));
+            let done = self.compiler.capture(&arguments)?;
+            output::note(&String::from_utf8_lossy(
+                &clang::Dump::read(&done.stderr).diagnostics,
+            ));
+            return check(done.status).map(|()| (done.stdout, done.stderr));
+        } else if !prints {
+            arguments.extend(gcc::options(["stdout"; 2]));
+            return Ok((Vec::new(), self.compiler.read(&arguments)?));
+        }
+        let scratch = tempfile::tempdir().map_err(scratch_failure)?;
+        let paths =
+            ["trees", "insns"].map(|name| scratch.path().join(name).to_string_lossy().into_owned());
+        arguments.extend(gcc::options([&paths[0], &paths[1]]));
+        let text = self.compiler.read(&arguments)?;
+        // A file with no function has no dumps.
+        Ok((
+            text,
+            paths.iter().flat_map(std::fs::read).flatten().collect(),
+        ))
     }
 
     /// Spells out the dependency file and its rule's target, which `-o` would have implied.
@@ -254,7 +345,8 @@ impl Build<'_> {
     }
 
     /// The new text, or `None` if the old one stays.
-    fn optimize(&self, file: &File, text: &[u8]) -> Result<Option<Vec<u8>>, Failure> {
+    fn optimize(&self, file: &File, assembly: &Assembly) -> Result<Option<Optimized>, Failure> {
+        let text = &assembly.text;
         let is_compiled = file.language() == Language::Compiled;
         let placed = match (!is_compiled).then(|| self.prepare(file, text)).transpose() {
             Ok(placed) => placed,
@@ -269,7 +361,10 @@ impl Build<'_> {
                 .as_ref()
                 .map_or(line, |placed| placed.original_line(line))
         };
-        let (settings, options) = (&self.args.settings, self.options_for(&input.bytes));
+        let (settings, mut options) = (&self.args.settings, self.options_for(&input.bytes));
+        if assembly.fixes_frames {
+            options.most_frame_growth = Some(0);
+        }
         let mut optimized = match settings.optimize(self.machine, self.machines, &input, &options) {
             Ok(optimized) => optimized,
             Err(failure) if failure.status == 1 => {
@@ -292,7 +387,7 @@ impl Build<'_> {
             warning.line = original(warning.line);
         }
         settings.tell(self.machine, &input, &optimized)?;
-        Ok((optimized.text != input.bytes).then_some(optimized.text))
+        Ok((optimized.text != input.bytes).then_some(optimized))
     }
 }
 

@@ -99,9 +99,13 @@ pub(super) fn core(
     }
 }
 
-/// The same core with the compiler's extensions. Of its own it keeps those whose instructions are
-/// written as encodings, which any assembler takes.
-pub(super) fn restricted(machine: &'static Machine, allowed: Features) -> &'static Machine {
+/// The same core with the compiler's extensions. One that the user named also keeps those of its own
+/// whose instructions are written as encodings, which any assembler takes.
+pub(super) fn restricted(
+    machine: &'static Machine,
+    allowed: Features,
+    is_named: bool,
+) -> &'static Machine {
     let (mut encoded, mut spelt) = (0, 0);
     for instruction in machine.isa.instructions {
         match instruction.encoding {
@@ -109,7 +113,8 @@ pub(super) fn restricted(machine: &'static Machine, allowed: Features) -> &'stat
             None => spelt |= instruction.requires.0,
         }
     }
-    let features = Features(allowed.0 | (machine.core.features.0 & encoded & !spelt));
+    let own = if is_named { machine.core.features.0 } else { 0 };
+    let features = Features(allowed.0 | (own & encoded & !spelt));
     Box::leak(Box::new(Machine {
         isa: machine.isa,
         core: Core {
@@ -117,15 +122,4 @@ pub(super) fn restricted(machine: &'static Machine, allowed: Features) -> &'stat
             ..machine.core
         },
     }))
-}
-
-/// The registers that a call does not preserve under the compiler's `-mabi`, though it usually does.
-pub(super) fn unpreserved(isa: &Isa, plan: &Plan) -> Vec<String> {
-    let abi = plan.after("-target-abi").last().or(plan.value("-mabi="));
-    let variants = isa.convention.variants.iter();
-    variants
-        .filter(|(names, _)| abi.is_some_and(|abi| names.contains(&abi)))
-        .flat_map(|(_, registers)| registers.iter())
-        .map(|reg| isa[reg].names[0].to_owned())
-        .collect()
 }

@@ -1,18 +1,20 @@
 //! Runs the compiler, and asks it what it is.
 
-use super::line::{Line, is_among};
+use super::line::{Item, Language, Line, words};
 use super::response;
+use crate::asm::pattern::is_among;
 use crate::cli::Failure;
 use std::ffi::OsString;
-use std::io::{Seek, Write};
+use std::io::{Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Output, Stdio};
 
 /// Programs that take a compiler's command as their arguments.
 const LAUNCHERS: &str = "ccache sccache buildcache distcc icecc";
 
-/// Options that can change which processor a compiler writes for.
-const CHOOSE_TARGET: &str = "-m* --target* -target --config* -specs* --specs* -B* -EB -EL";
+/// Options that would make a mere question fail, write a file, or split the plan in two.
+const DISTURB_PLAN: &str =
+    "-Werror* -pedantic-errors -M* -save-temps* --save-temps* -no-integrated-cpp";
 
 /// Longer commands go through a response file.
 const MOST_COMMAND_BYTES: usize = 30_000;
@@ -26,8 +28,10 @@ pub(super) struct Compiler<'a> {
 pub(super) struct Plan {
     pub is_clang: bool,
     pub triple: String,
-    /// The words of the commands that it would run, with its defaults spelt out.
+    /// The arguments of the compiler proper, with the driver's defaults and specs spelt out.
     pub words: Vec<String>,
+    /// The options that gcc was built with.
+    pub configuration: Vec<String>,
 }
 
 impl Plan {
@@ -118,6 +122,20 @@ impl<'a> Compiler<'a> {
         check(done.status).map(|()| done.stdout)
     }
 
+    /// Runs it, and holds back all that it writes.
+    pub fn capture(&self, arguments: &[String]) -> Result<Output, Failure> {
+        // clang writes its dumps a word at a time, which would wake the reader of a pipe each time.
+        let mut file = tempfile::tempfile().map_err(scratch_failure)?;
+        let handle = file.try_clone().map_err(scratch_failure)?;
+        let mut done = self.output(arguments, |command| {
+            _ = command.stdout(Stdio::piped()).stderr(handle)
+        })?;
+        let read = file
+            .rewind()
+            .and_then(|()| file.read_to_end(&mut done.stderr));
+        read.map(|_| done).map_err(scratch_failure)
+    }
+
     /// Runs it on `text` as standard input, and holds back its diagnostics.
     pub fn feed(&self, arguments: &[String], text: &[u8]) -> Result<Output, Failure> {
         let mut file = tempfile::tempfile().map_err(scratch_failure)?;
@@ -131,20 +149,44 @@ impl<'a> Compiler<'a> {
 
     /// `None` if the compiler refuses the options, or is like neither gcc nor clang.
     pub fn plan(&self, line: &Line) -> Result<Option<Plan>, Failure> {
-        let mut arguments = line.options_where(|name| is_among(name, CHOOSE_TARGET));
-        arguments.extend(["-###", "-c", "-x", "c", "-"].map(str::to_owned));
+        let mut arguments = line.options_where(|name| !is_among(name, DISTURB_PLAN));
+        arguments.extend(["-###", "-c"].map(str::to_owned));
+        let source = line
+            .files()
+            .find(|file| file.language() == Language::Compiled && Path::new(&file.path).is_file());
+        match source {
+            Some(file) => arguments.extend(words([Item::File(file.clone())])),
+            None => arguments.extend(["-x", "c", "-"].map(str::to_owned)),
+        }
         let done = self.alone().output(&arguments, |command| {
             command.env("LC_ALL", "C").stdin(Stdio::null());
             command.stdout(Stdio::null()).stderr(Stdio::piped());
         })?;
         let text = String::from_utf8_lossy(&done.stderr);
         let triple = text.lines().find_map(|line| line.strip_prefix("Target: "));
-        let commands = text.lines().filter(|line| line.starts_with(' '));
-        let words: Vec<String> = commands.flat_map(response::split).collect();
+        let commands = text
+            .lines()
+            .filter(|line| line.starts_with(' '))
+            .map(response::split);
+        let is_proper = |word: &String| {
+            word == "-cc1"
+                || word
+                    .rsplit('/')
+                    .next()
+                    .is_some_and(|name| name.starts_with("cc1"))
+        };
+        let proper =
+            commands.filter_map(|words| Some(words[words.iter().position(is_proper)?..].to_vec()));
+        let words: Vec<String> = proper.take(1).flatten().collect();
+        let configuration = text
+            .lines()
+            .find_map(|line| line.strip_prefix("Configured with: "));
+        let triple = triple.filter(|_| !words.is_empty());
         Ok(triple.filter(|_| done.status.success()).map(|triple| Plan {
             is_clang: words.iter().any(|word| word == "-cc1"),
             triple: triple.trim().to_owned(),
             words,
+            configuration: response::split(configuration.unwrap_or_default()),
         }))
     }
 }

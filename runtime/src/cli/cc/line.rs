@@ -1,5 +1,6 @@
 //! Sorts a compiler's arguments into options and inputs, and finds what it is asked to make.
 
+use crate::asm::pattern::is_among;
 use std::path::Path;
 
 /// Options whose value is the next argument.
@@ -19,15 +20,6 @@ const MAKE_NO_CODE: &str = "-E -M -MM -### -cc1* -fsyntax-only -emit-llvm -emit-
     --target-help -dumpversion -dumpfullversion -dumpmachine -dumpspecs -print-* --print-*";
 
 const COMPILED_ENDINGS: &str = "c i ii cc cp cxx cpp CPP c++ C";
-
-/// Whether `word` is in a list such as those above.
-pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace()
-        .any(|each| match each.strip_suffix('*') {
-            Some(start) => word.starts_with(start),
-            None => word == each,
-        })
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Goal {
@@ -71,6 +63,15 @@ impl File {
         }
     }
 
+    /// Whether a hand-written file has a `tdopt:` comment. A stream cannot be read twice.
+    fn asks_for_tdopt(&self) -> bool {
+        let text = Path::new(&self.path)
+            .is_file()
+            .then(|| std::fs::read(&self.path).ok());
+        text.flatten()
+            .is_some_and(|text| memchr::memmem::find(&text, b"tdopt:").is_some())
+    }
+
     /// The name of what the compiler makes from it when there is no `-o`.
     pub fn product(&self, ending: &str) -> String {
         let stem = Path::new(&self.path).file_stem().unwrap_or_default();
@@ -91,6 +92,8 @@ pub(super) struct Line {
     pub items: Vec<Item>,
     pub goal: Goal,
     pub output: Option<String>,
+    /// Hand-written files need not ask for tdopt, since the core cannot run them without it.
+    pub takes_all_assembly: bool,
 }
 
 impl Line {
@@ -135,6 +138,7 @@ impl Line {
             items,
             goal,
             output,
+            takes_all_assembly: false,
         }
     }
 
@@ -177,8 +181,8 @@ impl Line {
             (Language::Other, _) | (_, Goal::NoCode) => false,
             (Language::Compiled, _) => true,
             (_, Goal::Assembly) => false,
-            // The compiler will say that it is missing.
-            _ => file.path == "-" || Path::new(&file.path).is_file(),
+            _ if self.takes_all_assembly => file.path == "-" || Path::new(&file.path).is_file(),
+            _ => file.asks_for_tdopt(),
         }
     }
 }

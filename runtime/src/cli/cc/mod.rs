@@ -5,10 +5,12 @@
 mod build;
 mod choose;
 mod compiler;
-mod limits;
+mod harmless;
 mod line;
 mod markers;
+mod policy;
 mod response;
+mod stack_usage;
 
 use super::opt::Settings;
 use super::{Failure, output};
@@ -16,8 +18,8 @@ use crate::Level;
 use crate::machine::{Machine, Target};
 use build::Build;
 use compiler::Compiler;
-use limits::Limit;
-use line::{Goal, Line};
+use line::{Goal, Language, Line};
+use policy::{Limit, Policy};
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -106,15 +108,16 @@ fn prepare<'a>(
         .as_ref()
         .map(|_| target.select(machines))
         .transpose()?;
-    let mut options = args.settings.options();
+    let mut options = args.settings.options(machines);
     if options.level == Level::O0 && options.passes.is_none() {
         return Ok(None);
     }
     let (compiler, arguments) = Compiler::of(&args.command);
-    let line = match parse(arguments) {
+    let mut line = match parse(arguments) {
         Ok(line) => line,
         Err(reason) => return args.decline(named, "this command", &reason).map(|()| None),
     };
+    line.takes_all_assembly = named.is_some_and(|machine| !machine.core.has_interlocks);
     let sources = line.files().filter(|file| line.is_source(file));
     let sources = sources
         .map(|file| file.path.as_str())
@@ -124,10 +127,6 @@ fn prepare<'a>(
         return Ok(None);
     }
     let decline = |reason: &str| args.decline(named, &sources, reason).map(|()| None);
-    let limit = limits::strictest(&line);
-    if let Some((Limit::LeaveAlone, reason)) = &limit {
-        return decline(reason);
-    }
     if let Some(option) = line.last(NAME_FILES).filter(|_| line.goal == Goal::Program) {
         return decline(&format!(
             "with {option}, compile with -c and link in a second command"
@@ -152,19 +151,35 @@ fn prepare<'a>(
             choose::describe(&plan)
         )));
     };
-    for name in limits::reserved(&line) {
-        if Target::new(machine).register(name.as_bytes()).is_none() {
-            return decline(&format!(
-                "an option reserves `{name}`, and no register is called so"
-            ));
-        }
-        options.reserved.push(name.to_owned());
+    let target = Target::new(machine);
+    let mut policy = Policy::new(&target, &plan);
+    let is_compiled = |file: &line::File| file.language() == Language::Compiled;
+    if !line.files().any(is_compiled) {
+        (policy.limit, policy.debug_level) = (None, None);
     }
-    options
+    if let Some((Limit::LeaveAlone, reason)) = &policy.limit {
+        return decline(reason);
+    }
+    if let Some(level) = &policy.debug_level {
+        let reason = format!("{level} asks for code that is easy to debug");
+        if machine.core.has_interlocks {
+            return decline(&reason);
+        }
+        (policy.limit, policy.facts) = (Some((Limit::KeepFrames, reason)), None);
+    }
+    let reserved = policy
         .reserved
-        .extend(choose::unpreserved(machine.isa, &plan));
-    if let Some((_, reason)) =
-        limit.filter(|_| options.level != Level::O1 || options.passes.is_some())
+        .iter()
+        .map(|reg| target.register_name(reg).to_owned());
+    options.reserved.extend(reserved);
+    // The machine has just the extensions that new code may use.
+    options.keeps_extensions = false;
+    if policy.fixes_frames {
+        options.most_frame_growth = Some(0);
+    }
+    if let Some((_, reason)) = policy
+        .limit
+        .filter(|_| options.level != Level::O1 || options.passes.is_some())
     {
         options.level = Level::O1;
         if let Some(names) = &mut options.passes {
@@ -179,7 +194,12 @@ fn prepare<'a>(
     Ok(Some(Build {
         args,
         machines,
-        machine: choose::restricted(machine, extensions),
+        machine: choose::restricted(
+            machine,
+            extensions,
+            args.settings.target.is_chosen(machines),
+        ),
+        facts: policy.facts,
         options,
         compiler,
         is_clang: plan.is_clang,

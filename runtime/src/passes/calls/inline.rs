@@ -1,8 +1,8 @@
 //! Chooses the calls that give way to a copy of their callee.
 //!
 //! Invariant: effects keep their order, and code stays in its section.
-//! Legal when: the linker cannot send the call elsewhere, the callee needs no frame and no label of
-//! its own, and both functions reserve the same registers.
+//! Legal when: the compiler allows it, the linker cannot send the call elsewhere, the callee needs no
+//! frame and no label of its own, and both functions reserve the same registers.
 //! Ends because: the calls in a copy are not looked at again.
 
 use super::splice::splice;
@@ -140,7 +140,9 @@ pub(crate) fn is_copyable(target: &Target, source: &Source, body: &Function) -> 
                 .any(|each| !body.lifted.entry_values.contains(each))
     };
     let comes_back = |inst: &Inst| inst.transfer.is_some() && !inst.is_call();
-    body.insts().all(can_move)
+    body.terms.allows(|facts| facts.may_be_inlined)
+        && !body.lifted.shows_registers
+        && body.insts().all(can_move)
         && body.laid_out().all(has_no_label)
         && body.insts().any(does_something)
         && body.insts().any(comes_back)
@@ -166,10 +168,14 @@ fn fits(cx: &Context, caller: &Function, call: &Inst, callee: &Function) -> bool
             || redone_as(target, target.isa.call.as_ref(), inst).is_some()
     };
     // What a comment vouches for must not come to cover other code.
-    let is_declared = !cx.source.declared(home.statements.clone()).is_empty();
+    let is_declared = cx.source.has_promises(home.statements.clone());
     let may_be_volatile =
         |inst: &Inst| target.info(inst.opcode).accesses_memory() && !inst.is_free_access();
+    let is_movable =
+        |inst: &Inst| target.info(inst.opcode).accesses_memory() && inst.is_free_access();
     home.section == away.section
+        && !(caller.terms.may_hide_barriers() && callee.insts().any(is_movable))
+        && caller.terms.facts.is_some()
         && caller.reserved == callee.reserved
         && caller.features.includes(callee.features)
         && callee.lifted.entry_values.iter().all(is_given)

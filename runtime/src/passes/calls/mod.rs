@@ -23,7 +23,7 @@ fn destination(target: &Target, inst: &Inst) -> Option<SymbolRef> {
 fn certain_callee(cx: &Context, inst: &Inst) -> Option<FunctionId> {
     let callee = inst.transfer.as_ref()?.callee?;
     let name = destination(cx.target, inst)?.symbol;
-    (!cx.unit.is_replaceable(cx.source, name)).then_some(callee)
+    (!cx.source.symbols[name].is_replaceable()).then_some(callee)
 }
 
 /// Whether a call must stay one: some linkers turn a transfer to a missing weak symbol into a no-op.

@@ -88,7 +88,7 @@ fn copy_blocks(
         for inst in &mut block.insts {
             inst.map_uses(target, renamed);
             inst.map_defs(target, renamed);
-            inst.alias_class = 0;
+            inst.alias_class = Default::default();
             if let Some(destination) = inst.destination() {
                 inst.set_destination(names[destination.index()]);
             }

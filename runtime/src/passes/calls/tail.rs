@@ -1,8 +1,9 @@
 //! Turns a call that only a return follows into a jump, and a function's jump to itself into a loop.
 //!
 //! Invariant: the function's caller finds the same registers and memory.
-//! Legal when: the callee cannot see the frame, which holds no argument and whose address does not
-//! escape; it spares what the function must keep; and each result is one that it leaves in place.
+//! Legal when: the compiler allows it; the callee cannot see the frame, which holds no argument and
+//! whose address does not escape; it spares what the function must keep; and each result is one that
+//! it leaves in place.
 
 use super::{bound, certain_callee, may_be_missing, redone_as, transfer_of};
 use crate::ir::{Block, BlockId, Function, Inst, Phi, TransferKind, Var};
@@ -17,6 +18,10 @@ const RAREST: f32 = 0.2;
 const MOST_RECURSIVE: f32 = 0.9;
 
 pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut Function) {
+    if !function.terms.allows(|facts| facts.may_make_tail_calls) || function.lifted.shows_registers
+    {
+        return;
+    }
     let found: Vec<(BlockId, Inst)> = (function.order.iter())
         .filter_map(|&id| Some((id, as_tail_call(cx, function, id)?)))
         .collect();
@@ -86,12 +91,10 @@ fn as_tail_call(cx: &Context, function: &Function, id: BlockId) -> Option<Inst> 
     }
     let given: RegSet = transfer.uses.iter().map(|each| each.0).collect();
     let changed = transfer.clobbers | scratch | (given - unchanged(function, &transfer.uses));
-    let passes_on_stack = transfer.may_read_stack && lifted.arguments_end > lifted.bottom;
+    let passes_on_stack = transfer.may_read_stack && lifted.passes_on_stack;
     let is_legal = !passes_on_stack
         && !changed.intersects(lifted.kept - link)
-        && !given.intersects(scratch | link)
-        // A routine written by hand may look at its return address.
-        && (cx.source.is_compiler_output || transfer.callee.is_none());
+        && !given.intersects(scratch | link);
     transfer.kind = TransferKind::TailCall;
     transfer.reads |= transfer_of(exit).reads - transfer.kills;
     transfer.defs.clear();

@@ -1,12 +1,12 @@
 //! Sends the calls of a local function to another that has the same instructions.
 //!
 //! Invariant: each call runs the same instructions, and distinct addresses stay distinct.
-//! Legal when: only direct calls name the one that goes, both lie in one section, and the linker
-//! cannot replace the one that stays.
+//! Legal when: only direct calls name the one that goes, the compiler would let it be inlined, both
+//! lie in one section, and the linker cannot replace the one that stays.
 
 use super::erase::{erase, is_private, is_self_contained};
 use super::{File, Growth};
-use crate::asm::{BlockId, Kind, Marks, Operand, Operands, Symbol};
+use crate::asm::{BlockId, Kind, Marks, Operand, Operands, Symbol, Terms};
 use crate::ir::{Extent, FunctionId};
 use crate::machine::{Flow, Opcode};
 use crate::passes::calls::is_movable_symbol;
@@ -27,7 +27,10 @@ pub(crate) fn fold_functions(file: &mut File) {
                 && file.target.info(opcode).flow != Flow::Branch
                 && file.reaches_everywhere(opcode)
         };
+        let statements = unit.extents[id.index()].statements.clone();
+        let terms = Terms::of(file.target, source, Default::default(), statements);
         file.may_change[id.index()]
+            && terms.allows(|facts| facts.may_be_inlined)
             && is_private(source, unit, &unit.extents[id.index()])
             && !calls[id.index()].is_empty()
             && calls[id.index()].iter().all(can_redirect)
@@ -86,7 +89,8 @@ fn redirect(file: &mut File, call: u32, to: Symbol) {
 fn shape(file: &File, extent: &Extent) -> Option<Shape> {
     let (target, source, unit) = (file.target, file.source, file.unit);
     let name = *extent.names.first()?;
-    (!unit.is_replaceable(source, name) && is_self_contained(source, unit, extent)).then_some(())?;
+    (!source.symbols[name].is_replaceable() && is_self_contained(source, unit, extent))
+        .then_some(())?;
     let (mut places, mut code) = (FxHashMap::default(), Vec::new());
     for index in extent.statements.clone() {
         if let Kind::Label(symbol) = source.statements[index as usize].kind {
@@ -111,7 +115,5 @@ fn shape(file: &File, extent: &Extent) -> Option<Shape> {
         }
         (names_something || !info.reads_pc).then_some(())?;
     }
-    // Code written by hand may run on into what follows it.
-    let stops = matches!(target.info(code.last()?.0).flow, Flow::Jump | Flow::Stop);
-    (stops || source.is_compiler_output).then_some((extent.section, code))
+    source.is_compiler_output.then_some((extent.section, code))
 }

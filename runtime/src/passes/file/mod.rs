@@ -1,7 +1,6 @@
 //! Passes over a whole file, once its functions are finished. Each reads the text that the one
 //! before it wrote, and edits single statements.
 
-mod edits;
 mod erase;
 mod fold;
 mod outline;
@@ -9,13 +8,12 @@ mod repeats;
 mod routine;
 mod unused;
 
-pub(crate) use edits::Edits;
 pub(crate) use fold::fold_functions;
 pub(crate) use outline::outline;
 pub(crate) use unused::{owners, remove_unused};
 
 use crate::asm::print::Printer;
-use crate::asm::{Operand, Source};
+use crate::asm::{Edits, Operand, Source};
 use crate::ir::{Function, FunctionId, Unit};
 use crate::machine::{Opcode, OperandKind, Target};
 

@@ -95,7 +95,19 @@ fn tokenize<'f>(file: &File, functions: &'f [Function]) -> (Vec<u32>, Vec<Option
                     _ => None,
                 };
                 let text = source.instruction(target, item.statement);
-                let key = (stretch, function.features.0, text, first.stack_change, slot);
+                let fact = source.fact(item.statement);
+                let fact = (
+                    fact.access.map(|each| each as u8),
+                    fact.call.map(|call| call.arguments.0),
+                );
+                let key = (
+                    stretch,
+                    function.features.0,
+                    text,
+                    fact,
+                    first.stack_change,
+                    slot,
+                );
                 let count = numbers.len() as u32;
                 *numbers.entry(key).or_insert(count)
             }));
@@ -153,7 +165,7 @@ fn stretches(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
         let [first, last] = [extent.statements.start, end - 1].map(|at| numbers[at as usize]);
         let takes_part = file.may_change[function.id.index()]
             && function.restriction.is_none()
-            && source.declared(extent.statements.clone()).is_empty()
+            && !source.has_promises(extent.statements.clone())
             && !is_barred[extent.section as usize];
         (takes_part && first == last).then_some(first)
     };
@@ -213,7 +225,9 @@ fn can_move(file: &File, item: &Item) -> bool {
         Some(TransferKind::Unknown) => false,
     };
     has_way
-        && !inst.flags.has(Flags::FROZEN | Flags::LABELLED)
+        && !inst
+            .flags
+            .has(Flags::FROZEN | Flags::LABELLED | Flags::KEPT)
         && inst.destination().is_none()
         && (!is_direct || file.reaches_everywhere(inst.opcode))
         && named.all(|reference| is_placeless(reference.symbol))

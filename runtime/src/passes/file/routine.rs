@@ -6,6 +6,7 @@
 
 use super::outline::{Item, Routine, Way};
 use super::{File, Growth, erase};
+use crate::asm::facts::Fact;
 use crate::asm::{Kind, Marks, Operand};
 use crate::ir::unwind::{self, State};
 use crate::ir::{Flags, Inst, Memory};
@@ -136,7 +137,13 @@ fn define(file: &mut File, routine: &Routine, name: &str) {
             Some(jump) => (jump.opcode, &jump.operands[..]),
             None => (source.instruction(target, item.statement)).expect("it is an instruction"),
         };
-        text.extend(file.line(opcode, operands, ""));
+        text.extend(file.line(opcode, operands, "").trim_ascii_end());
+        // The classes of types differ between the places that it stands for.
+        let fact = Fact {
+            type_class: 0,
+            ..source.fact(item.statement)
+        };
+        text.extend((fact.comment(target) + "\n").bytes());
         for inst in item.insts {
             let mut inst = inst.clone();
             if let Memory::Private(offset) | Memory::Frame(offset) = &mut inst.memory {

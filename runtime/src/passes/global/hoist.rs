@@ -1,9 +1,10 @@
 //! Moves invariant work out of loops, as far as there are registers to hold its results.
 
-use super::places::{Place, is_fence};
+use super::places::{is_fence, locate};
 use super::{is_integer, is_movable};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::loops::Loops;
+use crate::ir::alias::Location;
 use crate::ir::{BlockId, Function, Inst, Memory, Var, idiom};
 use crate::machine::{Op, Target};
 use crate::passes::Context;
@@ -29,8 +30,8 @@ pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut Function) {
     for &id in cfg.order.iter().filter(|&&id| loops.of(id).is_some()) {
         spare[id.index()] = spare_registers(target, function, &live, id);
     }
-    let place_of = |inst: &Inst| Place::of(target, function, &index, inst);
-    let stores: Vec<Option<Vec<Place>>> = loops
+    let place_of = |inst: &Inst| locate(target, function, &index, inst);
+    let stores: Vec<Option<Vec<Location>>> = loops
         .loops
         .iter()
         .map(|each| {

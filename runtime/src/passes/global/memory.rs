@@ -2,9 +2,10 @@
 //! Only accesses that the safety contract leaves free take part.
 
 use super::is_integer;
-use super::places::{Place, is_fence};
+use super::places::{is_fence, locate};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::loops::Loops;
+use crate::ir::alias::Location;
 use crate::ir::idiom::Emitter;
 use crate::ir::{BlockId, Flags, Function, Inst, Phi, Var, constant};
 use crate::machine::{Move, Target};
@@ -16,7 +17,7 @@ const REMEMBERED: usize = 20;
 
 #[derive(Clone, Copy)]
 struct Held {
-    place: Place,
+    place: Location,
     /// The register, and how it was extended; `None` if it was stored, and may have other high bits.
     var: Var,
     shape: Option<Move>,
@@ -47,14 +48,14 @@ pub(in crate::passes) fn memory(cx: &mut Context, function: &mut Function) {
         target
             .info(inst.opcode)
             .accesses_memory()
-            .then(|| Place::of(target, function, &index, inst))
+            .then(|| locate(target, function, &index, inst))
     };
-    let places: Vec<Vec<Option<Place>>> = function
+    let places: Vec<Vec<Option<Location>>> = function
         .blocks
         .iter()
         .map(|block| block.insts.iter().map(place_of).collect())
         .collect();
-    let survives: Vec<Option<Vec<Place>>> = loops
+    let survives: Vec<Option<Vec<Location>>> = loops
         .loops
         .iter()
         .map(|each| stores_in(target, function, &each.blocks, &places))
@@ -79,7 +80,9 @@ pub(in crate::passes) fn memory(cx: &mut Context, function: &mut Function) {
                 .and_then(|index| survives[index].as_ref());
             held.retain(|each| {
                 stores.is_some_and(|stores| {
-                    stores.iter().all(|store| !store.may_overlap(&each.place))
+                    stores
+                        .iter()
+                        .all(|store| !store.may_overlap(&each.place.reloaded()))
                 })
             });
         }
@@ -93,8 +96,8 @@ fn stores_in(
     target: &Target,
     function: &Function,
     blocks: &[BlockId],
-    places: &[Vec<Option<Place>>],
-) -> Option<Vec<Place>> {
+    places: &[Vec<Option<Location>>],
+) -> Option<Vec<Location>> {
     let mut stores = Vec::new();
     for (inst, place) in blocks
         .iter()
@@ -151,13 +154,13 @@ fn forward_values(
     cx: &mut Context,
     function: &mut Function,
     id: BlockId,
-    places: &[Option<Place>],
+    places: &[Option<Location>],
     held: &mut Vec<Held>,
 ) {
     let (target, insts) = (cx.target, std::mem::take(&mut function[id].insts));
     let mut out = Emitter::new(target, function, None);
     // Stores that nothing has read yet, and those that were then overwritten, by their place in `out`.
-    let (mut unread, mut dead): (Vec<(Place, usize)>, Vec<usize>) = (Vec::new(), Vec::new());
+    let (mut unread, mut dead): (Vec<(Location, usize)>, Vec<usize>) = (Vec::new(), Vec::new());
     for (inst, &place) in insts.into_iter().zip(places) {
         let (info, moved) = (
             target.info(inst.opcode),
@@ -195,7 +198,7 @@ fn forward_values(
                     .iter()
                     .filter(|each| moved.is_some() && each.0.is_same_as(&place));
                 dead.extend(overwritten.map(|each| each.1));
-                held.retain(|each| !each.place.may_overlap(&place));
+                held.retain(|each| !place.may_overlap(&each.place.reloaded()));
             }
             unread.retain(|each| inst.is_free_access() && !each.0.may_overlap(&place));
             if let Some((var, shape)) = moved.filter(|_| place.is_known()) {

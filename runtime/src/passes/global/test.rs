@@ -78,6 +78,10 @@ impl<'f> Test<'f> {
         )
     }
 
+    fn may_be_decided(&self) -> bool {
+        !self.branch.flags.has(crate::ir::Flags::CHECK)
+    }
+
     fn way(&self, holds: bool) -> BlockId {
         if holds { self.taken } else { self.next }
     }
@@ -95,6 +99,7 @@ impl<'f> Test<'f> {
         target: &Target,
         known: &impl Fn(Var) -> Option<Fact>,
     ) -> Option<BlockId> {
+        self.may_be_decided().then_some(())?;
         let flags = self
             .setter
             .map(|(setter, value)| evaluate(target, setter, value, known));
@@ -156,6 +161,7 @@ impl<'f> Test<'f> {
         went: BlockId,
         rename: &impl Fn(Var) -> Var,
     ) -> Option<BlockId> {
+        self.may_be_decided().then_some(())?;
         let held = went == earlier.taken;
         if let Some(((op, sides), (old_op, old_sides))) =
             self.comparison(target).zip(earlier.comparison(target))

@@ -2,8 +2,10 @@
 
 use super::{dead, disturbed};
 use crate::analysis::liveness::Liveness;
+use crate::asm::Author;
+use crate::ir::alias::{Base, Location};
 use crate::ir::constant::{self, Steps};
-use crate::ir::{Flags, Function, Inst, Memory, Var, idiom};
+use crate::ir::{Flags, Function, Inst, Var, idiom};
 use crate::machine::{Flow, MAX_OPERANDS, Node, Reg, RegSet, Target};
 use crate::passes::Context;
 use crate::passes::rules::{self, Code, Match};
@@ -17,7 +19,10 @@ const REMEMBERED_ACCESSES: usize = 16;
 
 pub(in crate::passes) fn peephole(cx: &mut Context, function: &mut Function) {
     let target = cx.target;
-    remove_jumps_to_next(cx, function);
+    // Such a jump may be an entry of a table.
+    if function.terms.author != Author::Unknown {
+        remove_jumps_to_next(cx, function);
+    }
     let liveness = Liveness::new(target, function);
     let mut walk = Walk {
         target,
@@ -88,16 +93,8 @@ struct Slot {
 
 /// A place in memory whose whole value a register also holds.
 struct Remembered {
-    place: Place,
-    bytes: i64,
+    place: Location,
     holder: (Reg, u32),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct Place {
-    /// `None` for a private slot.
-    base: Option<(Reg, u32)>,
-    offset: i64,
 }
 
 /// A block, rewritten up to some instruction. A register's version is the slot that last wrote it.
@@ -406,42 +403,34 @@ impl Walk<'_> {
         }
     }
 
-    /// The place, size and register of an access that moves one whole register and may be merged.
-    fn whole_move(&self, inst: &Inst) -> Option<(Place, i64, Reg)> {
+    /// The place and register of an access that moves one whole register and may be merged.
+    fn whole_move(&self, inst: &Inst) -> Option<(Location, Reg)> {
         let info = self.target.info(inst.opcode);
         let [only] = *info.moves else { return None };
         let reg = inst.operands[usize::from(only.data)].reg()?;
         let is_whole =
             u16::from(only.bytes) * 8 == self.target.isa[reg].width && info.step.is_none();
-        (is_whole && inst.is_free_access()).then_some((self.place(inst)?, only.bytes.into(), reg))
+        (is_whole && inst.is_free_access()).then(|| (self.place(inst), reg))
     }
 
-    fn place(&self, inst: &Inst) -> Option<Place> {
-        if let Memory::Private(offset) = inst.memory {
-            return Some(Place {
-                base: None,
-                offset: offset.into(),
-            });
-        }
-        let (base, offset) = inst
-            .address(self.target)
-            .filter(|_| self.target.info(inst.opcode).accesses_are_adjacent)?;
-        Some(Place {
-            base: Some((base.physical()?, self.current[base.index()])),
-            offset,
-        })
+    fn place(&self, inst: &Inst) -> Location {
+        let start = inst.address(self.target).map(|(base, offset)| {
+            let version = u64::from(self.current[base.index()]);
+            (Base::Value(version << 8 | u64::from(base.0)), offset)
+        });
+        Location::of(self.target, inst, start)
     }
 
     fn reload_as_copy(&self, function: &Function, inst: &Inst) -> Option<Inst> {
         if self.remembered.is_empty() || !self.target.info(inst.opcode).loads {
             return None;
         }
-        let (place, bytes, to) = self.whole_move(inst)?;
+        let (place, to) = self.whole_move(inst)?;
         let is_held = |&(reg, version): &(Reg, u32)| self.current[reg.index()] == version;
         let found = self
             .remembered
             .iter()
-            .rfind(|each| each.place == place && each.bytes == bytes && is_held(&each.holder))?;
+            .rfind(|each| each.place.is_same_as(&place) && is_held(&each.holder))?;
         idiom::copy(self.target, function, to.into(), found.holder.0.into())
     }
 
@@ -451,25 +440,19 @@ impl Walk<'_> {
             return self.remembered.clear();
         }
         if info.stores && !self.remembered.is_empty() {
-            let (place, bytes) = (self.place(inst), i64::from(info.access_bytes));
-            self.remembered.retain(|each| match place {
-                Some(place) if place.base == each.place.base => {
-                    each.place.offset + each.bytes <= place.offset
-                        || place.offset + bytes <= each.place.offset
-                }
-                _ => each.place.base.is_none() != matches!(inst.memory, Memory::Private(_)),
-            });
+            let place = self.place(inst);
+            self.remembered
+                .retain(|each| !place.may_overlap(&each.place.reloaded()));
         }
-        if let Some((place, bytes, reg)) = self.whole_move(inst).filter(|each| {
+        if let Some((place, reg)) = self.whole_move(inst).filter(|each| {
             !inst.flags.has(Flags::SAVE | Flags::RESTORE)
-                && (info.stores || self.target.variable_registers.contains(each.2))
+                && (info.stores || self.target.variable_registers.contains(each.1))
         }) {
             if self.remembered.len() == REMEMBERED_ACCESSES {
                 self.remembered.remove(0);
             }
             self.remembered.push(Remembered {
                 place,
-                bytes,
                 holder: (
                     reg,
                     if info.stores {

@@ -6,8 +6,9 @@
 
 use super::pbqp;
 use super::price::{Prices, credit};
+use crate::ir::alias::{Base, Location, must_precede};
 use crate::ir::idiom::{self, Access};
-use crate::ir::{BlockId, Function, Inst, Memory};
+use crate::ir::{BlockId, Function, Inst, Memory, Var};
 use crate::machine::Target;
 use crate::passes::Context;
 
@@ -39,7 +40,7 @@ fn is_single(target: &Target, inst: &Inst, is_store: bool) -> bool {
     is_plain && inst.is_free_access() && !inst.is_fixed()
 }
 
-/// Whether an access must stay on its side of `other`.
+/// Whether an access must stay on its side of `other`. A store moves down, and a load up.
 fn is_obstacle(target: &Target, moved: &Inst, other: &Inst) -> bool {
     let (own, info) = (target.info(moved.opcode), target.info(other.opcode));
     let shares_register = other.own_writes(target).intersects(moved.own_reads(target))
@@ -48,16 +49,19 @@ fn is_obstacle(target: &Target, moved: &Inst, other: &Inst) -> bool {
     if other.is_boundary() || info.record.has_side_effects || shares_register {
         return true;
     }
-    if !info.accesses_memory() || (!own.stores && !info.stores && other.is_free_access()) {
-        return false;
-    }
-    let spans = moved.address(target).zip(other.address(target));
-    let is_apart = spans.is_some_and(|((base, start), (same, other_start))| {
-        let ends_before = start + i64::from(own.access_bytes) <= other_start;
-        let starts_after = other_start + i64::from(info.access_bytes) <= start;
-        base == same && info.accesses_are_adjacent && (ends_before || starts_after)
+    // A physical register may hold different values at the two.
+    let is_steady = |base: Var| base.is_virtual() || base == target.stack_pointer().into();
+    let order = if own.stores {
+        [moved, other]
+    } else {
+        [other, moved]
+    };
+    let [earlier, later] = order.map(|inst| {
+        let start = inst.address(target).filter(|start| is_steady(start.0));
+        let start = start.map(|(base, offset)| (Base::Value(base.0.into()), offset));
+        (inst, Location::of(target, inst, start))
     });
-    !(is_apart && other.is_free_access())
+    info.accesses_memory() && must_precede(earlier, later)
 }
 
 /// The one instruction that does both, if there is one.
@@ -92,11 +96,7 @@ fn joined(target: &Target, function: &Function, low: &Inst, high: &Inst) -> Opti
     Some(Inst {
         opcode: new.opcode,
         operands: new.operands,
-        alias_class: if low.alias_class == high.alias_class {
-            low.alias_class
-        } else {
-            0
-        },
+        alias_class: low.alias_class.shared_with(high.alias_class),
         ..low.clone()
     })
 }

@@ -1,7 +1,8 @@
 //! What the accesses of a loop have to do with each other, within and between turns.
 
 use super::body::{Body, MOST_STAGES, Operation};
-use crate::ir::{Memory, Var};
+use crate::ir::Var;
+use crate::ir::alias::{Base, Location, must_precede};
 use crate::machine::Target;
 
 impl Body {
@@ -13,19 +14,8 @@ impl Body {
         second: &Operation,
         distance: i32,
     ) -> bool {
-        let (a, b) = (&first.inst, &second.inst);
-        let (own, its) = (target.info(a.opcode), target.info(b.opcode));
-        if !a.is_free_access() && !b.is_free_access() {
-            return true;
-        }
-        match (a.memory, b.memory) {
-            _ if !own.stores && !its.stores => false,
-            (Memory::Pool, _) | (_, Memory::Pool) => false,
-            (Memory::Private(_), Memory::Shared) | (Memory::Shared, Memory::Private(_)) => false,
-            _ => self
-                .overlap(target, first, second, distance)
-                .unwrap_or(a.alias_class == b.alias_class || a.alias_class.min(b.alias_class) == 0),
-        }
+        let [earlier, later] = self.locate(target, first, second, distance);
+        must_precede((&first.inst, earlier), (&second.inst, later))
     }
 
     /// Whether an access may issue beside a store where nothing interlocks. That takes one base
@@ -37,7 +27,8 @@ impl Body {
         later: &Operation,
         distance: i32,
     ) -> bool {
-        match self.overlap(target, store, later, distance) {
+        let [own, its] = self.locate(target, store, later, distance);
+        match own.overlap_by_address(&its) {
             Some(overlaps) => !overlaps,
             None => {
                 let own = self.bases(target, store, 0);
@@ -66,23 +57,21 @@ impl Body {
         Vec::from_iter(std::iter::successors(base, summand).take(longest))
     }
 
-    /// Whether two accesses share a byte, if their addresses tell.
-    fn overlap(
+    fn locate(
         &self,
         target: &Target,
         first: &Operation,
         second: &Operation,
         distance: i32,
-    ) -> Option<bool> {
-        let [own, its] = [first, second].map(|each| target.info(each.inst.opcode));
-        let (a, b) = match (first.inst.memory, second.inst.memory) {
-            (Memory::Private(a) | Memory::Frame(a), Memory::Private(b) | Memory::Frame(b)) => {
-                (a.into(), b.into())
-            }
-            _ => self.relate(target, first, second, distance)?,
-        };
-        (own.accesses_are_adjacent && its.accesses_are_adjacent)
-            .then(|| a < b + i64::from(its.access_bytes) && b < a + i64::from(own.access_bytes))
+    ) -> [Location; 2] {
+        let (own, its) = self.relate(target, first, second, distance).unzip();
+        [(first, own), (second, its)].map(|(access, offset)| {
+            Location::of(
+                target,
+                &access.inst,
+                offset.map(|offset| (Base::Value(0), offset)),
+            )
+        })
     }
 
     /// Two addresses as offsets from one value.
