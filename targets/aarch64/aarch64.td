@@ -46,12 +46,14 @@ def AArch64 : InstructionSet<"aarch64"> {
     "-mgeneral-regs-only", "-mstrict-align", "-munaligned-access", "-moutline-atomics", "-mtls-size=*",
     "-mpc-relative-literal-loads", "-mlow-precision-*", "-msve-vector-bits=*", "-mvscale-*",
     "-mfix-cortex-a53-843419", "-mbranch-protection=*", "-msign-return-address*",
+    "-moverride=*", "-mverbose-cost-dump",
     "-mbranch-target-enforce", "-mbranch-protection-pauth-lr", "-mguarded-control-stack"];
   let HarmlessFeatures = [
     "v8*", "v9*", "neon", "fp-armv8", "fullfp16", "fp16fml", "bf16", "i8mm", "f32mm", "f64mm", "sve*",
     "sme*", "sha3", "sm4", "ras*", "rcpc*", "lse*", "spe*", "ssbs", "sb", "predres", "pauth*", "bti",
     "gcs", "mte", "mops", "cssc", "hbc", "ls64", "rand", "dit", "flagm", "altnzcv", "fptoint", "jsconv",
     "complxnum", "ccidx", "ccdp", "ccpp", "perfmon", "fpac", "ete", "trbe", "brbe", "wfxt", "tme", "fp8*",
+    "aes", "am", "crc", "crypto", "dotprod", "rdm", "sha2", "tpidr*", "lor", "pan*", "uaops", "vh", "xs",
     "outline-atomics", "strict-align", "fmv", "zcm*", "zcz*"];
   let Nop = (NOP);
   let Jump = (B $target);

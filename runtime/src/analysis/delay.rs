@@ -12,17 +12,32 @@ pub fn freeze_delay_loops(target: &Target, function: &mut Function, loops: &Loop
     let mut liveness = None;
     for (index, each) in loops.loops.iter().enumerate() {
         let insts = || each.blocks.iter().flat_map(|&id| &function[id].insts);
+        let written = insts().fold(RegSet::EMPTY, |all, inst| all | inst.own_writes(target));
+        // Without marks, only the lack of other arithmetic tells a counter from a sum in memory.
+        let is_simple = || {
+            insts().all(|inst| {
+                !target.info(inst.opcode).is_pure
+                    || (inst.own_reads(target) & target.variable_registers).len() <= 1
+            })
+        };
+        let counts_in_memory = |store: &Inst| {
+            let is_reload = |load: &Inst| {
+                target.info(load.opcode).loads && load.operands[1..] == store.operands[1..]
+            };
+            !store.is_free_access()
+                && insts().any(is_reload)
+                && (store.flags.has(Flags::VOLATILE) || is_simple())
+        };
         let acts = |inst: &Inst| {
             let info = target.info(inst.opcode);
             inst.transfer.is_some()
                 || info.record.has_side_effects
-                || (info.stores && inst.memory == Memory::Shared)
+                || (info.stores && inst.memory == Memory::Shared && !counts_in_memory(inst))
         };
         if !each.is_innermost || insts().any(acts) || loops.exits(function, index).next().is_none()
         {
             continue;
         }
-        let written = insts().fold(RegSet::EMPTY, |all, inst| all | inst.own_writes(target));
         let loads =
             || insts().filter(|inst| target.info(inst.opcode).loads && inst.memory != Memory::Pool);
         let polls =

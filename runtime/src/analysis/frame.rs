@@ -52,6 +52,8 @@ pub struct State {
     numbers: SmallVec<[(Reg, i64); 4]>,
     /// Those that hold a frame address on some paths, or different ones.
     vague: RegSet,
+    /// Those that a call may change.
+    clobbered: RegSet,
     pristine: RegSet,
     saved: RegSet,
 }
@@ -144,8 +146,8 @@ impl State {
         };
         if inst.is_call() {
             // A callee in this file may spare a register that the convention does not.
-            self.vague |= (self.holders() & target.call_clobbers) - written;
-            written |= target.call_clobbers;
+            self.vague |= (self.holders() & self.clobbered) - written;
+            written |= self.clobbered;
         } else {
             self.vague -= written;
         }
@@ -256,6 +258,7 @@ impl Walker<'_> {
             addresses: SmallVec::from_slice(&[(sp, 0)]),
             numbers: SmallVec::new(),
             vague: RegSet::EMPTY,
+            clobbered: target.call_clobbers | self.reserved,
             pristine: target.variable_registers,
             saved: RegSet::EMPTY,
         };

@@ -10,3 +10,4 @@ pub mod liveness;
 pub mod loops;
 pub mod privacy;
 pub mod summary;
+mod wipe;

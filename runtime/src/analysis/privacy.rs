@@ -2,8 +2,10 @@
 
 use super::cfg::Cfg;
 use super::frame::Frame;
+use super::summary::Summary;
+use super::wipe::{self, stores_zero};
 use crate::asm::{Author, Source};
-use crate::ir::{BlockId, Flags, Function, Inst, Memory, Var, constant};
+use crate::ir::{BlockId, Flags, Function, Inst, Memory};
 use crate::machine::{RegSet, Target};
 use fixedbitset::FixedBitSet;
 use std::ops::Range;
@@ -192,27 +194,6 @@ fn audit_stores(
     stores
 }
 
-fn stores_zero(target: &Target, inst: &Inst) -> bool {
-    let info = target.info(inst.opcode);
-    let is_zero = |var: Var| constant::hardwired(target, var) == Some(0);
-    info.stores && info.moved(&inst.operands, 0).any(|each| is_zero(each.1))
-}
-
-/// Whether the function shows that it wipes an object of its frame, by any means but a plain store.
-fn wipes_otherwise(target: &Target, source: &Source, frame: &Frame, inst: &Inst) -> bool {
-    if inst.flags.has(Flags::VOLATILE) && target.info(inst.opcode).stores {
-        let base = inst.address(target).map(|address| address.0);
-        let is_absolute = base.is_some_and(|base| constant::hardwired(target, base).is_some());
-        return inst.memory == Memory::Shared
-            && !is_absolute
-            && frame.escapes
-            && stores_zero(target, inst);
-    }
-    let mut callee = inst.operands.iter().filter_map(|operand| operand.symbol());
-
-    frame.escapes && inst.is_call() && callee.any(|each| source.symbols[each.symbol].may_wipe())
-}
-
 /// Turns accesses from `Frame` to `Private`, and restricts a function that wipes or probes its frame.
 /// Transfers must be filled in.
 pub fn mark_private(
@@ -221,15 +202,13 @@ pub fn mark_private(
     function: &mut Function,
     cfg: &Cfg,
     frame: &mut Frame,
+    summaries: &[Summary],
 ) {
     let bounds = function
         .insts()
         .filter_map(|inst| frame_bytes(target, inst));
     let mut bounds: Vec<i32> = bounds.flat_map(|bytes| [bytes.start, bytes.end]).collect();
-    if function
-        .insts()
-        .any(|inst| wipes_otherwise(target, source, frame, inst))
-    {
+    if wipe::is_indirect(target, source, function, cfg, frame, summaries) {
         keep_wipe(function);
     }
     if bounds.is_empty() {

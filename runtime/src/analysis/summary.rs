@@ -3,6 +3,7 @@
 use super::audit;
 use super::frame::{self, Frame};
 use super::liveness::Liveness;
+use super::wipe;
 use crate::asm::{Author, Source, Symbol};
 use crate::ir::{Function, FunctionId, Inst, Transfer, TransferKind, Unit, Uses};
 use crate::machine::{RegSet, Target};
@@ -19,6 +20,8 @@ pub struct Summary {
     pub reads_stack: bool,
     /// It may store to its arguments on the stack, even those that it is not given.
     pub writes_stack: bool,
+    /// It stores nothing but zeros, and those may be volatile.
+    pub wipes: bool,
     /// Nothing is known of what it does with the registers that the convention leaves to it.
     pub is_vague: bool,
     /// It may also change the stack pointer and the preserved registers.
@@ -140,6 +143,9 @@ impl<'a> Summaries<'a> {
                 .as_ref()
                 .is_some_and(|each| each.function.terms.author == Author::Unknown);
             summary.is_vague = frame.is_none() || is_exact;
+            summary.wipes = each
+                .as_ref()
+                .is_some_and(|each| wipe::only_clears(self.target, &each.function));
             summary.reads_stack = frame.is_none_or(|frame| frame.uses_caller_frame);
             summary.writes_stack = frame.is_none_or(|frame| frame.writes_arguments);
             summary.is_unconventional = !self.source.is_compiler_output

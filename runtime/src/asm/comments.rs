@@ -14,8 +14,12 @@ pub const MOST_POINTERS: usize = 32;
 fn is_spill_comment(comment: &[u8], info: &OpInfo) -> bool {
     let sized = find(comment, b"-byte ").map(|at| comment.split_at(at));
     let by_clang = sized.is_some_and(|(size, kind)| {
-        without_opener(size).trim_ascii() == info.access_bytes.to_string().as_bytes()
-            && (find(kind, b" Spill").is_some() || find(kind, b" Reload").is_some())
+        let size = str::from_utf8(without_opener(size).trim_ascii())
+            .ok()
+            .and_then(|size| size.parse::<u16>().ok());
+        size.is_some_and(|size| {
+            size == info.access_bytes || (size > info.access_bytes && !info.stores)
+        }) && (find(kind, b" Spill").is_some() || find(kind, b" Reload").is_some())
     });
     by_clang || find_iter(comment, b"%sfp").count() >= info.record.accesses.len()
 }

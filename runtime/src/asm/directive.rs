@@ -364,6 +364,7 @@ impl<'a> Reader<'a, '_> {
                     name,
                     subsection,
                     distinction,
+                    flags,
                     role,
                 });
                 self.last_labels.push(None);

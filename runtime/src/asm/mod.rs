@@ -31,7 +31,7 @@ pub use reader::{read, read_output};
 pub use symbols::{Symbol, SymbolInfo, Symbols};
 pub use terms::{Assumptions, Author, Terms};
 
-use crate::machine::{Features, Opcode};
+use crate::machine::{Features, Flow, Opcode};
 
 /// The largest input, so that positions fit 32 bits with room to spare.
 pub const MAX_INPUT_BYTES: usize = 1 << 30;
@@ -167,6 +167,8 @@ pub struct Section<'a> {
     pub subsection: i64,
     /// Its group and its unique id, as written, which tell it from others of its name.
     pub distinction: &'a [u8],
+    /// As the first directive that names it writes them.
+    pub flags: &'a [u8],
     pub role: SectionRole,
 }
 
@@ -265,6 +267,46 @@ impl<'a> Source<'a> {
     pub fn has_promises(&self, statements: std::ops::Range<u32>) -> bool {
         let mut declared = self.declared(statements).iter();
         declared.any(|each| !matches!(each.1, Declaration::Facts(_)))
+    }
+
+    /// Whether a table of the compiler's own counts from a label. One of the program's may also list it, as 0.
+    pub fn is_only_base(&self, reference: &Reference) -> bool {
+        let is_named = |table: Symbol| {
+            self.is_compiler_output
+                && !self.symbols[table].is_temporary()
+                && table != reference.symbol
+        };
+        reference.kind == ReferenceKind::Base && !reference.table.is_some_and(is_named)
+    }
+
+    /// Whether a person's jump or call may go to the sum of two registers, and so into the middle of any
+    /// routine whose address is taken.
+    pub fn may_compute_destination(&self, target: &crate::machine::Target) -> bool {
+        let mut sums = crate::machine::RegSet::EMPTY;
+        let code =
+            (0..self.statements.len() as u32).filter_map(|index| self.instruction(target, index));
+        !self.is_compiler_output
+            && code.into_iter().any(|(opcode, operands)| {
+                let info = target.info(opcode);
+                let named = |slots: u8| {
+                    let chosen = operands
+                        .iter()
+                        .enumerate()
+                        .filter(|each| slots >> each.0 & 1 != 0);
+                    chosen
+                        .filter_map(|each| each.1.reg())
+                        .collect::<crate::machine::RegSet>()
+                        & target.variable_registers
+                };
+                let (reads, writes) = (named(info.use_slots), named(info.def_slots));
+                let goes_to_sum =
+                    matches!(info.flow, Flow::Jump | Flow::Call) && reads.intersects(sums);
+                sums = match info.is_pure && (reads.len() > 1 || reads.intersects(sums)) {
+                    true => sums | writes,
+                    false => sums - writes,
+                };
+                goes_to_sum
+            })
     }
 
     /// The statement that defines a label.

@@ -3,9 +3,11 @@
 /// A `*` in `pattern` stands for any text.
 pub fn matches(word: &str, pattern: &str) -> bool {
     match pattern.split_once('*') {
-        Some((start, end)) => word
-            .strip_prefix(start)
-            .is_some_and(|rest| rest.ends_with(end)),
+        Some((start, end)) => word.strip_prefix(start).is_some_and(|rest| {
+            (0..=rest.len())
+                .filter_map(|at| rest.get(at..))
+                .any(|rest| matches(rest, end))
+        }),
         None => word == pattern,
     }
 }

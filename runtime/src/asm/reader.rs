@@ -47,6 +47,7 @@ pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Me
             name: b".text",
             subsection: 0,
             distinction: b"",
+            flags: b"",
             role: SectionRole::Other,
         }],
         references: Vec::new(),

@@ -41,13 +41,7 @@ impl SymbolInfo<'_> {
     /// Whether it is named as the routines are that wipe memory.
     pub fn may_wipe(&self) -> bool {
         let parts = [
-            "_explicit",
-            "bzero",
-            "memset_s",
-            "zeroi",
-            "memzero",
-            "cleanse",
-            "wipe",
+            "explicit", "bzero", "memset_s", "zeroi", "memzero", "cleanse", "wipe",
         ];
         parts
             .iter()

@@ -140,6 +140,11 @@ fn weigh(contracts: &Contracts, modes: &Modes, index: usize, entry: Position) ->
         Ok(()) => Verdict::Proved,
         Err(unproved) => trial::test(contracts, index, entries, opened, unproved),
     };
+    if let Some(reason) =
+        protections::has_side_doors(contracts, index).filter(|_| !is_same && verdict.is_accepted())
+    {
+        return (true, Verdict::Undecided(reason.into()));
+    }
     match later.and_then(|later| contracts.stray_partner(index, later)) {
         Some(stray) if !matches!(verdict, Verdict::Differs(_)) => {
             let line = files.code[AFTER].line(stray);

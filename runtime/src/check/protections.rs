@@ -6,7 +6,7 @@ use super::files::findings::{Findings, Site};
 use super::files::functions::{Function, is_trap, used};
 use super::files::{AFTER, Action, BEFORE, Code, Contracts, Files, Position};
 use crate::asm::{Author, Cursor, Kind, Marks, directive_kind, pattern};
-use crate::machine::{BARRIER, DirectiveKind, Opcode, Reg};
+use crate::machine::{BARRIER, DirectiveKind, Expr, ExprKind, Op, Opcode, Reg};
 use rustc_hash::FxHashSet;
 
 /// In instructions. A loop that only counts needs no more.
@@ -136,12 +136,35 @@ pub fn lost(contracts: &Contracts, index: usize, later: &Function) -> Option<Ver
             code.line(at)
         )));
     }
+
     let (at, what) = new_section(files, function, later)
         .or_else(|| new_extension(files, function, later))
         .or_else(|| lost_trap(contracts, index, later))
         .or_else(|| broken_chain(contracts, index, later))
         .or_else(|| changed_delay(contracts, index, later))?;
     Some(Verdict::missing(files.code[BEFORE].line(at), what))
+}
+
+/// Why control may come into a person's function at places that no run from its entry shows.
+pub fn has_side_doors(contracts: &Contracts, index: usize) -> Option<&'static str> {
+    let (code, functions) = (
+        &contracts.files.code[BEFORE],
+        &contracts.files.functions[BEFORE],
+    );
+    let function = &functions.list[index];
+    (!code.source.is_compiler_output).then_some(())?;
+    let jumps_inside = contracts
+        .findings(index)
+        .leaps
+        .values()
+        .any(|leap| !leap.is_return);
+    if !function.taken_labels.is_empty() && !jumps_inside {
+        Some("one of its labels may be given to a trap handler")
+    } else if function.is_taken && code.source.may_compute_destination(code.target) {
+        Some("a jump in the file may go to a computed address in it")
+    } else {
+        None
+    }
 }
 
 type Loss = (Position, &'static str);
@@ -252,6 +275,11 @@ fn broken_chain(contracts: &Contracts, index: usize, later: &Function) -> Option
         .all(|site| frame_record(before, found, site) == Some(record))
         .then_some(())?;
     let found = contracts.later_findings(later);
+    // A routine that was cut out may hold the saves, and is not followed here.
+    let is_whole = |site: &Site| {
+        is_call(after, site) || !matches!(after.step(site.position).action, Action::Call(_))
+    };
+    found.sites.iter().all(is_whole).then_some(())?;
     let mut calls = found.sites.iter().filter(|site| is_call(after, site));
     calls
         .any(|site| frame_record(after, &found, site) != Some(record))
@@ -296,7 +324,15 @@ fn changed_delay(contracts: &Contracts, index: usize, later: &Function) -> Optio
                         && (!info.stores || at == counter.position)
                 }
                 Action::Next => {
-                    info.is_pure && (used(before, at) & files.target.variable_registers).len() <= 2
+                    let adds = |value: &Expr| {
+                        value.any(&mut |part| matches!(part.kind, ExprKind::Apply(Op::Add, _)))
+                    };
+                    let inputs = (used(before, at) & files.target.variable_registers).len();
+                    info.is_pure
+                        && (inputs == 0
+                            || info.result.is_none_or(|result| {
+                                inputs == 1 && info.use_slots.count_ones() == 1 && adds(&result.1)
+                            }))
                 }
                 action => matches!(action, Action::Branch(_) | Action::Jump(_)),
             }

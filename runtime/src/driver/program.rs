@@ -101,13 +101,15 @@ impl<'a> Program<'a> {
         let set_aside = audit::set_aside(target, &functions);
         for Analyzed { function, frame } in functions.iter_mut().flatten() {
             if function.terms.facts.is_none() {
-                let is_lost = frame
-                    .as_ref()
-                    .is_some_and(|frame| frame.addresses.intersects(set_aside));
-                frame
-                    .iter_mut()
-                    .filter(|_| is_lost)
-                    .for_each(|frame| (frame.escapes, frame.offered) = (true, None));
+                if frame
+                    .take_if(|frame| frame.addresses.intersects(set_aside))
+                    .is_some()
+                {
+                    frame::forget(function);
+                    function
+                        .restriction
+                        .get_or_insert("a global register points into its frame");
+                }
                 function.reserved |= set_aside;
             }
         }
@@ -147,7 +149,14 @@ impl<'a> Program<'a> {
             frame.passes_on_stack = function.insts().any(writes_stack);
             frame.is_pointer_free = self.is_frame_pointer_free && frame.record.is_none();
             let was_exact = function.is_exact;
-            privacy::mark_private(target, self.source, function, &cfg, frame);
+            privacy::mark_private(
+                target,
+                self.source,
+                function,
+                &cfg,
+                frame,
+                &self.summaries.each,
+            );
             if function.is_exact != was_exact {
                 self.summaries.fill_all(function);
             }

@@ -38,6 +38,19 @@ pub(super) fn resolve(
         .collect();
     if !source.is_compiler_output {
         refuse_computed_addresses(target, source, unit, function, &jumps)?;
+        let is_taken = |&label: &Symbol| unit.uses(label).has(Uses::ADDRESS);
+        let is_name = |label: &Symbol| unit.function_named(*label).is_some();
+        if unit.has_computed_jumps
+            && labels.keys().any(|label| {
+                is_name(label) && (is_taken(label) || unit.uses(*label).has(Uses::DATA))
+            })
+        {
+            return Err("a jump in the file may go to a computed address in it");
+        }
+        // A trap handler may go on there from any instruction, with the registers as they then are.
+        if (jumps.is_empty() || !function.terms.abi) && unclaimed.iter().any(is_taken) {
+            return Err("one of its labels may be given to a trap handler");
+        }
     }
     let blocks_of = |symbols: &mut dyn Iterator<Item = &Symbol>| {
         let mut blocks: Vec<BlockId> = symbols

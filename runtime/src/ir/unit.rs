@@ -71,6 +71,8 @@ pub struct Unit {
     pub tables: FxHashMap<Symbol, Vec<Symbol>>,
     /// The statement that numbers each source file for the line table.
     pub source_files: FxHashMap<Vec<u8>, u32>,
+    /// A jump may go into the middle of any routine whose address is taken.
+    pub has_computed_jumps: bool,
     uses: Vec<Uses>,
     entries: FxHashMap<Symbol, FunctionId>,
 }
@@ -89,6 +91,7 @@ impl Unit {
             extents: Vec::new(),
             tables: FxHashMap::default(),
             source_files: source_files(source),
+            has_computed_jumps: source.may_compute_destination(target),
             uses: vec![Uses::default(); source.symbols.count()],
             entries: FxHashMap::default(),
         };
@@ -105,7 +108,10 @@ impl Unit {
             }
         }
         for reference in &source.references {
-            let is_entry = matches!(reference.kind, ReferenceKind::Entry(_));
+            let is_entry = matches!(
+                reference.kind,
+                ReferenceKind::Entry(_) | ReferenceKind::Base
+            ) && !source.is_only_base(reference);
             if let Some(table) = reference
                 .table
                 .filter(|_| is_entry && unit.is_inner_label(source, reference.symbol))
@@ -211,7 +217,8 @@ impl Unit {
         for reference in &source.references {
             let uses = match reference.kind {
                 ReferenceKind::Entry(_) => Uses::DATA,
-                ReferenceKind::Base => Uses::BASE,
+                ReferenceKind::Base if source.is_only_base(reference) => Uses::BASE,
+                ReferenceKind::Base => Uses::DATA,
                 ReferenceKind::ExceptionTable => Uses::EXCEPTION,
                 ReferenceKind::Offset => Uses::OFFSET | Uses::UNKNOWN,
                 ReferenceKind::Unknown => Uses::UNKNOWN,

@@ -13,7 +13,11 @@ pub fn global_registers(code: &Code, functions: &Functions, findings: &[Findings
     let mut global = RegSet::EMPTY;
     for (function, found) in functions.list.iter().zip(findings) {
         let terms = code.owner(function.entry).terms;
-        if terms.facts.is_some() || terms.author == Author::Unknown || found.has_barrier {
+        if terms.facts.is_some()
+            || terms.author == Author::Unknown
+            || found.has_barrier
+            || found.is_dynamic
+        {
             continue;
         }
         let union = |regs: fn(&Code, Position) -> RegSet| {
@@ -21,7 +25,8 @@ pub fn global_registers(code: &Code, functions: &Functions, findings: &[Findings
         };
         let saved = found.accesses.iter().filter_map(|access| access.saves);
         global |= union(used) - union(defined) - saved.collect();
-        if terms.author == Author::Compiler && function.is_open {
+        let is_named = function.labels.iter().any(|&label| code.is_entry(label));
+        if terms.author == Author::Compiler && function.is_open && is_named {
             global |= found.changed;
         }
     }

@@ -62,7 +62,9 @@ impl Data {
         data.compare_objects([before, after], &objects);
         data.compare_directives(before.source, after.source);
         let listed: FxHashSet<Symbol> = (before.source.references.iter())
-            .filter(|each| matches!(each.kind, ReferenceKind::Entry(_) | ReferenceKind::Base))
+            .filter(|each| {
+                matches!(each.kind, ReferenceKind::Entry(_)) || before.source.is_only_base(each)
+            })
             .map(|each| each.symbol)
             .collect();
         for step in &before.steps {
@@ -243,10 +245,20 @@ impl Data {
                 }
                 Some(&(rank, new)) => {
                     let last_rank = std::mem::replace(&mut last_ranks[old.section as usize], rank);
-                    self.compare_object(codes, old, new).or_else(|| {
-                        (rank < last_rank && !is_code)
-                            .then(|| Verdict::Undecided("the data stands in another order".into()))
-                    })
+                    let [old_flags, new_flags] = [(before, old), (after, new)]
+                        .map(|(code, object)| code.source.sections[object.section as usize].flags);
+                    let has_other_flags = old_flags.iter().any(|flag| !new_flags.contains(flag))
+                        && !new_flags.is_empty();
+                    let is_misplaced =
+                        !is_code && (new.alignment < old.alignment || has_other_flags);
+                    let misplaced = is_misplaced.then(|| Verdict::missing(line, "the second file aligns this data less, or gives its section other flags"));
+                    misplaced
+                        .or_else(|| self.compare_object(codes, old, new))
+                        .or_else(|| {
+                            (rank < last_rank && !is_code).then(|| {
+                                Verdict::Undecided("the data stands in another order".into())
+                            })
+                        })
                 }
             };
             if let Some(verdict) = verdict {
@@ -342,7 +354,8 @@ impl Data {
                         && (body.contains(&b'=')
                             || body.starts_with(b".set")
                             || body.starts_with(b".eq"));
-                    (is_assignment || statement.kind == Kind::Unexpanded)
+                    let is_common = body.starts_with(b".comm") || body.starts_with(b".lcomm");
+                    (is_assignment || is_common || statement.kind == Kind::Unexpanded)
                         .then_some((statement.line, body))
                 })
         }
@@ -368,7 +381,9 @@ impl Data {
                 (old, new) => break old.or(new).map_or(0, |statement| statement.0),
             }
         };
-        let reason = format!("macros, repetitions or assignments differ, from line {line} on");
+        let reason = format!(
+            "macros, repetitions, assignments or common symbols differ, from line {line} on"
+        );
         self.problems
             .push(("(directives)".into(), Verdict::Undecided(reason)));
     }

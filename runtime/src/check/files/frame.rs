@@ -60,7 +60,12 @@ impl Frame {
                 && !overlaps(&arguments, bytes_of(access))
                 && !found.moves_stack
         };
-        let visible = ranges(&|access| !is_own(access));
+        // An access that is partly visible is wholly so. The ranges only grow.
+        let (mut visible, mut smaller) = (ranges(&|access| !is_own(access)), Vec::new());
+        while visible != smaller {
+            smaller = visible;
+            visible = ranges(&|access| overlaps(&smaller, bytes_of(access)));
+        }
         let mut fixed = Vec::from_iter(found.accesses.iter().map(|access| access.position));
         fixed.sort_unstable();
         Frame {

@@ -18,6 +18,8 @@ pub struct Function {
     pub labels: SmallVec<[Symbol; 1]>,
     /// Whether code that the file does not show may call it.
     pub is_open: bool,
+    /// Whether the file takes its address.
+    pub is_taken: bool,
     /// In reverse postorder.
     pub blocks: Vec<Block>,
     pub block_at: FxHashMap<Position, u32>,
@@ -100,7 +102,7 @@ impl Functions {
         let references = &code.source.references;
         for base in references
             .iter()
-            .filter(|each| each.kind == ReferenceKind::Base)
+            .filter(|each| code.source.is_only_base(each))
         {
             is_taken[base.symbol.0 as usize] = false;
         }
@@ -198,6 +200,7 @@ impl Functions {
         for (doubt, label, entry, is_open) in candidates {
             if let Some(index) = self.at(entry) {
                 self.list[index].labels.extend(label);
+                self.list[index].is_taken |= label.is_some_and(|label| is_taken[label.0 as usize]);
                 self.list[index].is_open |= is_open
                     && (doubt == 0 || label.is_some_and(|label| is_taken[label.0 as usize]));
                 continue;
@@ -228,6 +231,8 @@ impl Functions {
                 entry,
                 labels: label.into_iter().collect(),
                 is_open,
+                is_taken: label
+                    .is_some_and(|label| is_taken[label.0 as usize] && code.is_entry(label)),
                 block_at: blocks.iter().map(|block| block.first).zip(0..).collect(),
                 blocks,
                 taken_labels,
@@ -409,6 +414,9 @@ pub fn is_trap(code: &Code, position: Position) -> bool {
 pub fn shown(code: &Code, position: Position) -> RegSet {
     match is_trap(code, position) {
         true => RegSet::EMPTY,
+        false if code.target.info(code.step(position).opcode).flow == Flow::Jump => {
+            code.target.variable_registers - defined(code, position)
+        }
         false => code.target.variable_registers,
     }
 }

@@ -261,6 +261,11 @@ impl<'a> Contracts<'a> {
         if let Some(index) = known {
             kept |= live.surely & convention.results;
             kept -= functions.list[index].written - self.exposed[index];
+        } else if self.liveness.is_from_gcc()
+            && !callee.name.is_some_and(|name| self.is_alias(name))
+        {
+            // A later callee may read an argument that has no value, such as padding.
+            kept -= convention.arguments;
         }
         let mut interface = Interface {
             reads: code.arguments(position) | kept,
@@ -306,7 +311,9 @@ impl<'a> Contracts<'a> {
         } else if let Some(index) = known {
             interface.reads |=
                 self.liveness.at_entry[index].surely - convention.arguments - convention.preserved;
-            interface.results |= self.liveness.delivered(index, live);
+            interface.results = (interface.results | self.liveness.delivered(index, live)) - kept;
+            interface.spoiled = [target.call_clobbers - kept; 2];
+            interface.halved = [target.variable_registers - kept; 2];
         }
         interface.reads = (interface.reads | self.reserved(caller) | self.exposed[caller]) - links;
         interface.results |= reserved;
@@ -364,6 +371,12 @@ impl<'a> Contracts<'a> {
                 .iter()
                 .any(|access| access.offset + i64::from(access.bytes) > 0)
             || found.sites.iter().any(hands_on)
+    }
+
+    fn is_alias(&self, name: Name) -> bool {
+        let symbols = &self.files.code[BEFORE].source.symbols;
+        self.files.symbols[BEFORE][name.0 as usize]
+            .is_some_and(|symbol| symbols[symbol].assignments > 0)
     }
 
     fn written_after(&self, name: Name) -> Option<RegSet> {

@@ -146,6 +146,10 @@ impl Liveness {
         local.reading(exit.surely & local.passing, exit.perhaps & local.passing)
     }
 
+    pub fn is_from_gcc(&self) -> bool {
+        self.keeps_convention
+    }
+
     /// The registers that a call to `callee` must deliver, given what is live after it.
     pub fn delivered(&self, callee: usize, live: Live) -> RegSet {
         self.spoiled[callee] & (self.needed(callee, live) | (live.perhaps & self.results[callee]))
@@ -188,7 +192,14 @@ impl Liveness {
                     continue;
                 };
                 let mut live = successors.iter().fold(Live::default(), |live, &next| {
-                    live.with(entries[next as usize])
+                    let is_pad =
+                        code.landing_pads.get(&block.last) == Some(&blocks[next as usize].first);
+                    let set_by_unwinder = if is_pad {
+                        convention.exception_values
+                    } else {
+                        RegSet::EMPTY
+                    };
+                    live.with(entries[next as usize].without(set_by_unwinder))
                 });
                 let action = code.step(block.last).action;
                 match action {
@@ -342,7 +353,14 @@ fn block_effects(
     blocks
         .map(|block| {
             (block.first..=block.last).fold(Effect::default(), |(reads, writes), position| {
-                let uses = used(code, position) - saved.get(&position).copied().unwrap_or_default();
+                let scratch = code
+                    .target
+                    .info(code.step(position).opcode)
+                    .record
+                    .scratch_registers;
+                let uses = used(code, position)
+                    - scratch
+                    - saved.get(&position).copied().unwrap_or_default();
                 (
                     reads | ((uses & code.target.variable_registers) - writes),
                     writes | defined(code, position),

@@ -141,7 +141,7 @@ impl Trial<'_> {
                 let long = self.first_run(
                     &inputs,
                     Patience {
-                        steps: LONG_RUN * effort,
+                        steps: LONG_RUN * (effort * effort).min(16),
                         iterations: u32::MAX,
                     },
                 );

@@ -21,7 +21,7 @@ pub(super) fn extensions(isa: &Isa, plan: &Plan) -> Option<Features> {
         triples.find(|triple| family(triple) == family(&plan.triple))?;
         return architecture::features(isa, name.as_bytes());
     }
-    triples.find(|triple| plan.triple.starts_with(*triple))?;
+    triples.find(|triple| format!("{}-", plan.triple).starts_with(*triple))?;
     let enabled = plan
         .after("-target-feature")
         .filter_map(|word| word.strip_prefix('+'));

@@ -15,7 +15,8 @@ const FILES_AND_MESSAGES: &str = "-o -x -A* -C -CC -D* -H -I* -M* -P -U* -W* -R*
     -ffile-prefix-map=* -fmacro-prefix-map=* -fworking-directory -fpreprocessed -fdirectives-only -fpch-* \
     -fexec-charset=* -finput-charset=* -fwide-exec-charset=* -fextended-identifiers -fdollars-in-identifiers -fcanonical-system-headers -fanalyzer* \
     -fverbose-asm -fident -Qn -Qy -frecord-* -record-command-line -frandom-seed=* -fchecking* \
-    -fintegrated-as -fcrash-diagnostics* -f*-include-depth=* -ffile-reproducible -fskip-odr-check-in-gmf";
+    -fintegrated-as -fcrash-diagnostics* -f*-include-depth=* -ffile-reproducible -fskip-odr-check-in-gmf \
+    -freport-bug -fcompare-debug* -fpretty-templates -no-integrated-as -fautolink";
 
 const LANGUAGE: &str = "-std=* -ansi -traditional-cpp -pthread -fgnu* -fms-* -fplan9-extensions -fasm -fasm-blocks \
     -ffreestanding -fhosted -fbuiltin* -fcommon -fsigned-* -funsigned-* -fshort-* -fchar8_t -fwchar-type=* \
@@ -27,7 +28,10 @@ const LANGUAGE: &str = "-std=* -ansi -traditional-cpp -pthread -fgnu* -fms-* -fp
     -fdeclone-ctor-dtor -mconstructor-aliases -fmodules* -fmodule-* -fcxx-modules -fopenmp* -fblocks \
     -fassume-* -ftrivial-auto-var-init* -fzero-init* -f*-type-align=* -ffixed-point -fdigraphs -ftrigraphs \
     -ffinite-loops -ftree-* -fforce-enable-int128 -fdeclspec -mthread-model -mms-bitfields -fpointer-tbaa \
-    -relaxed-aliasing -no-struct-path-tbaa -no-pointer-tbaa -fdelete-null-pointer-checks -flifetime-dse*";
+    -relaxed-aliasing -no-struct-path-tbaa -no-pointer-tbaa -fdelete-null-pointer-checks -flifetime-dse* \
+    -f*-struct-return -fcond-mismatch -funconstrained-commons -fnonansi-builtins -fimplement-inlines \
+    -fext-numeric-literals -fforce-emit-vtables -fknr-functions -fexperimental-library -fsso-struct=* \
+    -ffine-grained-bitfield-accesses";
 
 const ARITHMETIC: &str = "-ffast-math -fmath-errno -f*-math -ffinite-math-only -funsafe-math-optimizations -ffp-* -fexcess-precision=* -ffloat* \
     -fsignaling-nans -fsingle-precision-constant -fcx-* -fapprox-func -fdenormal-* -complex-range=* \
@@ -63,7 +67,8 @@ const OPTIMIZERS: &str = "-O* --param* -fipa-* -fsched* -fsel-sched-* -fselectiv
     -fallow-store-data-races -fprintf-return-value -flive-range-shrinkage -fstdarg-opt -fallocation-dse \
     -fdelete-dead-exceptions -freschedule-modulo-scheduled-loops -fstrength-reduce -fforce-addr \
     -mllvm=-inline-threshold=* -mllvm=-unroll-* -mllvm=-enable-misched* -mllvm=-enable-post-misched* \
-    -mllvm=-*-add-build-attributes -mllvm=-generate-arange-section -mllvm=-enable-machine-outliner*";
+    -mllvm=-*-add-build-attributes -mllvm=-generate-arange-section -mllvm=-enable-machine-outliner* \
+    -mllvm=*-enable-global-merge* -mllvm=-global-isel* -mllvm=-generate-type-units";
 
 pub(super) fn includes(option: &str) -> bool {
     let lists = [
