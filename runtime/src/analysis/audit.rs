@@ -100,7 +100,7 @@ pub fn set_aside(target: &Target, functions: &[Option<Analyzed>]) -> RegSet {
     }
     let unused = target.banked - written - convention.arguments;
     let fixed = if may_be_fixed { unused } else { RegSet::EMPTY };
-    ((global & convention.preserved) | fixed) - RegSet::of(convention.return_address)
+    ((global & convention.preserved) | fixed) - RegSet::from_iter([convention.return_address, sp])
 }
 
 /// Whether some function shows that the file keeps no chain of frames.
