@@ -1,6 +1,6 @@
 //! True rules are proved, wrong ones are refused with a counter-example, and so are circles.
 
-mod toy;
+use crate::toy;
 
 use tdopt_machine_desc::diagnostic::Error;
 use tdopt_machine_desc::prove::{self, Verdict};

@@ -1,6 +1,6 @@
 //! A mistake in a description gets a message with its place and a remedy, and never a panic.
 
-mod toy;
+use crate::toy;
 
 use proptest::prelude::*;
 use proptest::sample::Index;

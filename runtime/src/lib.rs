@@ -1,39 +1,18 @@
-//! The engine. All that it knows about a processor comes from the generated tables.
-//!
-//! Modules hidden from these docs serve the generated code and this project's tests. They change
-//! without notice.
+//! The engine's public names. All that it knows about a processor comes from the generated tables.
 
-#[doc(hidden)]
-pub mod analysis;
-#[doc(hidden)]
-pub mod asm;
-#[doc(hidden)]
-pub mod check;
+/// The command line.
 #[cfg(feature = "cli")]
-pub mod cli;
-mod debug;
-#[doc(hidden)]
-pub mod driver;
-#[doc(hidden)]
-pub mod ir;
-#[doc(hidden)]
-pub mod machine;
-mod options;
-#[doc(hidden)]
-pub mod passes;
-#[doc(hidden)]
-pub mod place;
-#[doc(hidden)]
-pub mod regalloc;
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod schedule;
-#[doc(hidden)]
-pub mod ssa;
+pub mod cli {
+    pub use tdopt_cli::main;
+}
 
-pub use asm::Message;
-pub use driver::{Error, Optimized, optimize};
+/// What the generated code is written in. It changes without notice.
+#[doc(hidden)]
+pub use tdopt_asm::machine;
+
 pub use machine::Machine;
-pub use options::{Level, Options};
-pub use report::{Change, FunctionReport, IntervalReport, OrderReport, Report, Treatment, Worth};
+pub use tdopt_asm::Message;
+pub use tdopt_opt::report::{
+    Change, FunctionReport, IntervalReport, OrderReport, Report, Treatment, Worth,
+};
+pub use tdopt_opt::{Error, Level, Optimized, Options, optimize};

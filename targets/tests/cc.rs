@@ -1,7 +1,7 @@
 //! `tdopt cc` before a mock compiler, which logs its commands.
 #![cfg(unix)]
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cc/mock.sh");
 
@@ -49,7 +49,7 @@ impl Project {
 
     fn cc(&self, options: &str, arguments: &str) -> Run {
         self.write("log", "");
-        let done = Command::new(env!("CARGO_BIN_EXE_tdopt"))
+        let done = crate::tdopt()
             .current_dir(&self.folder)
             .envs(self.variables.iter().copied())
             .stdin(Stdio::null())

@@ -1,13 +1,8 @@
 //! `tdopt check` and `tdopt records`, as a user runs them.
 
-use std::process::Command;
-
 /// The exit status, standard output and standard error.
 fn tdopt(args: &[&str]) -> (i32, String, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_tdopt"))
-        .args(args)
-        .output()
-        .unwrap();
+    let output = crate::tdopt().args(args).output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     (output.status.code().unwrap(), out, err)
 }

@@ -1,7 +1,5 @@
 //! `tdopt opt --expand-macros` as a user calls it.
 
-use std::process::Command;
-
 const KERNEL: &str = ".include \"sum.inc\"
 f:
 .irp offset, 0, 4
@@ -23,7 +21,7 @@ fn optimize(macros: &str, arguments: &[&str]) -> (String, String) {
     std::fs::create_dir(scratch.path().join("macros")).unwrap();
     std::fs::write(scratch.path().join("kernel.s"), KERNEL).unwrap();
     std::fs::write(scratch.path().join("macros/sum.inc"), macros).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tdopt"));
+    let mut command = crate::tdopt();
     command
         .current_dir(&scratch)
         .args(["opt", "kernel.s", "--schedule"]);

@@ -24,7 +24,7 @@ impl Folder {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tdopt"));
+        let mut command = crate::tdopt();
         command.current_dir(&self.0).args(line.split(' '));
         command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
         command

@@ -1,14 +1,12 @@
 //! The comments of hand-written kernels, and those of gcc's `-dP`.
 
-use std::process::Command;
-
 /// The status, standard output and standard error of a command on the files `a.s` and `b.s`.
 fn tdopt(command: &str, files: &[&str]) -> (i32, String, String) {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in ["a.s", "b.s"].iter().zip(files) {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
-    let done = Command::new(env!("CARGO_BIN_EXE_tdopt"))
+    let done = crate::tdopt()
         .current_dir(&folder)
         .args(command.split_whitespace())
         .output()

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-const TDOPT: &str = env!("CARGO_BIN_EXE_tdopt");
+use crate::TDOPT;
 const STALLS: &str = "lw t0,0(a0)\nadd t1,t0,t2\nlw t3,4(a0)\n";
 const HOISTED: &str = "lw t0,0(a0)\nlw t3,4(a0)\nadd t1,t0,t2\n";
 
@@ -44,7 +44,7 @@ impl Scratch {
     }
 
     fn tdopt(&self, arguments: &str) -> Outcome {
-        self.run(Command::new(TDOPT).args(arguments.split(' ')))
+        self.run(crate::tdopt().args(arguments.split(' ')))
     }
 
     /// The output of a command that succeeds and has nothing to say.
@@ -196,7 +196,7 @@ fn a_closed_pipe_ends_it_quietly() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let done = scratch.run(
-        Command::new(TDOPT)
+        crate::tdopt()
             .args(["opt", "in.s"])
             .stdout(Stdio::from(writer)),
     );

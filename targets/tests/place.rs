@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 use std::path::Path;
-use std::process::Command;
 use tempfile::TempDir;
 
 const TABLES: [&str; 3] = ["resources.csv", "variables.csv", "flow.csv"];
@@ -51,7 +50,7 @@ impl Folder {
     }
 
     fn run(&self, options: &str) -> Run {
-        let output = Command::new(env!("CARGO_BIN_EXE_tdopt"))
+        let output = crate::tdopt()
             .args(["place", "."])
             .args(options.split_whitespace())
             .current_dir(&self.0)

@@ -34,7 +34,7 @@ fn output_of(command: &mut Command) -> String {
 fn place(data: &Path, options: &str, problem: &str) -> Value {
     let scratch = TempDir::new().unwrap();
     let rows = scratch.path().join("rows.csv");
-    let mut tdopt = Command::new(env!("CARGO_BIN_EXE_tdopt"));
+    let mut tdopt = crate::tdopt();
     tdopt
         .args(["place", "--format=json", "-o"])
         .arg(&rows)

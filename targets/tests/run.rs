@@ -1,7 +1,5 @@
 //! `tdopt run` as a user calls it.
 
-use std::process::Command;
-
 const MAIN: &str = r#".include "calls.inc"
 _start:	li a0, 1
 	la a1, greeting
@@ -21,7 +19,7 @@ fn run(arguments: &[&str]) -> (Option<i32>, String, String) {
         "macros/calls.inc",
         ".macro system n\nli a7, \\n\necall\n.endm\n",
     );
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tdopt"));
+    let mut command = crate::tdopt();
     let done = command
         .current_dir(&scratch)
         .args(["run", "main.s"])

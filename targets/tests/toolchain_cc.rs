@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-const TDOPT: &str = env!("CARGO_BIN_EXE_tdopt");
+use crate::TDOPT;
 
 /// Each machine, with an architecture that has no short instructions.
 const MACHINES: [(&str, &str); 2] = [("riscv64", "rv64g"), ("aarch64", "armv8-a")];
@@ -191,7 +191,7 @@ fn a_hand_written_file_has_the_compilers_extensions_and_not_the_cores() {
     let folder = project(&[("k.s", "# tdopt: abi\nk:\n\taddi a0, a0, 1\n\tret\n")]);
     for compiler in compilers("riscv64") {
         for (architecture, bytes) in [("rv64gc", 4), ("rv64g", 8)] {
-            let done = Command::new(TDOPT)
+            let done = crate::tdopt()
                 .args(["cc", "--target", "sifive-u74", "--format", "json", "--"])
                 .args(compiler.split(' '))
                 .args([&format!("-march={architecture}"), "-c", "k.s"])

@@ -1,14 +1,14 @@
-//! Samples of `tests/benchmarks/correctness.py`, which says what is checked. Each runs -O1, -O2, -O3
+//! Samples of `tests/bench/correctness.py`, which says what is checked. Each runs -O1, -O2, -O3
 //! and -Os.
 
 use std::path::Path;
 use std::process::Command;
 
 fn check(arguments: &str) {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/benchmarks/correctness.py");
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/bench/correctness.py");
     let cache = tempfile::tempdir().unwrap();
     let status = Command::new(script)
-        .args(["--tdopt", env!("CARGO_BIN_EXE_tdopt"), "--cache"])
+        .args(["--tdopt", crate::TDOPT, "--cache"])
         .arg(cache.path())
         .args(arguments.split_whitespace())
         .status();

@@ -1,7 +1,5 @@
 //! `tdopt verify` as a user calls it.
 
-use std::process::Command;
-
 const FIRST: &str = "\t.globl f, g\nf:\tlw a2, 4(a0)\n\tadd a0, a2, a2\n\tret\ng:\tret\n";
 
 /// The status, and all that is printed.
@@ -13,7 +11,7 @@ fn verify(second: &str, options: &[&str]) -> (Option<i32>, String) {
         FIRST.replace("add a0, a2, a2", second),
     )
     .unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tdopt"));
+    let mut command = crate::tdopt();
     let done = command
         .current_dir(&scratch)
         .args(["verify", "a.s", "b.s"])

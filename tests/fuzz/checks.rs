@@ -3,9 +3,10 @@
 
 use std::sync::LazyLock;
 use tdopt::{Level, Machine, Options, optimize};
+use tdopt_asm as asm;
+use tdopt_asm::expand;
+use tdopt_asm::machine::Target;
 use tdopt_machine_desc::{chip, tablegen, validate};
-use tdopt_runtime::asm::{self, expand};
-use tdopt_runtime::machine::Target;
 
 static MACHINES: [&Machine; 2] = [&tdopt::rv32im::MACHINE, &tdopt::cortex_a55::MACHINE];
 static TARGETS: LazyLock<[Target; 2]> = LazyLock::new(|| MACHINES.map(Target::new));

@@ -6,9 +6,9 @@ pub mod programs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tdopt::{Level, Machine, Options};
-use tdopt_runtime::asm::Assumptions;
-use tdopt_runtime::check;
-use tdopt_runtime::machine::Target;
+use tdopt_asm::Assumptions;
+use tdopt_asm::machine::Target;
+use tdopt_verify as check;
 
 /// The levels that change code.
 pub const LEVELS: [Level; 4] = [Level::O1, Level::O2, Level::O3, Level::Os];

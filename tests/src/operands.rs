@@ -2,9 +2,9 @@
 
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use tdopt_runtime::asm::print::Printer;
-use tdopt_runtime::asm::{Operand, Source};
-use tdopt_runtime::machine::{Immediate, Opcode, Target};
+use tdopt_asm::machine::{Immediate, Opcode, Target};
+use tdopt_asm::print::Printer;
+use tdopt_asm::{Operand, Source};
 
 /// The same numbers on every run.
 #[derive(Clone)]

@@ -1,6 +1,7 @@
 //! Shapes of compiler output for AArch64 that the engine must get through.
 
-use tdopt_runtime::{Level, Optimized, Treatment, optimize};
+use tdopt_opt::report::Treatment;
+use tdopt_opt::{Level, Optimized, optimize};
 
 fn optimized(body: &str) -> Optimized {
     let text = format!(".file 1 \"a.c\"\n.globl f\n.type f, %function\nf:\n{body}.size f, .-f\n");

@@ -1,7 +1,7 @@
 //! What compilers and people write for AArch64, and how tdopt prints it again.
 
-use tdopt_runtime::asm;
-use tdopt_runtime::machine::Target;
+use tdopt_asm as asm;
+use tdopt_asm::machine::Target;
 use tdopt_tests::operands::print;
 
 fn printed(target: &Target, text: &str) -> Option<String> {

@@ -3,14 +3,17 @@
 //!
 //! A comment such as `test: json, control, dependence` asks for those forms beside the text.
 
-use tdopt_runtime::driver::program::Program;
-use tdopt_runtime::ir::{Inst, Unit};
-use tdopt_runtime::machine::{BARRIER, Machine, Target};
-use tdopt_runtime::report::dot::{Dot, GraphKind};
-use tdopt_runtime::report::text::Text;
-use tdopt_runtime::report::timing::{Analysis, analyze};
-use tdopt_runtime::schedule::{cost, graph::Graph, pipeline::Pipeline};
-use tdopt_runtime::{Level, Options, asm, optimize};
+use tdopt_asm as asm;
+use tdopt_asm::machine::{BARRIER, Machine, Target};
+use tdopt_asm::pipeline::Pipeline;
+use tdopt_cli::report::dot::{Dot, GraphKind};
+use tdopt_cli::report::text::Text;
+use tdopt_cli::report::timing::{Analysis, analyze};
+use tdopt_ir::cost;
+use tdopt_ir::dependence::Graph;
+use tdopt_ir::{Inst, Unit};
+use tdopt_opt::driver::program::Program;
+use tdopt_opt::{Level, Options, optimize};
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::generate;
 

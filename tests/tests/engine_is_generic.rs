@@ -8,7 +8,7 @@ const ENGINE: [&str; 4] = [
     "machine-desc/src",
     "machine-desc/prelude",
     "codegen/src",
-    "runtime/src",
+    "runtime",
 ];
 
 /// Names that are also words of English or the trade, of Rust, of TableGen or of the semantics.

@@ -1,7 +1,7 @@
 //! Macro expansion: what it leaves alone, where its lines come from, and what it refuses.
 
-use tdopt_runtime::asm;
-use tdopt_runtime::asm::expand::{Expansion, Located, expand};
+use tdopt_asm as asm;
+use tdopt_asm::expand::{Expansion, Located, expand};
 use tdopt_tests::{folder, target};
 
 fn expanded(core: &str, text: &[u8]) -> Result<Expansion, Located> {

@@ -1,10 +1,13 @@
 //! One more record in the example's description is all that a new instruction needs.
 
+use tdopt_asm as asm;
+use tdopt_asm::machine::Target;
 use tdopt_machine_desc::{tablegen, validate};
-use tdopt_runtime::check::{self, Verdict, simulate};
-use tdopt_runtime::machine::Target;
-use tdopt_runtime::{asm, optimize};
+use tdopt_opt::optimize;
+use tdopt_sim as simulate;
 use tdopt_tests::folder;
+use tdopt_verify as check;
+use tdopt_verify::Verdict;
 
 fn example(file: &str) -> String {
     std::fs::read_to_string(folder("../examples/own-core").join(file)).unwrap()

@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tdopt_machine_desc::chip::{Chip, ChipCap, ChipDistances, ChipResource};
-use tdopt_runtime::place::{Control, Effort, Placement, Problem, Program, Rules, Source, solve};
+use tdopt_place::{Control, Effort, Placement, Problem, Program, Rules, Source, solve};
 
 const MOST_BLOCKS: usize = 7;
 

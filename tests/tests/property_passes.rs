@@ -5,10 +5,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use tdopt_runtime::check::simulate::run;
-use tdopt_runtime::machine::Target;
-use tdopt_runtime::passes::{PASSES, Pass};
-use tdopt_runtime::{Machine, Options, optimize};
+use tdopt_asm::machine::Machine;
+use tdopt_asm::machine::Target;
+use tdopt_opt::passes::{PASSES, Pass};
+use tdopt_opt::{Options, optimize};
+use tdopt_sim::run;
 use tdopt_tests::LEVELS;
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::{MAX_STEPS, Program, case_count, generate};

@@ -1,8 +1,8 @@
 //! The random programs must be valid themselves, or a difference after a pass would mean nothing.
 
-use tdopt_runtime::check::simulate::run;
-use tdopt_runtime::machine::Target;
-use tdopt_runtime::optimize;
+use tdopt_asm::machine::Target;
+use tdopt_opt::optimize;
+use tdopt_sim::run;
 use tdopt_tests::programs::{MAX_STEPS, Program, case_count, generate};
 
 #[test]

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use tdopt_runtime::check::simulate::run;
-use tdopt_runtime::{Level, optimize};
+use tdopt_opt::{Level, optimize};
+use tdopt_sim::run;
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::case_count;
 use tdopt_tests::{machine, target};

@@ -1,7 +1,8 @@
 //! What people write by hand, and how tdopt prints it again.
 
-use tdopt_runtime::asm::{self, template};
-use tdopt_runtime::machine::{Machine, Target};
+use tdopt_asm as asm;
+use tdopt_asm::machine::{Machine, Target};
+use tdopt_asm::template;
 use tdopt_tests::operands::print;
 
 /// The last instruction of `text` as tdopt prints it, and its size.

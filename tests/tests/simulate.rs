@@ -1,7 +1,7 @@
 //! The simulator on programs whose results are known.
 
-use tdopt_runtime::asm::expand::Located;
-use tdopt_runtime::check::simulate::{Exit, run};
+use tdopt_asm::expand::Located;
+use tdopt_sim::{Exit, run};
 use tdopt_tests::{folder, target};
 
 const EXIT: &str = "li a7, 93\necall\n";

@@ -6,9 +6,10 @@
 
 use std::path::Path;
 use tdopt::{Level, Machine, Options, optimize};
-use tdopt_runtime::machine::Target;
-use tdopt_runtime::{asm, check};
+use tdopt_asm as asm;
+use tdopt_asm::machine::Target;
 use tdopt_tests::{LEVELS, folder, machine};
+use tdopt_verify as check;
 
 struct Case {
     machine: &'static Machine,

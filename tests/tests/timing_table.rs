@@ -1,8 +1,8 @@
 //! The pipeline model against the tables of lost cycles that were measured on the cores' Verilog.
 
-use tdopt_runtime::asm;
-use tdopt_runtime::machine::{Flow, Target};
-use tdopt_runtime::schedule::pipeline::Pipeline;
+use tdopt_asm as asm;
+use tdopt_asm::machine::{Flow, Target};
+use tdopt_asm::pipeline::Pipeline;
 
 const MEASURED: &str = include_str!("../bench/rtl/README.md");
 

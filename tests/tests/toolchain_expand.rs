@@ -2,7 +2,9 @@
 
 use std::path::Path;
 use std::process::Command;
-use tdopt_runtime::asm::{self, Kind, expand::expand};
+use tdopt_asm as asm;
+use tdopt_asm::Kind;
+use tdopt_asm::expand::expand;
 use tdopt_tests::{folder, output_of, target};
 
 /// The sections' bytes, the relocations and the symbols.

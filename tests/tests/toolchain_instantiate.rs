@@ -6,14 +6,15 @@
 //!   Only where an assembler shortens one spelling and not the other may they differ.
 //! - The size that the description states must be the largest that any assembler gives to that.
 
-mod instances;
+use crate::instances;
 
 use instances::Instance;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
-use tdopt_runtime::asm::{self, BlockId, Operand, Source, template};
-use tdopt_runtime::machine::{Form, Isa, Opcode, Target};
+use tdopt_asm as asm;
+use tdopt_asm::machine::{Form, Isa, Opcode, Target};
+use tdopt_asm::{BlockId, Operand, Source, template};
 use tdopt_tests::operands::print;
 
 /// An assembler, and the directives that put it in a mode.

@@ -1,9 +1,10 @@
 //! Descriptions against llvm-mca, which judges gains on their cores, on random blocks.
 
 use std::process::Command;
-use tdopt_runtime::asm::{self, BlockId, Operand, template};
-use tdopt_runtime::machine::{Flow, Machine, Opcode, OperandKind, Target};
-use tdopt_runtime::schedule::pipeline::Pipeline;
+use tdopt_asm as asm;
+use tdopt_asm::machine::{Flow, Machine, Opcode, OperandKind, Target};
+use tdopt_asm::pipeline::Pipeline;
+use tdopt_asm::{BlockId, Operand, template};
 use tdopt_tests::operands::{Dice, print};
 
 const BLOCKS: usize = 3000;

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
-use tdopt_runtime::report::dot::{Dot, GraphKind};
-use tdopt_runtime::report::page::{After, page};
-use tdopt_runtime::report::timing::{Analysis, analyze};
-use tdopt_runtime::{Level, Machine, Options, optimize};
+use tdopt_asm::machine::Machine;
+use tdopt_cli::report::dot::{Dot, GraphKind};
+use tdopt_cli::report::page::{After, page};
+use tdopt_cli::report::timing::{Analysis, analyze};
+use tdopt_opt::{Level, Options, optimize};
 use tdopt_tests::{folder, output_of};
 
 const TEXTBOOK: &Machine = &tdopt::rv32im::MACHINE;
@@ -34,7 +35,7 @@ fn browse(page: &str) -> Value {
             .arg(format!("--user-data-dir={}", scratch.path().display()))
             .arg(format!("file://{}", path.display())),
     );
-    let mut pieces = document.split("@@").nth(1).unwrap().split('%');
+    let mut pieces = document.split("").nth(1).unwrap().split('%');
     let mut bytes = Vec::from(pieces.next().unwrap());
     for piece in pieces {
         bytes.push(u8::from_str_radix(&piece[..2], 16).expect("the probe ran to its end"));

@@ -5,7 +5,7 @@
 //! statement have roles instead: nothing else may change, and they must come out the same when all
 //! that the instruction does not claim to read is changed.
 
-mod semantics;
+use crate::semantics;
 
 use semantics::{Platform, check};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use tdopt_runtime::check::simulate::{DEFAULT_MAX_STEPS, run};
+use tdopt_sim::{DEFAULT_MAX_STEPS, run};
 use tdopt_tests::programs::{MAX_STEPS, case_count, generate};
 use tdopt_tests::{folder, output_of, target};
 

@@ -3,10 +3,9 @@
 
 use std::fmt::Write;
 use std::process::Command;
-use tdopt_runtime::asm::{self, BlockId, Operand};
-use tdopt_runtime::machine::{
-    Flow, Opcode, OperandKind, Place, Reg, State, Statement, Target, mask,
-};
+use tdopt_asm as asm;
+use tdopt_asm::machine::{Flow, Opcode, OperandKind, Place, Reg, State, Statement, Target, mask};
+use tdopt_asm::{BlockId, Operand};
 use tdopt_tests::operands::{Dice, print};
 
 const TRIALS: usize = 200;

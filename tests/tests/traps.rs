@@ -1,7 +1,7 @@
 //! The programs of `tests/cases` still pass in the simulator, at each level and on each RV32 core.
 
 use tdopt::{Options, optimize};
-use tdopt_runtime::check::simulate::run;
+use tdopt_sim::run;
 use tdopt_tests::{LEVELS, folder, machine, target};
 
 #[test]

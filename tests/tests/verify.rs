@@ -1,10 +1,10 @@
 //! The equivalence checker, on pairs whose answer is known.
 
 use std::fs::{read_dir, read_to_string};
-use tdopt_runtime::asm;
-use tdopt_runtime::check::{Finding, Options, Verdict, compare};
-use tdopt_runtime::machine::Target;
+use tdopt_asm as asm;
+use tdopt_asm::machine::Target;
 use tdopt_tests::{folder, target};
+use tdopt_verify::{Finding, Options, Verdict, compare};
 
 const VERDICTS: [&str; 4] = ["proved", "tested", "undecided", "differs"];
 

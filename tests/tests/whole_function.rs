@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use tdopt::{Level, Optimized, Options, optimize};
-use tdopt_runtime::check::simulate::run;
+use tdopt_sim::run;
 use tdopt_tests::{machine, target};
 
 /// Calls `f` on each word of `inputs`, and prints the results.

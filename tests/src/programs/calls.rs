@@ -3,7 +3,7 @@
 use super::control::Label;
 use super::function::{Body, Callee, Linkage, VARIABLES};
 use super::{COUNTS, MAX_COUNT};
-use tdopt_runtime::machine::{Reg, RegSet};
+use tdopt_asm::machine::{Reg, RegSet};
 
 /// How many statements one call site may run in all.
 const MAX_COST: u64 = 3000;

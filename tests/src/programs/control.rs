@@ -3,7 +3,7 @@
 use super::function::Body;
 use super::spelling::{BELOW, CONDITIONS, Condition, EQUAL, LESS, NOT_BELOW, NOT_EQUAL, NOT_LESS};
 use super::{COUNTS, MAX_COUNT};
-use tdopt_runtime::machine::Reg;
+use tdopt_asm::machine::Reg;
 
 /// How often a statement may run in one call of its function.
 const MAX_WEIGHT: u64 = 300;

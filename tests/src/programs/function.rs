@@ -3,7 +3,7 @@
 use super::spelling::Spelling;
 use super::{Context, Listing, REGION};
 use crate::operands::Dice;
-use tdopt_runtime::machine::{Reg, RegSet};
+use tdopt_asm::machine::{Reg, RegSet};
 
 /// Words of the frame for stack arguments, and for variables.
 const OUTGOING_WORDS: i64 = 4;

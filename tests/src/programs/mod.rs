@@ -15,7 +15,7 @@ use crate::operands::Dice;
 use function::{Body, Callee, Linkage};
 use spelling::Spelling;
 use std::ops::Range;
-use tdopt_runtime::machine::{Reg, Target};
+use tdopt_asm::machine::{Reg, Target};
 
 /// Every pointer that a function gets has this many bytes after it.
 const REGION: i64 = 192;

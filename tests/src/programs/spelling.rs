@@ -1,6 +1,6 @@
 //! How each family of instruction sets writes the steps that give a program its shape.
 
-use tdopt_runtime::machine::{Reg, RegSet, Target};
+use tdopt_asm::machine::{Reg, RegSet, Target};
 
 /// A comparison, by its names in RISC-V and in AArch64.
 pub(super) type Condition = (&'static str, &'static str);

@@ -4,8 +4,9 @@ use super::REGION;
 use super::function::{Body, Linkage, VARIABLES};
 use super::spelling::Access;
 use crate::operands::print;
-use tdopt_runtime::asm::{self, Operand, Source, template};
-use tdopt_runtime::machine::{Opcode, OperandKind, Reg, RegSet, Target};
+use tdopt_asm as asm;
+use tdopt_asm::machine::{Opcode, OperandKind, Reg, RegSet, Target};
+use tdopt_asm::{Operand, Source, template};
 
 /// Statements nest no deeper, and leave at least this many registers unborrowed.
 const MAX_DEPTH: usize = 3;

@@ -1,9 +1,10 @@
 //! Writes out each form of a description, with random operands.
 
-use tdopt_runtime::asm::{self, Operand, template};
-use tdopt_runtime::machine::{
+use tdopt_asm as asm;
+use tdopt_asm::machine::{
     Constraint, Form, Opcode, OperandKind, Piece, RelocationId, Syntax, Target,
 };
+use tdopt_asm::{Operand, template};
 use tdopt_tests::operands::Dice;
 
 const INSTANCES: usize = 6;

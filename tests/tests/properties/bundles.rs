@@ -1,7 +1,7 @@
 //! The slot and latency rules of `targets/vliw4.td`, checked from the text that tdopt writes.
 
-use crate::textbook::{Instruction, Unit, block, parse};
-use crate::{options, seeded};
+use super::textbook::{Instruction, Unit, block, parse};
+use super::{options, seeded};
 use proptest::prelude::*;
 use proptest::sample::select;
 use tdopt_tests::{LEVELS, machine};

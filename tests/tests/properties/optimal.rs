@@ -1,7 +1,7 @@
 //! No order of a block may beat what the search claims to have proved.
 
-use crate::textbook::{Unit, block, parse, run};
-use crate::{options, seeded};
+use super::textbook::{Unit, block, parse, run};
+use super::{options, seeded};
 use proptest::prelude::*;
 use proptest::sample::select;
 use tdopt::{Level, optimize};

@@ -1,10 +1,10 @@
 //! Random loops must do the same once pipelined, at every short count and where counters wrap.
 
-use crate::{bundles, options};
+use super::{bundles, options};
 use std::fmt::Write;
 use tdopt::{Level, optimize};
-use tdopt_runtime::check::simulate::run;
-use tdopt_runtime::machine::Target;
+use tdopt_asm::machine::Target;
+use tdopt_sim::run;
 use tdopt_tests::machine;
 use tdopt_tests::operands::Dice;
 

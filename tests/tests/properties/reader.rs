@@ -1,10 +1,11 @@
-use crate::{instances, options, seeded};
+use super::{instances, options, seeded};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use std::sync::LazyLock;
 use tdopt::{Error, Level, Machine, optimize};
-use tdopt_runtime::asm::{self, Operand};
+use tdopt_asm as asm;
+use tdopt_asm::Operand;
 use tdopt_tests::operands::print;
 use tdopt_tests::{LEVELS, folder, machine, target};
 

@@ -1,5 +1,5 @@
-use crate::textbook::{Unit, block, parse, run};
-use crate::{options, seeded};
+use super::textbook::{Unit, block, parse, run};
+use super::{options, seeded};
 use proptest::prelude::*;
 use proptest::sample::select;
 use tdopt::{Level, optimize};

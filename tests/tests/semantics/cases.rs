@@ -4,10 +4,9 @@ use super::Subject;
 use super::compare::Evaluation;
 use super::random::{candidate, register_value};
 use super::state::{Snapshot, WINDOW_ADDRESS, within_window};
-use tdopt_runtime::asm::{self, Operand};
-use tdopt_runtime::machine::{
-    Expr, Flow, Form, Opcode, OperandKind, Piece, Reg, RegSet, Syntax, mask,
-};
+use tdopt_asm as asm;
+use tdopt_asm::Operand;
+use tdopt_asm::machine::{Expr, Flow, Form, Opcode, OperandKind, Piece, Reg, RegSet, Syntax, mask};
 use tdopt_tests::operands::Dice;
 
 const CASES_WITH_SEMANTICS: usize = 16;

@@ -3,8 +3,8 @@
 use super::Subject;
 use super::cases::Case;
 use super::state::{Snapshot, WINDOW_ADDRESS, WINDOW_BYTES, within_window};
-use tdopt_runtime::asm::Operand;
-use tdopt_runtime::machine::{Expr, Flow, Place, Reg, RegSet, State, Statement};
+use tdopt_asm::Operand;
+use tdopt_asm::machine::{Expr, Flow, Place, Reg, RegSet, State, Statement};
 
 pub(super) struct Evaluation<'a> {
     subject: &'a Subject<'a>,

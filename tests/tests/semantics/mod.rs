@@ -12,7 +12,7 @@ use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
-use tdopt_runtime::machine::{Instruction, Machine, Reg, RegSet, Target};
+use tdopt_asm::machine::{Instruction, Machine, Reg, RegSet, Target};
 use tdopt_tests::operands::Dice;
 
 const CODE_ADDRESS: u64 = 0x41_0000;

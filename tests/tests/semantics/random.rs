@@ -1,6 +1,6 @@
 //! Numbers that favour the places where instructions go wrong.
 
-use tdopt_runtime::machine::{Immediate, mask};
+use tdopt_asm::machine::{Immediate, mask};
 use tdopt_tests::operands::Dice;
 
 pub fn register_value(dice: &mut Dice) -> u64 {

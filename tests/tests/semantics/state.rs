@@ -2,7 +2,7 @@
 //! of memory, and every register.
 
 use std::fmt::Write;
-use tdopt_runtime::machine::{Isa, Reg};
+use tdopt_asm::machine::{Isa, Reg};
 
 pub const STATE_ADDRESS: u64 = 0x40_0000;
 pub const WINDOW_ADDRESS: u64 = STATE_ADDRESS + WINDOW_AT as u64;

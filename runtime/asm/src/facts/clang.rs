@@ -1,0 +1,334 @@
+//! Reads clang's last dump of its machine code, and matches it to the assembly block by block.
+
+use super::clang_module::Module;
+use super::notes::Notes;
+use super::{
+    Access, Call, Fact, FunctionFacts, Returns, after, contains, lines, number, outermost, until,
+};
+use crate::machine::{Flow, RegSet, Target};
+use crate::{Kind, Marks, Source};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// They send the dumps to standard error, which a compiler cache keeps. The outliner is the last pass
+/// over the whole module, so its dump numbers the metadata as those of the functions do.
+pub const OPTIONS: &[&str] = &[
+    "-fverbose-asm",
+    "-mllvm",
+    "-print-after=machine-outliner,stack-frame-layout",
+    "-mllvm",
+    "-print-regmask-num-regs=0",
+];
+
+#[derive(Default)]
+pub struct Dump<'d> {
+    /// The rest of what clang wrote, which is for the user.
+    pub diagnostics: Vec<u8>,
+    module: Module<'d>,
+    functions: Vec<(&'d [u8], FxHashMap<u32, Block<'d>>)>,
+}
+
+#[derive(Default)]
+struct Block<'d> {
+    successors: &'d [u8],
+    accesses: Vec<&'d [u8]>,
+    calls: Vec<&'d [u8]>,
+    last: &'d [u8],
+}
+
+impl<'d> Dump<'d> {
+    pub fn read(errors: &'d [u8]) -> Dump<'d> {
+        let (mut dump, mut lines) = (Dump::default(), lines(errors).peekable());
+        while let Some(line) = lines.next() {
+            if line.starts_with(b"*** IR Dump After") {
+                while lines.next_if(|line| dump.module.read(line)).is_some() {}
+            } else if let Some(heading) = line.strip_prefix(b"# Machine code for function ") {
+                let body = lines
+                    .by_ref()
+                    .take_while(|line| !line.starts_with(b"# End machine code"));
+                dump.functions.push((until(heading, b":"), blocks(body)));
+                lines.next_if(|line| line.is_empty());
+            } else if !line.starts_with(b"# *** IR Dump After")
+                && (!line.is_empty() || lines.peek().is_some())
+            {
+                dump.diagnostics.extend([line, b"\n"].concat());
+            }
+        }
+        dump
+    }
+
+    /// The assembly with what the dump says about it. `allowed` is what the options say of every function.
+    pub fn annotate(mut self, target: &Target, source: &Source, allowed: FunctionFacts) -> Vec<u8> {
+        let mut notes = Notes::new(target, source);
+        let out_of_line = self.module.kept_out_of_line();
+        for (name, blocks) in &self.functions {
+            let (Some(statements), Some(attributes)) =
+                (notes.statements_of(name), self.module.attributes(name))
+            else {
+                continue;
+            };
+            let mut matcher = Matcher {
+                notes: &mut notes,
+                module: &mut self.module,
+                calls_twice_returning: attributes.calls_twice_returning,
+                results: Vec::new(),
+            };
+            for (number, code) in matcher.blocks(statements.clone()) {
+                matcher.block(blocks.get(&number), &code);
+            }
+            let results = matcher.results.into_iter().reduce(|a, b| Some(a? | b?));
+            let facts = FunctionFacts {
+                results: results.flatten(),
+                may_be_inlined: allowed.may_be_inlined
+                    && attributes.may_be_inlined
+                    && !out_of_line.contains(name),
+                may_make_tail_calls: allowed.may_make_tail_calls && attributes.may_make_tail_calls,
+                must_stay: attributes.must_stay,
+                ..allowed
+            };
+            notes.function(statements.start, facts);
+        }
+        notes.finish()
+    }
+}
+
+fn blocks<'d>(lines: impl Iterator<Item = &'d [u8]>) -> FxHashMap<u32, Block<'d>> {
+    let mut blocks: Vec<(Option<u32>, Block)> = Vec::new();
+    for line in lines {
+        if let Some(rest) = line.strip_prefix(b"bb.") {
+            blocks.push((number(until(rest, b" .:")), Block::default()));
+        }
+        let (Some((_, block)), Some(line)) = (blocks.last_mut(), line.strip_prefix(b"  ")) else {
+            continue;
+        };
+        if let Some(list) = line.strip_prefix(b"successors:") {
+            block.successors = list;
+        } else if !line.starts_with(b"DBG_")
+            && !line.starts_with(b"INLINEASM")
+            && !contains(line, "CFI_INSTRUCTION")
+        {
+            block.last = line;
+            if contains(line, "<regmask") {
+                block.calls.push(line);
+            } else if contains(line, " :: (") {
+                block.accesses.push(line);
+            }
+        }
+    }
+    let numbered = blocks
+        .into_iter()
+        .filter_map(|(number, block)| Some((number?, block)));
+    numbered.collect()
+}
+
+/// The registers that some operands name, as in `$NAME` or `$FIRST_SECOND`.
+fn registers<'t>(target: &Target, operands: impl IntoIterator<Item = &'t [u8]>) -> RegSet {
+    let names = operands
+        .into_iter()
+        .flat_map(|text| text.split(|&byte| byte == b'$').skip(1));
+    let parts = names.flat_map(|name| until(name, b" ,(;").split(|&byte| byte == b'_'));
+    parts.filter_map(|name| target.register(name)).collect()
+}
+
+fn implicit_uses(target: &Target, line: &[u8]) -> RegSet {
+    let starts = memchr::memmem::find_iter(line, b" implicit ");
+    let convention = &target.isa.convention;
+    registers(target, starts.map(|at| until(&line[at..], b",")))
+        - RegSet::from_iter([convention.stack_pointer, convention.return_address])
+}
+
+struct Matcher<'m, 'a, 'd> {
+    notes: &'m mut Notes<'a>,
+    module: &'m mut Module<'d>,
+    calls_twice_returning: bool,
+    /// For each return, what it gives if that is known.
+    results: Vec<Option<RegSet>>,
+}
+
+impl Matcher<'_, '_, '_> {
+    /// Each block's number and instructions.
+    fn blocks(&self, statements: Range<u32>) -> Vec<(u32, Vec<u32>)> {
+        let source = self.notes.source;
+        let mut blocks: Vec<(u32, Vec<u32>)> = Vec::new();
+        for index in statements {
+            let statement = &source.statements[index as usize];
+            let digits = match statement.kind {
+                _ if statement.marks.has(Marks::INLINE_ASSEMBLY) => None,
+                Kind::Blank => after(source.span(index), " %bb.").map(|rest| until(rest, b":")),
+                Kind::Label(symbol) => block_of_label(source.symbols[symbol].name),
+                _ => None,
+            };
+            blocks.extend(digits.and_then(number).map(|number| (number, Vec::new())));
+            if let Some((_, code)) = blocks.last_mut().filter(|_| self.notes.is_compiled(index)) {
+                code.push(index);
+            }
+        }
+        blocks
+    }
+
+    fn block(&mut self, block: Option<&Block>, code: &[u32]) {
+        let (target, source) = (self.notes.target, self.notes.source);
+        let info = |index: u32| Some(target.info(source.instruction(target, index)?.0));
+        let those = |test: &dyn Fn(&crate::machine::OpInfo) -> bool| {
+            Vec::from_iter(
+                code.iter()
+                    .copied()
+                    .filter(|&index| info(index).is_some_and(test)),
+            )
+        };
+        let jump = those(&|info| info.flow == Flow::Jump).pop();
+        let link = RegSet::of(target.isa.convention.return_address);
+        let is_return = jump.is_some_and(|index| {
+            let implicit = info(index).map_or(RegSet::EMPTY, |info| info.implicit_uses);
+            self.notes.registers(index) | implicit == link && self.named(index).is_none()
+        });
+        if is_return {
+            self.results
+                .push(block.map(|block| implicit_uses(target, block.last)));
+        }
+        let Some(block) = block else {
+            return;
+        };
+        self.accesses(
+            block.accesses.clone(),
+            those(&|info| info.accesses_memory()),
+        );
+        let is_end = !contains(block.successors, "%bb");
+        let (mut calls, mut lines) = (those(&|info| info.flow == Flow::Call), block.calls.clone());
+        if let Some(tail_call) = jump.filter(|_| is_end && !is_return) {
+            calls.push(tail_call);
+            lines.extend((lines.last() != Some(&block.last)).then_some(block.last));
+        }
+        let last_call = code.last().copied().filter(|_| is_end && jump.is_none());
+        self.calls(&lines, &calls, last_call);
+        if let [branch] = those(&|info| info.flow == Flow::Branch)[..] {
+            self.branch(block, branch);
+        }
+    }
+
+    fn named(&self, index: u32) -> Option<&[u8]> {
+        let (_, operands) = self.notes.source.instruction(self.notes.target, index)?;
+        let reference = operands.iter().find_map(|operand| operand.symbol())?;
+        Some(self.notes.source.symbols[reference.symbol].name)
+    }
+
+    fn note(&mut self, index: u32, fact: Fact) {
+        self.notes
+            .instruction(index, self.notes.source.span(index).len(), fact);
+    }
+
+    fn accesses(&mut self, mut lines: Vec<&[u8]>, mut code: Vec<u32>) {
+        // Loads from the linker's tables are often not described.
+        if lines.len() != code.len() {
+            lines.retain(|line| !contains(line, "target-flags("));
+            code.retain(|&index| self.named(index).is_none());
+        }
+        let (target, source) = (self.notes.target, self.notes.source);
+        let is_match = |(line, &index): (&&[u8], &u32)| {
+            let stores = source
+                .instruction(target, index)
+                .is_some_and(|each| target.info(each.0).stores);
+            (self.notes.registers(index) - registers(target, [*line])).is_empty()
+                && stores == after(line, " :: ").is_some_and(|list| contains(list, "store "))
+        };
+        if lines.len() != code.len() || !lines.iter().zip(&code).all(is_match) {
+            return;
+        }
+        for (line, index) in lines.into_iter().zip(code) {
+            let operands = outermost(after(line, " :: ").unwrap_or_default(), b';').next();
+            let each =
+                outermost(operands.unwrap_or_default(), b',').map(|operand| self.operand(operand));
+            let both = each.reduce(|a, b| (a.0.min(b.0), if a.1 == b.1 { a.1 } else { 0 }));
+            let Some((mut access, type_class)) = both else {
+                continue;
+            };
+            if access == Access::Local && source.statements[index as usize].marks.has(Marks::SPILL)
+            {
+                access = Access::Spill;
+            }
+            let fact = Fact {
+                access: Some(access),
+                type_class: if access == Access::Volatile {
+                    0
+                } else {
+                    type_class
+                },
+                ..Fact::default()
+            };
+            self.note(index, fact);
+        }
+    }
+
+    /// From `(volatile load (s32) from %ir.5, !tbaa !6)`. An atomic access counts as volatile.
+    fn operand(&mut self, text: &[u8]) -> (Access, u8) {
+        let inside = text.strip_prefix(b"(").unwrap_or_default();
+        let mut words = outermost(inside, b' ')
+            .skip_while(|word| matches!(*word, b"dereferenceable" | b"invariant"));
+        let is_plain = matches!(words.next(), Some(b"load" | b"store"))
+            && words
+                .next()
+                .is_some_and(|size| size.starts_with(b"(") || size == b"unknown-size");
+        let object = words.nth(1).unwrap_or_default();
+        let access = match () {
+            () if !is_plain => Access::Volatile,
+            () if object.starts_with(b"%ir.") || object.starts_with(b"%stack.") => Access::Local,
+            () => Access::Plain,
+        };
+        let tag = after(inside, "!tbaa !").and_then(|rest| number(until(rest, b",)")));
+        (
+            access,
+            tag.and_then(|tag| self.module.type_class(tag)).unwrap_or(0),
+        )
+    }
+
+    /// `last` is the instruction after which control goes nowhere.
+    fn calls(&mut self, lines: &[&[u8]], code: &[u32], last: Option<u32>) {
+        let is_match = |(line, &index): (&&[u8], &u32)| {
+            let callee = self.named(index).map(|name| until(name, b"@"));
+            callee.is_none_or(|name| memchr::memmem::find(line, name).is_some())
+        };
+        if lines.len() != code.len() || !lines.iter().zip(code).all(is_match) {
+            return;
+        }
+        for (line, &index) in lines.iter().zip(code) {
+            let returns = match () {
+                () if last == Some(index) => Returns::Never,
+                () if self.calls_twice_returning => Returns::Twice,
+                () => Returns::Once,
+            };
+            let arguments = implicit_uses(self.notes.target, line);
+            let call = Some(Call { arguments, returns });
+            self.note(
+                index,
+                Fact {
+                    call,
+                    ..Fact::default()
+                },
+            );
+        }
+    }
+
+    /// From `%bb.2(0x00106035), %bb.1(0x7fef9fcb)`.
+    fn branch(&mut self, block: &Block, index: u32) {
+        let share = || {
+            let digits = str::from_utf8(block_of_label(self.named(index)?)?).ok()?;
+            let share = until(after(block.successors, &format!("%bb.{digits}(0x"))?, b")");
+            u32::from_str_radix(str::from_utf8(share).ok()?, 16).ok()
+        };
+        if let Some(share) = share().filter(|&share| share <= 1 << 31) {
+            let taken = Some(share as f32 / (1u32 << 31) as f32);
+            self.note(
+                index,
+                Fact {
+                    taken,
+                    ..Fact::default()
+                },
+            );
+        }
+    }
+}
+
+/// The last number of `.LBB3_12`.
+fn block_of_label(name: &[u8]) -> Option<&[u8]> {
+    after(name.strip_prefix(b".LBB")?, "_")
+}

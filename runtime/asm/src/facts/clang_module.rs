@@ -1,0 +1,191 @@
+//! Reads clang's dump of a module's IR, for its functions' attributes and its tree of types.
+
+use super::{after, contains, number, outermost, until};
+use crate::pattern::is_among;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Attributes that promise nothing which the assembly and the other facts do not show.
+const HARMLESS: &str = "alloc-family allockind allocsize alwaysinline *-math \
+    branch-protection-* branch-target-enforcement cold denormal-* disable-tail-calls \
+    disable_sanitizer_instrumentation dontcall-* frame-pointer guarded-control-stack hot inlinehint \
+    memory min-legal-vector-width minsize mustprogress no-builtin*  no-jump-tables \
+     nobuiltin nocallback nofree noimplicitfloat \
+    noinline noprofile norecurse noredzone noreturn nosanitize_* nosync nounwind null_pointer_is_valid \
+    optsize sanitize_address sign-return-address* speculatable ssp* stack-protector-buffer-size \
+    strictfp target-cpu target-features tune-cpu  uwtable vscale_range warn-stack-size \
+    willreturn";
+/// Attributes of a call that say how it must be made.
+const OF_SPECIAL_CALLS: &str = "convergent noduplicate nomerge";
+
+#[derive(Default)]
+pub(super) struct Module<'d> {
+    functions: FxHashMap<&'d [u8], Definition<'d>>,
+    /// The names and values of each group of attributes.
+    groups: FxHashMap<u32, Vec<(String, &'d [u8])>>,
+    metadata: FxHashMap<u32, &'d [u8]>,
+    /// Each direct call's callee and group of attributes.
+    calls: FxHashSet<(&'d [u8], u32)>,
+    /// Named by the attribute `used`.
+    used: FxHashSet<&'d [u8]>,
+    current: Option<&'d [u8]>,
+    classes: FxHashMap<u32, u8>,
+}
+
+#[derive(Default)]
+struct Definition<'d> {
+    group: Option<u32>,
+    groups_of_calls: FxHashSet<u32>,
+    callees: FxHashSet<&'d [u8]>,
+    /// It has, or calls by, another convention than C's and clang's own for local functions.
+    is_unconventional: bool,
+    forbids_tail_call: bool,
+}
+
+/// What the module says of one function.
+pub(super) struct Attributes {
+    pub may_be_inlined: bool,
+    pub may_make_tail_calls: bool,
+    pub calls_twice_returning: bool,
+    pub must_stay: bool,
+}
+
+fn group_of(line: &[u8]) -> Option<u32> {
+    let rest = &line[memchr::memmem::rfind(line, b" #")? + 2..];
+    number(until(rest, b" ,"))
+}
+
+fn is_unconventional(words: &[u8]) -> bool {
+    words.split(|&byte| byte == b' ').any(|word| {
+        let is_convention =
+            word.ends_with(b"cc") || word.ends_with(b"pcs") || contains(word, "_cc");
+        is_convention && word != b"fastcc"
+    })
+}
+
+fn global_name(text: &[u8]) -> &[u8] {
+    until(text, b"(,] ")
+}
+
+impl<'d> Module<'d> {
+    /// Takes the next line, and says whether it belongs to the dump.
+    pub fn read(&mut self, line: &'d [u8]) -> bool {
+        if let Some(function) = self.current {
+            self.current = self.current.filter(|_| line != b"}");
+            self.read_instruction(function, line);
+        } else if line.starts_with(b"define ") {
+            let name = global_name(after(line, "@").unwrap_or_default());
+            let definition = Definition {
+                group: group_of(line),
+                is_unconventional: is_unconventional(until(line, b"@")),
+                ..Definition::default()
+            };
+            self.functions.insert(name, definition);
+            self.current = Some(name);
+        } else if let Some(rest) = line.strip_prefix(b"attributes #") {
+            let list = after(rest, "{").and_then(|list| list.strip_suffix(b"}"));
+            let attribute = |text: &'d [u8]| {
+                let name = until(text.strip_prefix(b"\"").unwrap_or(text), b"\"(=");
+                let value = after(text, "=").unwrap_or_default();
+                (String::from_utf8_lossy(name).into_owned(), value)
+            };
+            let attributes = list.map(|list| outermost(list, b' ').map(attribute).collect());
+            self.groups
+                .extend(number(until(rest, b" ")).zip(attributes));
+        } else if let Some(rest) = line.strip_prefix(b"!") {
+            self.metadata
+                .extend(number(until(rest, b" ")).zip(after(rest, " = !{")));
+        } else if line.starts_with(b"@llvm.used") || line.starts_with(b"@llvm.compiler.used") {
+            self.used
+                .extend(line.split(|&byte| byte == b'@').map(global_name));
+        } else {
+            let starts = [
+                "; ",
+                "source_filename",
+                "target ",
+                "module asm",
+                "declare ",
+                "%",
+                "@",
+                "$",
+            ];
+            return line.is_empty()
+                || starts
+                    .iter()
+                    .any(|start| line.starts_with(start.as_bytes()));
+        }
+        true
+    }
+
+    fn read_instruction(&mut self, function: &'d [u8], line: &'d [u8]) {
+        let Some(call) = after(line, " call ").or_else(|| after(line, " invoke ")) else {
+            return;
+        };
+        let definition = self.functions.entry(function).or_default();
+        definition.is_unconventional |= is_unconventional(until(call, b"@%(\""));
+        definition.forbids_tail_call |= contains(line, " notail call ");
+        let callee = global_name(after(call, "@").unwrap_or_default());
+        definition.callees.insert(callee);
+        if let Some(group) = group_of(line) {
+            definition.groups_of_calls.insert(group);
+            self.calls.insert((callee, group));
+        }
+    }
+
+    fn has(&self, group: u32, names: &str) -> bool {
+        let mut attributes = self.groups.get(&group).into_iter().flatten();
+        attributes.any(|(name, value)| is_among(name, names) && *value != b"\"false\"")
+    }
+
+    /// The functions that `used`, or a call's own `noinline`, keeps out of line.
+    pub fn kept_out_of_line(&self) -> FxHashSet<&'d [u8]> {
+        let calls = self
+            .calls
+            .iter()
+            .filter(|call| self.has(call.1, "noinline"));
+        calls
+            .map(|call| call.0)
+            .chain(self.used.iter().copied())
+            .collect()
+    }
+
+    pub fn attributes(&self, name: &[u8]) -> Option<Attributes> {
+        let definition = self.functions.get(name)?;
+        let group = definition.group?;
+        let calls_have = |names| {
+            definition
+                .groups_of_calls
+                .iter()
+                .any(|&each| self.has(each, names))
+        };
+        let is_known = self
+            .groups
+            .get(&group)?
+            .iter()
+            .all(|each| is_among(&each.0, HARMLESS));
+        let mut callees = definition.callees.iter();
+        Some(Attributes {
+            may_be_inlined: !self.has(group, "noinline"),
+            may_make_tail_calls: !self.has(group, "disable-tail-calls")
+                && !definition.forbids_tail_call,
+            calls_twice_returning: calls_have("returns_twice")
+                || callees.any(|callee| callee.starts_with(b"llvm.eh.sjlj")),
+            must_stay: !is_known || definition.is_unconventional || calls_have(OF_SPECIAL_CALLS),
+        })
+    }
+
+    /// The class of an access's tag: the branch that its type is on, just below `char`.
+    pub fn type_class(&mut self, tag: u32) -> Option<u8> {
+        let second = |node: u32| {
+            let field = outermost(self.metadata.get(&node)?, b',').nth(1)?;
+            number::<u32>(until(field.strip_prefix(b"!")?, b"}"))
+        };
+        let is_char = |node: u32| {
+            let fields = self.metadata.get(&node);
+            fields.is_some_and(|fields| fields.starts_with(b"!\"omnipotent char\""))
+        };
+        let mut ancestors = std::iter::successors(second(tag), |&node| second(node)).take(16);
+        let branch = ancestors.find(|&node| second(node).is_some_and(is_char))?;
+        let class = u8::try_from(self.classes.len() + 1).ok()?;
+        Some(*self.classes.entry(branch).or_insert(class))
+    }
+}

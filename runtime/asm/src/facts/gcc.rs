@@ -1,0 +1,347 @@
+//! Reads gcc's last dump of its instructions, which `-dp` ties to the assembly by their numbers.
+
+use super::gcc_trees::{Tree, Types};
+use super::notes::Notes;
+use super::{Access, Call, Fact, FunctionFacts, Returns, after, contains, lines, number, until};
+use crate::machine::{Flow, OpInfo, Reg, RegSet, Target};
+use crate::{Kind, Source};
+use memchr::memmem;
+use rustc_hash::FxHashMap;
+
+/// Those that send the two dumps to these files, or to `stdout`, which a compiler cache keeps.
+pub fn options([trees, insns]: [&str; 2]) -> [String; 3] {
+    [
+        "-dp".to_owned(),
+        format!("-fdump-tree-optimized={trees}"),
+        format!("-fdump-rtl-final={insns}"),
+    ]
+}
+
+const HEADING: &str = "\n;; Function ";
+const KINDS: [&str; 7] = [
+    "(insn",
+    "(call_insn",
+    "(jump_insn",
+    "(code_label",
+    "(note",
+    "(debug_insn",
+    "(barrier",
+];
+
+/// The assembly with what `dump` says about it. `allowed` is what the options say of every function.
+pub fn annotate(target: &Target, source: &Source, dump: &[u8], allowed: FunctionFacts) -> Vec<u8> {
+    let (mut trees, mut functions) = (FxHashMap::default(), Vec::new());
+    let mut starts = Vec::from_iter(memmem::find_iter(dump, HEADING));
+    starts.push(dump.len());
+    for part in starts.windows(2).map(|ends| &dump[ends[0] + 1..ends[1]]) {
+        let Some(name) = assembler_name(part) else {
+            continue;
+        };
+        match after(
+            &part[..part.len().min(4 * name.len() + 4096)],
+            "\nDataflow summary:",
+        ) {
+            Some(_) => functions.push((name, part, insns(part))),
+            None => _ = trees.insert(name, Tree::read(part)),
+        }
+    }
+    let mut types = Types::default();
+    for (name, _, insns) in &functions {
+        let memories = insns.iter().flat_map(|insn| &insn.memories).flatten();
+        for (memory, tree) in memories.filter_map(|each| Some((each, trees.get(name)?))) {
+            types.learn(tree, memory.alias_set, memory.object);
+        }
+    }
+    let mut notes = Notes::new(target, source);
+    for (name, part, insns) in &functions {
+        let (Some(statements), Some(tree)) = (notes.statements_of(name), trees.get(name)) else {
+            continue;
+        };
+        let convention = &target.isa.convention;
+        let implied = RegSet::from_iter([convention.stack_pointer, convention.return_address]);
+        let listed = |heading| Some(summary_registers(target, after(part, heading)?) - implied);
+        let reserved = listed("\n;;  hardware regs used");
+        // Such a barrier only orders accesses, and that holds if none of the function's is free.
+        let keeps_order = insns.iter().any(Insn::is_bare_barrier);
+        let is_matched = annotate_code(&mut notes, statements.clone(), insns, &types, keeps_order);
+        let facts = FunctionFacts {
+            results: listed("\n;;  exit block uses").map(|used| used - convention.preserved),
+            reserved: allowed.reserved | reserved.unwrap_or_default(),
+            may_be_inlined: allowed.may_be_inlined && tree.may_be_inlined && !keeps_order,
+            hides_barriers: keeps_order,
+            must_stay: tree.must_stay || !is_matched || reserved.is_none(),
+            ..allowed
+        };
+        notes.function(statements.start, facts);
+    }
+    notes.finish()
+}
+
+/// From a heading such as `;; Function f (_Z1fv, funcdef_no=0, ...)`.
+fn assembler_name(part: &[u8]) -> Option<&[u8]> {
+    let heading = until(part, b"\n");
+    let names = &heading[..memmem::rfind(heading, b", funcdef_no=")?];
+    let name = &names[memmem::rfind(names, b" (")? + 2..];
+    Some(name.strip_prefix(b"*").unwrap_or(name))
+}
+
+/// From a line such as `1 [NAME] 10 [NAME]`.
+fn summary_registers(target: &Target, text: &[u8]) -> RegSet {
+    let parts = until(text, b"\n").split(|byte| b"[]".contains(byte));
+    let names = parts.skip(1).step_by(2);
+    names.filter_map(|name| target.register(name)).collect()
+}
+
+struct Insn<'d> {
+    text: &'d [u8],
+    /// Without the notes, which name other accesses too.
+    pattern: &'d [u8],
+    number: u32,
+    /// `None` for one whose attributes cannot be read.
+    memories: Vec<Option<Memory<'d>>>,
+}
+
+struct Memory<'d> {
+    flags: &'d [u8],
+    alias_set: u32,
+    /// The source's expression for it, if gcc still has one.
+    object: &'d [u8],
+}
+
+fn insns(part: &[u8]) -> Vec<Insn<'_>> {
+    let is_start = |&at: &usize| {
+        KINDS
+            .iter()
+            .any(|kind| part[at..].starts_with(kind.as_bytes()))
+    };
+    let starts = memmem::find_iter(part, b"\n(").map(|at| at + 1);
+    let starts = Vec::from_iter(starts.filter(is_start).chain([part.len()]));
+    let (notes, memory) = (
+        memmem::Finder::new("_list:REG_"),
+        memmem::Finder::new("(mem"),
+    );
+    let insn = |ends: &[usize]| {
+        let text = &part[ends[0]..ends[1]];
+        (!text.starts_with(b"(debug_insn")).then_some(())?;
+        let pattern = &text[..notes.find(text).unwrap_or(text.len())];
+        let accesses = memory
+            .find_iter(pattern)
+            .filter(|_| text.starts_with(b"(insn"));
+        Some(Insn {
+            text,
+            pattern,
+            number: number(until(after(until(text, b"\n"), " ")?, b" "))?,
+            memories: accesses
+                .map(|at| Memory::read(&pattern[at + 4..]))
+                .collect(),
+        })
+    };
+    starts.windows(2).filter_map(insn).collect()
+}
+
+impl<'d> Memory<'d> {
+    /// From `/v/c:SI (address) [1 x.y+4 SIZE A32]`.
+    fn read(text: &'d [u8]) -> Option<Memory<'d>> {
+        let is_digit = |text: &[u8], at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
+        let start = memmem::find_iter(text, b") [").find(|&at| is_digit(text, at + 3))?;
+        let attributes = until(&text[start + 3..], b"\n");
+        let is_alignment = |&at: &usize| {
+            let digits = attributes[at + 2..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit());
+            is_digit(attributes, at + 2) && attributes.get(at + 2 + digits.count()) == Some(&b']')
+        };
+        let attributes = &attributes[..memmem::find_iter(attributes, b" A").find(is_alignment)?];
+        let set = until(attributes, b" ");
+        let object = memchr::memrchr(b'+', attributes).map(|end| &attributes[set.len()..end]);
+        Some(Memory {
+            flags: until(text, b":"),
+            alias_set: number(set)?,
+            object: object.unwrap_or_default().trim_ascii(),
+        })
+    }
+
+    fn access(&self) -> Access {
+        match self.object {
+            _ if self.flags.contains(&b'v') => Access::Volatile,
+            b"%sfp" => Access::Spill,
+            // The flag says that it cannot trap, which only a variable's own storage has.
+            [_, ..] if self.flags.contains(&b'c') => Access::Local,
+            _ => Access::Plain,
+        }
+    }
+}
+
+impl Insn<'_> {
+    fn access(&self, types: &Types) -> Option<Fact> {
+        let memories: Vec<&Memory> = self
+            .memories
+            .iter()
+            .map(Option::as_ref)
+            .collect::<Option<_>>()?;
+        let access = match contains(self.pattern, "(unspec_volatile") {
+            true => Access::Volatile,
+            false => memories.iter().map(|memory| memory.access()).min()?,
+        };
+        let mut classes = memories.iter().map(|memory| types.class(memory.alias_set));
+        let class = classes
+            .next()
+            .filter(|&first| classes.all(|other| other == first));
+        Some(Fact {
+            access: Some(access),
+            type_class: class.filter(|_| access == Access::Plain).unwrap_or(0),
+            ..Fact::default()
+        })
+    }
+
+    fn call(&self, target: &Target) -> Option<Fact> {
+        let mut arguments = RegSet::EMPTY;
+        for at in memmem::find_iter(self.text, b"(use (reg") {
+            let mut words = until(after(&self.text[at..], ":")?, b")").split(|&byte| byte == b' ');
+            let (mode, name) = (words.next()?, words.nth(1)?);
+            if let Some(first) = target.register(name) {
+                arguments |= spanned(target, first, mode_bits(mode)?)?;
+            }
+        }
+        let returns = match () {
+            () if contains(self.text, ":REG_SETJMP") => Returns::Twice,
+            () if contains(self.text, ":REG_NORETURN") => Returns::Never,
+            () => Returns::Once,
+        };
+        Some(Fact {
+            call: Some(Call { arguments, returns }),
+            ..Fact::default()
+        })
+    }
+
+    fn branch(&self) -> Option<Fact> {
+        // The low three bits say how reliable it is.
+        let note: u32 = number(until(after(self.text, ":REG_BR_PROB ")?, b" "))?;
+        let taken = (note >> 3) as f32 / (1 << 27) as f32;
+        (taken <= 1.0).then_some(Fact {
+            taken: Some(taken),
+            ..Fact::default()
+        })
+    }
+
+    /// Whether it is an empty `asm` statement without operands.
+    fn is_bare_barrier(&self) -> bool {
+        self.is_empty_assembly()
+            && !contains(self.pattern, "(reg")
+            && !contains(self.pattern, "(symbol_ref")
+    }
+
+    /// Whether it is an `asm` statement that leaves no trace in the assembly.
+    fn is_empty_assembly(&self) -> bool {
+        let templates = ["(asm_operands", "(asm_input"].into_iter();
+        let mut templates = templates.filter_map(|kind| after(after(self.pattern, kind)?, "(\""));
+        templates
+            .next()
+            .is_some_and(|template| template.starts_with(b"\""))
+    }
+}
+
+fn mode_bits(mode: &[u8]) -> Option<u32> {
+    let (lanes, element) = mode.split_at(mode.len().checked_sub(2)?);
+    let bits = match element {
+        b"QI" => 8,
+        b"HI" | b"HF" | b"BF" => 16,
+        b"SI" | b"SF" => 32,
+        b"DI" | b"DF" => 64,
+        b"TI" | b"TF" => 128,
+        _ => return None,
+    };
+    match lanes {
+        [] => Some(bits),
+        _ => number::<u32>(lanes.strip_prefix(b"V")?)?.checked_mul(bits),
+    }
+}
+
+/// The registers from `first` on that hold a value of so many bits.
+fn spanned(target: &Target, first: Reg, bits: u32) -> Option<RegSet> {
+    let following = |count: u32| {
+        let wanted = Some(target.isa[first].dwarf_number? + count as u16);
+        let mut all = target.variable_registers.iter();
+        all.find(|&reg| target.isa[reg].dwarf_number == wanted)
+    };
+    let others = (1..bits.div_ceil(target.isa[first].width.into())).map(following);
+    others.chain([Some(first)]).collect()
+}
+
+/// The number that `-dp` writes after an instruction, and where that comment starts.
+fn numbered(source: &Source, index: u32) -> Option<(u32, usize)> {
+    let line = source.span(index);
+    let before = &line[..memmem::rfind(line, b"\t[c=")?];
+    let start = memchr::memrchr(b' ', before)?;
+    Some((
+        number(&before[start + 1..])?,
+        memchr::memrchr(b'\t', &before[..start])?,
+    ))
+}
+
+/// Says whether every barrier has found its place.
+fn annotate_code(
+    notes: &mut Notes,
+    statements: std::ops::Range<u32>,
+    insns: &[Insn],
+    types: &Types,
+    keeps_order: bool,
+) -> bool {
+    let (target, source) = (notes.target, notes.source);
+    // The instructions of each pattern, and the place of each numbered label.
+    let mut patterns = FxHashMap::<u32, (usize, Vec<u32>)>::default();
+    let (mut labels, mut current) = (FxHashMap::default(), None);
+    for index in statements {
+        if let Kind::Label(symbol) = source.statements[index as usize].kind {
+            let digits = source.symbols[symbol].name.strip_prefix(b".L");
+            labels.extend(digits.and_then(number::<u32>).map(|label| (label, index)));
+        } else if notes.is_compiled(index) {
+            if let Some((number, comment)) = numbered(source, index) {
+                current = Some(number);
+                patterns.insert(number, (comment, Vec::new()));
+            }
+            if let Some((_, members)) = current.and_then(|number| patterns.get_mut(&number)) {
+                members.push(index);
+            }
+        }
+    }
+    let mut has_barrier = false;
+    for insn in insns {
+        let Some((comment, members)) = patterns.get(&insn.number) else {
+            has_barrier |= insn.is_empty_assembly() && !insn.is_bare_barrier();
+            let label = insn.text.strip_prefix(b"(code_label").and_then(|rest| {
+                let mut words = lines(rest).next()?.split(|&byte| byte == b' ');
+                labels.get(&number(words.nth(4)?)?)
+            });
+            if let Some(&label) = label.filter(|_| has_barrier) {
+                notes.barrier(label);
+                has_barrier = false;
+            }
+            continue;
+        };
+        if std::mem::take(&mut has_barrier) {
+            notes.barrier(members[0]);
+        }
+        let (fact, is_meant): (_, fn(&OpInfo) -> bool) = match insn.text[1] {
+            b'c' => (insn.call(target), |info| info.destination.is_some()),
+            b'j' => (insn.branch(), |info| info.flow != Flow::Next),
+            _ => (insn.access(types), OpInfo::accesses_memory),
+        };
+        let frees = |fact: &Fact| matches!(fact.access, Some(Access::Plain | Access::Local));
+        let fact = fact.filter(|fact| !(keeps_order && frees(fact)));
+        // An instruction that is not understood may be the one that is meant.
+        let mut meant = members.iter().copied().filter(|&index| {
+            let instruction = source.instruction(target, index);
+            instruction.is_none_or(|(opcode, _)| is_meant(target.info(opcode)))
+        });
+        let only = meant.next().filter(|_| meant.next().is_none());
+        match only.zip(fact) {
+            Some((index, fact)) if index != members[0] => {
+                notes.instruction(members[0], *comment, Fact::default());
+                notes.instruction(index, source.span(index).len(), fact);
+            }
+            found => notes.instruction(members[0], *comment, found.unzip().1.unwrap_or_default()),
+        }
+    }
+    !has_barrier
+}

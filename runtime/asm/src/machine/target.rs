@@ -1,0 +1,232 @@
+//! A machine with the lookup tables that the engine needs.
+
+use super::hazards::Hazards;
+use super::info::BARRIER_RECORD;
+use super::stepper::Stepper;
+use super::tiles::Inverse;
+use super::{
+    ClassId, Core, Features, Form, Isa, Machine, Op, OpInfo, Opcode, OperandKind, ReadId, Reg,
+    RegSet, RegisterBank, WriteId, WriteTiming,
+};
+use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
+
+pub struct Target {
+    pub isa: &'static Isa,
+    pub core: &'static Core,
+    /// Every register but the constant ones.
+    pub variable_registers: RegSet,
+    /// Those of all banks.
+    pub banked: RegSet,
+    /// Those that any call may read and write: the convention's, and those that it does not mention.
+    pub reserved: RegSet,
+    /// What a call that follows the convention may overwrite.
+    pub call_clobbers: RegSet,
+    infos: Vec<OpInfo>,
+    /// The opcodes that only move registers to or from memory.
+    pub movers: Vec<Opcode>,
+    /// Those whose result is one operator on two operands, as wide as an address, with those operands.
+    pub binaries: Vec<(Op, Opcode, [u8; 2])>,
+    pub steppers: Vec<Stepper>,
+    /// One for each tile.
+    inverses: Vec<OnceLock<Inverse>>,
+    forms: FxHashMap<&'static [u8], &'static [Form]>,
+    /// For each name, its register and a bit for each class that calls it so.
+    register_names: FxHashMap<&'static [u8], (Reg, u64)>,
+    /// A row for each read, a column for each write.
+    advances: Vec<i16>,
+    /// One for each write.
+    hazards: Vec<Hazards>,
+}
+
+impl Target {
+    pub fn new(machine: &'static Machine) -> Target {
+        let (isa, core) = (machine.isa, &machine.core);
+        let numbered = || (0..=u8::MAX).map(Reg).zip(isa.registers);
+        let mut register_names = FxHashMap::default();
+        for (reg, register) in numbered() {
+            register_names.extend(
+                register
+                    .names
+                    .iter()
+                    .map(|name| (name.as_bytes(), (reg, 0))),
+            );
+        }
+        for (index, class) in isa.classes.iter().enumerate() {
+            for &(reg, names) in class.members {
+                for name in names {
+                    register_names.entry(name.as_bytes()).or_insert((reg, 0)).1 |= 1 << index;
+                }
+            }
+        }
+        let writes = isa.sched_writes.len();
+        let mut advances = vec![0; isa.sched_reads.len() * writes];
+        for advance in core.advances.iter().rev() {
+            let row = &mut advances[advance.read.index() * writes..][..writes];
+            if advance.writes.is_empty() {
+                row.fill(advance.cycles);
+            }
+            for write in advance.writes {
+                row[write.index()] = advance.cycles;
+            }
+        }
+        let variable = numbered().filter(|(_, register)| register.constant.is_none());
+        let variable_registers: RegSet = variable.map(|(reg, _)| reg).collect();
+        let convention = &isa.convention;
+        let named = convention.arguments
+            | convention.results
+            | convention.preserved
+            | convention.veneer_clobbers
+            | RegSet::from_iter([convention.stack_pointer, convention.return_address]);
+        let banks = isa.banks.iter().map(|bank| isa[bank.class].set);
+        let mentioned = banks
+            .clone()
+            .filter(|bank| bank.intersects(named))
+            .fold(named, |all, bank| all | bank);
+        let is_state = |reg: &Reg| !mentioned.contains(*reg) && !isa[*reg].is_temporary;
+        let reserved = convention.reserved | variable_registers.iter().filter(is_state).collect();
+        let records = isa.instructions.iter().chain([&BARRIER_RECORD]);
+        let infos: Vec<OpInfo> = records.map(|record| OpInfo::new(isa, record)).collect();
+        let numbered_infos = || (0..).map(Opcode).zip(&infos);
+        Target {
+            isa,
+            core,
+            variable_registers,
+            banked: banks.fold(RegSet::EMPTY, |all, bank| all | bank),
+            reserved,
+            call_clobbers: variable_registers
+                - convention.preserved
+                - reserved
+                - RegSet::of(convention.stack_pointer),
+            movers: numbered_infos()
+                .filter(|(_, info)| !info.moves.is_empty())
+                .map(|(opcode, _)| opcode)
+                .collect(),
+            binaries: numbered_infos()
+                .filter_map(|(opcode, info)| {
+                    info.binary(isa).map(|(op, slots)| (op, opcode, slots))
+                })
+                .collect(),
+            steppers: numbered_infos()
+                .filter_map(|(opcode, info)| Stepper::of(isa, opcode, info))
+                .collect(),
+            inverses: isa.tiles.iter().map(|_| OnceLock::new()).collect(),
+            infos,
+            forms: isa
+                .mnemonics
+                .iter()
+                .map(|each| (each.name.as_bytes(), each.forms))
+                .collect(),
+            register_names,
+            advances,
+            hazards: Hazards::of_each_write(core),
+        }
+    }
+
+    #[inline]
+    pub fn info(&self, opcode: Opcode) -> &OpInfo {
+        &self.infos[opcode.index().min(self.infos.len() - 1)]
+    }
+
+    pub fn inverse(&self, tile: u32) -> &Inverse {
+        let tile = tile as usize;
+        self.inverses[tile].get_or_init(|| Inverse::new(self.isa, &self.isa.tiles[tile]))
+    }
+
+    pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
+        (0..self.isa.instructions.len() as u16).map(Opcode)
+    }
+
+    /// The ways to read a mnemonic, in any case.
+    pub fn forms(&self, mnemonic: &[u8]) -> &'static [Form] {
+        any_case(&self.forms, mnemonic).unwrap_or_default()
+    }
+
+    /// The register that has this name, or a view with it.
+    pub fn register(&self, name: &[u8]) -> Option<Reg> {
+        any_case(&self.register_names, name).map(|(reg, _)| reg)
+    }
+
+    pub fn register_in(&self, class: ClassId, name: &[u8]) -> Option<Reg> {
+        let (reg, classes) = any_case(&self.register_names, name)?;
+        (classes >> class.0 & 1 != 0).then_some(reg)
+    }
+
+    pub fn register_name(&self, reg: Reg) -> &'static str {
+        self.isa[reg].names[0]
+    }
+
+    /// The registers that an operand may name; none if it is not a register.
+    pub fn allowed(&self, opcode: Opcode, slot: usize) -> RegSet {
+        match self.info(opcode).record.operands[slot].kind {
+            OperandKind::Register(class) => self.isa[class].set,
+            _ => RegSet::EMPTY,
+        }
+    }
+
+    /// How many bits of its register an operand names.
+    pub fn operand_width(&self, opcode: Opcode, slot: usize) -> u16 {
+        match self.info(opcode).record.operands[slot].kind {
+            OperandKind::Register(class) => self.isa[class].width,
+            _ => 0,
+        }
+    }
+
+    pub fn bank_of(&self, reg: Reg) -> Option<&'static RegisterBank> {
+        self.isa
+            .banks
+            .iter()
+            .find(|bank| self.isa[bank.class].set.contains(reg))
+    }
+
+    /// The bank that holds addresses.
+    pub fn address_bank(&self) -> Option<&'static RegisterBank> {
+        self.isa
+            .banks
+            .iter()
+            .find(|bank| bank.add_immediate.is_some())
+    }
+
+    #[inline]
+    pub fn stack_pointer(&self) -> Reg {
+        self.isa.convention.stack_pointer
+    }
+
+    pub fn word_bytes(&self) -> i32 {
+        i32::from(self.isa.address_width / 8)
+    }
+
+    /// The registers that code with these features may not use.
+    pub fn removed_by(&self, features: Features) -> RegSet {
+        let each = self.isa.features.iter().enumerate();
+        let present = each.filter(|(bit, _)| features.0 >> bit & 1 != 0);
+        present.fold(RegSet::EMPTY, |removed, (_, feature)| {
+            removed | feature.removes
+        })
+    }
+
+    #[inline]
+    pub fn timing(&self, write: WriteId) -> &'static WriteTiming {
+        &self.core.writes[write.index()]
+    }
+
+    #[inline]
+    pub fn hazards(&self, write: WriteId) -> &Hazards {
+        &self.hazards[write.index()]
+    }
+
+    /// Cycles from the issue of a result of class `write` to that of a reader of class `read`.
+    #[inline]
+    pub fn latency(&self, write: WriteId, read: ReadId) -> u32 {
+        let advance = self.advances[read.index() * self.isa.sched_writes.len() + write.index()];
+        (i32::from(self.timing(write).latency) - i32::from(advance)).max(0) as u32
+    }
+}
+
+fn any_case<T: Copy>(table: &FxHashMap<&'static [u8], T>, name: &[u8]) -> Option<T> {
+    let found = table.get(name).copied();
+    if found.is_some() || !name.iter().any(u8::is_ascii_uppercase) {
+        return found;
+    }
+    table.get(name.to_ascii_lowercase().as_slice()).copied()
+}

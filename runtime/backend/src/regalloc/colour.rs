@@ -1,0 +1,321 @@
+//! Optimistic colouring, as Briggs does it. Each choice of a register weighs the copies that it
+//! saves, those that it denies to neighbours, and the cost of saving the register.
+
+use super::compact::{self, Wish};
+use super::{Style, interference};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use tdopt_asm::machine::{Flow, Reg, RegSet, Target};
+use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::ssa::VarLiveness;
+use tdopt_ir::{Flags, Function, TransferKind, Var};
+
+#[derive(Clone, Default)]
+struct Node {
+    allowed: RegSet,
+    /// How often its instructions run.
+    weight: f32,
+    /// It lives only to be reloaded or stored, so spilling it would gain nothing.
+    is_fleeting: bool,
+    /// How much it would cost if it forced the prologue up onto paths that need none.
+    exposure: f32,
+    /// The other ends of its copies, with their weights.
+    partners: Vec<(Var, f32)>,
+    /// The registers that give its instructions short encodings, and what that is worth.
+    compact: (RegSet, f32),
+    colour: Option<Reg>,
+}
+
+/// Replaces every virtual register, or returns those to spill, sorted. `frameless` marks the blocks
+/// that should touch no register that needs saving.
+pub(super) fn colour(
+    target: &Target,
+    function: &mut Function,
+    frameless: &[bool],
+    style: Style,
+) -> Result<(), Vec<Var>> {
+    let cfg = Cfg::new(function);
+    let live = VarLiveness::new(target, function, &cfg);
+    let mut graph = interference::build(target, function, &cfg, &live, |_| true);
+    let mut nodes = describe(target, function, &live, frameless, style);
+    for ((node, neighbours), forbidden) in nodes
+        .iter_mut()
+        .zip(&mut graph.neighbours)
+        .zip(&graph.forbidden)
+    {
+        node.allowed -= *forbidden;
+        neighbours.sort_unstable();
+        neighbours.dedup();
+    }
+    let mut unsaved = function
+        .insts()
+        .filter(|inst| inst.is_call())
+        .fold(function.lifted.kept, |unsaved, call| {
+            unsaved - call.writes(target)
+        });
+    let mut spilled = Vec::new();
+    for var in simplify(&nodes, &graph.neighbours).into_iter().rev() {
+        let neighbours = &graph.neighbours[var.index()];
+        let free = nodes[var.index()].allowed
+            - neighbours
+                .iter()
+                .filter_map(|other| nodes[other.index()].colour)
+                .collect();
+        match choose(target, function, &nodes, var, neighbours, free, unsaved) {
+            Some(reg) => {
+                nodes[var.index()].colour = Some(reg);
+                // A value that stays where the entry found it does not write its register.
+                if !function
+                    .lifted
+                    .entry_values
+                    .iter()
+                    .any(|each| each.0 == reg)
+                    || nodes[var.index()]
+                        .partners
+                        .iter()
+                        .all(|each| each.0 != reg.into())
+                {
+                    unsaved.remove(reg);
+                }
+            }
+            None => {
+                let relieves = |other: &&Var| {
+                    nodes[other.index()]
+                        .colour
+                        .is_some_and(|reg| nodes[var.index()].allowed.contains(reg))
+                };
+                let candidates = neighbours
+                    .iter()
+                    .filter(relieves)
+                    .chain([&var])
+                    .filter(|other| !nodes[other.index()].is_fleeting);
+                let cost = |other: &&Var| {
+                    nodes[other.index()].weight
+                        / graph.neighbours[other.index()].len().max(1) as f32
+                };
+                spilled.push(
+                    *candidates
+                        .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+                        .unwrap_or(&var),
+                );
+            }
+        }
+    }
+    if !spilled.is_empty() {
+        spilled.sort_unstable();
+        spilled.dedup();
+        return Err(spilled);
+    }
+    for operand in function.insts_mut().flat_map(|inst| &mut inst.operands) {
+        if let Some(reg) = operand.used().and_then(|var| nodes[var.index()].colour) {
+            *operand = reg.into();
+        }
+    }
+    Ok(())
+}
+
+fn describe(
+    target: &Target,
+    function: &Function,
+    live: &VarLiveness,
+    frameless: &[bool],
+    style: Style,
+) -> Vec<Node> {
+    // For speed, a short encoding only outweighs the input's choice of register.
+    let shortness = if style.is_for_size { 1.0 } else { 4e-3 };
+    let mut nodes = vec![Node::default(); Var::FIRST_VIRTUAL as usize];
+    let banks = function
+        .vars
+        .iter()
+        .map(|info| target.isa[target.isa.banks[usize::from(info.bank)].class].set);
+    nodes.extend(banks.map(|bank| Node {
+        allowed: bank & function.lifted.allocatable,
+        is_fleeting: true,
+        ..Node::default()
+    }));
+    let mut last_seen = vec![usize::MAX; nodes.len()];
+    for (id, block) in function.laid_out() {
+        let is_frameless = frameless.get(id.index()) == Some(&true);
+        for var in live.entering(id) {
+            nodes[var.index()].is_fleeting = false;
+            nodes[var.index()].exposure =
+                nodes[var.index()]
+                    .exposure
+                    .max(if is_frameless { 3.0 } else { 0.0 });
+        }
+        for (place, inst) in block.insts.iter().enumerate() {
+            let barred = match inst.transfer_kind() {
+                // The epilogue comes between this and its operand.
+                Some(TransferKind::TailCall) => {
+                    function.lifted.kept | target.isa.convention.guarded_jumps
+                }
+                // A jump through that register would be taken for a return.
+                _ if target.info(inst.opcode).flow == Flow::Jump => {
+                    target.isa.convention.guarded_jumps
+                        | RegSet::of(target.isa.convention.return_address)
+                }
+                _ if inst.is_call() => target.isa.convention.guarded_jumps,
+                _ => RegSet::EMPTY,
+            };
+            for (slot, var) in inst
+                .operands
+                .iter()
+                .enumerate()
+                .filter_map(|(slot, operand)| {
+                    Some((slot, operand.used().filter(|var| var.is_virtual())?))
+                })
+            {
+                let node = &mut nodes[var.index()];
+                node.allowed &= target.allowed(inst.opcode, slot) - barred;
+                node.weight += if inst.flags.has(Flags::PLACEHOLDER) {
+                    0.0
+                } else {
+                    block.weight
+                };
+                node.exposure = node.exposure.max(if is_frameless { 3.0 } else { 0.0 });
+                let previous = std::mem::replace(&mut last_seen[var.index()], place);
+                node.is_fleeting &= previous == usize::MAX || place <= previous + 2;
+            }
+            if let Some((to, from)) = inst.copied(target).filter(|(to, from)| to != from) {
+                let weight = if style.is_for_size { 1.0 } else { block.weight };
+                nodes[to.index()].partners.push((from, weight));
+                nodes[from.index()].partners.push((to, weight));
+                continue;
+            }
+            let wishes = compact::wishes(target, function, inst);
+            let share = shortness / wishes.len() as f32;
+            for wish in wishes {
+                match wish {
+                    Wish::Among(var, set) => {
+                        let compact = &mut nodes[var.index()].compact;
+                        *compact = (set, compact.1 + share);
+                    }
+                    Wish::Same(a, b) => {
+                        nodes[a.index()].partners.push((b, share));
+                        nodes[b.index()].partners.push((a, share));
+                    }
+                }
+            }
+        }
+    }
+    nodes
+}
+
+/// The order of removal. A node goes once it is sure of a colour, the lightest first; when none is,
+/// the one that is cheapest to spill goes in hope.
+fn simplify(nodes: &[Node], neighbours: &[Vec<Var>]) -> Vec<Var> {
+    let vars = || (Var::FIRST_VIRTUAL..nodes.len() as u32).map(Var);
+    let mut degrees: Vec<usize> = neighbours.iter().map(Vec::len).collect();
+    let key = |var: Var| {
+        Reverse((
+            nodes[var.index()]
+                .partners
+                .iter()
+                .map(|each| each.1)
+                .chain([nodes[var.index()].compact.1])
+                .sum::<f32>()
+                .to_bits(),
+            Reverse(var),
+        ))
+    };
+    let mut sure: BinaryHeap<_> = vars()
+        .filter(|var| degrees[var.index()] < nodes[var.index()].allowed.len())
+        .map(key)
+        .collect();
+    let spill_cost = |var: &Var| {
+        if nodes[var.index()].is_fleeting {
+            f32::MAX
+        } else {
+            nodes[var.index()].weight / neighbours[var.index()].len().max(1) as f32
+        }
+    };
+    let mut doubtful: Vec<Var> = vars()
+        .filter(|var| degrees[var.index()] >= nodes[var.index()].allowed.len())
+        .collect();
+    doubtful.sort_by(|a, b| spill_cost(b).total_cmp(&spill_cost(a)));
+    let (mut order, mut is_removed) = (Vec::new(), vec![false; nodes.len()]);
+    while let Some(var) = sure
+        .pop()
+        .map(|Reverse((_, Reverse(var)))| var)
+        .or_else(|| doubtful.pop())
+    {
+        if !std::mem::replace(&mut is_removed[var.index()], true) {
+            order.push(var);
+            for &other in &neighbours[var.index()] {
+                sure.extend(
+                    (degrees[other.index()] == nodes[other.index()].allowed.len())
+                        .then(|| key(other)),
+                );
+                degrees[other.index()] -= 1;
+            }
+        }
+    }
+    order
+}
+
+fn choose(
+    target: &Target,
+    function: &Function,
+    nodes: &[Node],
+    var: Var,
+    neighbours: &[Var],
+    free: RegSet,
+    unsaved: RegSet,
+) -> Option<Reg> {
+    let (node, info) = (&nodes[var.index()], function.var(var));
+    let register = |var: Var| var.physical().or(nodes[var.index()].colour);
+    let mut gains = [0.0f32; 128];
+    let mut favour = |var: Var, share: f32| {
+        register(var)
+            .into_iter()
+            .for_each(|reg| gains[reg.index()] += share)
+    };
+    (node.compact.0.iter()).for_each(|reg| favour(reg.into(), node.compact.1));
+    for &(partner, weight) in &node.partners {
+        favour(partner, weight);
+        if register(partner).is_none() {
+            nodes[partner.index()]
+                .partners
+                .iter()
+                .take(8)
+                .for_each(|&(further, other)| favour(further, 0.4 * weight.min(other)));
+        }
+    }
+    for &other in neighbours
+        .iter()
+        .filter(|other| nodes[other.index()].colour.is_none())
+    {
+        let wishes = nodes[other.index()].partners.iter().take(8).filter(|each| {
+            register(each.0).is_some_and(|reg| nodes[other.index()].allowed.contains(reg))
+        });
+        wishes.for_each(|&(wanted, weight)| favour(wanted, -0.7 * weight));
+        // The input's own choices are known to fit together.
+        function
+            .var(other)
+            .hint
+            .into_iter()
+            .for_each(|hint| favour(hint.into(), -1e-5));
+    }
+    let kept = function.lifted.kept;
+    info.hint
+        .filter(|&hint| !kept.contains(hint) || (free - kept).is_empty())
+        .into_iter()
+        .for_each(|hint| favour(hint.into(), 1e-3));
+    let is_received = |reg: Reg| node.partners.iter().any(|each| each.0 == reg.into());
+    let gain = |reg: Reg| {
+        let needs_saving = kept.contains(reg) && !is_received(reg);
+        gains[reg.index()]
+            - if needs_saving {
+                1e-4 + node.exposure + if unsaved.contains(reg) { 2.0 } else { 0.0 }
+            } else {
+                0.0
+            }
+    };
+    let preference = target.isa[target.isa.banks[usize::from(info.bank)].class]
+        .members
+        .iter()
+        .map(|member| member.0);
+    preference
+        .filter(|&reg| free.contains(reg))
+        .reduce(|best, reg| if gain(reg) > gain(best) { reg } else { best })
+}

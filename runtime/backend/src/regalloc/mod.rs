@@ -1,0 +1,341 @@
+//! From SSA form back to physical registers and a frame.
+//!
+//! Copies are coalesced first. Live ranges are then split wherever more values are live than there
+//! are registers, and the pieces are coloured optimistically. A checker proves each result.
+
+mod check;
+mod coalesce;
+mod colour;
+mod compact;
+mod distance;
+mod frame;
+mod interference;
+mod prologue;
+mod split;
+mod usage;
+mod webs;
+
+use tdopt_asm::machine::{RegSet, Target};
+use tdopt_ir::analysis::cfg::{Cfg, Dominators};
+use tdopt_ir::ssa;
+use tdopt_ir::ssa::{Index, VarLiveness};
+use tdopt_ir::{BlockId, Flags, Function, Inst, Memory, Operand, Var, constant, idiom};
+
+/// How often colouring may fail, and spill, before the function is given up.
+const MOST_ROUNDS: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// No allocation was found within the limits.
+    NoRoom(&'static str),
+    /// The checker refused the allocation, which is a bug.
+    Wrong(String),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// The prologue may move down past early exits.
+    pub shrink_wraps: bool,
+    /// Copies count by their bytes, and short encodings as much as they.
+    pub is_for_size: bool,
+    pub most_growth: Option<u32>,
+}
+
+pub struct Allocated {
+    /// With physical registers and open jumps.
+    pub function: Function,
+    pub frame_bytes: u32,
+    /// The registers that it saves and restores.
+    pub saved: RegSet,
+    pub spills: u32,
+}
+
+pub fn allocate(target: &Target, lifted: &Function, style: Style) -> Result<Allocated, Failure> {
+    let mut reference = lifted.clone();
+    // A constant that went round such phis would be made again under a name that the checker cannot know.
+    ssa::remove_circular_phis(target, &mut reference);
+    localize_constants(target, &mut reference);
+    let mut function = reference.clone();
+    split_rare_edges(&mut function);
+    ssa::leave(target, &mut function);
+    untie_and_receive(target, &mut function);
+    coalesce::coalesce(target, &mut function);
+    let frameless = if style.shrink_wraps {
+        split_at_frame(target, &mut function)
+    } else {
+        Vec::new()
+    };
+    let mut slots = split::split(target, &mut function)?;
+    bind(target, &mut function);
+    webs::renumber(target, &mut function);
+    let mut rounds = 0;
+    while let Err(uncoloured) = colour::colour(target, &mut function, &frameless, style) {
+        rounds += 1;
+        if rounds == MOST_ROUNDS {
+            return Err(Failure::NoRoom("colouring did not settle"));
+        }
+        spill_everywhere(target, &mut function, &uncoloured, &mut slots)?;
+    }
+    check::check(target, &reference, &function, slots).map_err(Failure::Wrong)?;
+    let spills = function
+        .insts()
+        .filter(|inst| matches!(inst.memory, Memory::Slot(_)))
+        .count() as u32;
+    for block in &mut function.blocks {
+        block.insts.retain(|inst| {
+            !inst.flags.has(Flags::PLACEHOLDER)
+                && (inst.is_fixed() || inst.copied(target).is_none_or(|(to, from)| to != from))
+        });
+    }
+    function
+        .insts_mut()
+        .for_each(|inst| inst.flags.set(Flags::ADDED, false));
+    function.vars.clear();
+    let (frame_bytes, saved) =
+        frame::build(target, &mut function, slots, style).map_err(Failure::NoRoom)?;
+    Ok(Allocated {
+        function,
+        frame_bytes,
+        saved,
+        spills,
+    })
+}
+
+/// Whether an instruction gives the same value wherever it stands, at the cost of a copy.
+pub fn is_repeatable(target: &Target, inst: &Inst) -> bool {
+    let info = target.info(inst.opcode);
+    let is_steady = |var: Var| {
+        var == target.stack_pointer().into() || constant::hardwired(target, var).is_some()
+    };
+    let is_cheap =
+        info.is_pure && !info.reads_pc && info.record.count == 1 && info.implicit_uses.is_empty();
+    is_cheap
+        && !inst.is_fixed()
+        && !inst.flags.has(Flags::PLACEHOLDER)
+        && inst.result(target).is_some_and(Var::is_virtual)
+        && inst.uses(target).all(is_steady)
+}
+
+/// Makes a constant again where a call or a phi takes it, since a copy would cost as much.
+fn localize_constants(target: &Target, function: &mut Function) {
+    let index = Index::new(target, function);
+    let repeatable: Vec<Option<Inst>> = (0..function.var_count() as u32)
+        .map(|var| {
+            index
+                .inst(function, Var(var))
+                .filter(|inst| is_repeatable(target, inst))
+                .cloned()
+        })
+        .collect();
+    let again = |function: &mut Function, var: &mut Var, block: BlockId| {
+        let is_remote = index.readers(*var) > 1 || index.block(*var) != Some(block);
+        let mut inst = repeatable.get(var.index())?.clone().filter(|_| is_remote)?;
+        *var = function.new_var_like(*var);
+        inst.map_defs(target, |_| *var);
+        Some(inst)
+    };
+    let mut tails: Vec<(BlockId, Inst)> = Vec::new();
+    for id in function.order.clone() {
+        let mut phis = std::mem::take(&mut function[id].phis);
+        for (from, var) in phis.iter_mut().flat_map(|phi| &mut phi.inputs) {
+            // One that stands in a colder block, and serves nothing else, can stay there.
+            let is_placed = index.readers(*var) == 1
+                && index
+                    .block(*var)
+                    .is_some_and(|home| function[home].weight <= function[*from].weight);
+            tails.extend(
+                (!is_placed)
+                    .then(|| again(function, var, *from))
+                    .flatten()
+                    .map(|inst| (*from, inst)),
+            );
+        }
+        function[id].phis = phis;
+        for mut inst in std::mem::take(&mut function[id].insts) {
+            for (_, var) in inst
+                .transfer
+                .iter_mut()
+                .flat_map(|transfer| &mut transfer.uses)
+            {
+                let copy = again(function, var, id);
+                function[id].insts.extend(copy);
+            }
+            function[id].insts.push(inst);
+        }
+    }
+    for (block, inst) in tails {
+        function[block].append(target, [inst]);
+    }
+    ssa::remove_dead(target, function);
+}
+
+/// The copies for a phi go before its predecessor's branch, unless that mostly goes the other way.
+fn split_rare_edges(function: &mut Function) {
+    for id in function.order.clone() {
+        for to in [function[id].destination(), function[id].next]
+            .into_iter()
+            .flatten()
+        {
+            if !function[to].phis.is_empty() && function[id].probability(to) < 0.3 {
+                function.split_edge(id, to);
+            }
+        }
+    }
+}
+
+fn added_copy(target: &Target, function: &Function, to: Var, from: Var) -> Inst {
+    let mut copy = idiom::copy(target, function, to, from).expect("a lifted bank has a copy");
+    copy.flags = Flags::ADDED;
+    copy
+}
+
+/// Copies each tied input into its output, and each value at the entry out of its register.
+fn untie_and_receive(target: &Target, function: &mut Function) {
+    for id in function.order.clone() {
+        let received = if id == function.entry() {
+            &function.lifted.entry_values[..]
+        } else {
+            &[]
+        };
+        let mut insts: Vec<Inst> = received
+            .iter()
+            .map(|&(reg, var)| added_copy(target, function, var, reg.into()))
+            .collect();
+        for mut inst in std::mem::take(&mut function[id].insts) {
+            for operand in &mut inst.operands {
+                if let Operand::Tied { def, from } = *operand {
+                    insts.push(added_copy(target, function, def, from));
+                    *operand = def.into();
+                }
+            }
+            insts.push(inst);
+        }
+        function[id].insts = insts;
+    }
+}
+
+/// Starts a new live range for each value where the prologue will go, so that the paths which
+/// need no frame need no saved register. Returns which blocks lie on those paths.
+fn split_at_frame(target: &Target, function: &mut Function) -> Vec<bool> {
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(function, &cfg);
+    let needs_frame =
+        |inst: &Inst| inst.is_call() || inst.own_reads(target).contains(target.stack_pointer());
+    let Some(start) = frame::start(target, function, &cfg, &dominators, needs_frame)
+        .filter(|&start| function[start].weight < 0.9)
+    else {
+        return Vec::new();
+    };
+    let live = VarLiveness::new(target, function, &cfg);
+    let constants: Vec<Var> = function
+        .insts()
+        .filter(|inst| is_repeatable(target, inst))
+        .filter_map(|inst| inst.result(target))
+        .collect();
+    let copies: Vec<Inst> = live
+        .entering(start)
+        .iter()
+        .filter(|var| !constants.contains(var))
+        .map(|&var| added_copy(target, function, var, var))
+        .collect();
+    function[start].insts.splice(0..0, copies);
+    (0..function.blocks.len() as u32)
+        .map(|id| !dominators.dominates(start, BlockId(id)))
+        .collect()
+}
+
+/// Puts each binding's value in its register with a copy, and leaves the binding naming that register.
+fn bind(target: &Target, function: &mut Function) {
+    for id in function.order.clone() {
+        let mut insts = Vec::with_capacity(function[id].insts.len() + 8);
+        for mut inst in std::mem::take(&mut function[id].insts) {
+            let mut results = Vec::new();
+            if let Some(transfer) = &mut inst.transfer {
+                insts.extend(transfer.uses.iter_mut().map(|(reg, var)| {
+                    added_copy(
+                        target,
+                        function,
+                        (*reg).into(),
+                        std::mem::replace(var, (*reg).into()),
+                    )
+                }));
+                results.extend(transfer.defs.iter_mut().map(|(reg, var)| {
+                    added_copy(
+                        target,
+                        function,
+                        std::mem::replace(var, (*reg).into()),
+                        (*reg).into(),
+                    )
+                }));
+            }
+            insts.push(inst);
+            insts.append(&mut results);
+        }
+        function[id].insts = insts;
+    }
+}
+
+/// A store of `var` to a slot, or a load of it.
+fn slot_access(
+    target: &Target,
+    function: &Function,
+    var: Var,
+    slot: u32,
+    is_store: bool,
+) -> Result<Inst, Failure> {
+    let bank =
+        idiom::bank(target, function, var).filter(|&bank| Some(bank) == idiom::main_bank(target));
+    let bank =
+        &target.isa.banks[bank.ok_or(Failure::NoRoom("only integer registers are spilled"))?];
+    let inst = Inst::of(
+        target,
+        if is_store { &bank.spill } else { &bank.reload },
+        &[var.into(), target.stack_pointer().into(), Operand::Imm(0)],
+    );
+    let inst = inst.ok_or(Failure::NoRoom(
+        "the description's spill does not take the stack pointer",
+    ))?;
+    Ok(Inst {
+        flags: Flags::ADDED | Flags::SPILL,
+        memory: Memory::Slot(slot),
+        ..inst
+    })
+}
+
+/// Keeps each of `vars` in a slot, and in a register only for one instruction at a time.
+fn spill_everywhere(
+    target: &Target,
+    function: &mut Function,
+    vars: &[Var],
+    slots: &mut u32,
+) -> Result<(), Failure> {
+    let slot_of = |var: Var| {
+        vars.binary_search(&var)
+            .ok()
+            .map(|index| *slots + index as u32)
+    };
+    for id in function.order.clone() {
+        let mut insts = Vec::new();
+        for inst in std::mem::take(&mut function[id].insts) {
+            let mut read: Vec<Var> = inst.uses(target).collect();
+            read.sort_unstable();
+            read.dedup();
+            for (var, slot) in read
+                .into_iter()
+                .filter_map(|var| Some((var, slot_of(var)?)))
+            {
+                insts.push(slot_access(target, function, var, slot, false)?);
+            }
+            let stores = inst
+                .defs(target)
+                .filter_map(|var| Some(slot_access(target, function, var, slot_of(var)?, true)))
+                .collect::<Result<Vec<_>, _>>()?;
+            insts.push(inst);
+            insts.extend(stores);
+        }
+        function[id].insts = insts;
+    }
+    *slots += vars.len() as u32;
+    webs::renumber(target, function);
+    Ok(())
+}

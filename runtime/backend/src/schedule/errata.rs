@@ -1,0 +1,64 @@
+//! Keeps apart the neighbours that some processors get wrong.
+
+use tdopt_asm::machine::{Opcode, Target};
+use tdopt_asm::{Kind, Operand, Source};
+use tdopt_ir::{Flags, Function, Inst, constant};
+
+/// With a constant register for an operand, an instruction is a simpler operation and is safe.
+fn is_affected(target: &Target, previous: Opcode, opcode: Opcode, operands: &[Operand]) -> bool {
+    let mut registers = operands.iter().filter_map(|operand| operand.used());
+    target.info(previous).accesses_memory()
+        && target
+            .isa
+            .errata
+            .iter()
+            .any(|each| each.second.contains(&opcode))
+        && registers.all(|var| constant::hardwired(target, var).is_none())
+}
+
+/// Whether a file has such neighbours, which shows that it is not for those processors.
+pub fn is_met_in(target: &Target, source: &Source) -> bool {
+    if target.isa.errata.is_empty() {
+        return true;
+    }
+    let is_code = |&index: &u32| {
+        let statement = &source.statements[index as usize];
+        matches!(
+            statement.kind,
+            Kind::Instruction { .. } | Kind::UnknownInstruction | Kind::Data(_)
+        )
+    };
+    let code = Vec::from_iter((0..source.statements.len() as u32).filter(is_code));
+    code.windows(2).any(|pair| {
+        let both = source
+            .instruction(target, pair[0])
+            .zip(source.instruction(target, pair[1]));
+        both.is_some_and(|((previous, _), (opcode, operands))| {
+            is_affected(target, previous, opcode, operands)
+        })
+    })
+}
+
+/// Puts a no-op between all such neighbours. Jumps must be closed.
+pub fn separate(target: &Target, function: &mut Function) {
+    if !function.avoids_errata || target.isa.errata.is_empty() {
+        return;
+    }
+    let mut previous = None;
+    for id in function.order.clone() {
+        for inst in std::mem::take(&mut function[id].insts) {
+            if previous
+                .is_some_and(|previous| is_affected(target, previous, inst.opcode, &inst.operands))
+            {
+                let nop = Inst::of(target, &target.isa.nop, &[])
+                    .expect("validation gives `Nop` no variables");
+                function[id].insts.push(Inst {
+                    flags: Flags::FROZEN,
+                    ..nop
+                });
+            }
+            previous = Some(inst.opcode);
+            function[id].insts.push(inst);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Finds the processor that a compiler's command is for, and the extensions that tdopt may use.
+
+use super::compiler::Plan;
+use super::line::Line;
+use tdopt_asm::architecture;
+use tdopt_asm::machine::{Core, Features, Isa, Machine};
+
+/// Systems whose assembly and conventions are not those of ELF.
+const OTHER_SYSTEMS: [&str; 6] = ["apple", "darwin", "windows", "mingw", "cygwin", "uefi"];
+
+/// The extensions that the compiler may use, or `None` if it writes for another instruction set.
+pub(super) fn extensions(isa: &Isa, plan: &Plan) -> Option<Features> {
+    let order = is_big_endian(plan);
+    let is_other_system = OTHER_SYSTEMS.iter().any(|name| plan.triple.contains(name));
+    if is_other_system || order.is_some_and(|is_big| is_big != isa.is_big_endian) {
+        return None;
+    }
+    let mut triples = isa.triples.iter();
+    if let Some(name) = plan.value("-march=").filter(|_| !plan.is_clang) {
+        // One gcc serves all the widths of a family, and its triple names just one of them.
+        triples.find(|triple| family(triple) == family(&plan.triple))?;
+        return architecture::features(isa, name.as_bytes());
+    }
+    triples.find(|triple| format!("{}-", plan.triple).starts_with(*triple))?;
+    let enabled = plan
+        .after("-target-feature")
+        .filter_map(|word| word.strip_prefix('+'));
+    let known = enabled.filter_map(|name| isa.features.iter().find(|each| each.name == name));
+    Some(Features(known.fold(0, |all, each| all | each.implies.0)))
+}
+
+/// The byte order that an option asks for.
+fn is_big_endian(plan: &Plan) -> Option<bool> {
+    let mut words = plan.words.iter().rev();
+    words.find_map(|word| match word.as_str() {
+        "-mbig-endian" | "-EB" => Some(true),
+        "-mlittle-endian" | "-EL" => Some(false),
+        _ => None,
+    })
+}
+
+/// The first part of a triple, without the width at its end.
+fn family(triple: &str) -> &str {
+    let first = triple.split('-').next().unwrap_or(triple);
+    first.trim_end_matches(|last: char| last.is_ascii_digit())
+}
+
+/// The triple and the architecture, for a message.
+pub(super) fn describe(plan: &Plan) -> String {
+    let order = if is_big_endian(plan) == Some(true) {
+        "big-endian "
+    } else {
+        ""
+    };
+    match plan.value("-march=") {
+        Some(name) => format!("{order}{} with -march={name}", plan.triple),
+        None => format!("{order}{}", plan.triple),
+    }
+}
+
+/// The core that `-mtune` or `-mcpu` names, or else the one that is most like the architecture.
+pub(super) fn core(
+    machines: &[&'static Machine],
+    line: &Line,
+    plan: &Plan,
+) -> Result<&'static Machine, String> {
+    let fitting: Vec<(&'static Machine, Features)> = machines
+        .iter()
+        .filter_map(|&machine| Some((machine, extensions(machine.isa, plan)?)))
+        .collect();
+    let named = ["-mtune=", "-mcpu="].into_iter().find_map(|option| {
+        let name = line.value(option)?.split('+').next()?;
+        (!name.starts_with("generic") && name != "size").then_some((option, name))
+    });
+    let is_wanted = |core: &Core| match named {
+        Some((_, name)) => core.name == name || core.compiler_names.contains(&name),
+        None => core.has_interlocks,
+    };
+    let likeness = |&&(machine, features): &&(&Machine, Features)| {
+        let shared = machine.core.features.0 & features.0;
+        let extra = machine.core.features.0 & !features.0;
+        (
+            shared.count_ones(),
+            machine.core.is_default,
+            extra.count_zeros(),
+        )
+    };
+    let wanted = fitting.iter().rev().filter(|each| is_wanted(&each.0.core));
+    match (wanted.max_by_key(likeness), named) {
+        (Some(&(machine, _)), _) => Ok(machine),
+        (None, Some((option, name))) if !fitting.is_empty() => {
+            let names: Vec<&str> = fitting.iter().map(|each| each.0.name()).collect();
+            Err(format!(
+                "no target fits {option}{name}; choose one of {} with --target",
+                names.join(", ")
+            ))
+        }
+        (None, _) => Err(format!("no target fits {}", describe(plan))),
+    }
+}
+
+/// The same core with the compiler's extensions. One that the user named also keeps those of its own
+/// whose instructions are written as encodings, which any assembler takes.
+pub(super) fn restricted(
+    machine: &'static Machine,
+    allowed: Features,
+    is_named: bool,
+) -> &'static Machine {
+    let (mut encoded, mut spelt) = (0, 0);
+    for instruction in machine.isa.instructions {
+        match instruction.encoding {
+            Some(_) => encoded |= instruction.requires.0,
+            None => spelt |= instruction.requires.0,
+        }
+    }
+    let own = if is_named { machine.core.features.0 } else { 0 };
+    let features = Features(allowed.0 | (own & encoded & !spelt));
+    Box::leak(Box::new(Machine {
+        isa: machine.isa,
+        core: Core {
+            features,
+            ..machine.core
+        },
+    }))
+}

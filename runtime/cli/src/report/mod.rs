@@ -1,0 +1,7 @@
+//! Where a file's cycles go: as a model, as text, as a graph and as a web page.
+
+pub mod dot;
+mod pack;
+pub mod page;
+pub mod text;
+pub mod timing;

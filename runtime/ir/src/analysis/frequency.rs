@@ -1,0 +1,219 @@
+//! Estimates how likely each branch is and how often each block runs, from the compiler's odds or
+//! else the code's shape.
+
+use super::cfg::Cfg;
+use super::loops::Loops;
+use crate::{Block, BlockId, Flags, Function, Inst, TransferKind, constant};
+use tdopt_asm::machine::{Statement, Target};
+
+/// How often a loop is taken to go round for each entry.
+const ITERATIONS: f32 = 10.0;
+const MOST_ITERATIONS: f32 = 40.0;
+/// Keeps the weights of deep nests finite.
+const HEAVIEST: f32 = 1e9;
+/// Keeps cold code from being free.
+const LIGHTEST: f32 = 1e-4;
+
+/// No way out of a branch is taken to be rarer.
+const RAREST: f32 = 0.001;
+
+/// Sets each block's `taken` and `weight`.
+pub fn estimate(target: &Target, function: &mut Function, cfg: &Cfg, loops: &Loops) {
+    let doomed = doomed_blocks(function, cfg);
+    let exits: Vec<f32> = (0..loops.loops.len())
+        .map(|index| exits(function, loops, &doomed, index))
+        .collect();
+    for &id in &cfg.order {
+        let block = &function[id];
+        if let (Some(branch), Some(taken), Some(next)) =
+            (block.branch(target), block.destination(), block.next)
+        {
+            if branch.flags.has(Flags::WEIGHED) {
+                function[id].taken = block.taken.clamp(RAREST, 1.0 - RAREST);
+                continue;
+            }
+            let appeal = |to: BlockId| appeal(function, loops, &doomed, &exits, id, to);
+            let odds = appeal(taken) / appeal(next)
+                * condition_odds(target, block, branch)
+                * if taken > id { 0.75 } else { 1.0 };
+            function[id].taken = odds / (1.0 + odds);
+        }
+    }
+    propagate(function, cfg, loops);
+}
+
+/// Blocks from which every path stops without returning.
+fn doomed_blocks(function: &Function, cfg: &Cfg) -> Vec<bool> {
+    let mut doomed = vec![false; function.blocks.len()];
+    for &id in cfg.order.iter().rev() {
+        let block = &function[id];
+        let leaves = block.falls_out
+            || block
+                .insts
+                .last()
+                .and_then(Inst::transfer_kind)
+                .is_some_and(|kind| kind != TransferKind::Call);
+        doomed[id.index()] = !leaves
+            && block
+                .successors()
+                .all(|successor| doomed[successor.index()]);
+    }
+    doomed
+}
+
+/// By how much each way out of a loop is rarer for there being others, not all of them on one path.
+fn exits(function: &Function, loops: &Loops, doomed: &[bool], index: usize) -> f32 {
+    let leaves = |id: &&BlockId| {
+        function[**id]
+            .successors()
+            .any(|to| !loops.contains(index, to) && !doomed[to.index()])
+    };
+    let own = loops.loops[index]
+        .blocks
+        .iter()
+        .filter(|&&id| loops.of(id) == Some(index));
+    (own.filter(leaves).count() as f32).sqrt().max(1.0)
+}
+
+/// The odds that a branch in `from` chooses `to`, against a successor with nothing remarkable.
+fn appeal(
+    function: &Function,
+    loops: &Loops,
+    doomed: &[bool],
+    exits: &[f32],
+    from: BlockId,
+    to: BlockId,
+) -> f32 {
+    if doomed[to.index()] {
+        return 0.001;
+    }
+    if let Some(around) = loops.of(from).filter(|&around| !loops.contains(around, to)) {
+        return 1.0 / ((ITERATIONS - 1.0) * exits[around]);
+    }
+    let block = &function[to];
+    let enters_loop = |id: BlockId| {
+        loops
+            .headed_by(id)
+            .is_some_and(|index| !loops.contains(index, from))
+    };
+    let mut only = block.successors();
+    if enters_loop(to)
+        || only
+            .next()
+            .is_some_and(|first| only.next().is_none() && enters_loop(first))
+    {
+        return 4.0;
+    }
+    let is_rejoined = function[from]
+        .successors()
+        .any(|other| other != to && function[other].successors().any(|each| each == to));
+    match () {
+        () if is_rejoined || loops.headed_by(to).is_some() => 1.0,
+        () if block.insts.iter().any(Inst::is_call) => 0.6,
+        () if block.insts.last().and_then(Inst::transfer_kind) == Some(TransferKind::Return) => 0.6,
+        () => 1.0,
+    }
+}
+
+/// Tries the condition on typical values: unequal, and positive.
+fn condition_odds(target: &Target, block: &Block, branch: &Inst) -> f32 {
+    let Some(&Statement::Branch { condition, .. }) = target.isa[branch.opcode].statements.first()
+    else {
+        return 1.0;
+    };
+    let flags = target.info(branch.opcode).implicit_uses;
+    let setter = block
+        .insts
+        .iter()
+        .rev()
+        .skip(1)
+        .find(|inst| inst.writes(target).intersects(flags));
+    let outcome = |is_rising: bool| {
+        let typical = |var: crate::Var| {
+            Some(
+                0x1235
+                    + 0x111
+                        * u64::from(if is_rising {
+                            var.0
+                        } else {
+                            200 - var.0.min(200)
+                        }),
+            )
+        };
+        constant::evaluate(target, branch, &condition, |var| {
+            match setter.filter(|_| var.physical().is_some_and(|reg| flags.contains(reg))) {
+                Some(setter) => {
+                    let value = target.info(setter.opcode).value_of(flags)?;
+                    constant::evaluate(target, setter, value, typical)
+                }
+                None => typical(var),
+            }
+        })
+    };
+    match (outcome(true), outcome(false)) {
+        (Some(1), Some(1)) => 1.6,
+        (Some(0), Some(0)) => 0.625,
+        _ => 1.0,
+    }
+}
+
+/// Sets each block's `weight` from the probabilities, as Wu and Larus do: inner loops first.
+pub fn propagate(function: &mut Function, cfg: &Cfg, loops: &Loops) {
+    let mut repeats = vec![1.0; function.blocks.len()];
+    let mut mass = vec![0.0f32; function.blocks.len()];
+    // A cycle with several entries has no loop, so its head gets the usual count.
+    for &id in cfg
+        .order
+        .iter()
+        .filter(|&&id| loops.headed_by(id).is_none())
+    {
+        if cfg
+            .predecessors(id)
+            .iter()
+            .any(|&from| cfg.is_retreating(from, id))
+        {
+            repeats[id.index()] = 2.0;
+        }
+    }
+    let regions = loops
+        .loops
+        .iter()
+        .map(|each| (&each.blocks, true))
+        .chain([(&cfg.order, false)]);
+    for (blocks, is_loop) in regions {
+        let first = blocks[0];
+        for &id in blocks {
+            let forward = cfg
+                .predecessors(id)
+                .iter()
+                .filter(|&&from| !cfg.is_retreating(from, id));
+            let entering = if id == first {
+                1.0
+            } else {
+                forward
+                    .map(|&from| mass[from.index()] * function[from].probability(id))
+                    .sum()
+            };
+            mass[id.index()] = (entering
+                * if is_loop && id == first {
+                    1.0
+                } else {
+                    repeats[id.index()]
+                })
+            .min(HEAVIEST);
+        }
+        if is_loop {
+            let latches = cfg
+                .predecessors(first)
+                .iter()
+                .filter(|&&from| cfg.is_retreating(from, first));
+            let back: f32 = latches
+                .map(|&from| mass[from.index()] * function[from].probability(first))
+                .sum();
+            repeats[first.index()] = 1.0 / (1.0 - back).max(1.0 / MOST_ITERATIONS);
+        }
+    }
+    for (block, mass) in function.blocks.iter_mut().zip(mass) {
+        block.weight = mass.max(LIGHTEST);
+    }
+}

@@ -1,0 +1,115 @@
+//! Finds the wipes of a frame that go through a pointer or a call.
+
+use super::cfg::Cfg;
+use super::frame::{Frame, State};
+use super::privacy::frame_bytes;
+use super::summary::Summary;
+use crate::{Flags, Function, Inst, Memory, Var, constant};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use tdopt_asm::Source;
+use tdopt_asm::machine::{Reg, Target};
+
+/// A smaller number beside an address is taken for a flag, not a size.
+const SMALLEST_SECRET: u64 = 8;
+
+pub(super) fn stores_zero(target: &Target, inst: &Inst) -> bool {
+    let info = target.info(inst.opcode);
+    let is_zero = |var: Var| constant::hardwired(target, var) == Some(0);
+    info.stores && info.moved(&inst.operands, 0).any(|each| is_zero(each.1))
+}
+
+/// Whether all that a function stores outside its frame is zeros that are not known to be plain.
+pub(super) fn only_clears(target: &Target, function: &Function) -> bool {
+    let is_store = |inst: &&Inst| target.info(inst.opcode).stores && inst.memory == Memory::Shared;
+    let mut stores = function.insts().filter(is_store).peekable();
+    stores.peek().is_some()
+        && stores.all(|store| stores_zero(target, store) && !store.flags.has(Flags::PLAIN))
+}
+
+pub(super) fn is_indirect(
+    target: &Target,
+    source: &Source,
+    function: &Function,
+    cfg: &Cfg,
+    frame: &Frame,
+    summaries: &[Summary],
+) -> bool {
+    let is_evident = |inst: &Inst| {
+        let base = inst.address(target).map(|address| address.0);
+        let is_absolute = base.is_some_and(|base| constant::hardwired(target, base).is_some());
+        let mut named = inst.operands.iter().filter_map(|operand| operand.symbol());
+        (inst.flags.has(Flags::VOLATILE)
+            && inst.memory == Memory::Shared
+            && !is_absolute
+            && stores_zero(target, inst))
+            || (inst.transfer.is_some() && named.any(|each| source.symbols[each.symbol].may_wipe()))
+    };
+    frame.escapes
+        && (function.insts().any(is_evident)
+            || ends_by_clearing(target, function, cfg, frame, summaries))
+}
+
+/// Whether the last use of some bytes of the frame is a call that looks as if it cleared them.
+fn ends_by_clearing(
+    target: &Target,
+    function: &Function,
+    cfg: &Cfg,
+    frame: &Frame,
+    summaries: &[Summary],
+) -> bool {
+    let mut cleared: Vec<Range<i32>> = Vec::new();
+    for &id in &cfg.order {
+        let Some(mut state) = frame.states.get(id.index()).cloned().flatten() else {
+            continue;
+        };
+        let mut numbers = FxHashMap::<Reg, u64>::default();
+        for inst in &function[id].insts {
+            let derived = state
+                .derived(target, inst)
+                .filter(|each| each.0 != target.stack_pointer());
+            if let Some(used) = frame_bytes(target, inst)
+                .map(|bytes| bytes.start)
+                .or(derived.map(|each| each.2))
+            {
+                cleared.retain(|bytes| !bytes.contains(&used));
+            }
+            cleared.extend(
+                inst.is_call()
+                    .then(|| cleared_by(target, inst, &state, &numbers, summaries))
+                    .flatten(),
+            );
+            let number =
+                constant::result(target, inst, |var| numbers.get(&var.physical()?).copied());
+            numbers.retain(|reg, _| !inst.writes(target).contains(*reg));
+            numbers.extend(inst.result(target).and_then(Var::physical).zip(number));
+            state.step(target, inst);
+        }
+    }
+    !cleared.is_empty()
+}
+
+/// The bytes of a call that is given an address and a size, perhaps with a zero between; or of one to a
+/// routine that only clears.
+fn cleared_by(
+    target: &Target,
+    call: &Inst,
+    state: &State,
+    numbers: &FxHashMap<Reg, u64>,
+    summaries: &[Summary],
+) -> Option<Range<i32>> {
+    let transfer = call.transfer.as_ref()?;
+    let given = transfer
+        .stated
+        .map_or(target.isa.convention.arguments, |call| call.arguments);
+    let mut arguments = (given & target.banked).iter();
+    let start = state.address(arguments.next()?)?;
+    if let Some(callee) = transfer.callee {
+        return summaries[callee.index()].wipes.then_some(start..start + 1);
+    }
+    let mut next = || numbers.get(&arguments.next()?).copied();
+    let size = next().and_then(|second| if second == 0 { next() } else { Some(second) })?;
+    let is_last = transfer.stated.is_none() || arguments.next().is_none();
+    (is_last && (SMALLEST_SECRET..=start.unsigned_abs().into()).contains(&size) && start < 0)
+        .then(|| start..start + size as i32)
+}

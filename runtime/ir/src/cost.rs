@@ -1,0 +1,291 @@
+//! The price of a function: its blocks' cycles and its edges' penalties, by their weights.
+
+use crate::analysis::cfg::Cfg;
+use crate::analysis::loops::Loops;
+use crate::{BlockId, Function, Inst};
+use tdopt_asm::machine::{BARRIER, Flow, Target};
+use tdopt_asm::pipeline::{Carry, Cycle, Issue, Pipeline, Residue, Tag};
+
+/// How many cycles' worth of a block's first instructions can feel what came before it.
+const HEAD_CYCLES: usize = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cost {
+    pub cycles: f64,
+    pub instructions: u64,
+    pub bytes: u64,
+}
+
+impl std::ops::AddAssign for Cost {
+    fn add_assign(&mut self, other: Cost) {
+        self.cycles += other.cycles;
+        self.instructions += other.instructions;
+        self.bytes += other.bytes;
+    }
+}
+
+/// Jumps must be closed.
+pub fn price(target: &Target, function: &Function) -> Cost {
+    let (mut cost, mut pipeline) = (Cost::default(), Pipeline::new(target));
+    let places = places(function);
+    for (id, block) in function.laid_out() {
+        pipeline.restart(&[]);
+        let mut cycles = run(target, &mut pipeline, &block.insts) as f64;
+        let end = Ending::of(target, &pipeline);
+        for successor in block.successors() {
+            let penalty = penalty(target, function, &places, id, successor);
+            let carried = end.carried(&mut pipeline, function, id, successor, penalty);
+            cycles += f64::from(block.probability(successor)) * (f64::from(penalty) + carried);
+        }
+        if let Some(exit) = block
+            .terminator(target)
+            .filter(|_| block.successors().next().is_none())
+        {
+            cycles += f64::from(target.timing(target.isa[exit.opcode].write).forward.taken);
+        }
+        cost.cycles += f64::from(block.weight) * cycles;
+        for inst in &block.insts {
+            cost.instructions += u64::from(target.info(inst.opcode).record.count);
+            cost.bytes += u64::from(inst.size(target, function.features));
+        }
+    }
+    cost
+}
+
+/// For each block, the cycles that fetching one of its bytes is expected to lose to the cache. Code
+/// is taken to miss, unless it is in a loop that fits the cache and calls nothing.
+pub fn fetch_prices(target: &Target, function: &Function, cfg: &Cfg) -> Vec<f32> {
+    let core = target.core;
+    let missed = f32::from(core.instruction_cache_miss_penalty)
+        / f32::from(core.instruction_cache_line_bytes);
+    let mut prices = vec![missed; function.blocks.len()];
+    if missed > 0.0 {
+        for each in Loops::new(function, cfg).loops {
+            let insts = || each.blocks.iter().flat_map(|&id| &function[id].insts);
+            let bytes: u32 = insts()
+                .map(|inst| inst.size(target, function.features))
+                .sum();
+            if bytes <= core.instruction_cache_bytes && !insts().any(Inst::is_call) {
+                each.blocks.iter().for_each(|id| prices[id.index()] = 0.0);
+            }
+        }
+    }
+    prices
+}
+
+/// What a block leaves to its successors.
+pub struct Ending<'t> {
+    target: &'t Target,
+    residue: Residue,
+    /// On a core that issues several instructions at once: its state, and its last cycle's open part.
+    shared: Option<(Carry, f32)>,
+}
+
+impl<'t> Ending<'t> {
+    /// That of the block which `pipeline` has just issued.
+    pub fn of(target: &'t Target, pipeline: &Pipeline) -> Ending<'t> {
+        let carry = (target.core.issue_width > 1).then(|| pipeline.carry());
+        let open = pipeline.elapsed() as f32 - pipeline.time();
+        Ending {
+            target,
+            residue: pipeline.residue(),
+            shared: carry.flatten().map(|carry| (carry, open)),
+        }
+    }
+
+    /// What the edge adds to its penalty and to the cycles that the two blocks take by themselves.
+    /// It is negative where they share a cycle.
+    pub fn carried(
+        &self,
+        scratch: &mut Pipeline,
+        function: &Function,
+        from: BlockId,
+        to: BlockId,
+        penalty: u32,
+    ) -> f64 {
+        let (target, following) = (self.target, &function[to].insts);
+        let Some((carry, open)) = &self.shared else {
+            return carried_stall(target, &self.residue, penalty, following).into();
+        };
+        let felt = if from == to {
+            following
+        } else {
+            head(target, following)
+        };
+        (delay(target, scratch, Some(carry), penalty, felt.iter()) - open).into()
+    }
+}
+
+pub fn head<'a>(target: &Target, insts: &'a [Inst]) -> &'a [Inst] {
+    let length = HEAD_CYCLES * usize::from(target.core.issue_width);
+    &insts[..insts.len().min(length)]
+}
+
+/// The time that `insts` take after an edge, without its penalty. It leaves them issued.
+pub fn time_after<'a>(
+    target: &Target,
+    pipeline: &mut Pipeline,
+    carry: Option<&Carry>,
+    penalty: u32,
+    insts: impl IntoIterator<Item = &'a Inst>,
+) -> f32 {
+    pipeline.resume(carry);
+    let start = pipeline.time() + penalty as f32;
+    pipeline.lose(penalty.into());
+    let cycles = run(target, pipeline, insts);
+    if target.core.has_interlocks {
+        pipeline.time() - start
+    } else {
+        cycles as f32 - start
+    }
+}
+
+/// The time that a loop of one block takes to go round once it has settled, without its penalty.
+pub fn steady_time<'a>(
+    target: &Target,
+    insts: impl Iterator<Item = &'a Inst> + Clone,
+    penalty: u32,
+) -> f32 {
+    let mut pipeline = Pipeline::new(target);
+    let times: [f32; 6] = std::array::from_fn(|_| {
+        let carry = pipeline.carry();
+        time_after(
+            target,
+            &mut pipeline,
+            carry.as_ref(),
+            penalty,
+            insts.clone(),
+        )
+    });
+    times[2..].iter().sum::<f32>() / 4.0
+}
+
+/// How much longer `insts` take after an edge than on an empty pipeline.
+pub fn delay<'a>(
+    target: &Target,
+    scratch: &mut Pipeline,
+    carry: Option<&Carry>,
+    penalty: u32,
+    insts: impl Iterator<Item = &'a Inst> + Clone,
+) -> f32 {
+    if carry.is_none_or(|carry| carry.is_over_after(penalty)) {
+        return 0.0;
+    }
+    time_after(target, scratch, carry, penalty, insts.clone())
+        - time_after(target, scratch, None, 0, insts)
+}
+
+/// Each block's place in the layout.
+pub fn places(function: &Function) -> Vec<u32> {
+    let mut places = vec![u32::MAX; function.blocks.len()];
+    for (place, id) in (0..).zip(&function.order) {
+        places[id.index()] = place;
+    }
+    places
+}
+
+/// Issues instructions in order, and returns the cycles since the restart.
+pub fn run<'a>(
+    target: &Target,
+    pipeline: &mut Pipeline,
+    insts: impl IntoIterator<Item = &'a Inst>,
+) -> Cycle {
+    for (tag, inst) in (0..).zip(insts) {
+        issue(target, pipeline, inst, tag);
+    }
+    if target.core.has_interlocks {
+        pipeline.elapsed()
+    } else {
+        pipeline.drained()
+    }
+}
+
+/// Issues one instruction. A call costs its penalty, and nothing for the callee.
+#[inline]
+pub fn issue(target: &Target, pipeline: &mut Pipeline, inst: &Inst, tag: Tag) -> Option<Issue> {
+    if inst.opcode == BARRIER {
+        return None;
+    }
+    if inst.is_call() && !target.core.has_interlocks {
+        pipeline.wait_until(pipeline.drained().saturating_sub(1));
+    }
+    let issue = pipeline.issue(inst.opcode, &inst.operands, tag);
+    if inst.is_call() {
+        pipeline.lose(
+            target
+                .timing(target.isa[inst.opcode].write)
+                .forward
+                .taken
+                .into(),
+        );
+        pipeline.forget_results();
+    }
+    Some(issue)
+}
+
+/// The cycles that an edge loses to its branch or jump.
+pub fn penalty(
+    target: &Target,
+    function: &Function,
+    places: &[u32],
+    id: BlockId,
+    successor: BlockId,
+) -> u32 {
+    let Some(last) = function[id].terminator(target) else {
+        return 0;
+    };
+    let timing = target.timing(target.isa[last.opcode].write);
+    let is_taken =
+        target.info(last.opcode).flow == Flow::Jump || last.destination() == Some(successor);
+    let is_backward = last
+        .destination()
+        .is_some_and(|destination| places[destination.index()] <= places[id.index()]);
+    let penalties = if is_backward {
+        timing.backward
+    } else {
+        timing.forward
+    };
+    u32::from(if is_taken {
+        penalties.taken
+    } else {
+        penalties.not_taken
+    })
+}
+
+/// How long the first of `following` wait for results that an earlier block left on their way.
+pub fn carried_stall<'a>(
+    target: &Target,
+    residue: &Residue,
+    penalty: u32,
+    following: impl IntoIterator<Item = &'a Inst>,
+) -> u32 {
+    if residue.is_empty() || !target.core.has_interlocks {
+        return 0;
+    }
+    let width = u32::from(target.core.issue_width);
+    let (mut pending, mut stall) = (residue.clone(), 0);
+    for (place, inst) in (0..4 * width).zip(following) {
+        let record = target.info(inst.opcode).record;
+        let named = record
+            .operands
+            .iter()
+            .zip(&inst.operands)
+            .filter_map(|(slot, operand)| Some((operand.used()?, slot.read?)));
+        for (var, read) in named.chain(
+            record
+                .implicit_uses
+                .iter()
+                .map(|&(reg, read)| (reg.into(), read)),
+        ) {
+            if let Some(&(_, age, write)) = pending.iter().find(|entry| entry.0 == var) {
+                stall = stall.max(
+                    target
+                        .latency(write, read)
+                        .saturating_sub(u32::from(age) + penalty + place / width),
+                );
+            }
+        }
+        pending.retain(|entry| inst.defs(target).all(|def| def != entry.0));
+    }
+    stall
+}

@@ -1,0 +1,369 @@
+//! A function: its blocks, their order, and its virtual registers.
+
+use super::{BlockId, FunctionId, Inst, Operand, Var};
+use std::ops::Range;
+use std::sync::Arc;
+use tdopt_asm::Terms;
+use tdopt_asm::machine::{Features, Flow, Reg, RegSet, Target};
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub id: FunctionId,
+    pub blocks: Vec<Block>,
+    /// The layout, with the entry first. Blocks that it leaves out are dead.
+    pub order: Vec<BlockId>,
+    /// The extensions that new instructions may come from.
+    pub features: Features,
+    pub terms: Terms,
+    /// Every register must hold what it did wherever control leaves.
+    pub is_exact: bool,
+    /// The processor may be one that the description's errata are about.
+    pub avoids_errata: bool,
+    /// Always live, and never written by new code.
+    pub reserved: RegSet,
+    /// Why its control flow, frame and registers must stay; `None` if it is understood as a whole.
+    pub restriction: Option<&'static str>,
+    /// Its blocks were moved or copied, or its frame was rebuilt, so its unwind directives are stale.
+    pub is_restructured: bool,
+    /// Indexed from [`Var::FIRST_VIRTUAL`].
+    pub vars: Vec<VarInfo>,
+    pub lifted: Lifted,
+}
+
+/// What a function keeps of its registers and frame while those are virtual.
+///
+/// The stack pointer then stands still, and is read only as the base of an address or a sum.
+#[derive(Clone, Debug, Default)]
+pub struct Lifted {
+    /// The values that the entry finds in registers.
+    pub entry_values: Vec<(Reg, Var)>,
+    /// The registers that the allocator hands out.
+    pub allocatable: RegSet,
+    /// Those that must be saved and restored if they are written.
+    pub kept: RegSet,
+    /// The others that its callers may read.
+    pub returned: RegSet,
+    /// The value of the stack pointer, from that at entry.
+    pub bottom: i32,
+    /// A callee may use the bottom of the frame, so the frame keeps its size.
+    pub passes_on_stack: bool,
+    /// Saved even if the new code does not write them.
+    pub always_saved: RegSet,
+    /// It saves registers that it does not write, for a callee that scans the stack.
+    pub shows_registers: bool,
+    pub record: Option<FrameRecord>,
+    pub escapes: bool,
+    /// The bytes of the old frame whose contents became virtual registers.
+    pub vacated: Vec<Range<i32>>,
+}
+
+/// The saves of the frame pointer and the return address, by which a callee finds its callers' frames.
+/// Offsets count from the stack pointer at entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FrameRecord {
+    /// The value of the frame pointer.
+    pub pointer: i32,
+    /// Where the caller's frame pointer is saved.
+    pub caller: i32,
+    pub return_address: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct VarInfo {
+    /// An index into the instruction set's banks.
+    pub bank: u8,
+    /// The register that held it in the input.
+    pub hint: Option<Reg>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub phis: Vec<Phi>,
+    pub insts: Vec<Inst>,
+    /// Where control goes if the last instruction does not send it elsewhere. Once jumps are
+    /// closed, this is the next block in the layout.
+    pub next: Option<BlockId>,
+    /// Where the indirect jump at its end may go.
+    pub table: Option<Arc<[BlockId]>>,
+    /// The statements that hold its labels and alignment.
+    pub head: Range<u32>,
+    /// How often it is estimated to run for each entry to the function.
+    pub weight: f32,
+    /// The probability that the branch at its end is taken.
+    pub taken: f32,
+    /// Code that is not understood may come here.
+    pub is_entry: bool,
+    /// Data or an operand names its label, so it cannot be merged or removed.
+    pub is_pinned: bool,
+    /// Control runs on past its end, into whatever follows the function.
+    pub falls_out: bool,
+    /// Control stays here for good, and whoever stops the program may look at any register.
+    pub halts: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Phi {
+    pub def: Var,
+    /// One for each predecessor; [`Var::UNDEFINED`] where it brings no value.
+    pub inputs: Vec<(BlockId, Var)>,
+}
+
+impl Phi {
+    pub fn input(&self, from: BlockId) -> Var {
+        self.inputs
+            .iter()
+            .find(|input| input.0 == from)
+            .map_or(Var::UNDEFINED, |input| input.1)
+    }
+}
+
+impl Block {
+    /// The block that its last instruction names.
+    #[inline]
+    pub fn destination(&self) -> Option<BlockId> {
+        self.insts.last()?.destination()
+    }
+
+    /// Each successor once: the destination, the next block, then the table's.
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> + '_ {
+        let destination = self.destination();
+        let table = self.table.as_deref().unwrap_or_default().iter().copied();
+        destination
+            .into_iter()
+            .chain(self.next.filter(|&next| Some(next) != destination))
+            .chain(table)
+    }
+
+    pub fn probability(&self, successor: BlockId) -> f32 {
+        match (self.destination(), self.next, &self.table) {
+            (_, _, Some(table)) => 1.0 / table.len() as f32,
+            (Some(taken), Some(next), _) if taken != next => {
+                if successor == taken {
+                    self.taken
+                } else {
+                    1.0 - self.taken
+                }
+            }
+            _ => 1.0,
+        }
+    }
+
+    pub fn edge_weight(&self, successor: BlockId) -> f32 {
+        self.weight * self.probability(successor)
+    }
+
+    /// The branch, jump or stop at its end.
+    pub fn terminator(&self, target: &Target) -> Option<&Inst> {
+        self.insts
+            .last()
+            .filter(|last| target.info(last.opcode).is_terminator())
+    }
+
+    /// The conditional branch at its end, if it stays in the function.
+    pub fn branch(&self, target: &Target) -> Option<&Inst> {
+        self.insts.last().filter(|last| {
+            target.info(last.opcode).flow == Flow::Branch && last.destination().is_some()
+        })
+    }
+
+    /// How many instructions come before the terminator.
+    pub fn body_length(&self, target: &Target) -> usize {
+        self.insts.len() - usize::from(self.terminator(target).is_some())
+    }
+
+    /// Adds instructions at the end, but before the terminator.
+    pub fn append(&mut self, target: &Target, insts: impl IntoIterator<Item = Inst>) {
+        let end = self.body_length(target);
+        self.insts.splice(end..end, insts);
+    }
+
+    /// Sends its direct edges to `from` to `to`. Phis are the caller's to mend.
+    pub fn redirect(&mut self, from: BlockId, to: BlockId) {
+        if self.next == Some(from) {
+            self.next = Some(to);
+        }
+        if let Some(last) = self
+            .insts
+            .last_mut()
+            .filter(|last| last.destination() == Some(from))
+        {
+            last.set_destination(to);
+        }
+    }
+
+    /// A copy with no labels.
+    pub fn duplicate(&self) -> Block {
+        Block {
+            head: 0..0,
+            is_pinned: false,
+            ..self.clone()
+        }
+    }
+
+    pub fn rename_predecessor(&mut self, from: BlockId, to: BlockId) {
+        for input in self
+            .phis
+            .iter_mut()
+            .flat_map(|phi| &mut phi.inputs)
+            .filter(|input| input.0 == from)
+        {
+            input.0 = to;
+        }
+    }
+
+    pub fn forget_predecessor(&mut self, predecessor: BlockId) {
+        for phi in &mut self.phis {
+            phi.inputs.retain(|input| input.0 != predecessor);
+        }
+    }
+}
+
+impl Function {
+    pub fn entry(&self) -> BlockId {
+        self.order[0]
+    }
+
+    /// The blocks of the layout, with their names.
+    pub fn laid_out(&self) -> impl DoubleEndedIterator<Item = (BlockId, &Block)> + Clone {
+        self.order.iter().map(|&id| (id, &self[id]))
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> + Clone {
+        self.order.iter().flat_map(|&id| &self[id].insts)
+    }
+
+    /// The instructions of every block, dead ones too.
+    pub fn insts_mut(&mut self) -> impl Iterator<Item = &mut Inst> {
+        self.blocks.iter_mut().flat_map(|block| &mut block.insts)
+    }
+
+    /// Adds a block at the end of the layout.
+    pub fn add_block(&mut self, block: Block) -> BlockId {
+        let id = BlockId(self.blocks.len() as u32);
+        self.blocks.push(block);
+        self.order.push(id);
+        id
+    }
+
+    /// Puts an empty block on a direct edge. Jumps must be open.
+    pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
+        let middle = self.add_block(Block {
+            next: Some(to),
+            weight: self[from].edge_weight(to),
+            ..Block::default()
+        });
+        self[from].redirect(to, middle);
+        self[to].rename_predecessor(from, middle);
+        middle
+    }
+
+    /// One more than the highest register, physical or virtual.
+    pub fn var_count(&self) -> usize {
+        Var::FIRST_VIRTUAL as usize + self.vars.len()
+    }
+
+    pub fn new_var(&mut self, info: VarInfo) -> Var {
+        self.vars.push(info);
+        Var(self.var_count() as u32 - 1)
+    }
+
+    pub fn var(&self, var: Var) -> VarInfo {
+        self.vars[(var.0 - Var::FIRST_VIRTUAL) as usize]
+    }
+
+    /// A new virtual register with the bank and hint of another.
+    pub fn new_var_like(&mut self, var: Var) -> Var {
+        self.new_var(self.var(var))
+    }
+
+    /// Turns each jump within the function into a plain edge, so that the layout no longer matters.
+    pub fn open_jumps(&mut self, target: &Target) {
+        self.is_restructured = true;
+        for block in &mut self.blocks {
+            if let Some(destination) = block
+                .destination()
+                .filter(|_| block.branch(target).is_none())
+            {
+                block.insts.pop();
+                block.next = Some(destination);
+            }
+        }
+    }
+
+    /// Inverts branches and adds jumps until each block's `next` follows it in the layout.
+    pub fn close_jumps(&mut self, target: &Target) {
+        let order = std::mem::take(&mut self.order);
+        for (place, &id) in order.iter().enumerate() {
+            self.order.push(id);
+            let following = order.get(place + 1).copied();
+            let block = &self[id];
+            let is_better_inverted = block.destination() == following || block.taken < 0.5;
+            if block.next.is_some() && block.next != following && is_better_inverted {
+                self.invert_branch(target, id);
+            }
+            let Some(next) = self[id].next.filter(|&next| Some(next) != following) else {
+                continue;
+            };
+            let holder = if self[id].terminator(target).is_some() {
+                self.split_fallthrough(id, next)
+            } else {
+                id
+            };
+            self[holder].next = None;
+            self[holder].insts.push(jump(target, next));
+        }
+    }
+
+    fn split_fallthrough(&mut self, from: BlockId, to: BlockId) -> BlockId {
+        let middle = self.add_block(Block {
+            weight: self[from].edge_weight(to),
+            ..Block::default()
+        });
+        self[from].next = Some(middle);
+        middle
+    }
+
+    /// Exchanges the two ways out of a block, if its branch has an opposite.
+    pub fn invert_branch(&mut self, target: &Target, id: BlockId) -> bool {
+        let block = &mut self[id];
+        let opposite = block
+            .branch(target)
+            .and_then(|branch| target.isa[branch.opcode].opposite);
+        let (Some(opposite), Some(next), Some(branch)) =
+            (opposite, block.next, block.insts.last_mut())
+        else {
+            return false;
+        };
+        block.next = branch.destination();
+        branch.opcode = opposite;
+        branch.set_destination(next);
+        block.taken = 1.0 - block.taken;
+        true
+    }
+
+    /// Whether new code may use an opcode.
+    pub fn has(&self, target: &Target, opcode: tdopt_asm::machine::Opcode) -> bool {
+        self.features.includes(target.isa[opcode].requires)
+    }
+}
+
+pub fn jump(target: &Target, to: BlockId) -> Inst {
+    Inst::of(target, &target.isa.jump, &[Operand::Block(to)])
+        .expect("validation makes `Jump` take a label")
+}
+
+impl std::ops::Index<BlockId> for Function {
+    type Output = Block;
+
+    #[inline]
+    fn index(&self, id: BlockId) -> &Block {
+        &self.blocks[id.index()]
+    }
+}
+
+impl std::ops::IndexMut<BlockId> for Function {
+    #[inline]
+    fn index_mut(&mut self, id: BlockId) -> &mut Block {
+        &mut self.blocks[id.index()]
+    }
+}

@@ -1,0 +1,35 @@
+//! Functions as blocks of the description's instructions, the way from text to them and back, and the
+//! one answer to each question about them.
+//!
+//! Registers are physical, except between lifting and allocation, when those of the allocatable banks
+//! are virtual and mostly in SSA form.
+//!
+//! It must not know of options, passes or reports, nor decide whether a change pays.
+
+pub mod address;
+pub mod alias;
+pub mod analysis;
+mod build;
+pub mod constant;
+pub mod cost;
+pub mod dependence;
+mod function;
+pub mod idiom;
+mod indirect;
+mod inst;
+mod pointers;
+mod reachability;
+mod riders;
+mod show;
+pub mod ssa;
+mod unit;
+pub mod unwind;
+mod write;
+
+pub use build::build;
+pub use function::{Block, FrameRecord, Function, Lifted, Phi, VarInfo, jump};
+pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
+pub use show::{show, show_function};
+pub use tdopt_asm::{BlockId, Operand, Operands, Var};
+pub use unit::{Extent, FunctionId, Unit, Uses};
+pub use write::{Written, write_function};

@@ -1,0 +1,49 @@
+//! Chooses the private slots that become virtual registers.
+
+use crate::analysis::privacy::frame_bytes;
+use crate::{Function, Memory};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use tdopt_asm::machine::{RegSet, Target};
+
+/// The size of each, by its offset. A slot qualifies if every access to its bytes moves just those to or from one of `integers`.
+pub(super) fn choose(target: &Target, function: &Function, integers: RegSet) -> BTreeMap<i32, u8> {
+    let mut owners: FxHashMap<i32, Option<(i32, u8)>> = FxHashMap::default();
+    let private = || {
+        function
+            .insts()
+            .filter(|inst| matches!(inst.memory, Memory::Private(_)))
+            .filter_map(|inst| Some((inst, frame_bytes(target, inst)?)))
+    };
+    for (inst, bytes) in private() {
+        let info = target.info(inst.opcode);
+        let is_integer = |var: crate::Var| {
+            var.physical().is_some_and(|reg| {
+                integers.contains(reg) || (info.stores && target.isa[reg].constant.is_some())
+            })
+        };
+        let is_plain = !info.moves.is_empty()
+            && info
+                .moved(&inst.operands, bytes.start)
+                .all(|(_, var, _)| is_integer(var));
+        for (each, _, offset) in info.moved(&inst.operands, bytes.start).filter(|_| is_plain) {
+            for byte in offset..offset + i32::from(each.bytes) {
+                let owner = owners.entry(byte).or_insert(Some((offset, each.bytes)));
+                *owner = owner.filter(|&owner| owner == (offset, each.bytes));
+            }
+        }
+        owners.extend(bytes.filter(|_| !is_plain).map(|byte| (byte, None)));
+    }
+    // An instruction is promoted whole or not at all. Each round but the last gives up a slot.
+    let mut has_shrunk = true;
+    while std::mem::take(&mut has_shrunk) {
+        for (_, bytes) in private() {
+            let owned = bytes.clone().filter(|byte| owners[byte].is_some()).count();
+            if owned != 0 && owned != bytes.len() {
+                owners.extend(bytes.map(|byte| (byte, None)));
+                has_shrunk = true;
+            }
+        }
+    }
+    owners.into_values().flatten().collect()
+}

@@ -1,0 +1,148 @@
+//! Takes a file through analysis, the passes and the writer.
+
+mod candidates;
+mod extensions;
+mod file;
+mod function;
+pub mod program;
+mod progress;
+mod reach;
+mod variables;
+mod verification;
+mod waves;
+
+pub use function::unpriced;
+pub use progress::Progress;
+
+use crate::Error;
+use crate::options::Options;
+use crate::passes::PASSES;
+use crate::report::Report;
+use function::Outcome;
+use program::Program;
+use tdopt_asm as asm;
+use tdopt_asm::machine::{Machine, Target};
+use tdopt_asm::{Message, Source};
+use tdopt_ir::{FunctionId, Unit};
+use verification::Checks;
+
+/// The new assembly, and what was done to get it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimized {
+    pub text: Vec<u8>,
+    pub report: Report,
+    pub warnings: Vec<Message>,
+}
+
+/// Optimizes one file of assembly for `machine`.
+pub fn optimize(
+    machine: &'static Machine,
+    text: &[u8],
+    options: &Options,
+) -> Result<Optimized, Error> {
+    optimize_watched(machine, text, options, &Progress::default())
+}
+
+/// The same, counting in `progress` the functions that are done.
+pub fn optimize_watched(
+    machine: &'static Machine,
+    text: &[u8],
+    options: &Options,
+    progress: &Progress,
+) -> Result<Optimized, Error> {
+    if let Some(unknown) = options
+        .passes
+        .iter()
+        .flatten()
+        .find(|name| PASSES.iter().all(|pass| pass.name != *name))
+    {
+        return Err(Error::UnknownPass(unknown.clone()));
+    }
+    let target = Target::new(machine);
+    let source = asm::read(&target, text)?;
+    let unit = Unit::new(&target, &source);
+    let names: Vec<String> = (0..unit.extents.len() as u32)
+        .map(|id| unit.name(&source, FunctionId(id)))
+        .collect();
+    if let Some(unknown) = options
+        .functions
+        .iter()
+        .flatten()
+        .find(|name| !names.contains(name))
+    {
+        return Err(Error::UnknownFunction(unknown.clone()));
+    }
+    progress.expect(names.len());
+    let mut checks = Checks::new(&names);
+    // Each round but the last takes leeway from a function that has failed its check.
+    let mut done = vec![None; names.len()];
+    let (text, outcomes) = loop {
+        let program = Program::new(&target, &source, &unit, options)?;
+        let owners = program.owners.clone();
+        let mut outcomes = waves::optimize_all(program, &mut checks, &mut done, progress)?;
+        let text = assemble(&source, &unit, &outcomes);
+        let known = file::Functions {
+            names: &names,
+            leeways: &checks.leeways,
+            owners: &owners,
+            outcomes: &mut outcomes,
+        };
+        let text = file::finish(&target, options, text, known)?;
+        if !options.verify || checks.pass(&target, &source, &text, options, &outcomes)? {
+            break (text, outcomes);
+        }
+    };
+    let Ok(text) = variables::forget(&target, (&source, &unit), &outcomes, text)? else {
+        let reason = "the debug information is not understood, and new code would make it wrong; remove it, or use -O0";
+        let first = source.statements.iter().find(|each| {
+            source.sections[each.section as usize]
+                .name
+                .starts_with(b".debug_info")
+        });
+        return Err(Message::new(first.map_or(1, |each| each.line), reason).into());
+    };
+    let Checks {
+        verdicts,
+        warnings: failures,
+        ..
+    } = checks;
+    let mut warnings = [source.warnings.clone(), failures].concat();
+    let mut report = Report::new(machine.name(), source.unknown_instructions().count());
+    for ((mut outcome, name), verdict) in outcomes.into_iter().zip(names).zip(verdicts) {
+        outcome.report.verdict = verdict;
+        warnings.extend(outcome.warning);
+        report.add(name, outcome.report, outcome.log);
+    }
+    Ok(Optimized {
+        text,
+        report,
+        warnings,
+    })
+}
+
+/// The input, with the new text of each function that has one.
+fn assemble(source: &Source, unit: &Unit, outcomes: &[Outcome]) -> Vec<u8> {
+    let position = |statement: u32| {
+        source
+            .statements
+            .get(statement as usize)
+            .map_or(source.text.len(), |each| each.start as usize)
+    };
+    let (mut text, mut done) = (
+        Vec::with_capacity(source.text.len() + source.text.len() / 8),
+        0,
+    );
+    for (extent, new) in unit
+        .extents
+        .iter()
+        .zip(outcomes)
+        .filter_map(|(extent, outcome)| Some((extent, outcome.text.as_ref()?)))
+    {
+        text.extend_from_slice(&source.text[done..position(extent.statements.start)]);
+        text.extend_from_slice(new);
+        done = position(extent.statements.end);
+    }
+    text.extend_from_slice(&source.text[done..]);
+    text
+}

@@ -1,0 +1,165 @@
+//! Compares the output with the input, and holds back each function that the checker does not accept.
+
+use super::function::Outcome;
+use crate::options::{Level, Options};
+use crate::passes::PASSES;
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use tdopt_asm as asm;
+use tdopt_asm::machine::Target;
+use tdopt_asm::{Message, Source};
+use tdopt_verify as check;
+use tdopt_verify::{Effort, Verdict};
+
+/// How much may be done to a function. It falls by one with each check that the function fails.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Leeway {
+    None,
+    Blocks,
+    /// All but the passes whose work the checker can only test.
+    Provable,
+    Whole,
+}
+
+/// The passes that change a loop's variables, or the branches that a run takes, or move accesses up.
+const HARD_TO_PROVE: [&str; 11] = [
+    "trace",
+    "thread",
+    "arithmetic",
+    "if-convert",
+    "hoist",
+    "induction",
+    "unswitch",
+    "peel",
+    "unroll",
+    "hardware-loops",
+    "pipeline",
+];
+
+impl Leeway {
+    fn lower(self) -> Leeway {
+        match self {
+            Leeway::Whole => Leeway::Provable,
+            Leeway::Provable => Leeway::Blocks,
+            _ => Leeway::None,
+        }
+    }
+
+    pub fn applied_to(self, options: &Options) -> Cow<'_, Options> {
+        if self != Leeway::Provable {
+            return Cow::Borrowed(options);
+        }
+        let chosen = PASSES
+            .iter()
+            .filter(|pass| pass.is_chosen(options) && !HARD_TO_PROVE.contains(&pass.name));
+        let passes = Some(chosen.map(|pass| pass.name.to_owned()).collect());
+        Cow::Owned(Options {
+            passes,
+            ..options.clone()
+        })
+    }
+}
+
+pub(super) struct Checks<'a> {
+    names: &'a [String],
+    pub leeways: Vec<Leeway>,
+    /// The functions whose form is yet to be made and checked.
+    pub is_due: Vec<bool>,
+    pub verdicts: Vec<Option<&'static str>>,
+    pub warnings: Vec<Message>,
+}
+
+impl<'a> Checks<'a> {
+    pub fn new(names: &'a [String]) -> Checks<'a> {
+        Checks {
+            names,
+            leeways: vec![Leeway::Whole; names.len()],
+            is_due: vec![true; names.len()],
+            verdicts: vec![None; names.len()],
+            warnings: Vec::new(),
+        }
+    }
+
+    /// `None` for all. A pass over the whole file may have edited any function.
+    fn due_names(&self, options: &Options) -> Option<BTreeSet<String>> {
+        let edits_file = ["fold-functions", "outline"]
+            .iter()
+            .any(|name| crate::passes::is_chosen(name, options));
+        let due = self.names.iter().zip(&self.is_due).filter(|each| *each.1);
+        (self.is_due.contains(&false) && !edits_file)
+            .then(|| due.map(|each| each.0.clone()).collect())
+    }
+
+    /// Says whether `text` may stand.
+    pub fn pass(
+        &mut self,
+        target: &Target,
+        source: &Source,
+        text: &[u8],
+        options: &Options,
+        outcomes: &[Outcome],
+    ) -> Result<bool, super::Error> {
+        if text == source.text {
+            return Ok(true);
+        }
+        let after = asm::read_output(target, text).map_err(super::file::unreadable)?;
+        let terms = check::Options {
+            assumptions: options.assumptions(target)?,
+            keeps_extensions: options.keeps_extensions,
+            effort: if options.level == Level::O3 {
+                Effort::Longer
+            } else {
+                Effort::Quick
+            },
+            functions: self.due_names(options),
+        };
+        self.is_due.fill(false);
+        let places: rustc_hash::FxHashMap<&str, usize> =
+            self.names.iter().map(String::as_str).zip(0..).collect();
+        let changed = || (0..outcomes.len()).filter(|&index| outcomes[index].is_changed());
+        let (mut suspects, mut is_unexplained) = (Vec::new(), false);
+        for finding in check::compare(target, source, &after, &terms) {
+            let own = places.get(finding.name.as_str()).copied();
+            let own = own.filter(|&index| outcomes[index].is_changed());
+            if let Some(index) = own {
+                self.verdicts[index] = Some(match finding.verdict {
+                    Verdict::Proved => "proved",
+                    Verdict::Tested { .. } => "tested",
+                    Verdict::Undecided(_) => "undecided",
+                    Verdict::Differs(_) => "differs",
+                });
+            }
+            if finding.verdict.is_accepted() {
+                continue;
+            }
+            suspects.extend(own);
+            is_unexplained |= own.is_none();
+            let is_news = own.is_none_or(|index| self.leeways[index] == Leeway::Whole);
+            if let (Verdict::Differs(difference), true) = (&finding.verdict, is_news) {
+                let changes = own
+                    .iter()
+                    .flat_map(|&index| outcomes[index].log.counts.keys().copied());
+                let text = format!(
+                    "a new form of `{}` failed its check and was not used. Please report this, with the input, the target {} and the level {:?}. Changes: {}. It {}",
+                    finding.name.escape_debug(),
+                    target.core.name,
+                    options.level,
+                    Vec::from_iter(changes).join(", "),
+                    finding.verdict
+                );
+                self.warnings
+                    .push(Message::new(difference.before_line, text));
+            }
+        }
+        // A difference in code that did not change comes from a callee, or from nameless code.
+        if is_unexplained && suspects.is_empty() {
+            suspects.extend(changed());
+        }
+        // What is left of a frozen function is padding or spelling, which must be written anyway.
+        suspects.retain(|&index| self.leeways[index] != Leeway::None);
+        for &index in &suspects {
+            (self.leeways[index], self.is_due[index]) = (self.leeways[index].lower(), true);
+        }
+        Ok(suspects.is_empty())
+    }
+}

@@ -1,0 +1,74 @@
+//! Optimizes callees before their callers, so that a caller knows what each has become. The
+//! functions of one wave do not depend on each other, and run in parallel.
+
+use super::Progress;
+use super::function::{self, Outcome};
+use super::program::Program;
+use super::verification::Checks;
+use crate::passes::{Body, PASSES};
+use rayon::prelude::*;
+use tdopt_asm::Message;
+use tdopt_ir::FunctionId;
+
+/// What earlier rounds have made of each function.
+pub(super) type Done = Vec<Option<Outcome>>;
+
+/// Optimizes the functions that are due, and those that count on what one of these has become.
+pub(super) fn optimize_all(
+    mut program: Program,
+    checks: &mut Checks,
+    outcomes: &mut Done,
+    progress: &Progress,
+) -> Result<Vec<Outcome>, Message> {
+    let mut functions = std::mem::take(&mut program.functions);
+    let count = functions.len();
+    let mut heights: Vec<Option<usize>> = vec![None; count];
+    let crosses_calls = PASSES
+        .iter()
+        .any(|pass| !pass.stage.is_shallow() && pass.is_chosen(program.options));
+    if crosses_calls {
+        program.summaries.widen();
+        for &id in &program.summaries.bottom_up {
+            let callees = program.summaries.callees[id.index()].iter();
+            heights[id.index()] = Some(
+                callees
+                    .filter_map(|callee| heights[callee.index()])
+                    .max()
+                    .map_or(0, |height| height + 1),
+            );
+        }
+    }
+    let mut ids: Vec<FunctionId> = (0..count as u32).map(FunctionId).collect();
+    ids.sort_by_key(|id| heights[id.index()]);
+    let mut bodies: Vec<Option<Body>> = vec![None; count];
+    for wave in ids.chunk_by(|a, b| heights[a.index()] == heights[b.index()]) {
+        let mut work = Vec::new();
+        for &id in wave {
+            let mut callees = program.summaries.callees[id.index()].iter();
+            checks.is_due[id.index()] |= callees.any(|callee| checks.is_due[callee.index()]);
+            if checks.is_due[id.index()] {
+                work.push((id, functions[id.index()].take()));
+            }
+        }
+        let optimize = |(id, analyzed): (FunctionId, _)| {
+            let outcome =
+                function::optimize(&program, &bodies, id, analyzed, checks.leeways[id.index()]);
+            if outcomes[id.index()].is_none() {
+                progress.advance();
+            }
+            (id, outcome)
+        };
+        let made: Vec<_> = work.into_par_iter().with_max_len(4).map(optimize).collect();
+        for (id, outcome) in made {
+            outcomes[id.index()] = Some(outcome?);
+        }
+        for id in wave {
+            let outcome = outcomes[id.index()].as_ref().expect("all are due at first");
+            bodies[id.index()].clone_from(&outcome.body);
+            if let Some(summary) = outcome.summary {
+                program.summaries.each[id.index()] = summary;
+            }
+        }
+    }
+    Ok(outcomes.iter().flatten().cloned().collect())
+}

@@ -1,0 +1,99 @@
+//! What to do to a file.
+
+use crate::Error;
+use tdopt_asm::Assumptions;
+use tdopt_asm::machine::Target;
+
+/// How far to go, and for what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// Change nothing.
+    O0,
+    /// Keep the control flow and the frame.
+    O1,
+    /// Work on whole functions, at about the same size.
+    #[default]
+    O2,
+    /// Spend size and search time on speed.
+    O3,
+    /// Minimize bytes.
+    Os,
+}
+
+impl Level {
+    /// By what share a function's cycles must fall to pay for twice its bytes.
+    pub(crate) fn weight_of_size(self) -> f64 {
+        if self == Level::O3 { 0.01 } else { 0.1 }
+    }
+}
+
+/// Start from [`Options::default`], and set the fields that matter to you.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    pub level: Level,
+    /// Run these passes in place of the level's.
+    pub passes: Option<Vec<String>>,
+    /// Change only the functions with these names.
+    pub functions: Option<Vec<String>>,
+    /// Hand-written code and its callers keep to the calling convention.
+    pub assume_abi: bool,
+    /// The code has no volatile accesses and no compiler barriers.
+    pub assume_no_volatile: bool,
+    /// The code has no compiler barriers, and comments mark its volatile accesses.
+    pub assume_no_barriers: bool,
+    /// The names of registers to leave alone.
+    pub reserved: Vec<String>,
+    /// Take new instructions only from the extensions that the file names or uses, not from the core's.
+    pub keeps_extensions: bool,
+    /// The most bytes that a frame may grow by.
+    pub most_frame_growth: Option<u32>,
+    /// The most bytes that copies of loops may add to a function, in place of the usual budget.
+    pub most_loop_growth: Option<u32>,
+    /// Use the description's hardware loops. Interrupt handlers must then save their registers.
+    pub hardware_loops: bool,
+    /// Check each changed function, and fall back on a form that the checker accepts. On by default.
+    pub verify: bool,
+    /// Put each change, and the scheduler's choices, in the report.
+    pub is_verbose: bool,
+    /// Print every instruction afresh, to test a description's syntax.
+    #[doc(hidden)]
+    pub reprint: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            level: Level::default(),
+            passes: None,
+            functions: None,
+            assume_abi: false,
+            assume_no_volatile: false,
+            assume_no_barriers: false,
+            reserved: Vec::new(),
+            keeps_extensions: false,
+            most_frame_growth: None,
+            most_loop_growth: None,
+            hardware_loops: false,
+            verify: true,
+            is_verbose: false,
+            reprint: false,
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn assumptions(&self, target: &Target) -> Result<Assumptions, Error> {
+        let named = |name: &String| {
+            let reg = target.register(name.as_bytes());
+            reg.ok_or_else(|| Error::UnknownRegister(name.clone()))
+        };
+        Ok(Assumptions {
+            abi: self.assume_abi,
+            no_volatile: self.assume_no_volatile,
+            no_barriers: self.assume_no_barriers,
+            reserved: self.reserved.iter().map(named).collect::<Result<_, _>>()?,
+        })
+    }
+}

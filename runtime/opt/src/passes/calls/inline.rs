@@ -1,0 +1,184 @@
+//! Chooses the calls that give way to a copy of their callee.
+//!
+//! Invariant: effects keep their order, and code stays in its section.
+//! Legal when: the compiler allows it, the linker cannot send the call elsewhere, the callee needs no
+//! frame and no label of its own, and both functions reserve the same registers.
+//! Ends because: the calls in a copy are not looked at again.
+
+use super::splice::splice;
+use super::{bound, certain_callee, redone_as, transfer_of};
+use crate::options::Level;
+use crate::passes::{Body, Context};
+use tdopt_asm::machine::{RegSet, Target};
+use tdopt_asm::{Source, Symbol};
+use tdopt_ir::ssa::{Index, Substitution};
+use tdopt_ir::{Flags, Function, Inst, TransferKind, idiom};
+
+/// The kind of change in the log.
+pub(crate) const INLINED: &str = "calls inlined";
+
+/// Estimated frequencies are not believed beyond this.
+const HEAVIEST: f64 = 16.0;
+
+/// A copy that takes room must save this share of its callee's cycles.
+const LEAST_SHARE: f64 = 0.04;
+
+/// How much room a level gives to copies.
+struct Budget {
+    /// Instructions for each cycle saved in one run of the caller.
+    rate: f64,
+    /// The most instructions that one caller may gain.
+    room: f64,
+}
+
+impl Budget {
+    fn new(level: Level, function: &Function) -> Budget {
+        let size = function.insts().count() as f64;
+        let (rate, room) = match level {
+            Level::Os => (0.0, 0.0),
+            Level::O3 => (0.75, 120.0 + size / 4.0),
+            _ => (0.25, 40.0 + size / 10.0),
+        };
+        Budget { rate, room }
+    }
+}
+
+struct Site<'a> {
+    /// Its block's place in the layout, and its own in the block.
+    place: (usize, usize),
+    body: &'a Body,
+    /// In instructions, with its share of a callee that will go.
+    growth: f64,
+    /// In cycles for one run of the caller.
+    gain: f64,
+}
+
+pub(in crate::passes) fn inline(cx: &mut Context, function: &mut Function) {
+    let mut sites = find_sites(cx, function);
+    let mut budget = Budget::new(cx.options.level, function);
+    sites.sort_by(|a, b| (a.growth / a.gain).total_cmp(&(b.growth / b.gain)));
+    sites.retain(|site| {
+        let pays = site.growth <= (site.gain * budget.rate).min(budget.room);
+        budget.room -= if pays { site.growth.max(0.0) } else { 0.0 };
+        pays
+    });
+    // From the last, so that the places of the others hold.
+    sites.sort_by_key(|site| std::cmp::Reverse(site.place));
+    let mut arguments = Substitution::default();
+    for Site { place, body, .. } in &sites {
+        let block = function.order[place.0];
+        let runs = function[block].weight / body.function[body.function.entry()].weight;
+        cx.log.absorbed.cycles += f64::from(runs) * body.cost.cycles;
+        cx.log.absorbed.bytes += body.cost.bytes.checked_div(body.owners.into()).unwrap_or(0);
+        cx.note(INLINED, function[block].insts[place.1].origin);
+        let at = (block, place.1);
+        splice(cx.target, function, at, &body.function, &mut arguments);
+    }
+    if !sites.is_empty() {
+        arguments.apply(cx.target, function);
+    }
+}
+
+fn find_sites<'a>(cx: &Context<'a>, function: &Function) -> Vec<Site<'a>> {
+    let (target, mut index, mut sites) = (cx.target, None, Vec::new());
+    for (position, (_, block)) in function.laid_out().enumerate() {
+        for (place, call) in block.insts.iter().enumerate() {
+            let body = certain_callee(cx, call).and_then(|id| cx.bodies.get(id.index())?.as_ref());
+            let Some(body) = body.filter(|body| fits(cx, function, call, &body.function)) else {
+                continue;
+            };
+            let index: &Index = index.get_or_insert_with(|| Index::new(target, function));
+            let given = body.function.lifted.entry_values.iter();
+            let given = given.filter_map(|each| bound(&transfer_of(call).uses, each.0));
+            let constants = given
+                .clone()
+                .filter(|&var| index.constant(target, function, var).is_some());
+            // About every other argument needs a copy, and a constant tends to fold.
+            let setup = 0.5 * given.count() as f64 + constants.count() as f64;
+            let is_return = |inst: &&Inst| inst.transfer_kind() == Some(TransferKind::Return);
+            let size = body.function.insts().filter(|inst| !is_return(inst));
+            let size = size.count() as f64;
+            let share = match body.owners {
+                0 => 0.0,
+                // Bytes are only saved if no other caller keeps its call.
+                2.. if cx.is_for_size() => 0.0,
+                owners => (size + 1.0) / f64::from(owners),
+            };
+            let penalty = target.timing(target.isa[call.opcode].write).forward.taken;
+            let saved = 2.0 * (1.0 + f64::from(penalty)) + setup;
+            let growth = size - 1.0 - setup - share;
+            if growth <= 0.0 || saved >= LEAST_SHARE * body.cost.cycles {
+                sites.push(Site {
+                    place: (position, place),
+                    body,
+                    growth,
+                    gain: saved * f64::from(block.weight).clamp(1e-6, HEAVIEST),
+                });
+            }
+        }
+    }
+    sites
+}
+
+/// Whether a lifted function means the same inside another.
+pub(crate) fn is_copyable(target: &Target, source: &Source, body: &Function) -> bool {
+    let is_integer = |var| idiom::bank(target, body, var) == idiom::main_bank(target);
+    let can_move = |inst: &Inst| {
+        let mut vars = inst.uses(target).chain(inst.defs(target));
+        let mut named = inst.operands.iter().filter_map(|operand| operand.symbol());
+        !inst.flags.has(Flags::FROZEN | Flags::LABELLED)
+            && inst.transfer_kind() != Some(TransferKind::Unknown)
+            && !inst.own_reads(target).contains(target.stack_pointer())
+            && vars.all(|var| !var.is_virtual() || is_integer(var))
+            && named.all(|reference| is_movable_symbol(source, reference.symbol))
+    };
+    let has_no_label = |(id, block): (_, &tdopt_ir::Block)| id == body.entry() || !block.is_pinned;
+    // An empty function is there to be stopped in, or to pass time.
+    let does_something = |inst: &Inst| {
+        !inst.flags.has(Flags::KEPT) && inst.transfer_kind() != Some(TransferKind::Return)
+            || (inst.transfer.iter().flat_map(|each| &each.uses))
+                .any(|each| !body.lifted.entry_values.contains(each))
+    };
+    let comes_back = |inst: &Inst| inst.transfer.is_some() && !inst.is_call();
+    body.terms.allows(|facts| facts.may_be_inlined)
+        && !body.lifted.shows_registers
+        && body.insts().all(can_move)
+        && body.laid_out().all(has_no_label)
+        && body.insts().any(does_something)
+        && body.insts().any(comes_back)
+}
+
+/// Whether a symbol means the same on any line.
+pub(crate) fn is_movable_symbol(source: &Source, symbol: Symbol) -> bool {
+    let info = &source.symbols[symbol];
+    !info.is_numeric && !info.is_expression && info.assignments <= 1
+}
+
+/// Whether `callee` may take the place of this call.
+fn fits(cx: &Context, caller: &Function, call: &Inst, callee: &Function) -> bool {
+    let (target, convention) = (cx.target, &cx.target.isa.convention);
+    let [home, away] = [caller, callee].map(|each| &cx.unit.extents[each.id.index()]);
+    let hidden = convention.preserved | RegSet::of(convention.return_address);
+    let is_given = |each: &(_, _)| {
+        !hidden.contains(each.0) || bound(&transfer_of(call).uses, each.0).is_some()
+    };
+    let can_come_back = |inst: &Inst| {
+        inst.transfer_kind() != Some(TransferKind::TailCall)
+            || !call.is_call()
+            || redone_as(target, target.isa.call.as_ref(), inst).is_some()
+    };
+    // What a comment vouches for must not come to cover other code.
+    let is_declared = cx.source.has_promises(home.statements.clone());
+    let may_be_volatile =
+        |inst: &Inst| target.info(inst.opcode).accesses_memory() && !inst.is_free_access();
+    let is_movable =
+        |inst: &Inst| target.info(inst.opcode).accesses_memory() && inst.is_free_access();
+    home.section == away.section
+        && !(caller.terms.may_hide_barriers() && callee.insts().any(is_movable))
+        && caller.terms.facts.is_some()
+        && caller.reserved == callee.reserved
+        && caller.features.includes(callee.features)
+        && callee.lifted.entry_values.iter().all(is_given)
+        && callee.insts().all(can_come_back)
+        && !(is_declared && callee.insts().any(may_be_volatile))
+}

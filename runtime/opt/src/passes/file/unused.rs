@@ -1,0 +1,62 @@
+//! Removes the local functions that have lost their last caller.
+//!
+//! Invariant: all code that can run stays.
+//! Legal when: only direct calls named it. One that the input never named may serve a debugger or a
+//! linker script, and stays.
+
+use super::File;
+use super::erase::{erase, is_private, is_self_contained};
+use tdopt_asm::Source;
+use tdopt_asm::machine::Target;
+use tdopt_ir::{FunctionId, Unit};
+
+/// The functions that the instructions of each name, with repeats.
+fn mentions(target: &Target, source: &Source, unit: &Unit) -> Vec<Vec<FunctionId>> {
+    let named_by = |extent: &tdopt_ir::Extent| {
+        let statements = extent.statements.clone();
+        let instructions = statements.filter_map(|index| source.instruction(target, index));
+        instructions
+            .flat_map(|(_, operands)| operands)
+            .filter_map(|operand| unit.function_named(operand.symbol()?.symbol))
+            .collect()
+    };
+    unit.extents.iter().map(named_by).collect()
+}
+
+/// For each function, how many calls keep it in the file; 0 if it stays whatever they do.
+pub(crate) fn owners(target: &Target, source: &Source, unit: &Unit) -> Vec<u32> {
+    let mut counts = vec![0; unit.extents.len()];
+    for (caller, callees) in mentions(target, source, unit).iter().enumerate() {
+        for callee in callees.iter().filter(|callee| callee.index() != caller) {
+            counts[callee.index()] += 1;
+        }
+    }
+    for (count, extent) in counts.iter_mut().zip(&unit.extents) {
+        if !is_private(source, unit, extent) || !is_self_contained(source, unit, extent) {
+            *count = 0;
+        }
+    }
+    counts
+}
+
+pub(crate) fn remove_unused(file: &mut File) {
+    let (source, unit) = (file.source, file.unit);
+    let ids = || (0..unit.extents.len() as u32).map(FunctionId);
+    let may_go = |id: &FunctionId| {
+        let extent = &unit.extents[id.index()];
+        file.had_owners[id.index()]
+            && file.may_change[id.index()]
+            && is_private(source, unit, extent)
+            && is_self_contained(source, unit, extent)
+    };
+    let mentions = mentions(file.target, source, unit);
+    let mut is_used = vec![false; unit.extents.len()];
+    let mut work: Vec<FunctionId> = ids().filter(|id| !may_go(id)).collect();
+    while let Some(id) = work.pop() {
+        if !std::mem::replace(&mut is_used[id.index()], true) {
+            work.extend(&mentions[id.index()]);
+        }
+    }
+    let unused: Vec<FunctionId> = ids().filter(|id| !is_used[id.index()]).collect();
+    erase(file, &unused, "unused functions removed");
+}

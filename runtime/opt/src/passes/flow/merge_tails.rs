@@ -1,0 +1,117 @@
+//! Makes blocks that end alike share their end.
+//!
+//! Invariant: every path runs the same instructions in the same order.
+//! Legal when: the ends are the same instructions on the same frame, and lead to the same blocks.
+//! Ends because: each merge removes an instruction.
+
+use crate::passes::Context;
+use std::collections::BTreeMap;
+use tdopt_asm::machine::Target;
+use tdopt_ir::unwind;
+use tdopt_ir::unwind::State;
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst};
+
+/// How many of the blocks with one last instruction are compared with each other.
+const WIDEST: usize = 64;
+
+/// Merging exposes more ends to merge, but seldom for long.
+const MOST_ROUNDS: usize = 8;
+
+pub(in crate::passes) fn merge_tails(cx: &mut Context, function: &mut Function) {
+    for _ in 0..MOST_ROUNDS {
+        let merged = merge_round(cx.target, function);
+        cx.log.count("tails merged", merged);
+        if merged == 0 {
+            break;
+        }
+        super::reclaim_labels(cx.target, function);
+    }
+}
+
+fn merge_round(target: &Target, function: &mut Function) -> u32 {
+    let mut frames = unwind::entry_states(target, function);
+    let mut groups: BTreeMap<_, Vec<BlockId>> = BTreeMap::new();
+    for (id, block) in function.laid_out() {
+        let (Some(frame), Some(last)) = (&mut frames[id.index()], block.insts.last()) else {
+            continue;
+        };
+        block.insts.iter().for_each(|inst| frame.step(target, inst));
+        if block.table.is_none() {
+            let key = (block.next, block.destination(), last.opcode.0);
+            groups.entry(key).or_default().push(id);
+        }
+    }
+    let mut merged = 0;
+    for group in groups.values().flat_map(|group| group.chunks(WIDEST)) {
+        let same_frame = |a: BlockId, b: BlockId| {
+            let both = frames[a.index()].as_ref().zip(frames[b.index()].as_ref());
+            both.is_some_and(|(a, b): (&State, &State)| a.agrees_with(b))
+        };
+        let mut pairs = Vec::new();
+        for (place, &a) in group.iter().enumerate() {
+            for &b in group[place + 1..].iter().filter(|&&b| same_frame(a, b)) {
+                pairs.push((shared_length(&function[a], &function[b]), a, b));
+            }
+        }
+        pairs.sort_by_key(|pair| std::cmp::Reverse(pair.0));
+        // The block that now holds each one's end, until it has given that up.
+        let mut holders: BTreeMap<BlockId, BlockId> = group.iter().map(|&id| (id, id)).collect();
+        for (_, a, b) in pairs {
+            let (Some(&first), Some(&second)) = (holders.get(&a), holders.get(&b)) else {
+                continue;
+            };
+            let length = shared_length(&function[first], &function[second]);
+            if pays(target, function, [first, second], length) {
+                holders.insert(a, share(function, [first, second], length));
+                holders.remove(&b);
+                merged += 1;
+            }
+        }
+    }
+    merged
+}
+
+fn shared_length(first: &Block, second: &Block) -> usize {
+    let is_same = |(a, b): &(&Inst, &Inst)| {
+        a.is_same_as(b)
+            && (a.flags, a.memory, a.alias_class) == (b.flags, b.memory, b.alias_class)
+            && (a.stack_change, a.transfer_kind()) == (b.stack_change, b.transfer_kind())
+            && !a.flags.has(Flags::FROZEN | Flags::LABELLED)
+    };
+    let pairs = first.insts.iter().rev().zip(second.insts.iter().rev());
+    pairs.take_while(is_same).count()
+}
+
+/// Whether sharing so many instructions saves more than the jump that it may need.
+fn pays(target: &Target, function: &Function, pair: [BlockId; 2], length: usize) -> bool {
+    let block = &function[pair[0]];
+    let shared = block.insts.iter().rev().take(length);
+    let bytes: u32 = shared
+        .map(|inst| inst.size(target, function.features))
+        .sum();
+    let is_whole = pair.iter().any(|&id| function[id].insts.len() == length);
+    // Of two blocks with one successor, one jumped already.
+    let needs_jump = block.next.is_none() && !is_whole;
+    let jump = tdopt_ir::jump(target, pair[0]).size(target, function.features);
+    bytes > if needs_jump { jump } else { 0 }
+}
+
+/// Moves the last instructions of two blocks into one, and returns that.
+fn share(function: &mut Function, pair: [BlockId; 2], length: usize) -> BlockId {
+    let mut end = Block {
+        next: function[pair[0]].next,
+        taken: function[pair[0]].taken,
+        ..Block::default()
+    };
+    let id = BlockId(function.blocks.len() as u32);
+    for from in pair {
+        let block = &mut function[from];
+        end.insts = block.insts.split_off(block.insts.len() - length);
+        end.weight += block.weight;
+        block.next = Some(id);
+    }
+    function.add_block(end);
+    let place = function.order.iter().position(|&each| each == pair[1]);
+    function.order[place.map_or(0, |place| place + 1)..].rotate_right(1);
+    id
+}

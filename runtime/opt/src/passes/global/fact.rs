@@ -1,0 +1,437 @@
+//! What is known of a value: some of its bits, and a signed range. Each sharpens the other.
+
+use tdopt_asm::machine::{Expr, ExprKind, Op, mask, sign_extend};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Fact {
+    pub width: u8,
+    pub zeros: u64,
+    pub ones: u64,
+    pub min: i64,
+    pub max: i64,
+}
+
+/// Every bit up to the highest of `bits`.
+pub(super) fn smear(bits: u64) -> u64 {
+    u64::MAX.checked_shr(bits.leading_zeros()).unwrap_or(0)
+}
+
+impl Fact {
+    pub fn unknown(width: u8) -> Fact {
+        let max = (mask(width) >> 1) as i64;
+        Fact {
+            width,
+            zeros: 0,
+            ones: 0,
+            min: !max,
+            max,
+        }
+    }
+
+    pub fn exactly(width: u8, value: u64) -> Fact {
+        let signed = sign_extend(value, width);
+        Fact {
+            width,
+            zeros: !value & mask(width),
+            ones: value & mask(width),
+            min: signed,
+            max: signed,
+        }
+    }
+
+    pub fn value(self) -> Option<u64> {
+        (self.zeros | self.ones == mask(self.width)).then_some(self.ones)
+    }
+
+    /// How many high bits surely equal the sign, itself included.
+    pub fn sign_bits(self) -> u32 {
+        let spare = |bound: i64| (bound ^ (bound >> 63)).leading_zeros();
+        spare(self.min).min(spare(self.max)) - (64 - u32::from(self.width))
+    }
+
+    /// The lowest and highest that it may be, read as unsigned.
+    pub fn unsigned(self) -> (u64, u64) {
+        let all = mask(self.width);
+        if (self.min < 0) == (self.max < 0) {
+            (self.min as u64 & all, self.max as u64 & all)
+        } else {
+            (self.ones, !self.zeros & all)
+        }
+    }
+
+    fn with_bits(self, zeros: u64, ones: u64) -> Fact {
+        let all = mask(self.width);
+        Fact {
+            zeros: self.zeros | (zeros & all),
+            ones: self.ones | (ones & all),
+            ..self
+        }
+    }
+
+    /// For a result whose exact bounds are these, unless it wraps.
+    fn unless_wrapped(self, min: i128, max: i128) -> Fact {
+        let limits = Fact::unknown(self.width);
+        if min < limits.min.into() || max > limits.max.into() {
+            return self;
+        }
+        Fact {
+            min: self.min.max(min as i64),
+            max: self.max.min(max as i64),
+            ..self
+        }
+    }
+
+    /// Facts that contradict each other describe code that never runs, and are dropped.
+    fn sharpened(self) -> Fact {
+        let (all, sign) = (mask(self.width), 1 << (self.width - 1));
+        let min = self
+            .min
+            .max(sign_extend(self.ones | (sign & !self.zeros), self.width));
+        let max = self
+            .max
+            .min(sign_extend(!self.zeros & !(sign & !self.ones), self.width));
+        let shared = all & !smear((min ^ max) as u64);
+        let (zeros, ones) = (
+            self.zeros | (shared & !min as u64),
+            self.ones | (shared & min as u64),
+        );
+        if min > max || zeros & ones != 0 {
+            return Fact::unknown(self.width);
+        }
+        Fact {
+            width: self.width,
+            zeros,
+            ones,
+            min,
+            max,
+        }
+    }
+
+    pub fn join(self, other: Fact) -> Fact {
+        Fact {
+            width: self.width,
+            zeros: self.zeros & other.zeros,
+            ones: self.ones & other.ones,
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+        }
+    }
+
+    /// Gives up each bound that has moved since `old`, and every bit above the lowest that has.
+    pub fn widened(self, old: Fact) -> Fact {
+        let limits = Fact::unknown(self.width);
+        let lost = (old.zeros & !self.zeros) | (old.ones & !self.ones);
+        let kept = if self.min < old.min || self.max > old.max {
+            let unknown = lost | !(old.zeros | old.ones);
+            (unknown & unknown.wrapping_neg()).wrapping_sub(1)
+        } else {
+            u64::MAX
+        };
+        Fact {
+            width: self.width,
+            zeros: self.zeros & kept,
+            ones: self.ones & kept,
+            min: if self.min < old.min {
+                limits.min
+            } else {
+                self.min
+            },
+            max: if self.max > old.max {
+                limits.max
+            } else {
+                self.max
+            },
+        }
+        .sharpened()
+    }
+
+    /// Its low bits, or itself extended with zeros.
+    pub fn resized(self, width: u8) -> Fact {
+        let bits = Fact::unknown(width).with_bits(self.zeros | !mask(self.width), self.ones);
+        match width.cmp(&self.width) {
+            std::cmp::Ordering::Equal => self,
+            std::cmp::Ordering::Less => bits
+                .unless_wrapped(self.min.into(), self.max.into())
+                .sharpened(),
+            std::cmp::Ordering::Greater => {
+                let (low, high) = self.unsigned();
+                bits.unless_wrapped(low.into(), high.into()).sharpened()
+            }
+        }
+    }
+
+    /// Given that `self op other` is as `holds` says; or `other op self`, if `is_right`.
+    pub fn given(self, op: Op, other: Fact, holds: bool, is_right: bool) -> Fact {
+        let within = |min: i128, max: i128| {
+            let (min, max) = (min.max(self.min.into()), max.min(self.max.into()));
+            if min > max {
+                self
+            } else {
+                self.unless_wrapped(min, max)
+            }
+        };
+        let is_below = holds != is_right;
+        let gap = i128::from(matches!(op, Op::LessSigned | Op::LessUnsigned) == holds);
+        let (min, max) = (i128::from(other.min), i128::from(other.max));
+        let is_signed = matches!(op, Op::LessSigned | Op::LessOrEqualSigned);
+        match op {
+            Op::Equal | Op::NotEqual if holds == (op == Op::Equal) => {
+                within(min, max).with_bits(other.zeros, other.ones)
+            }
+            Op::Equal | Op::NotEqual if min == max && other.min == self.min => {
+                within(min + 1, i128::MAX)
+            }
+            Op::Equal | Op::NotEqual if min == max && other.max == self.max => {
+                within(i128::MIN, max - 1)
+            }
+            Op::Equal | Op::NotEqual => self,
+            _ if is_signed && is_below => within(i128::MIN, max - gap),
+            _ if is_signed => within(min + gap, i128::MAX),
+            _ if is_below && min >= 0 => within(0, max - gap),
+            _ if !is_below && min >= 0 && self.min >= 0 => within(min + gap, i128::MAX),
+            _ => self,
+        }
+        .sharpened()
+    }
+
+    /// `leaf` knows the operands and registers, at the leaf's width.
+    pub fn of(expr: &Expr, leaf: &impl Fn(&Expr) -> Fact) -> Fact {
+        let (op, args) = match expr.kind {
+            ExprKind::Const(value) => return Fact::exactly(expr.width, value),
+            ExprKind::Operand(_) | ExprKind::Register(_) => return leaf(expr),
+            ExprKind::Apply(op, args) => (op, args),
+            _ => return Fact::unknown(expr.width),
+        };
+        let mut facts = [Fact::exactly(1, 0); 3];
+        for (fact, arg) in facts.iter_mut().zip(args) {
+            *fact = Fact::of(arg, leaf);
+        }
+        match facts.map(Fact::value) {
+            [Some(a), Some(b), Some(c)] => {
+                Fact::exactly(expr.width, op.eval(expr.width, args[0].width, [a, b, c]))
+            }
+            _ => apply(op, expr.width, facts).sharpened(),
+        }
+    }
+}
+
+fn apply(op: Op, width: u8, [a, b, c]: [Fact; 3]) -> Fact {
+    let any = Fact::unknown(width);
+    let (a_min, a_max, b_min, b_max) = (
+        i128::from(a.min),
+        i128::from(a.max),
+        i128::from(b.min),
+        i128::from(b.max),
+    );
+    let amount = b.value().filter(|&amount| amount < width.into());
+    let signed = |bits: u64| sign_extend(bits, a.width);
+    // A bitwise result has as many copies of its sign as both inputs do.
+    let alike = || {
+        let bound = 1i128 << (u32::from(width) - a.sign_bits().min(b.sign_bits()));
+        any.unless_wrapped(-bound, bound - 1)
+    };
+    match (op, amount) {
+        (Op::Add, _) => sum(a, b.zeros, b.ones, 0).unless_wrapped(a_min + b_min, a_max + b_max),
+        (Op::Sub, _) => sum(a, b.ones, b.zeros, 1).unless_wrapped(a_min - b_max, a_max - b_min),
+        (Op::Mul, _) => {
+            let corners = [a_min * b_min, a_min * b_max, a_max * b_min, a_max * b_max];
+            let (low, high) = corners
+                .iter()
+                .fold((i128::MAX, i128::MIN), |(low, high), &each| {
+                    (low.min(each), high.max(each))
+                });
+            let evenness = a.zeros.trailing_ones() + b.zeros.trailing_ones();
+            any.with_bits(!u64::MAX.checked_shl(evenness).unwrap_or(0), 0)
+                .unless_wrapped(low, high)
+        }
+        (Op::And, _) => alike().with_bits(a.zeros | b.zeros, a.ones & b.ones),
+        (Op::Or, _) => alike().with_bits(a.zeros & b.zeros, a.ones | b.ones),
+        (Op::Xor, _) => alike().with_bits(
+            (a.zeros & b.zeros) | (a.ones & b.ones),
+            (a.zeros & b.ones) | (a.ones & b.zeros),
+        ),
+        (Op::ShiftLeft, Some(by)) => any
+            .with_bits(!(!a.zeros << by), a.ones << by)
+            .unless_wrapped(a_min << by, a_max << by),
+        (Op::ShiftRight, Some(by)) => {
+            let (low, high) = a.unsigned();
+            any.with_bits(!((!a.zeros & mask(width)) >> by), a.ones >> by)
+                .unless_wrapped((low >> by).into(), (high >> by).into())
+        }
+        (Op::ShiftRightSigned, Some(by)) => any
+            .with_bits(
+                (signed(a.zeros) >> by) as u64,
+                (signed(a.ones) >> by) as u64,
+            )
+            .unless_wrapped(a_min >> by, a_max >> by),
+        (Op::ShiftRight, None) => any.unless_wrapped(0, a.unsigned().1.into()),
+        (Op::ShiftRightSigned, None) => any.unless_wrapped(a_min.min(0), a_max.max(0)),
+        (Op::DivUnsigned, _) if b.unsigned().0 > 0 => {
+            any.unless_wrapped(0, (a.unsigned().1 / b.unsigned().0).into())
+        }
+        (Op::RemUnsigned, _) if b.unsigned().0 > 0 => {
+            any.unless_wrapped(0, (b.unsigned().1 - 1).into())
+        }
+        (Op::RemSigned, _) if b_min > 0 => {
+            any.unless_wrapped(if a_min < 0 { 1 - b_max } else { 0 }, b_max - 1)
+        }
+        (Op::MinSigned, _) => any.unless_wrapped(a_min.min(b_min), a_max.min(b_max)),
+        (Op::MaxSigned, _) => any.unless_wrapped(a_min.max(b_min), a_max.max(b_max)),
+        (Op::MinUnsigned | Op::MaxUnsigned, _) => a.join(b),
+        (Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes, _) => {
+            any.unless_wrapped(0, width.into())
+        }
+        (Op::Select, _) => a
+            .value()
+            .map_or(b.join(c), |chosen| if chosen == 0 { c } else { b }),
+        (Op::ZeroExtend | Op::Truncate, _) => a.resized(width),
+        (Op::SignExtend, _) => any
+            .with_bits(signed(a.zeros) as u64, signed(a.ones) as u64)
+            .unless_wrapped(a_min, a_max),
+        _ if op.is_comparison() => {
+            compare(op, a, b).map_or(any, |holds| Fact::exactly(width, holds.into()))
+        }
+        _ => any,
+    }
+}
+
+/// A bit of a sum is known where both inputs' are, and the carry is the same at both extremes.
+fn sum(a: Fact, zeros: u64, ones: u64, carry: u64) -> Fact {
+    let lowest = a.ones.wrapping_add(ones).wrapping_add(carry);
+    let highest = (!a.zeros).wrapping_add(!zeros).wrapping_add(carry);
+    let known = (a.zeros | a.ones) & (zeros | ones) & !(lowest ^ highest);
+    Fact::unknown(a.width).with_bits(known & !lowest, known & lowest)
+}
+
+fn compare(op: Op, a: Fact, b: Fact) -> Option<bool> {
+    let bounds = |fact: Fact| match op {
+        Op::LessUnsigned | Op::LessOrEqualUnsigned => {
+            (i128::from(fact.unsigned().0), i128::from(fact.unsigned().1))
+        }
+        _ => (fact.min.into(), fact.max.into()),
+    };
+    let ((a_min, a_max), (b_min, b_max)) = (bounds(a), bounds(b));
+    let decide = |always: bool, never: bool| (always || never).then_some(always);
+    match op {
+        Op::Equal | Op::NotEqual => {
+            let differ =
+                a_max < b_min || b_max < a_min || (a.zeros & b.ones) | (a.ones & b.zeros) != 0;
+            differ.then_some(op == Op::NotEqual)
+        }
+        Op::LessSigned | Op::LessUnsigned => decide(a_max < b_min, a_min >= b_max),
+        _ => decide(a_max <= b_min, a_min > b_max),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn holds(fact: Fact, value: u64) -> bool {
+        let signed = sign_extend(value, fact.width);
+        value & fact.zeros == 0
+            && !value & fact.ones == 0
+            && (fact.min..=fact.max).contains(&signed)
+    }
+
+    /// Facts about small sets of values, with those values.
+    fn samples(width: u8) -> Vec<(Fact, [u64; 3])> {
+        let mut seed = 1u64;
+        let mut draw = || {
+            seed = seed
+                .wrapping_mul(6364136223846793005)
+                .wrapping_add(1442695040888963407);
+            ((seed as i64) >> (seed >> 20 & 63)) as u64 & mask(width)
+        };
+        let sample = |index: usize| {
+            let first = if index.is_multiple_of(5) {
+                index as u64 / 5 % u64::from(width)
+            } else {
+                draw()
+            };
+            let values = [first, if index % 5 < 2 { first } else { draw() }, first];
+            (
+                values
+                    .map(|value| Fact::exactly(width, value))
+                    .into_iter()
+                    .reduce(Fact::join)
+                    .unwrap(),
+                values,
+            )
+        };
+        (0..120).map(sample).collect()
+    }
+
+    #[test]
+    fn every_operator_covers_its_results() {
+        use Op::*;
+        let ops = [
+            Add,
+            Sub,
+            Mul,
+            DivUnsigned,
+            RemSigned,
+            RemUnsigned,
+            And,
+            Or,
+            Xor,
+            ShiftLeft,
+            ShiftRight,
+            ShiftRightSigned,
+            MinSigned,
+            MaxSigned,
+            MinUnsigned,
+            CountOnes,
+            Equal,
+            NotEqual,
+            LessUnsigned,
+            LessOrEqualUnsigned,
+            LessSigned,
+            LessOrEqualSigned,
+        ];
+        for width in [1, 4, 32, 64] {
+            let samples = samples(width);
+            for ((a, xs), (b, ys)) in samples
+                .iter()
+                .flat_map(|a| samples.iter().map(move |b| (a, b)))
+            {
+                for op in ops {
+                    let out = if op.is_comparison() { 1 } else { width };
+                    let fact = apply(op, out, [*a, *b, *b]).sharpened();
+                    for (x, y) in [
+                        (xs[0], ys[0]),
+                        (xs[1], ys[0]),
+                        (xs[0], ys[1]),
+                        (xs[1], ys[1]),
+                    ] {
+                        let result = op.eval(out, width, [x, y, 0]);
+                        assert!(holds(fact, result), "{op:?} {x} {y} {fact:?}");
+                        if op.is_comparison() {
+                            assert!(
+                                holds(a.given(op, *b, result == 1, false), x),
+                                "{op:?} {x} {y}"
+                            );
+                            assert!(
+                                holds(b.given(op, *a, result == 1, true), y),
+                                "{op:?} {x} {y}"
+                            );
+                        }
+                    }
+                }
+                assert!(xs.iter().all(|&x| holds(a.widened(*b), x)));
+            }
+        }
+    }
+
+    #[test]
+    fn changes_of_width_cover_their_results() {
+        for (fact, values) in samples(32) {
+            for value in values {
+                assert!(holds(fact.resized(8), value & 0xff) && holds(fact.resized(64), value));
+                let extended = apply(Op::SignExtend, 64, [fact; 3]).sharpened();
+                assert!(holds(extended, sign_extend(value, 32) as u64));
+            }
+        }
+        assert_eq!(Fact::unknown(8).resized(32).sign_bits(), 24);
+    }
+}

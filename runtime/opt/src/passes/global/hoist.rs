@@ -1,0 +1,277 @@
+//! Moves invariant work out of loops, as far as there are registers to hold its results.
+
+use super::places::{is_fence, locate};
+use super::{is_integer, is_movable};
+use crate::passes::Context;
+use tdopt_asm::machine::{Op, Target};
+use tdopt_ir::alias::Location;
+use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::analysis::loops::Loops;
+use tdopt_ir::ssa;
+use tdopt_ir::ssa::{Index, VarLiveness};
+use tdopt_ir::{BlockId, Function, Inst, Memory, Var, idiom};
+
+/// How many times as often as the loop is entered a block must run, to be worth a register.
+const LEAST_GAIN: f32 = 1.5;
+/// The same, where that register would have to be saved.
+const LEAST_GAIN_ACROSS_CALLS: f32 = 4.0;
+
+pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut Function) {
+    let target = cx.target;
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(function, &cfg);
+    if loops.loops.is_empty() {
+        return;
+    }
+    let (index, live) = (
+        Index::new(target, function),
+        VarLiveness::new(target, function, &cfg),
+    );
+    let mut spare: Vec<i32> = vec![i32::MAX; function.blocks.len()];
+    for &id in cfg.order.iter().filter(|&&id| loops.of(id).is_some()) {
+        spare[id.index()] = spare_registers(target, function, &live, id);
+    }
+    let place_of = |inst: &Inst| locate(target, function, &index, inst);
+    let stores: Vec<Option<Vec<Location>>> = loops
+        .loops
+        .iter()
+        .map(|each| {
+            let insts = || each.blocks.iter().flat_map(|&id| &function[id].insts);
+            let is_plain = each.is_innermost && !insts().any(|inst| is_fence(target, inst));
+            is_plain.then(|| {
+                insts()
+                    .filter(|inst| target.info(inst.opcode).stores)
+                    .map(place_of)
+                    .collect()
+            })
+        })
+        .collect();
+    let mut is_steady_load = vec![false; function.var_count()];
+    for (number, each) in loops.loops.iter().enumerate() {
+        for (id, inst) in each
+            .blocks
+            .iter()
+            .filter(|&&id| loops.of(id) == Some(number))
+            .flat_map(|&id| function[id].insts.iter().map(move |inst| (id, inst)))
+        {
+            let info = target.info(inst.opcode);
+            let is_candidate =
+                info.loads && inst.is_removable(target) && !inst.is_fixed() && !info.reads_pc;
+            if let Some(to) = inst
+                .result(target)
+                .filter(|to| is_candidate && to.is_virtual())
+            {
+                let is_unchanged = inst.memory == Memory::Pool
+                    || stores[number].as_ref().is_some_and(|stores| {
+                        stores.len() < 64
+                            && stores
+                                .iter()
+                                .all(|store| !store.may_overlap(&place_of(inst)))
+                    });
+                let cannot_fault = (id == each.header && stores[number].is_some())
+                    || matches!(inst.memory, Memory::Frame(_) | Memory::Private(_));
+                is_steady_load[to.index()] = is_unchanged
+                    && cannot_fault
+                    && (inst.own_reads(target)
+                        - tdopt_asm::machine::RegSet::of(target.stack_pointer()))
+                    .is_empty();
+            }
+        }
+    }
+    let mut mover = Mover {
+        homes: (0..function.var_count() as u32)
+            .map(|var| index.block(Var(var)))
+            .collect(),
+        readers: (0..function.var_count() as u32)
+            .map(|var| index.readers(Var(var)))
+            .collect(),
+        members: loops.loops.iter().map(|each| each.blocks.clone()).collect(),
+        is_inside: vec![false; function.blocks.len() + loops.loops.len()],
+        is_steady_load,
+    };
+    for number in 0..loops.loops.len() {
+        let header = loops.loops[number].header;
+        let busy = loops.loops[number]
+            .blocks
+            .iter()
+            .filter(|&&id| function[id].weight >= 0.15 * function[header].weight);
+        let room = busy.map(|id| spare[id.index()]).min().unwrap_or(0);
+        let taken = mover.empty(cx, function, &cfg, &loops, number, room);
+        loops.loops[number]
+            .blocks
+            .iter()
+            .for_each(|id| spare[id.index()] -= taken);
+    }
+}
+
+/// The fewest integer registers that are free anywhere in a block, or that outlive one of its calls.
+fn spare_registers(target: &Target, function: &Function, live: &VarLiveness, id: BlockId) -> i32 {
+    let integers = target
+        .address_bank()
+        .map_or(Default::default(), |bank| target.isa[bank.class].set)
+        & function.lifted.allocatable;
+    let counts = |var: &Var| is_integer(target, function, *var);
+    let mut alive: rustc_hash::FxHashSet<Var> =
+        live.leaving(id).iter().copied().filter(counts).collect();
+    let mut spare = integers.len() as i32 - alive.len() as i32;
+    for inst in function[id].insts.iter().rev() {
+        inst.defs(target).for_each(|var| _ = alive.remove(&var));
+        spare = spare.min((integers - inst.writes(target)).len() as i32 - alive.len() as i32);
+        alive.extend(inst.uses(target).filter(counts));
+        spare = spare.min(integers.len() as i32 - alive.len() as i32);
+    }
+    spare
+}
+
+struct Mover {
+    homes: Vec<Option<BlockId>>,
+    readers: Vec<u32>,
+    /// The blocks of each loop, with the preheaders made within it.
+    members: Vec<Vec<BlockId>>,
+    is_inside: Vec<bool>,
+    is_steady_load: Vec<bool>,
+}
+
+impl Mover {
+    fn is_invariant(&self, var: Var) -> bool {
+        self.homes[var.index()].is_none_or(|home| !self.is_inside[home.index()])
+    }
+
+    /// Returns how many registers it took.
+    fn empty(
+        &mut self,
+        cx: &mut Context,
+        function: &mut Function,
+        cfg: &Cfg,
+        loops: &Loops,
+        number: usize,
+        room: i32,
+    ) -> i32 {
+        let (target, header) = (cx.target, loops.loops[number].header);
+        let known_blocks = function.blocks.len();
+        let Some(preheader) = ssa::preheader(function, cfg, loops, number) else {
+            return 0;
+        };
+        if function.blocks.len() > known_blocks {
+            self.homes.resize(function.var_count(), Some(preheader));
+            self.readers.resize(function.var_count(), 2);
+            for outer in std::iter::successors(loops.loops[number].parent, |&inner| {
+                loops.loops[inner].parent
+            }) {
+                let place = self.members[outer]
+                    .iter()
+                    .position(|&id| id == header)
+                    .unwrap_or(0);
+                self.members[outer].insert(place, preheader);
+            }
+        }
+        let blocks = std::mem::take(&mut self.members[number]);
+        blocks
+            .iter()
+            .for_each(|id| self.is_inside[id.index()] = true);
+        let calls = blocks
+            .iter()
+            .any(|&id| function[id].insts.iter().any(Inst::is_call));
+        let least = function[preheader].weight
+            * if calls {
+                LEAST_GAIN_ACROSS_CALLS
+            } else {
+                LEAST_GAIN
+            };
+        let mut taken = 0;
+        for &id in blocks
+            .iter()
+            .filter(|&&id| function[id].weight >= least)
+            .collect::<Vec<_>>()
+        {
+            self.regroup(target, function, id);
+            let mut insts = std::mem::take(&mut function[id].insts);
+            let moved: Vec<Inst> = insts
+                .extract_if(.., |inst| {
+                    let Some(to) = inst
+                        .result(target)
+                        .filter(|&to| is_integer(target, function, to))
+                    else {
+                        return false;
+                    };
+                    // Its time could tell of data that the input never gave it.
+                    let is_quiet = id == header
+                        || !target.timing(target.isa[inst.opcode].write).depends_on_data;
+                    let is_load = self.is_steady_load.get(to.index()) == Some(&true)
+                        && loops.of(id) == Some(number);
+                    let frees = inst
+                        .uses(target)
+                        .filter(|var| var.is_virtual() && self.readers[var.index()] == 1)
+                        .count() as i32;
+                    let goes = (is_load || is_movable(target, inst))
+                        && is_quiet
+                        && inst.uses(target).all(|var| self.is_invariant(var))
+                        && (frees > 0 || taken < room - 1);
+                    if goes {
+                        (self.homes[to.index()], taken) = (Some(preheader), taken + 1 - frees);
+                        self.is_steady_load
+                            .get_mut(to.index())
+                            .into_iter()
+                            .for_each(|flag| *flag = false);
+                        cx.note("invariants hoisted", inst.origin);
+                    }
+                    goes
+                })
+                .collect();
+            function[id].insts = insts;
+            function[preheader].append(target, moved);
+        }
+        blocks
+            .iter()
+            .for_each(|id| self.is_inside[id.index()] = false);
+        taken
+    }
+
+    /// Turns `(x op a) op b` into `x op (a op b)`, where only `x` varies.
+    fn regroup(&mut self, target: &Target, function: &mut Function, id: BlockId) {
+        let sides = |inst: &Inst| {
+            let &(op, _, slots) = target.binaries.iter().find(|each| {
+                each.1 == inst.opcode && matches!(each.0, Op::Add | Op::And | Op::Or | Op::Xor)
+            })?;
+            let [a, b] = slots.map(|slot| {
+                inst.operands[usize::from(slot)]
+                    .used()
+                    .filter(|var| var.is_virtual())
+            });
+            let (a, b) = a.zip(b).filter(|_| is_movable(target, inst))?;
+            let (varying, steady) = if self.is_invariant(a) { (b, a) } else { (a, b) };
+            (self.is_invariant(steady) && !self.is_invariant(varying)).then_some((
+                op,
+                inst.result(target)?,
+                varying,
+                steady,
+            ))
+        };
+        let mut halves: rustc_hash::FxHashMap<Var, (usize, Op, Var, Var)> = Default::default();
+        for place in 0..function[id].insts.len() {
+            let Some((op, to, varying, steady)) = sides(&function[id].insts[place]) else {
+                continue;
+            };
+            match halves
+                .remove(&varying)
+                .filter(|half| half.1 == op && self.readers[varying.index()] == 1)
+            {
+                Some((earlier, _, inner, other)) => {
+                    let new =
+                        idiom::binary(target, function, op, varying, other, steady.into()).zip(
+                            idiom::binary(target, function, op, to, inner, varying.into()),
+                        );
+                    // What was hoisted or defined outside is ready before either place.
+                    if let Some((first, second)) = new {
+                        let insts = &mut function[id].insts;
+                        (insts[earlier], insts[place]) = (
+                            first.at(insts[earlier].origin),
+                            second.at(insts[place].origin),
+                        );
+                    }
+                }
+                None => _ = halves.insert(to, (place, op, varying, steady)),
+            }
+        }
+    }
+}

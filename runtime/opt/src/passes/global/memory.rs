@@ -1,0 +1,230 @@
+//! Removes loads of what a register already holds, and stores that are overwritten unread.
+//! Only accesses that the safety contract leaves free take part.
+
+use super::is_integer;
+use super::places::{is_fence, locate};
+use crate::passes::Context;
+use tdopt_asm::machine::{Move, Target};
+use tdopt_ir::alias::Location;
+use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::analysis::loops::Loops;
+use tdopt_ir::idiom::Emitter;
+use tdopt_ir::ssa::Index;
+use tdopt_ir::{BlockId, Flags, Function, Inst, Phi, Var, constant};
+
+/// Holding more values than this would cost spills.
+const REMEMBERED: usize = 20;
+
+#[derive(Clone, Copy)]
+struct Held {
+    place: Location,
+    /// The register, and how it was extended; `None` if it was stored, and may have other high bits.
+    var: Var,
+    shape: Option<Move>,
+}
+
+/// The register and shape of a free access that moves one integer.
+fn single(target: &Target, function: &Function, inst: &Inst) -> Option<(Var, Move)> {
+    let info = target.info(inst.opcode);
+    let [only] = *info.moves else { return None };
+    let var = inst.operands[usize::from(only.data)].used()?;
+    let is_usable = is_integer(target, function, var)
+        || (info.stores && constant::hardwired(target, var).is_some());
+    (is_usable && info.step.is_none() && inst.is_free_access() && !inst.is_fixed())
+        .then_some((var, Move { data: 0, ..only }))
+}
+
+pub(in crate::passes) fn memory(cx: &mut Context, function: &mut Function) {
+    let target = cx.target;
+    if function
+        .insts()
+        .all(|inst| single(target, function, inst).is_none())
+    {
+        return;
+    }
+    let (cfg, index) = (Cfg::new(function), Index::new(target, function));
+    let loops = Loops::new(function, &cfg);
+    let place_of = |inst: &Inst| {
+        target
+            .info(inst.opcode)
+            .accesses_memory()
+            .then(|| locate(target, function, &index, inst))
+    };
+    let places: Vec<Vec<Option<Location>>> = function
+        .blocks
+        .iter()
+        .map(|block| block.insts.iter().map(place_of).collect())
+        .collect();
+    let survives: Vec<Option<Vec<Location>>> = loops
+        .loops
+        .iter()
+        .map(|each| stores_in(target, function, &each.blocks, &places))
+        .collect();
+    let mut exits: Vec<Vec<Held>> = vec![Vec::new(); function.blocks.len()];
+    for &id in &cfg.order {
+        let forward: Vec<BlockId> = cfg
+            .predecessors(id)
+            .iter()
+            .copied()
+            .filter(|&from| !cfg.is_retreating(from, id))
+            .collect();
+        let is_header = forward.len() < cfg.predecessors(id).len();
+        let mut held = meet(function, id, &forward, &exits, is_header);
+        if is_header {
+            let is_natural = |index: usize| {
+                loops.loops[index].latches.len() + forward.len() == cfg.predecessors(id).len()
+            };
+            let stores = loops
+                .headed_by(id)
+                .filter(|&index| is_natural(index))
+                .and_then(|index| survives[index].as_ref());
+            held.retain(|each| {
+                stores.is_some_and(|stores| {
+                    stores
+                        .iter()
+                        .all(|store| !store.may_overlap(&each.place.reloaded()))
+                })
+            });
+        }
+        forward_values(cx, function, id, &places[id.index()], &mut held);
+        exits[id.index()] = held;
+    }
+}
+
+/// `None` if anything may change there.
+fn stores_in(
+    target: &Target,
+    function: &Function,
+    blocks: &[BlockId],
+    places: &[Vec<Option<Location>>],
+) -> Option<Vec<Location>> {
+    let mut stores = Vec::new();
+    for (inst, place) in blocks
+        .iter()
+        .flat_map(|&id| function[id].insts.iter().zip(&places[id.index()]))
+    {
+        (!is_fence(target, inst) && stores.len() < 64).then_some(())?;
+        stores.extend(place.filter(|_| target.info(inst.opcode).stores));
+    }
+    Some(stores)
+}
+
+/// What every way into a block holds, through a phi where the registers differ.
+fn meet(
+    function: &mut Function,
+    id: BlockId,
+    from: &[BlockId],
+    exits: &[Vec<Held>],
+    is_header: bool,
+) -> Vec<Held> {
+    let Some(first) = from.first().filter(|_| from.len() <= 4) else {
+        return Vec::new();
+    };
+    let joined = exits[first.index()].iter().filter_map(|held| {
+        let alike = |&block: &BlockId| {
+            exits[block.index()]
+                .iter()
+                .rfind(|other| other.place.is_same_as(&held.place))
+                .map(|other| (block, *other))
+        };
+        let all: Vec<(BlockId, Held)> = from.iter().map(alike).collect::<Option<_>>()?;
+        let shape = held
+            .shape
+            .filter(|_| all.iter().all(|each| each.1.shape == held.shape));
+        if all.iter().all(|each| each.1.var == held.var) {
+            return Some(Held { shape, ..*held });
+        }
+        (!is_header && held.var.is_virtual() && all.iter().all(|each| each.1.var.is_virtual()))
+            .then_some(())?;
+        let def = function.new_var_like(held.var);
+        function[id].phis.push(Phi {
+            def,
+            inputs: all.iter().map(|each| (each.0, each.1.var)).collect(),
+        });
+        Some(Held {
+            var: def,
+            shape,
+            ..*held
+        })
+    });
+    joined.collect()
+}
+
+fn forward_values(
+    cx: &mut Context,
+    function: &mut Function,
+    id: BlockId,
+    places: &[Option<Location>],
+    held: &mut Vec<Held>,
+) {
+    let (target, insts) = (cx.target, std::mem::take(&mut function[id].insts));
+    let mut out = Emitter::new(target, function, None);
+    // Stores that nothing has read yet, and those that were then overwritten, by their place in `out`.
+    let (mut unread, mut dead): (Vec<(Location, usize)>, Vec<usize>) = (Vec::new(), Vec::new());
+    for (inst, &place) in insts.into_iter().zip(places) {
+        let (info, moved) = (
+            target.info(inst.opcode),
+            single(target, out.function, &inst),
+        );
+        if is_fence(target, &inst) {
+            held.clear();
+            unread.clear();
+        } else if let Some(place) = place {
+            let known = held
+                .iter()
+                .rfind(|each| each.place.is_same_as(&place))
+                .copied();
+            if let Some(((to, shape), known)) = moved.zip(known).filter(|_| info.loads) {
+                let start = out.insts.len();
+                out.origin = inst.origin;
+                let value = if known.shape == Some(shape) || !known.var.is_virtual() {
+                    Some(known.var)
+                } else {
+                    out.extend(known.var, shape)
+                };
+                if value
+                    .filter(|_| out.insts.len() <= start + 1)
+                    .and_then(|value| out.copy(to, value))
+                    .is_some()
+                {
+                    cx.note("redundant loads removed", inst.origin);
+                    continue;
+                }
+                out.insts.truncate(start);
+            }
+            if info.stores {
+                // A store into the frame that nothing reads may be a wipe.
+                let overwritten = unread
+                    .iter()
+                    .filter(|each| moved.is_some() && each.0.is_same_as(&place));
+                dead.extend(overwritten.map(|each| each.1));
+                held.retain(|each| !place.may_overlap(&each.place.reloaded()));
+            }
+            unread.retain(|each| inst.is_free_access() && !each.0.may_overlap(&place));
+            if let Some((var, shape)) = moved.filter(|_| place.is_known()) {
+                let is_wipe =
+                    inst.memory != tdopt_ir::Memory::Shared && !inst.flags.has(Flags::PLAIN);
+                unread.extend(
+                    (info.stores && !is_wipe && unread.len() < REMEMBERED)
+                        .then_some((place, out.insts.len())),
+                );
+                held.drain(..held.len().saturating_sub(REMEMBERED - 1));
+                held.push(Held {
+                    place,
+                    var,
+                    shape: info.loads.then_some(shape),
+                });
+            }
+        }
+        out.insts.push(inst);
+    }
+    let mut places = 0..;
+    out.insts.retain(|inst| {
+        let is_dead = places.next().is_some_and(|place| dead.contains(&place));
+        if is_dead {
+            cx.note("dead stores removed", inst.origin);
+        }
+        !is_dead
+    });
+    function[id].insts = out.insts;
+}

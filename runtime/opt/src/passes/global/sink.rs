@@ -1,0 +1,78 @@
+//! Moves a computation down to the colder block that needs it.
+
+use super::is_movable;
+use crate::passes::Context;
+use tdopt_ir::analysis::cfg::{Cfg, Dominators};
+use tdopt_ir::analysis::loops::Loops;
+use tdopt_ir::ssa::VarLiveness;
+use tdopt_ir::{BlockId, Function, Inst, Var};
+
+/// The most that the new block may run, as a share of the old.
+const COLDER: f32 = 0.8;
+
+pub(in crate::passes) fn sink(cx: &mut Context, function: &mut Function) {
+    let target = cx.target;
+    let cfg = Cfg::new(function);
+    if cfg.order.len() < 3 {
+        return;
+    }
+    let (dominators, loops) = (Dominators::new(function, &cfg), Loops::new(function, &cfg));
+    let live = VarLiveness::new(target, function, &cfg);
+    // For each value, the lowest block above all the readers seen so far. Readers come first.
+    let mut needed_in: Vec<Option<BlockId>> = vec![None; function.var_count()];
+    let need = |needed_in: &mut Vec<Option<BlockId>>, var: Var, block: BlockId| {
+        if let Some(held) = needed_in.get_mut(var.index()).filter(|_| var.is_virtual()) {
+            *held = Some(held.map_or(block, |other| dominators.common(other, block)));
+        }
+    };
+    for &(from, var) in cfg
+        .order
+        .iter()
+        .flat_map(|&id| &function[id].phis)
+        .flat_map(|phi| &phi.inputs)
+    {
+        need(&mut needed_in, var, from);
+    }
+    let mut arrivals: Vec<Vec<Inst>> = vec![Vec::new(); function.blocks.len()];
+    for &id in cfg.order.iter().rev() {
+        let mut staying = Vec::with_capacity(function[id].insts.len());
+        for inst in std::mem::take(&mut function[id].insts).into_iter().rev() {
+            let lowest = inst
+                .result(target)
+                .filter(|_| is_movable(target, &inst))
+                .and_then(|to| needed_in[to.index()]);
+            let suits = |&to: &BlockId| {
+                let is_outside = loops.of(to).is_none_or(|index| loops.contains(index, id));
+                let prolonged = inst
+                    .uses(target)
+                    .filter(|&var| var.is_virtual() && !live.is_entering(to, var))
+                    .count();
+                // In a loop, an input that lives longer may meet its own next value.
+                is_outside
+                    && prolonged <= usize::from(loops.of(id).is_none())
+                    && function[to].weight < COLDER * function[id].weight
+                    && !function[to].is_pinned
+            };
+            let between = std::iter::successors(lowest, |&each| dominators.parent(each))
+                .take_while(|&each| each != id)
+                .take(16);
+            let home = between
+                .filter(suits)
+                .min_by(|&a, &b| function[a].weight.total_cmp(&function[b].weight));
+            inst.uses(target)
+                .for_each(|var| need(&mut needed_in, var, home.unwrap_or(id)));
+            match home {
+                Some(home) => {
+                    cx.note("computations sunk", inst.origin);
+                    arrivals[home.index()].push(inst);
+                }
+                None => staying.push(inst),
+            }
+        }
+        staying.reverse();
+        function[id].insts = staying;
+    }
+    for (block, arrived) in function.blocks.iter_mut().zip(arrivals) {
+        block.insts.splice(0..0, arrived.into_iter().rev());
+    }
+}

@@ -1,0 +1,73 @@
+//! What the passes did to a function.
+
+use super::select::Worth;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use tdopt_ir::BlockId;
+use tdopt_ir::cost::Cost;
+
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    /// How many changes of each kind. A rule's kind is its name.
+    pub counts: BTreeMap<&'static str, u32>,
+    /// The instructions of the finished function that were selected, by their records' names.
+    pub selected: BTreeMap<&'static str, Worth>,
+    /// Lines for `--verbose`.
+    pub details: Vec<String>,
+    /// The cycles and bytes that are now the function's own, and that its callees spent before.
+    pub absorbed: Cost,
+    /// The bytes that copies of loops have added.
+    pub loop_growth: u32,
+    pub(crate) kernels: Vec<Kernel>,
+    pub(crate) orders: Vec<OrderReport>,
+}
+
+/// The block that a pipelined loop goes round in.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Kernel {
+    pub block: BlockId,
+    /// That of the loop's branch.
+    pub origin: Option<u32>,
+    /// How many of the loop's turns it starts each time round.
+    pub turns: i32,
+    pub stages: i32,
+    /// The fewest cycles that the resources and the recurrences allow for those turns.
+    pub bound: i32,
+}
+
+/// A block whose orders were searched.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OrderReport {
+    pub line: u32,
+    pub instructions: u32,
+    /// How many cycles another order might still save. With 0 the block is proved optimal.
+    pub gap: u32,
+}
+
+/// A pipelined loop. Its figures are cycles for each turn, without the branch's penalty.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct IntervalReport {
+    /// That of its branch.
+    pub line: u32,
+    /// Measured on the finished code.
+    pub interval: f64,
+    pub bound: f64,
+    /// How many turns are under way at once, and how many the kernel starts each time round.
+    pub stages: u32,
+    pub turns: u32,
+}
+
+impl Log {
+    /// Grows with every change.
+    pub fn total(&self) -> u32 {
+        self.counts.values().sum()
+    }
+
+    pub fn count(&mut self, kind: &'static str, changes: u32) {
+        if changes > 0 {
+            *self.counts.entry(kind).or_default() += changes;
+        }
+    }
+}

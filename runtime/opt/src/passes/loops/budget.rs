@@ -1,0 +1,78 @@
+//! How many bytes the copies of loops may add to a function.
+
+use super::copy::Shape;
+use super::induction::Survey;
+use crate::passes::Context;
+use tdopt_asm::machine::Target;
+use tdopt_ir::{BlockId, Function};
+
+/// Unless the user says otherwise, a function may grow by this, or by a quarter if that is more.
+const USUAL_GROWTH: u32 = 1024;
+
+/// The plans that `choose` makes for the innermost loops. It gets the bytes that are left for each,
+/// and says how many its plan adds.
+pub(super) fn plan_loops<Plan>(
+    cx: &mut Context,
+    function: &mut Function,
+    mut choose: impl FnMut(&Context, &Survey, &mut Function, &Shape, u32) -> Option<(Plan, u32)>,
+) -> Vec<(Shape, Plan)> {
+    let Some(survey) = Survey::new(cx.target, function) else {
+        return Vec::new();
+    };
+    let (mut budget, mut plans) = (Budget::new(cx, function), Vec::new());
+    for shape in Shape::all(&survey, function) {
+        let room = budget.room(&survey, function, shape.each);
+        if let Some((plan, bytes)) = choose(cx, &survey, function, &shape, room) {
+            budget.spend(cx, bytes);
+            plans.push((shape, plan));
+        }
+    }
+    plans
+}
+
+struct Budget {
+    allowed: u32,
+    /// Since the loops were surveyed.
+    added: u32,
+}
+
+impl Budget {
+    fn new(cx: &Context, function: &Function) -> Budget {
+        let spent = cx.log.loop_growth;
+        let size = bytes(cx.target, function, &function.order).saturating_sub(spent);
+        let usual = match (
+            USUAL_GROWTH.max(size / 4),
+            cx.target.core.instruction_cache_bytes,
+        ) {
+            (usual, 0) => usual,
+            (usual, cache) => usual.min(cache / 4),
+        };
+        let allowed = cx.options.most_loop_growth.unwrap_or(usual);
+        Budget {
+            allowed: allowed.saturating_sub(spent),
+            added: 0,
+        }
+    }
+
+    /// What a loop may grow by. A loop around it that fits the instruction cache must still fit.
+    fn room(&self, survey: &Survey, function: &Function, each: usize) -> u32 {
+        let cache = survey.target.core.instruction_cache_bytes;
+        let nest = std::iter::successors(Some(each), |&inner| survey.loops.loops[inner].parent);
+        let spare = nest.take_while(|_| cache > 0).map_while(|around| {
+            cache.checked_sub(bytes(survey.target, function, survey.blocks(around)))
+        });
+        spare
+            .fold(self.allowed, u32::min)
+            .saturating_sub(self.added)
+    }
+
+    fn spend(&mut self, cx: &mut Context, bytes: u32) {
+        self.added += bytes;
+        cx.log.loop_growth += bytes;
+    }
+}
+
+pub(super) fn bytes(target: &Target, function: &Function, blocks: &[BlockId]) -> u32 {
+    let insts = blocks.iter().flat_map(|&id| &function[id].insts);
+    insts.map(|inst| inst.size(target, function.features)).sum()
+}

@@ -1,0 +1,376 @@
+//! The turn of a one-block loop as operations, with the dependences within and between turns.
+
+use crate::passes::loops::compare;
+use rustc_hash::FxHashMap;
+use tdopt_asm::machine::{ReadId, RegSet, Target, WriteId};
+use tdopt_backend::schedule::modulo::Edge;
+use tdopt_ir::{BlockId, Flags, Function, Inst, Var, address, idiom};
+
+const LONGEST_BODY: usize = 100;
+/// How many turns may be under way at once.
+pub(super) const MOST_STAGES: i32 = 4;
+
+/// A phi that steps by a number, and serves only addresses and the loop's test. It steps once in the
+/// kernel, and each access gets the offset that its own turn needs.
+pub(super) struct Pointer {
+    pub current: Var,
+    pub step: i64,
+}
+
+pub(super) struct Operation {
+    pub inst: Inst,
+    /// It is the step of this pointer.
+    pub steps: Option<usize>,
+    /// Its address is this pointer plus a number.
+    pub address: Option<(usize, i64)>,
+    /// It serves only the branch.
+    pub is_test: bool,
+}
+
+pub(super) struct Body {
+    pub header: BlockId,
+    /// The branch is last.
+    pub operations: Vec<Operation>,
+    /// Each phi's register, with what the preheader and the loop bring.
+    pub phis: Vec<(Var, Var, Var)>,
+    pub pointers: Vec<Pointer>,
+    /// The values that are one of the pointers plus a number.
+    pub offsets: Vec<(Var, usize, i64)>,
+    /// The operation that defines each other value.
+    sources: FxHashMap<Var, usize>,
+}
+
+impl Body {
+    pub fn new(
+        target: &Target,
+        function: &Function,
+        header: BlockId,
+        preheader: BlockId,
+    ) -> Option<Body> {
+        let block = &function[header];
+        let is_plain = |inst: &Inst| {
+            let info = target.info(inst.opcode);
+            let is_held = inst.is_fixed() || inst.flags.has(Flags::PLACEHOLDER | Flags::COUNTDOWN);
+            let has_effects = info.record.has_side_effects || info.record.is_opaque;
+            !is_held && !has_effects && (!info.reads_pc || inst.destination().is_some())
+        };
+        let branch = block.branch(target)?;
+        let is_simple =
+            branch.defs(target).next().is_none() && branch.own_writes(target).is_empty();
+        (is_simple && block.insts.len() <= LONGEST_BODY && block.insts.iter().all(is_plain))
+            .then_some(())?;
+        let phis = block
+            .phis
+            .iter()
+            .map(|phi| (phi.def, phi.input(preheader), phi.input(header)));
+        let mut body = Body {
+            header,
+            operations: Vec::new(),
+            phis: phis.collect(),
+            pointers: Vec::new(),
+            offsets: Vec::new(),
+            sources: FxHashMap::default(),
+        };
+        let is_defined = |phi: &(Var, Var, Var)| phi.1 != Var::UNDEFINED && phi.2 != Var::UNDEFINED;
+        body.phis.iter().all(is_defined).then_some(())?;
+        let test = test_only(target, function, header);
+        for (current, _, next) in body.phis.clone() {
+            body.find_pointer(target, function, current, next, test);
+        }
+        body.list_operations(target, function, test)?;
+        Some(body)
+    }
+
+    pub fn offset(&self, var: Var) -> Option<(usize, i64)> {
+        let found = self.offsets.iter().find(|each| each.0 == var);
+        found.map(|&(_, pointer, offset)| (pointer, offset))
+    }
+
+    /// Whether an operation other than a pointer's step gives a register its value.
+    pub fn defines(&self, var: Var) -> bool {
+        self.sources.contains_key(&var)
+    }
+
+    /// Whether a register keeps its value throughout the loop.
+    pub fn is_steady(&self, var: Var) -> bool {
+        !self.defines(var) && self.offset(var).is_none() && self.phis.iter().all(|phi| phi.0 != var)
+    }
+
+    /// Whether a kernel of several passes has an operation only in its last.
+    pub fn runs_once(&self, at: usize) -> bool {
+        let operation = &self.operations[at];
+        operation.steps.is_some() || operation.is_test || at + 1 == self.operations.len()
+    }
+
+    /// Which operations matter in every turn. The others serve only what follows the loop.
+    /// Each round but the last drops an operation.
+    pub fn essential(&self, target: &Target, flows: &[(Edge, Var)]) -> Vec<bool> {
+        let mut essential = vec![true; self.operations.len()];
+        let is_idle = |essential: &[bool], at: usize| {
+            let mut readers = flows.iter().filter(|flow| flow.0.from == at);
+            essential[at]
+                && self.operations[at].inst.is_removable(target)
+                && self.operations[at].inst.own_writes(target).is_empty()
+                && readers.all(|flow| !essential[flow.0.to])
+        };
+        while let Some(idle) = (0..essential.len()).rfind(|&at| is_idle(&essential, at)) {
+            essential[idle] = false;
+        }
+        essential
+    }
+
+    fn find_pointer(
+        &mut self,
+        target: &Target,
+        function: &Function,
+        current: Var,
+        next: Var,
+        test: Option<usize>,
+    ) {
+        let insts = &function[self.header].insts;
+        let mut family = vec![(current, 0i64)];
+        for (place, inst) in insts.iter().enumerate() {
+            let offset = |var: Var| family.iter().find(|each| each.0 == var).map(|each| each.1);
+            let reads = inst
+                .uses(target)
+                .filter(|&var| offset(var).is_some())
+                .count();
+            if reads == 0 || Some(place) == test || place + 1 == insts.len() {
+                continue;
+            }
+            let is_address = inst.address(target).is_some_and(|(base, amount)| {
+                offset(base).is_some()
+                    && address::readdressed(target, function, inst, base, amount).is_some()
+            });
+            let added = added(target, inst).and_then(|(to, from, amount)| {
+                Some((
+                    to,
+                    offset(from)?
+                        .checked_add(amount)
+                        .filter(|sum| sum.abs() < 1 << 20)?,
+                ))
+            });
+            if reads > 1 || !(is_address || (added.is_some() && inst.sum(target).is_some())) {
+                return;
+            }
+            if target.info(inst.opcode).step.is_some() && added.is_none() {
+                return;
+            }
+            family.extend(added);
+        }
+        let has = |var: Var| family.iter().find(|each| each.0 == var);
+        let is_shared = self
+            .phis
+            .iter()
+            .any(|phi| phi.0 != current && has(phi.2).is_some());
+        if let Some(&(_, step)) = has(next).filter(|each| each.1 != 0 && !is_shared)
+            && idiom::sum(target, next, current, step).is_some()
+        {
+            let number = self.pointers.len();
+            self.offsets
+                .extend(family.iter().map(|&(var, offset)| (var, number, offset)));
+            self.pointers.push(Pointer { current, step });
+        }
+    }
+
+    fn list_operations(
+        &mut self,
+        target: &Target,
+        function: &Function,
+        test: Option<usize>,
+    ) -> Option<()> {
+        let insts = &function[self.header].insts;
+        let plain = |inst: Inst| Operation {
+            inst,
+            steps: None,
+            address: None,
+            is_test: false,
+        };
+        for (number, pointer) in self.pointers.iter().enumerate() {
+            let next = self.phis.iter().find(|phi| phi.0 == pointer.current)?.2;
+            let origin = insts
+                .iter()
+                .find(|inst| inst.defs(target).any(|var| var == next))?
+                .origin;
+            let step = idiom::sum(target, next, pointer.current, pointer.step)?.at(origin);
+            self.operations.push(Operation {
+                steps: Some(number),
+                ..plain(step)
+            });
+        }
+        for (place, inst) in insts.iter().enumerate() {
+            if inst
+                .sum(target)
+                .is_some_and(|sum| self.offset(sum.0).is_some())
+            {
+                continue;
+            }
+            let mut operation = Operation {
+                is_test: Some(place) == test,
+                ..plain(inst.clone())
+            };
+            if let Some((base, amount)) = inst.address(target)
+                && let Some((pointer, offset)) = self.offset(base)
+            {
+                operation.inst = address::readdressed(target, function, inst, base, amount)?;
+                operation.address = Some((pointer, offset + amount));
+            }
+            let defs = operation.inst.defs(target).filter(|var| var.is_virtual());
+            self.sources
+                .extend(defs.map(|var| (var, self.operations.len())));
+            self.operations.push(operation);
+        }
+        Some(())
+    }
+
+    /// The operation whose result a register holds, that result, and how many turns ago that was.
+    pub fn source(&self, mut var: Var) -> Option<(usize, Var, i32)> {
+        for distance in 0..=self.phis.len() as i32 {
+            if let Some(&operation) = self.sources.get(&var) {
+                return Some((operation, var, distance));
+            }
+            var = self.phis.iter().find(|phi| phi.0 == var)?.2;
+        }
+        None
+    }
+
+    /// From each value to its readers.
+    pub fn flows(&self, target: &Target) -> Vec<(Edge, Var)> {
+        let mut flows = Vec::new();
+        for (to, operation) in self.operations.iter().enumerate() {
+            for (var, read) in reads(target, &operation.inst).filter(|each| each.0.is_virtual()) {
+                let stepped = self.offset(var).filter(|_| operation.address.is_none());
+                let stepped = stepped.and_then(|(pointer, _)| {
+                    let next = self.operations[pointer].inst.result(target)?;
+                    Some((pointer, next, i32::from(operation.steps.is_some())))
+                });
+                if let Some((from, value, distance)) = stepped.or_else(|| self.source(var)) {
+                    let mut written = writes(target, &self.operations[from].inst);
+                    let write = written.find(|each| each.0 == value).map(|each| each.1);
+                    let latency = write.map_or(0, |write| target.latency(write, read)) as i32;
+                    flows.push((
+                        Edge {
+                            from,
+                            to,
+                            latency,
+                            distance,
+                        },
+                        value,
+                    ));
+                }
+            }
+        }
+        flows
+    }
+
+    /// All dependences. The test that takes the branch's place may write `clobbered`.
+    pub fn edges(&self, target: &Target, clobbered: RegSet) -> Vec<Edge> {
+        let mut edges = Vec::from_iter(self.flows(target).into_iter().map(|flow| flow.0));
+        let branch = self.operations.len() - 1;
+        let physical = Vec::from_iter(self.operations.iter().enumerate().map(|(at, each)| {
+            let extra = if at == branch {
+                clobbered
+            } else {
+                RegSet::EMPTY
+            };
+            (
+                each.inst.own_reads(target),
+                each.inst.own_writes(target) | extra,
+            )
+        }));
+        for (from, first) in self.operations.iter().enumerate() {
+            for (to, second) in self.operations.iter().enumerate() {
+                let distance = i32::from(from >= to);
+                let (own, its) = (physical[from], physical[to]);
+                if own.1.intersects(its.0 | its.1) || own.0.intersects(its.1) {
+                    let flows = writes(target, &first.inst).flat_map(|(var, write)| {
+                        let same = reads(target, &second.inst).filter(move |each| each.0 == var);
+                        same.filter(|each| !each.0.is_virtual())
+                            .map(move |each| target.latency(write, each.1))
+                    });
+                    let latency = flows.max().unwrap_or(0) as i32;
+                    edges.push(Edge {
+                        from,
+                        to,
+                        latency,
+                        distance,
+                    });
+                }
+                let meets = |&distance: &i32| self.may_meet(target, first, second, distance);
+                if target.info(first.inst.opcode).accesses_memory()
+                    && target.info(second.inst.opcode).accesses_memory()
+                    && let Some(distance) = (distance..=MOST_STAGES).find(meets)
+                {
+                    let waits = target.info(first.inst.opcode).stores
+                        && !target.core.has_interlocks
+                        && !self.may_share_bundle(target, first, second, distance);
+                    let latency = waits.into();
+                    edges.push(Edge {
+                        from,
+                        to,
+                        latency,
+                        distance,
+                    });
+                }
+            }
+            edges.push(Edge {
+                from: branch,
+                to: from,
+                latency: 1,
+                distance: 1,
+            });
+        }
+        edges
+    }
+}
+
+/// The place of an instruction that does nothing but set the branch's flags.
+fn test_only(target: &Target, function: &Function, header: BlockId) -> Option<usize> {
+    let (insts, decider) = (
+        &function[header].insts,
+        compare::decider(target, &function[header])?,
+    );
+    let place = insts[..insts.len() - 1]
+        .iter()
+        .position(|inst| std::ptr::eq(inst, decider))?;
+    let mut others = insts[..insts.len() - 1].iter();
+    let is_alone = others.all(|inst| {
+        !inst
+            .own_reads(target)
+            .intersects(decider.own_writes(target))
+    });
+    (is_alone && decider.defs(target).all(|var| !var.is_virtual())).then_some(place)
+}
+
+/// The result, the register and the number of a sum, or of an access's step.
+fn added(target: &Target, inst: &Inst) -> Option<(Var, Var, i64)> {
+    let Some((slot, step)) = target.info(inst.opcode).step else {
+        return inst.sum(target).filter(|sum| sum.0.is_virtual());
+    };
+    let (from, amount) = step.of_operands(&inst.operands)?;
+    Some((inst.operands[usize::from(slot)].defined()?, from, amount))
+}
+
+fn reads<'a>(target: &Target, inst: &'a Inst) -> impl Iterator<Item = (Var, ReadId)> + use<'a> {
+    let record = target.info(inst.opcode).record;
+    let named = record.operands.iter().zip(&inst.operands);
+    let hidden = record
+        .implicit_uses
+        .iter()
+        .map(|&(reg, read)| (reg.into(), read));
+    named
+        .filter_map(|(slot, operand)| Some((operand.used()?, slot.read?)))
+        .chain(hidden)
+}
+
+fn writes<'a>(target: &Target, inst: &'a Inst) -> impl Iterator<Item = (Var, WriteId)> + use<'a> {
+    let record = target.info(inst.opcode).record;
+    let named = record.operands.iter().zip(&inst.operands);
+    let hidden = record
+        .implicit_defs
+        .iter()
+        .map(|&(reg, write)| (reg.into(), write));
+    named
+        .filter_map(|(slot, operand)| Some((operand.defined()?, slot.write?)))
+        .chain(hidden)
+}

@@ -1,0 +1,402 @@
+//! Unrolls innermost loops.
+//!
+//! Invariant: the same instructions run in the same order, but for exit tests and induction steps.
+//! Legal when: a test is dropped only where the trip count, or a comparison made in its place, shows
+//! that it would stay in the loop. New branches read only the counter and its limit.
+//! Ends because: a round is repeated only after a loop has gone altogether.
+
+use super::budget::plan_loops;
+use super::copy::{self, Shape, Turn};
+use super::counts::{Counter, Lookahead};
+use super::fold::fold;
+use super::hardware;
+use super::induction::Survey;
+use crate::passes::Context;
+use rustc_hash::FxHashSet;
+use tdopt_asm::machine::Target;
+use tdopt_asm::pipeline::Pipeline;
+use tdopt_ir::cost;
+use tdopt_ir::ssa;
+use tdopt_ir::{BlockId, Function, Inst, Var};
+
+/// How deep a nest of loops with constant counts may vanish.
+const MOST_ROUNDS: usize = 3;
+const MOST_COPIES: u32 = 8;
+/// A hardware loop goes round for nothing, so copies only hide latency and save steps.
+const MOST_COPIES_IN_HARDWARE: u32 = 4;
+const MOST_COPIES_WITH_TESTS: u32 = 4;
+const MOST_COPIES_IN_FULL: u32 = 32;
+/// For each cycle that a turn saves, the unrolled loop may have this many instructions.
+const INSTRUCTIONS_PER_CYCLE: f32 = 14.0;
+/// The same for a loop with no count, which is often short.
+const UNCOUNTED_INSTRUCTIONS_PER_CYCLE: f32 = 12.0;
+/// How much of a turn's idle time the next turn's instructions are thought to fill, and up to what.
+const IDLE_SHARE: f32 = 0.5;
+const MOST_IDLE: f32 = 8.0;
+const LARGEST_LOOP: u32 = 200;
+
+enum Plan {
+    /// As many turns as the loop takes, and no loop.
+    Whole(Counter, u32),
+    /// Some turns ahead, and then a loop of `factor` turns in which only the last can leave by the counter.
+    Exact {
+        counter: Counter,
+        ahead: u32,
+        factor: u32,
+    },
+    /// A loop of `factor` turns while that many remain, and the original loop for the rest.
+    Remainder {
+        counter: Counter,
+        tests: Lookahead,
+        factor: u32,
+    },
+    /// A loop of turns that keep all their tests.
+    Tested(u32),
+}
+
+pub(in crate::passes) fn unroll(cx: &mut Context, function: &mut Function) {
+    let mut done = FxHashSet::default();
+    for _ in 0..MOST_ROUNDS {
+        let plans = plan_loops(cx, function, |cx, survey, function, shape, room| {
+            done.insert(shape.header()).then_some(())?;
+            choose(cx, survey, function, shape, room)
+        });
+        if plans.is_empty() {
+            return;
+        }
+        let has_vanished = plans.iter().any(|each| matches!(each.1, Plan::Whole(..)));
+        ssa::leave(cx.target, function);
+        let known = function.blocks.len() as u32;
+        let regions = plans
+            .into_iter()
+            .flat_map(|(shape, plan)| apply(cx, function, &shape, plan))
+            .collect();
+        ssa::enter(cx.target, function);
+        ssa::remove_dead(cx.target, function);
+        fold(cx.target, function, regions);
+        if !has_vanished {
+            return;
+        }
+        done.extend((known..function.blocks.len() as u32).map(BlockId));
+        ssa::tidy(cx.target, function);
+    }
+}
+
+/// How many instructions of a turn do nothing but step a variable that only addresses read, or that
+/// only they and the branch in `dropped` read.
+fn foldable_steps(
+    survey: &Survey,
+    function: &Function,
+    shape: &Shape,
+    dropped: Option<BlockId>,
+) -> u32 {
+    let target = survey.target;
+    let test = dropped.and_then(|block| super::compare::decider(target, &function[block]));
+    let insts = || shape.original.0.iter().flat_map(|&id| &function[id].insts);
+    let computes_with = |inst: &Inst, var: Var| {
+        let info = target.info(inst.opcode);
+        let is_linear = inst.result(target).is_some_and(|result| {
+            let form = survey.forms.get(result);
+            form.is_some_and(|form| survey.step(function, shape.each, &form.low).is_some())
+        });
+        if !info.moves.is_empty() {
+            info.moved(&inst.operands, 0).any(|each| each.1 == var)
+        } else {
+            !is_linear
+                && test.is_none_or(|test| !std::ptr::eq(test, inst))
+                && inst.uses(target).any(|each| each == var)
+        }
+    };
+    let variables = survey.variables(function, shape.each).into_iter();
+    let foldable = variables.filter(|variable| {
+        variable.step.as_number().is_some()
+            && survey
+                .index
+                .inst(function, variable.next)
+                .is_some_and(|step| target.info(step.opcode).is_pure)
+            && !insts().any(|inst| {
+                computes_with(inst, variable.current) || computes_with(inst, variable.next)
+            })
+    });
+    foldable.count() as u32
+}
+
+/// The issue slots that a loop of one block leaves empty while it waits for results.
+fn idle_slots(target: &Target, function: &Function, shape: &Shape) -> f32 {
+    let [only] = shape.original.0[..] else {
+        return 0.0;
+    };
+    let mut pipeline = Pipeline::new(target);
+    pipeline.restart(&[]);
+    let insts = &function[only].insts;
+    let blocked: u32 = insts
+        .iter()
+        .map(|inst| u32::from(target.timing(target.isa[inst.opcode].write).stall))
+        .sum();
+    let cycles = cost::run(target, &mut pipeline, insts) as f32 - blocked as f32;
+    (cycles * f32::from(target.core.issue_width) - insts.len() as f32).max(0.0)
+}
+
+/// The plan for a loop, and the bytes that it adds.
+fn choose(
+    cx: &Context,
+    survey: &Survey,
+    function: &mut Function,
+    shape: &Shape,
+    room: u32,
+) -> Option<(Plan, u32)> {
+    if shape.insts > LARGEST_LOOP {
+        return None;
+    }
+    let counted = Counter::find(survey, function, shape.each)
+        .and_then(|counter| choose_counted(cx, survey, function, shape, counter, room));
+    counted.or_else(|| choose_tested(survey, function, shape, room))
+}
+
+fn choose_counted(
+    cx: &Context,
+    survey: &Survey,
+    function: &mut Function,
+    shape: &Shape,
+    counter: Counter,
+    room: u32,
+) -> Option<(Plan, u32)> {
+    let target = survey.target;
+    let test = &function[counter.block];
+    let has_setter = !target
+        .info(test.branch(target)?.opcode)
+        .implicit_uses
+        .is_empty();
+    let overhead =
+        1 + u32::from(has_setter) + foldable_steps(survey, function, shape, Some(counter.block));
+    let work = shape.insts.saturating_sub(overhead).max(1);
+    let saved = overhead as f32
+        + copy::turn_penalty(target, function, shape)
+        + IDLE_SHARE * idle_slots(target, function, shape).min(MOST_IDLE);
+    let bytes = |turns: u32| (turns * work * shape.bytes).div_ceil(shape.insts);
+    let largest = (saved * INSTRUCTIONS_PER_CYCLE) as u32;
+    let most = (largest / work).min(room / bytes(1));
+    let whole = counter.constant.and_then(|count| u32::try_from(count).ok());
+    if let Some(count) = whole.filter(|&count| {
+        count <= MOST_COPIES_IN_FULL
+            && (count == 1 || count * work <= 2 * largest)
+            && bytes(count - 1) <= room
+    }) {
+        return Some((Plan::Whole(counter, count), bytes(count - 1)));
+    }
+    let is_for_hardware = cx.options.hardware_loops && hardware::suits(target, function, shape);
+    let most = most.min(if is_for_hardware {
+        MOST_COPIES_IN_HARDWARE
+    } else {
+        MOST_COPIES
+    });
+    if most < 2 {
+        return None;
+    }
+    if let Some(count) = counter.constant {
+        let fits = |factor: u32| {
+            u64::from(2 * factor) <= count
+                && bytes(factor + (count % u64::from(factor)) as u32 - 1) <= room
+        };
+        // A turn ahead costs its bytes and saves next to nothing.
+        let merit = |factor: u32| {
+            (
+                i64::from(factor) - 2 * (count % u64::from(factor)) as i64,
+                factor,
+            )
+        };
+        let factor = (2..=most)
+            .filter(|&factor| fits(factor))
+            .max_by_key(|&factor| merit(factor))?;
+        let ahead = (count % u64::from(factor)) as u32;
+        return Some((
+            Plan::Exact {
+                counter,
+                ahead,
+                factor,
+            },
+            bytes(factor + ahead - 1),
+        ));
+    }
+    let factor = 1 << most.ilog2();
+    let guards = 6 * u32::from(target.isa.instruction_size);
+    let factor = [factor, factor / 2]
+        .into_iter()
+        .find(|&factor| factor >= 2 && bytes(factor) + guards <= room)?;
+    let tests = counter.look_ahead(survey, function, factor - 1)?;
+    Some((
+        Plan::Remainder {
+            counter,
+            tests,
+            factor,
+        },
+        bytes(factor) + guards,
+    ))
+}
+
+fn choose_tested(
+    survey: &Survey,
+    function: &Function,
+    shape: &Shape,
+    room: u32,
+) -> Option<(Plan, u32)> {
+    let saved = copy::turn_penalty(survey.target, function, shape)
+        + foldable_steps(survey, function, shape, None) as f32;
+    let most = ((saved * UNCOUNTED_INSTRUCTIONS_PER_CYCLE) as u32 / shape.insts.max(1))
+        .min(1 + room / shape.bytes.max(1));
+    let factor = most.min(MOST_COPIES_WITH_TESTS);
+    let has_exit = survey.loops.exits(function, shape.each).next().is_some();
+    (factor >= 2 && has_exit).then(|| (Plan::Tested(factor), (factor - 1) * shape.bytes))
+}
+
+/// Returns the regions in which steps can be folded.
+fn apply(
+    cx: &mut Context,
+    function: &mut Function,
+    shape: &Shape,
+    plan: Plan,
+) -> Vec<Vec<BlockId>> {
+    let origin = function[shape.header()]
+        .insts
+        .iter()
+        .find_map(|inst| inst.origin);
+    let blocks =
+        |turns: &[Turn]| Vec::from_iter(turns.iter().flat_map(|turn| turn.0.iter().copied()));
+    let copies = |function: &mut Function, count: u32| {
+        Vec::from_iter((0..count).map(|_| shape.copy(function)))
+    };
+    match plan {
+        Plan::Whole(counter, count) => {
+            cx.note("loops unrolled in full", origin);
+            let turns = copies(function, count);
+            let (mut weight, mut total) = (shape.entries, 0.0);
+            for (number, turn) in (1..).zip(&turns) {
+                let to = if number == count {
+                    counter.exit
+                } else {
+                    counter.stay
+                };
+                shape.decide(function, turn, counter.block, to);
+                total += weight;
+                weight = turn.spread(function, weight);
+            }
+            // A count that only the passes found may be more than the input was priced with.
+            cx.log.absorbed.cycles += f64::from((total - 1.01 * shape.turns).max(0.0) * shape.path);
+            function[shape.preheader].next = Some(chain(function, &turns, counter.exit));
+            vec![blocks(&turns)]
+        }
+        Plan::Exact {
+            counter,
+            ahead,
+            factor,
+        } => {
+            cx.note("loops unrolled evenly", origin);
+            let turns = copies(function, ahead + factor);
+            let (ahead, round) = turns.split_at(ahead as usize);
+            for turn in &turns[..turns.len() - 1] {
+                shape.decide(function, turn, counter.block, counter.stay);
+            }
+            ahead
+                .iter()
+                .for_each(|turn| turn.scale(function, shape.entries / shape.turns));
+            let weight = (shape.turns - shape.entries * ahead.len() as f32).max(shape.turns / 2.0)
+                / factor as f32;
+            round
+                .iter()
+                .for_each(|turn| turn.scale(function, weight / shape.turns));
+            let last = shape.within(&round[round.len() - 1], counter.block);
+            copy::set_probability(
+                &mut function[last],
+                counter.exit,
+                (shape.entries / weight).min(0.4),
+            );
+            chain(function, round, round[0].header());
+            function[shape.preheader].next = Some(chain(function, ahead, round[0].header()));
+            vec![blocks(ahead), blocks(round)]
+        }
+        Plan::Remainder {
+            counter,
+            tests,
+            factor,
+        } => {
+            cx.note("loops unrolled with a remainder", origin);
+            let round = copies(function, factor);
+            with_remainder(function, shape, &counter, tests, &round);
+            vec![blocks(&round)]
+        }
+        Plan::Tested(factor) => {
+            cx.note("loops unrolled with their tests", origin);
+            let round = copies(function, factor);
+            round
+                .iter()
+                .for_each(|turn| turn.scale(function, 1.0 / factor as f32));
+            function[shape.preheader].next = Some(chain(function, &round, round[0].header()));
+            vec![blocks(&round)]
+        }
+    }
+}
+
+/// Makes each turn go on to the next, and the last to `end`. Returns where the chain starts.
+fn chain(function: &mut Function, turns: &[Turn], end: BlockId) -> BlockId {
+    turns.iter().rev().fold(end, |next, turn| {
+        turn.go_on_to(function, next);
+        turn.header()
+    })
+}
+
+fn with_remainder(
+    function: &mut Function,
+    shape: &Shape,
+    counter: &Counter,
+    tests: Lookahead,
+    round: &[Turn],
+) {
+    let Some((last, others)) = round.split_last() else {
+        return;
+    };
+    let factor = round.len() as f32;
+    let left_over = (shape.entries * (factor - 1.0) / 2.0).min(shape.turns / 8.0);
+    let weight = (shape.turns - left_over) / factor;
+    others
+        .iter()
+        .for_each(|turn| shape.decide(function, turn, counter.block, counter.stay));
+    round
+        .iter()
+        .for_each(|turn| turn.scale(function, weight / shape.turns));
+
+    // What follows the test in the last turn is copied again, so that the old loop keeps one entry.
+    let rest = shape.copy(function);
+    rest.scale(function, shape.entries / shape.turns / 2.0);
+    rest.go_on_to(function, shape.header());
+    let resumed = if counter.stay == shape.header() {
+        counter.stay
+    } else {
+        shape.within(&rest, counter.stay)
+    };
+    let test = shape.within(last, counter.block);
+    let ending = (shape.entries / weight).min(0.4);
+    let leaves = copy::fork(
+        function,
+        tests.leaves,
+        [counter.exit, resumed],
+        function[test].weight * ending,
+        0.45,
+    );
+    let block = &mut function[test];
+    block.insts.pop();
+    block.insts.extend(tests.again);
+    block
+        .insts
+        .last_mut()
+        .into_iter()
+        .for_each(|branch| branch.set_destination(shape.within(last, counter.stay)));
+    (block.next, block.taken) = (Some(leaves), 1.0 - ending);
+
+    let first = chain(function, round, round[0].header());
+    let guarded = tests.guards.into_iter().rev().fold(first, |next, guard| {
+        copy::fork(function, guard, [shape.header(), next], shape.entries, 0.05)
+    });
+    function[shape.preheader].next = Some(guarded);
+    shape.original.scale(function, left_over / shape.turns);
+    copy::set_probability(&mut function[counter.block], counter.exit, 0.35);
+}

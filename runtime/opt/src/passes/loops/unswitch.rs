@@ -1,0 +1,86 @@
+//! Takes a branch that goes the same way in every turn out of its loop, which is copied for each way.
+//!
+//! Invariant: the same instructions run in the same order, but for that branch.
+//! Legal when: the branch reads only values from before the loop, and the input branches on them
+//! whenever it goes round, so that no secret reaches a branch that did not before.
+//! Ends because: each round takes a branch out of a loop, and the rounds are counted.
+
+use super::budget::plan_loops;
+use super::compare;
+use super::copy::{self, Shape};
+use super::induction::Survey;
+use crate::passes::Context;
+use tdopt_ir::ssa;
+use tdopt_ir::{BlockId, Function, Inst};
+
+const MOST_ROUNDS: usize = 2;
+/// In a longer loop one branch counts for too little.
+const MOST_INSTRUCTIONS: u32 = 40;
+
+pub(in crate::passes) fn unswitch(cx: &mut Context, function: &mut Function) {
+    for _ in 0..MOST_ROUNDS {
+        let plans = plan_loops(cx, function, |_, survey, function, shape, room| {
+            (shape.insts <= MOST_INSTRUCTIONS && shape.bytes <= room).then_some(())?;
+            Some((invariant_test(survey, function, shape)?, shape.bytes))
+        });
+        if plans.is_empty() {
+            return;
+        }
+        ssa::leave(cx.target, function);
+        for (shape, (block, test)) in plans {
+            cx.note("loops unswitched", test[0].origin);
+            split(function, &shape, block, test);
+        }
+        ssa::enter(cx.target, function);
+        ssa::tidy(cx.target, function);
+    }
+}
+
+/// A block whose branch never changes its way, and the instructions that decide it.
+fn invariant_test(
+    survey: &Survey,
+    function: &Function,
+    shape: &Shape,
+) -> Option<(BlockId, Vec<Inst>)> {
+    let target = survey.target;
+    shape.original.0.iter().find_map(|&id| {
+        let (branch, decider) = (
+            function[id].branch(target)?,
+            compare::decider(target, &function[id])?,
+        );
+        let is_invariant = decider
+            .uses(target)
+            .all(|var| survey.is_invariant(shape.each, var));
+        let is_free = !decider
+            .own_writes(target)
+            .intersects(survey.liveness.entering(shape.header()))
+            && decider.defs(target).all(|var| !var.is_virtual());
+        let setter = (!std::ptr::eq(branch, decider)).then_some(decider);
+        (is_invariant && is_free && survey.always_runs(shape.each, id))
+            .then(|| (id, setter.into_iter().chain([branch]).cloned().collect()))
+    })
+}
+
+fn split(function: &mut Function, shape: &Shape, block: BlockId, test: Vec<Inst>) {
+    let (Some(taken), Some(next)) = (function[block].destination(), function[block].next) else {
+        return;
+    };
+    let probability = function[block].taken;
+    let headers = [(taken, probability), (next, 1.0 - probability)].map(|(to, share)| {
+        let version = shape.copy(function);
+        shape.decide(function, &version, block, to);
+        let still_loops = shape.original.0.contains(&to);
+        version.spread(
+            function,
+            share
+                * if still_loops {
+                    shape.turns
+                } else {
+                    shape.entries
+                },
+        );
+        version.header()
+    });
+    let choice = copy::fork(function, test, headers, shape.entries, probability);
+    function[shape.preheader].next = Some(choice);
+}

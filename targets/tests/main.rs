@@ -1,0 +1,20 @@
+//! Tests of the program, as users run it. They are one executable, since each would take seconds to link.
+
+mod cc;
+mod describe;
+mod expand;
+mod habits;
+mod kernels;
+mod opt;
+mod place;
+mod place_contest;
+mod run;
+mod toolchain_cc;
+mod toolchain_corpus;
+mod verify;
+
+const TDOPT: &str = env!("CARGO_BIN_EXE_tdopt");
+
+fn tdopt() -> std::process::Command {
+    std::process::Command::new(TDOPT)
+}

@@ -1,0 +1,33 @@
+//! Tests of the engine, across its crates. They are one executable, since each would take seconds to link.
+
+mod aarch64_optimize;
+mod aarch64_reader;
+mod analyze;
+mod engine_is_generic;
+mod expand;
+mod fuzzed;
+mod instances;
+mod loops;
+mod own_instruction;
+mod place_chips;
+mod place_property;
+mod properties;
+mod property_passes;
+mod property_programs;
+mod property_select;
+mod riscv_reader;
+mod rules;
+mod semantics;
+mod simulate;
+mod snapshots;
+mod timing_table;
+mod toolchain_expand;
+mod toolchain_instantiate;
+mod toolchain_mca;
+mod toolchain_report;
+mod toolchain_semantics;
+mod toolchain_simulate;
+mod toolchain_xpulp;
+mod traps;
+mod verify;
+mod whole_function;

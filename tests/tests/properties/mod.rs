@@ -1,0 +1,28 @@
+//! Seeded property tests of the reader, the scheduler and the bundler. They judge tdopt's text with a
+//! parser, an interpreter and a cycle counter of their own.
+
+mod bundles;
+use crate::instances;
+mod optimal;
+mod overlap;
+mod reader;
+mod scheduler;
+mod textbook;
+
+use proptest::test_runner::{Config, RngSeed};
+use tdopt::{Level, Options};
+
+fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+fn options(level: Level, assume_no_volatile: bool) -> Options {
+    let mut options = tdopt_tests::conventional();
+    (options.level, options.assume_no_volatile) = (level, assume_no_volatile);
+    options
+}
