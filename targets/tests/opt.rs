@@ -1,10 +1,10 @@
 //! `tdopt opt` and `tdopt new` as a user calls them.
 
+use crate::TDOPT;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::TDOPT;
 const STALLS: &str = "lw t0,0(a0)\nadd t1,t0,t2\nlw t3,4(a0)\n";
 const HOISTED: &str = "lw t0,0(a0)\nlw t3,4(a0)\nadd t1,t0,t2\n";
 

@@ -1,9 +1,8 @@
 //! `tdopt cc` before real compilers.
 
+use crate::TDOPT;
 use std::path::Path;
 use std::process::Command;
-
-use crate::TDOPT;
 
 /// Each machine, with an architecture that has no short instructions.
 const MACHINES: [(&str, &str); 2] = [("riscv64", "rv64g"), ("aarch64", "armv8-a")];

@@ -9,11 +9,9 @@ use tdopt_asm::pipeline::Pipeline;
 use tdopt_cli::report::dot::{Dot, GraphKind};
 use tdopt_cli::report::text::Text;
 use tdopt_cli::report::timing::{Analysis, analyze};
-use tdopt_ir::cost;
 use tdopt_ir::dependence::Graph;
-use tdopt_ir::{Inst, Unit};
-use tdopt_opt::driver::program::Program;
-use tdopt_opt::{Level, Options, optimize};
+use tdopt_ir::{Inst, Unit, cost};
+use tdopt_opt::{Level, Options, Program, optimize};
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::generate;
 

@@ -48,6 +48,10 @@ fn mentions<'a>(text: &'a str, names: &'a BTreeSet<String>) -> impl Iterator<Ite
 }
 
 fn search(path: &Path, names: &BTreeSet<String>, found: &mut Vec<String>) {
+    // The tags of a page are no registers.
+    if path.ends_with("templates") {
+        return;
+    }
     if path.is_dir() {
         let entries = path.read_dir().unwrap();
         return entries.for_each(|entry| search(&entry.unwrap().path(), names, found));

@@ -5,10 +5,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use tdopt_asm::machine::Machine;
-use tdopt_asm::machine::Target;
-use tdopt_opt::passes::{PASSES, Pass};
-use tdopt_opt::{Options, optimize};
+use tdopt_asm::machine::{Machine, Target};
+use tdopt_opt::{Options, Pass, optimize};
 use tdopt_sim::run;
 use tdopt_tests::LEVELS;
 use tdopt_tests::operands::Dice;
@@ -23,15 +21,14 @@ const ALONE: usize = 4;
 /// Some passes alone, half of them together, and each level. One of the last five is also verified.
 fn settings(target: &Target, seed: u64) -> Vec<Options> {
     let dice = &mut Dice::seeded(seed);
-    let half = PASSES.iter().filter(|_| dice.one_in(2));
-    let half = (Some(half.map(|pass| pass.name).collect()), &LEVELS[..]);
-    let turn = PASSES
-        .iter()
+    let half = Pass::optional().filter(|_| dice.one_in(2));
+    let half = (Some(half.map(Pass::name).collect()), &LEVELS[..]);
+    let turn = Pass::optional()
         .cycle()
-        .skip(seed as usize * ALONE % PASSES.len());
+        .skip(seed as usize * ALONE % Pass::optional().count());
     let alone = turn
         .take(ALONE)
-        .map(|pass| (Some(vec![pass.name]), pass.levels));
+        .map(|pass| (Some(vec![pass.name()]), pass.row().levels));
     let whole = LEVELS.chunks(1).map(|level| (None, level));
     let verified = ALONE + dice.below(1 + LEVELS.len());
     let all = alone.chain([half]).chain(whole).enumerate();
@@ -101,13 +98,12 @@ impl Trial<'_> {
 
     /// Whether a level, which gave `result`, gives another text without this pass.
     fn depends_on(&self, pass: &Pass, text: &str, options: &Options, result: &[u8]) -> bool {
-        let others = PASSES
-            .iter()
-            .filter(|other| other.is_chosen(options) && other.name != pass.name);
+        let is_chosen = |pass: &Pass| pass.row().levels.contains(&options.level);
+        let others = Pass::all().filter(|other| is_chosen(other) && other != pass);
         let mut without = options.clone();
-        without.passes = Some(others.map(|other| other.name.to_owned()).collect());
+        without.passes = Some(others.map(|other| other.name().to_owned()).collect());
         without.verify = false;
-        pass.is_chosen(options)
+        is_chosen(pass)
             && optimize(self.machine, text.as_bytes(), &without)
                 .is_ok_and(|done| done.text != result)
     }
@@ -144,7 +140,7 @@ fn passes_and_levels_keep_the_checksum() {
         .collect();
     let mut failures = Vec::new();
     // A search from another seed need not show that every pass has something to do.
-    let mut idle_passes = Vec::from_iter(PASSES.iter().filter(|_| first.is_none()));
+    let mut idle_passes = Vec::from_iter(Pass::optional().filter(|_| first.is_none()));
     let mut idle_levels: Vec<_> = (targets.iter())
         .flat_map(|(machine, _)| LEVELS.map(|level| (machine.name(), level)))
         .collect();
@@ -172,7 +168,7 @@ fn passes_and_levels_keep_the_checksum() {
                 .as_ref()
                 .is_some_and(|all| all == &["allocate"]);
             if is_allocator && machine.core.has_interlocks && result != text.as_bytes() {
-                idle_passes.retain(|pass| pass.name != "allocate");
+                idle_passes.retain(|&pass| pass != Pass::Allocate);
             }
             if options.passes.is_none() && result != text.as_bytes() {
                 idle_levels.retain(|&idle| idle != (machine.name(), options.level));
@@ -184,7 +180,6 @@ fn passes_and_levels_keep_the_checksum() {
         }
     }
     assert!(failures.is_empty(), "\n{}", failures.concat());
-    let idle_passes = Vec::from_iter(idle_passes.iter().map(|pass| pass.name));
     assert!(
         idle_passes.is_empty() && idle_levels.is_empty(),
         "these changed no program, and so were not tested: {idle_passes:?} {idle_levels:?}"

@@ -7,7 +7,6 @@
 //! - The size that the description states must be the largest that any assembler gives to that.
 
 use crate::instances;
-
 use instances::Instance;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

@@ -6,7 +6,6 @@
 //! that the instruction does not claim to read is changed.
 
 use crate::semantics;
-
 use semantics::{Platform, check};
 
 #[test]

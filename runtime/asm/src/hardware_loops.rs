@@ -1,9 +1,8 @@
 //! A hardware loop's text gives only its length. The reader adds a label at its start and the
 //! description's branch at its end, both with no text, so that it reads like any other loop.
 
-use super::constant;
 use super::reader::Reader;
-use super::{Kind, Marks, Message, Operand, Statement, Symbol, SymbolRef, template};
+use super::{Kind, Marks, Message, Operand, Statement, Symbol, SymbolRef, constant, template};
 use crate::machine::Opcode;
 
 /// A loop whose end is yet to come.

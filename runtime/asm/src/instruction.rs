@@ -1,8 +1,7 @@
 //! Reads an instruction's operands by trying each form of its mnemonic.
 
 use super::expression::{self, Name, Value};
-use super::template;
-use super::{Cursor, Operand, Operands, SymbolRef, Symbols};
+use super::{Cursor, Operand, Operands, SymbolRef, Symbols, template};
 use crate::machine::{
     Features, Form, MAX_OPERANDS, Opcode, OperandKind, Piece, RelocationId, Target, sign_extend,
 };

@@ -48,6 +48,9 @@ impl BlockId {
     }
 }
 
+cranelift_entity::entity_impl!(Var);
+cranelift_entity::entity_impl!(BlockId);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SymbolRef {
     pub symbol: Symbol,

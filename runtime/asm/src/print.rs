@@ -1,7 +1,6 @@
 //! Prints an instruction in the description's syntax, by its preferred alias if one fits.
 
-use super::template;
-use super::{BlockId, Operand, Symbols};
+use super::{BlockId, Operand, Symbols, template};
 use crate::machine::{Opcode, OperandKind, Piece, Syntax, Target};
 
 pub struct Printer<'p> {

@@ -6,6 +6,7 @@ use clap::{Command, CommandFactory};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use tdopt_asm::machine::{Chip, Machine};
+use tdopt_opt::Pass;
 
 const OVERVIEW: &[&str] = &[
     "tdopt opt in.s -o out.s --report",
@@ -108,8 +109,10 @@ pub(super) fn completions(
         each.mut_args(|arg| match arg.get_id().as_str() {
             "target" => arg.value_parser(PossibleValuesParser::new(&targets)),
             "passes" => {
-                let names = tdopt_opt::passes::PASSES.iter().map(|pass| pass.name);
-                arg.value_parser(PossibleValuesParser::new(names))
+                arg.value_parser(PossibleValuesParser::new(Pass::optional().map(Pass::name)))
+            }
+            "print_after" => {
+                arg.value_parser(PossibleValuesParser::new(Pass::all().map(Pass::name)))
             }
             _ => arg,
         })

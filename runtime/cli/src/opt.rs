@@ -6,9 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use tdopt_asm::Message;
 use tdopt_asm::machine::{Machine, Target};
-use tdopt_opt::driver::optimize_watched;
-use tdopt_opt::passes::PASSES;
-use tdopt_opt::{Error, Level, Optimized, Options};
+use tdopt_opt::{Error, Level, Optimized, Options, Pass, optimize_watched};
 
 /// More warnings than this are counted, unless `--verbose` is given.
 const MOST_WARNINGS: usize = 20;
@@ -72,6 +70,9 @@ pub(super) struct Settings {
     /// Run only these passes, in their usual order; `tdopt passes` lists them
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     passes: Vec<String>,
+    /// Show each function after these passes, on standard error
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    print_after: Vec<String>,
     /// Change only these functions
     #[arg(long, value_name = "F,G", value_delimiter = ',')]
     functions: Vec<String>,
@@ -166,6 +167,7 @@ impl Settings {
         options.passes = (!passes.is_empty()).then_some(passes);
         options.functions = (!self.functions.is_empty()).then(|| self.functions.clone());
         Assumption::apply(&self.assume, &mut options);
+        options.print_after = self.print_after.clone();
         options.reserved = self.reserve.clone();
         options.keeps_extensions = !self.target.is_chosen(machines);
         options.most_frame_growth = self.max_frame_growth;
@@ -200,6 +202,7 @@ impl Settings {
         optimized: &Optimized,
     ) -> Result<(), Failure> {
         let warnings = Vec::from_iter(optimized.warnings.iter().map(|each| input.locate(each)));
+        output::note(&optimized.printed);
         let file = self.report_file.as_deref();
         let is_wanted = self.report || self.verbose || file.is_some();
         let format = self.format.or(output::format_of(file));
@@ -270,7 +273,7 @@ pub(super) fn checked<T>(
         (Err(Error::Input(message)), _) => Err(Failure::input(input.locate(&message) + &advice)),
         (Err(ref error @ Error::UnknownPass(ref name)), _) => Err(Failure::usage(format!(
             "{error}; {}",
-            suggestion(name, PASSES.iter().map(|pass| pass.name))
+            suggestion(name, Pass::optional().map(Pass::name))
         ))),
         (Err(error), _) => Err(Failure::usage(error.to_string())),
     }
@@ -304,20 +307,17 @@ fn better_reader(
 }
 
 pub(super) fn list_passes() -> Result<ExitCode, Failure> {
-    let width = PASSES.iter().map(|pass| pass.name.len()).max().unwrap_or(0);
-    let row = |pass: &tdopt_opt::passes::Pass| {
-        let levels: Vec<String> = pass
-            .levels
-            .iter()
-            .map(|level| format!("{level:?}"))
-            .collect();
+    let rows = || Pass::optional().map(Pass::row);
+    let width = rows().map(|row| row.name.len()).max().unwrap_or(0);
+    let lines = rows().map(|row| {
+        let levels = Vec::from_iter(row.levels.iter().map(|level| format!("{level:?}")));
         format!(
             "{:width$}  {:11}  {}\n",
-            pass.name,
+            row.name,
             levels.join(" "),
-            pass.summary
+            row.summary
         )
-    };
-    output::write(None, PASSES.iter().map(row).collect::<String>().as_bytes())?;
+    });
+    output::write(None, lines.collect::<String>().as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,7 +4,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use std::io::IsTerminal;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use tdopt_opt::driver::Progress;
+use tdopt_opt::Progress;
 
 /// Most files are done sooner, and show nothing.
 const PATIENCE: Duration = Duration::from_millis(500);

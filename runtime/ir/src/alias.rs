@@ -70,13 +70,7 @@ impl Location {
             (Memory::Frame(offset), _) => (Region::Frame, Some((Base::Frame, offset.into()))),
             (Memory::Pool, _) => (Region::Constant, start),
             (_, Some((Base::Frame, _))) => (Region::Frame, start),
-            _ if inst
-                .operands
-                .iter()
-                .any(|operand| operand.symbol().is_some()) =>
-            {
-                (Region::Global, start)
-            }
+            _ if inst.symbols().next().is_some() => (Region::Global, start),
             _ => (Region::Any, start),
         };
         // Larger distances might wrap round.

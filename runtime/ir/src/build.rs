@@ -73,7 +73,7 @@ pub fn build(
         restriction: None,
         is_restructured: false,
         vars: Vec::new(),
-        lifted: Default::default(),
+        cache: Default::default(),
     };
     let mut builder = Builder {
         target,

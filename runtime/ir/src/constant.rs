@@ -2,8 +2,7 @@
 
 use super::{Inst, Operand, Var};
 use smallvec::SmallVec;
-use tdopt_asm::constant;
-use tdopt_asm::constant::Step;
+use tdopt_asm::constant::{self, Step};
 use tdopt_asm::machine::{ConstantRecipe, Expr, Features, Opcode, Target, sign_extend};
 
 pub use tdopt_asm::constant::hardwired;

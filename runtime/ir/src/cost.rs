@@ -1,8 +1,6 @@
 //! The price of a function: its blocks' cycles and its edges' penalties, by their weights.
 
-use crate::analysis::cfg::Cfg;
-use crate::analysis::loops::Loops;
-use crate::{BlockId, Function, Inst};
+use crate::{BlockId, BlockMap, Function, Inst};
 use tdopt_asm::machine::{BARRIER, Flow, Target};
 use tdopt_asm::pipeline::{Carry, Cycle, Issue, Pipeline, Residue, Tag};
 
@@ -41,7 +39,7 @@ pub fn price(target: &Target, function: &Function) -> Cost {
             .terminator(target)
             .filter(|_| block.successors().next().is_none())
         {
-            cycles += f64::from(target.timing(target.isa[exit.opcode].write).forward.taken);
+            cycles += f64::from(target.timing_of(exit.opcode).forward.taken);
         }
         cost.cycles += f64::from(block.weight) * cycles;
         for inst in &block.insts {
@@ -54,19 +52,18 @@ pub fn price(target: &Target, function: &Function) -> Cost {
 
 /// For each block, the cycles that fetching one of its bytes is expected to lose to the cache. Code
 /// is taken to miss, unless it is in a loop that fits the cache and calls nothing.
-pub fn fetch_prices(target: &Target, function: &Function, cfg: &Cfg) -> Vec<f32> {
+pub fn fetch_prices(target: &Target, function: &Function) -> BlockMap<f32> {
     let core = target.core;
     let missed = f32::from(core.instruction_cache_miss_penalty)
         / f32::from(core.instruction_cache_line_bytes);
-    let mut prices = vec![missed; function.blocks.len()];
+    let mut prices = function.per_block(missed);
     if missed > 0.0 {
-        for each in Loops::new(function, cfg).loops {
-            let insts = || each.blocks.iter().flat_map(|&id| &function[id].insts);
-            let bytes: u32 = insts()
-                .map(|inst| inst.size(target, function.features))
-                .sum();
-            if bytes <= core.instruction_cache_bytes && !insts().any(Inst::is_call) {
-                each.blocks.iter().for_each(|id| prices[id.index()] = 0.0);
+        for (_, each) in function.cfg().loops().iter() {
+            let insts = || function.insts_in(&each.blocks);
+            if function.bytes_of(target, insts()) <= core.instruction_cache_bytes
+                && !insts().any(Inst::is_call)
+            {
+                each.blocks.iter().for_each(|&id| prices[id] = 0.0);
             }
         }
     }
@@ -176,10 +173,10 @@ pub fn delay<'a>(
 }
 
 /// Each block's place in the layout.
-pub fn places(function: &Function) -> Vec<u32> {
-    let mut places = vec![u32::MAX; function.blocks.len()];
-    for (place, id) in (0..).zip(&function.order) {
-        places[id.index()] = place;
+pub fn places(function: &Function) -> BlockMap<u32> {
+    let mut places = function.per_block(u32::MAX);
+    for (place, &id) in (0..).zip(&function.order) {
+        places[id] = place;
     }
     places
 }
@@ -211,13 +208,7 @@ pub fn issue(target: &Target, pipeline: &mut Pipeline, inst: &Inst, tag: Tag) ->
     }
     let issue = pipeline.issue(inst.opcode, &inst.operands, tag);
     if inst.is_call() {
-        pipeline.lose(
-            target
-                .timing(target.isa[inst.opcode].write)
-                .forward
-                .taken
-                .into(),
-        );
+        pipeline.lose(target.timing_of(inst.opcode).forward.taken.into());
         pipeline.forget_results();
     }
     Some(issue)
@@ -227,19 +218,19 @@ pub fn issue(target: &Target, pipeline: &mut Pipeline, inst: &Inst, tag: Tag) ->
 pub fn penalty(
     target: &Target,
     function: &Function,
-    places: &[u32],
+    places: &BlockMap<u32>,
     id: BlockId,
     successor: BlockId,
 ) -> u32 {
     let Some(last) = function[id].terminator(target) else {
         return 0;
     };
-    let timing = target.timing(target.isa[last.opcode].write);
+    let timing = target.timing_of(last.opcode);
     let is_taken =
         target.info(last.opcode).flow == Flow::Jump || last.destination() == Some(successor);
     let is_backward = last
         .destination()
-        .is_some_and(|destination| places[destination.index()] <= places[id.index()]);
+        .is_some_and(|destination| places[destination] <= places[id]);
     let penalties = if is_backward {
         timing.backward
     } else {

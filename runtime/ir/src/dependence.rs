@@ -120,7 +120,7 @@ impl Graph {
             .map(|each| (each.access, each.increment))
     }
 
-    /// The instructions in a new order, with the offsets mended of those that crossed an increment.
+    /// The instructions in a new order, with the offsets adjusted of those that crossed an increment.
     pub fn arrange(&self, target: &Target, insts: &[Inst], order: &[u32]) -> Vec<Inst> {
         let mut arranged: Vec<Inst> = order
             .iter()
@@ -195,17 +195,8 @@ impl Graph {
     fn order_registers(&mut self, target: &Target, insts: &[Inst], node: u32, may_cross: bool) {
         let inst = &insts[node as usize];
         let info = target.info(inst.opcode);
-        let stepped = info.step.and_then(|(slot, step)| {
-            Some((
-                inst.operands[usize::from(slot)].defined()?,
-                step.of_operands(&inst.operands)?,
-            ))
-        });
-        let sum = stepped.or_else(|| {
-            inst.sum(target)
-                .map(|(to, from, amount)| (to, (from, amount)))
-        });
-        let value = sum.map(|(to, (from, amount))| {
+        let sum = inst.increment(target);
+        let value = sum.map(|(to, from, amount)| {
             let (root, offset) = self.register(from).value;
             (to, (root, offset.wrapping_add(amount)))
         });
@@ -232,14 +223,14 @@ impl Graph {
             if constant::hardwired(target, var).is_some() {
                 continue;
             }
-            let is_increment = |&(to, (from, _)): &(Var, (Var, i64))| {
+            let is_increment = |&(to, from, _): &(Var, Var, i64)| {
                 may_cross
-                    && stepped.is_none()
+                    && info.step.is_none()
                     && to == var
                     && from == var
                     && var != target.stack_pointer().into()
             };
-            let amount = sum.filter(is_increment).map(|sum| sum.1.1);
+            let amount = sum.filter(is_increment).map(|sum| sum.2);
             let old = *self.register(var);
             self.edge(old.def, node, 0, Dependence::Output);
             let (mut link, mut kept) = (old.readers, NONE);
@@ -393,7 +384,7 @@ impl Graph {
     fn finish(&mut self, target: &Target, insts: &[Inst]) {
         self.heights.clear();
         self.heights.extend(insts.iter().map(|inst| {
-            let timing = target.timing(target.info(inst.opcode).record.write);
+            let timing = target.timing_of(inst.opcode);
             u32::from(timing.latency.max(1))
         }));
         self.outgoing_starts.clear();

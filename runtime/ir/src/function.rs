@@ -1,12 +1,13 @@
 //! A function: its blocks, their order, and its virtual registers.
 
 use super::{BlockId, FunctionId, Inst, Operand, Var};
+use crate::{BlockMap, VarMap};
 use std::ops::Range;
 use std::sync::Arc;
 use tdopt_asm::Terms;
 use tdopt_asm::machine::{Features, Flow, Reg, RegSet, Target};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Function {
     pub id: FunctionId,
     pub blocks: Vec<Block>,
@@ -27,34 +28,7 @@ pub struct Function {
     pub is_restructured: bool,
     /// Indexed from [`Var::FIRST_VIRTUAL`].
     pub vars: Vec<VarInfo>,
-    pub lifted: Lifted,
-}
-
-/// What a function keeps of its registers and frame while those are virtual.
-///
-/// The stack pointer then stands still, and is read only as the base of an address or a sum.
-#[derive(Clone, Debug, Default)]
-pub struct Lifted {
-    /// The values that the entry finds in registers.
-    pub entry_values: Vec<(Reg, Var)>,
-    /// The registers that the allocator hands out.
-    pub allocatable: RegSet,
-    /// Those that must be saved and restored if they are written.
-    pub kept: RegSet,
-    /// The others that its callers may read.
-    pub returned: RegSet,
-    /// The value of the stack pointer, from that at entry.
-    pub bottom: i32,
-    /// A callee may use the bottom of the frame, so the frame keeps its size.
-    pub passes_on_stack: bool,
-    /// Saved even if the new code does not write them.
-    pub always_saved: RegSet,
-    /// It saves registers that it does not write, for a callee that scans the stack.
-    pub shows_registers: bool,
-    pub record: Option<FrameRecord>,
-    pub escapes: bool,
-    /// The bytes of the old frame whose contents became virtual registers.
-    pub vacated: Vec<Range<i32>>,
+    pub(crate) cache: crate::analysis::cfg::Cache,
 }
 
 /// The saves of the frame pointer and the return address, by which a callee finds its callers' frames.
@@ -166,6 +140,11 @@ impl Block {
         })
     }
 
+    /// The statement that its last instruction comes from.
+    pub fn last_origin(&self) -> Option<u32> {
+        self.insts.last()?.origin
+    }
+
     /// How many instructions come before the terminator.
     pub fn body_length(&self, target: &Target) -> usize {
         self.insts.len() - usize::from(self.terminator(target).is_some())
@@ -177,7 +156,7 @@ impl Block {
         self.insts.splice(end..end, insts);
     }
 
-    /// Sends its direct edges to `from` to `to`. Phis are the caller's to mend.
+    /// Sends its direct edges to `from` to `to`. Phis are the caller's to update.
     pub fn redirect(&mut self, from: BlockId, to: BlockId) {
         if self.next == Some(from) {
             self.next = Some(to);
@@ -229,7 +208,42 @@ impl Function {
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> + Clone {
-        self.order.iter().flat_map(|&id| &self[id].insts)
+        self.insts_in(&self.order)
+    }
+
+    pub fn insts_in<'a>(&'a self, blocks: &'a [BlockId]) -> impl Iterator<Item = &'a Inst> + Clone {
+        blocks.iter().flat_map(|&id| &self[id].insts)
+    }
+
+    pub fn bytes_of<'a>(&self, target: &Target, insts: impl IntoIterator<Item = &'a Inst>) -> u32 {
+        insts
+            .into_iter()
+            .map(|inst| inst.size(target, self.features))
+            .sum()
+    }
+
+    /// Those of dead blocks too.
+    pub fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
+        (0..self.blocks.len() as u32).map(BlockId)
+    }
+
+    pub fn per_block<T: Clone>(&self, value: T) -> BlockMap<T> {
+        let mut map = BlockMap::with_default(value);
+        map.resize(self.blocks.len());
+        map
+    }
+
+    pub fn per_var<T: Clone>(&self, value: T) -> VarMap<T> {
+        let mut map = VarMap::with_default(value);
+        map.resize(self.var_count());
+        map
+    }
+
+    /// Whether a register is virtual, and holds an address or an integer.
+    pub fn is_integer(&self, target: &Target, var: Var) -> bool {
+        var.is_virtual()
+            && var != Var::UNDEFINED
+            && Some(self.var(var).bank.into()) == target.integer_bank
     }
 
     /// The instructions of every block, dead ones too.
@@ -243,6 +257,10 @@ impl Function {
         self.blocks.push(block);
         self.order.push(id);
         id
+    }
+
+    pub fn copy_block(&mut self, id: BlockId) -> BlockId {
+        self.add_block(self[id].duplicate())
     }
 
     /// Puts an empty block on a direct edge. Jumps must be open.

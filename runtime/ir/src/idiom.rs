@@ -17,19 +17,10 @@ pub fn bank(target: &Target, function: &Function, var: Var) -> Option<usize> {
     }
 }
 
-/// The index of the bank that holds addresses and integers.
-pub fn main_bank(target: &Target) -> Option<usize> {
-    target
-        .isa
-        .banks
-        .iter()
-        .position(|bank| bank.add_immediate.is_some())
-}
-
 /// A new virtual register of that bank.
 pub fn new_integer(target: &Target, function: &mut Function) -> Var {
     function.new_var(VarInfo {
-        bank: main_bank(target).unwrap_or(0) as u8,
+        bank: target.integer_bank.unwrap_or(0) as u8,
         hint: None,
     })
 }
@@ -92,9 +83,7 @@ pub fn binary(
 }
 
 fn takes_integers(target: &Target, opcode: Opcode) -> bool {
-    let integers = target
-        .address_bank()
-        .map_or(Default::default(), |bank| target.isa[bank.class].set);
+    let integers = target.integers;
     (0..target.isa[opcode].operands.len())
         .map(|slot| target.allowed(opcode, slot))
         .all(|allowed| allowed.is_empty() || allowed.intersects(integers))

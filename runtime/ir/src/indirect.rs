@@ -5,6 +5,7 @@
 //! address is known, or out of the function.
 
 use super::{BlockId, Function, Transfer, TransferKind, Unit, Uses};
+use crate::BlockMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tdopt_asm::machine::{Flow, RegSet, Target};
 use tdopt_asm::{Kind, Source, Symbol};
@@ -196,10 +197,7 @@ fn refuse_computed_addresses(
     };
     let predecessors = predecessors(function);
     let is_orphan = |&(id, block): &(BlockId, &super::Block)| {
-        id != function.entry()
-            && predecessors[id.index()].is_empty()
-            && !block.is_pinned
-            && !block.is_entry
+        id != function.entry() && predecessors[id].is_empty() && !block.is_pinned && !block.is_entry
     };
     let has_orphans = function
         .laid_out()
@@ -240,12 +238,12 @@ struct Sources {
     is_complete: bool,
 }
 
-fn predecessors(function: &Function) -> Vec<Vec<BlockId>> {
-    let mut predecessors = vec![Vec::new(); function.blocks.len()];
+fn predecessors(function: &Function) -> BlockMap<Vec<BlockId>> {
+    let mut predecessors = function.per_block(Vec::new());
     for (id, block) in function.laid_out() {
         block
             .successors()
-            .for_each(|successor| predecessors[successor.index()].push(id));
+            .for_each(|successor| predecessors[successor].push(id));
     }
     predecessors
 }
@@ -277,7 +275,7 @@ fn trace(
     target: &Target,
     unit: &Unit,
     function: &Function,
-    predecessors: &[Vec<BlockId>],
+    predecessors: &BlockMap<Vec<BlockId>>,
     jump: BlockId,
 ) -> Sources {
     let convention = &target.isa.convention;
@@ -316,7 +314,7 @@ fn trace(
                 None => wanted |= inst.own_reads(target),
             }
         }
-        for &predecessor in &predecessors[id.index()] {
+        for &predecessor in &predecessors[id] {
             let seen = seen.entry(predecessor).or_default();
             if sources.tables.is_empty() && !(wanted - *seen).is_empty() {
                 work.push((predecessor, wanted - *seen));

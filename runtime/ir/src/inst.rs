@@ -3,7 +3,7 @@
 use super::alias::AliasClass;
 use super::{BlockId, FunctionId, Operand, Operands, Var};
 use tdopt_asm::machine::{Features, Opcode, Reg, RegSet, Target, Template};
-use tdopt_asm::{facts, template};
+use tdopt_asm::{SymbolRef, facts, template};
 
 #[derive(Debug)]
 pub struct Inst {
@@ -262,6 +262,38 @@ impl Inst {
                 .map_or(RegSet::EMPTY, |transfer| transfer.clobbers)
     }
 
+    /// The physical registers that it reads, or that are read where it transfers to.
+    #[inline]
+    pub fn reads(&self, target: &Target) -> RegSet {
+        let passed = self.transfer.as_ref().map(|transfer| transfer.reads);
+        self.own_reads(target) | passed.unwrap_or_default()
+    }
+
+    /// The registers whose values cannot be counted on after it. A callee may itself be optimized,
+    /// and then uses any register that its callers leave free.
+    #[inline]
+    pub fn disturbed(&self, target: &Target) -> RegSet {
+        match &self.transfer {
+            Some(_) => self.writes(target) | target.call_clobbers,
+            None if self.flags.has(Flags::FROZEN) => target.variable_registers,
+            None => self.own_writes(target),
+        }
+    }
+
+    pub fn symbols(&self) -> impl Iterator<Item = SymbolRef> + Clone {
+        self.operands.iter().filter_map(|operand| operand.symbol())
+    }
+
+    /// The function of this file that it transfers to.
+    pub fn callee(&self) -> Option<FunctionId> {
+        self.transfer.as_ref()?.callee
+    }
+
+    /// Whether a copy of it would be wrong, or cannot be told to be right.
+    pub fn is_unique(&self) -> bool {
+        self.flags.has(Flags::FROZEN | Flags::LABELLED)
+    }
+
     /// The physical registers that are live before it, given those that are live after it.
     #[inline]
     pub fn live_before(&self, target: &Target, mut live: RegSet) -> RegSet {
@@ -379,6 +411,22 @@ impl Inst {
     pub fn sum(&self, target: &Target) -> Option<(Var, Var, i64)> {
         let (base, amount) = target.info(self.opcode).sum?.of_operands(&self.operands)?;
         Some((self.result(target)?, base, amount))
+    }
+
+    /// The same for a sum, or for an access that steps its base.
+    #[inline]
+    pub fn increment(&self, target: &Target) -> Option<(Var, Var, i64)> {
+        let Some((slot, step)) = target.info(self.opcode).step else {
+            return self.sum(target);
+        };
+        let (from, amount) = step.of_operands(&self.operands)?;
+        Some((self.operands[usize::from(slot)].defined()?, from, amount))
+    }
+
+    /// The destination and source of a copy between virtual registers.
+    pub fn virtual_copy(&self, target: &Target) -> Option<(Var, Var)> {
+        self.copied(target)
+            .filter(|(to, from)| to.is_virtual() && from.is_virtual())
     }
 
     /// The base register and offset of its first access.

@@ -19,17 +19,23 @@ mod indirect;
 mod inst;
 mod pointers;
 mod reachability;
-mod riders;
 mod show;
 pub mod ssa;
+mod trivia;
 mod unit;
 pub mod unwind;
+mod validate;
 mod write;
 
 pub use build::build;
-pub use function::{Block, FrameRecord, Function, Lifted, Phi, VarInfo, jump};
+pub use function::{Block, FrameRecord, Function, Phi, VarInfo, jump};
 pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
 pub use show::{show, show_function};
 pub use tdopt_asm::{BlockId, Operand, Operands, Var};
 pub use unit::{Extent, FunctionId, Unit, Uses};
+pub use validate::validate;
 pub use write::{Written, write_function};
+
+/// Side data. An id that is newer than the map has the value that the map was made with.
+pub type BlockMap<T> = cranelift_entity::SecondaryMap<BlockId, T>;
+pub type VarMap<T> = cranelift_entity::SecondaryMap<Var, T>;

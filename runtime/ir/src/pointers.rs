@@ -135,8 +135,8 @@ pub(super) fn classify(
         entry.0[reg.index()] = Origin::Pointer(class);
     }
     entry.0[target.stack_pointer().index()] = Origin::Mixed;
-    let mut starts: Vec<Option<State>> = vec![None; function.blocks.len()];
-    starts[function.entry().index()] = Some(entry);
+    let mut starts = function.per_block(None);
+    starts[function.entry()] = Some(entry);
     let mut waiting = vec![function.entry()];
     let is_boundary = |inst: &Inst| {
         inst.origin
@@ -145,12 +145,12 @@ pub(super) fn classify(
     // Code that is not understood may jump to any label whose address is taken.
     for (id, block) in function.laid_out() {
         if block.is_entry || (block.is_pinned && id != function.entry()) {
-            starts[id.index()] = Some(State(vec![Origin::Mixed; count]));
+            starts[id] = Some(State(vec![Origin::Mixed; count]));
             waiting.push(id);
         }
     }
     while let Some(id) = waiting.pop() {
-        let mut state = starts[id.index()].clone().expect("it was reached");
+        let mut state = starts[id].clone().expect("it was reached");
         for inst in function[id].insts.iter_mut() {
             if !is_boundary(inst) {
                 inst.alias_class.pointer = state.class(target, inst);
@@ -158,8 +158,8 @@ pub(super) fn classify(
             }
         }
         for next in function[id].successors() {
-            let is_new = starts[next.index()].is_none();
-            let start = starts[next.index()].get_or_insert_with(|| state.clone());
+            let is_new = starts[next].is_none();
+            let start = starts[next].get_or_insert_with(|| state.clone());
             if start.merge(&state) || is_new {
                 waiting.push(next);
             }

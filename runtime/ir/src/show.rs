@@ -1,8 +1,9 @@
 //! Instructions and functions as text for people, with virtual registers as they are.
 
 use super::{Function, Inst};
+use crate::Var;
 use std::fmt::Write;
-use tdopt_asm::machine::{BARRIER, Target};
+use tdopt_asm::machine::{BARRIER, Reg, Target};
 use tdopt_asm::print::Printer;
 use tdopt_asm::{Source, excerpt};
 
@@ -23,22 +24,25 @@ pub fn show(target: &Target, source: &Source, inst: &Inst) -> String {
     String::from_utf8_lossy(&text).replace('\t', " ")
 }
 
-pub fn show_function(target: &Target, source: &Source, function: &Function) -> String {
-    let bound = |values: &[(tdopt_asm::machine::Reg, super::Var)]| {
+/// `entry_values` are those of a lifted function.
+pub fn show_function(
+    target: &Target,
+    source: &Source,
+    function: &Function,
+    entry_values: &[(Reg, Var)],
+) -> String {
+    let bound = |values: &[(Reg, Var)]| {
         values
             .iter()
             .map(|&(reg, var)| format!(" {}=%{}", target.register_name(reg), var.0 as i32))
             .collect::<String>()
     };
-    let mut text = format!("entry{}\n", bound(&function.lifted.entry_values));
+    let mut text = format!("entry{}\n", bound(entry_values));
     for (id, block) in function.laid_out() {
-        let _ = writeln!(
-            text,
-            "block{}: weight {:.2}, then {:?}",
-            id.0,
-            block.weight,
-            block.next.map(|next| next.0)
-        );
+        let next = block
+            .next
+            .map_or(String::new(), |next| format!(", then block{}", next.0));
+        let _ = writeln!(text, "block{}: weight {:.2}{next}", id.0, block.weight);
         for phi in &block.phis {
             let inputs: String = phi
                 .inputs

@@ -143,6 +143,31 @@ impl Unit {
             .then_some(FunctionId(index as u32))
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        (0..self.extents.len() as u32).map(FunctionId)
+    }
+
+    /// The functions that the instructions of one name, with their statements.
+    pub fn mentions(
+        &self,
+        target: &Target,
+        source: &Source,
+        id: FunctionId,
+    ) -> impl Iterator<Item = (FunctionId, u32)> {
+        self.extents[id.index()]
+            .statements
+            .clone()
+            .flat_map(move |index| {
+                let operands = source
+                    .instruction(target, index)
+                    .into_iter()
+                    .flat_map(|each| each.1);
+                operands.filter_map(move |operand| {
+                    Some((self.function_named(operand.symbol()?.symbol)?, index))
+                })
+            })
+    }
+
     pub fn name(&self, source: &Source, id: FunctionId) -> String {
         let extent = &self.extents[id.index()];
         match extent.names.first() {

@@ -2,6 +2,7 @@
 //! function that was restructured, derives them afresh.
 
 use super::{Block, Extent, Flags, Function, Inst, Memory};
+use crate::BlockMap;
 use tdopt_asm::machine::{Reg, RegSet, Target};
 use tdopt_asm::{Cursor, Kind, Source};
 
@@ -178,18 +179,18 @@ impl State {
 }
 
 /// The state at the start of each block. Each visit of a block but the first drops a save from it.
-pub fn entry_states(target: &Target, function: &Function) -> Vec<Option<State>> {
-    let mut states = vec![None; function.blocks.len()];
-    states[function.entry().index()] = Some(State::default());
+pub fn entry_states(target: &Target, function: &Function) -> BlockMap<Option<State>> {
+    let mut states = function.per_block(None);
+    states[function.entry()] = Some(State::default());
     let mut work = vec![function.entry()];
     while let Some(id) = work.pop() {
-        let mut state = states[id.index()].clone().unwrap_or_default();
+        let mut state = states[id].clone().unwrap_or_default();
         function[id]
             .insts
             .iter()
             .for_each(|inst| state.step(target, inst));
         for successor in function[id].successors() {
-            let known = &mut states[successor.index()];
+            let known = &mut states[successor];
             let before = known.as_ref().map(|known| known.saves.len());
             let known = known.get_or_insert_with(|| state.clone());
             known.saves.retain(|save| state.saves.contains(save));

@@ -1,12 +1,11 @@
 //! Writes a function as text. An instruction that did not change keeps its bytes.
 
-use super::riders::Text;
+use super::trivia::Text;
 use super::unwind::{self, State};
 use super::{Block, BlockId, Flags, Function, Inst, Operand, Unit, Uses, constant};
-use tdopt_asm::expression;
-use tdopt_asm::expression::Name;
-use tdopt_asm::facts;
-use tdopt_asm::facts::Fact;
+use crate::BlockMap;
+use tdopt_asm::expression::{self, Name};
+use tdopt_asm::facts::{self, Fact};
 use tdopt_asm::machine::{BARRIER, Target};
 use tdopt_asm::print::Printer;
 use tdopt_asm::{Cursor, Kind, Marks, Source, Statement};
@@ -35,20 +34,20 @@ pub fn write_function(
         text: Text::new(source, unit, extent, function),
         merged_constants: 0,
     };
-    let mut needs_label = vec![false; function.blocks.len()];
+    let mut needs_label = function.per_block(false);
     for last in function
         .laid_out()
         .filter_map(|(_, block)| block.insts.last())
     {
         if let Some(destination) = last.destination().filter(|_| !writer.is_verbatim(last)) {
-            needs_label[destination.index()] = writer.own_label(destination, None).is_none();
+            needs_label[destination] = writer.own_label(destination, None).is_none();
         }
     }
     let regenerates = function.is_restructured && unwind::is_described(source, extent);
     let states = if regenerates {
         unwind::entry_states(target, function)
     } else {
-        Vec::new()
+        BlockMap::new()
     };
     let mut state = regenerates.then(State::default);
     let mut previous: Option<&Block> = None;
@@ -59,13 +58,13 @@ pub fn write_function(
         writer
             .text
             .head(block, !(function.is_restructured && is_fallen_into));
-        if needs_label[id.index()] {
+        if needs_label[id] {
             let label = writer.label(id, None);
             writer
                 .text
                 .line(None, |out| out.extend([&label[..], b":"].concat()));
         }
-        if let (Some(state), Some(Some(wanted))) = (&mut state, states.get(id.index())) {
+        if let (Some(state), Some(wanted)) = (&mut state, &states[id]) {
             writer.change_state(state, wanted.clone());
         }
         let end = function

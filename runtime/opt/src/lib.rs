@@ -2,13 +2,16 @@
 //!
 //! It must not open files or print.
 
-pub mod driver;
+mod driver;
 mod error;
-pub mod options;
-pub mod passes;
+mod options;
+mod passes;
 pub mod report;
 
-pub use driver::{Optimized, optimize};
+pub use driver::{
+    Optimized, Program, Progress, barriers, names, optimize, optimize_watched, unpriced,
+};
 pub use error::Error;
 pub use options::{Level, Options};
+pub use passes::Pass;
 pub use report::Report;

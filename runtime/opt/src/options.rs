@@ -35,6 +35,8 @@ pub struct Options {
     pub level: Level,
     /// Run these passes in place of the level's.
     pub passes: Option<Vec<String>>,
+    /// Show each function after these passes, in [`Optimized::printed`](crate::Optimized::printed).
+    pub print_after: Vec<String>,
     /// Change only the functions with these names.
     pub functions: Option<Vec<String>>,
     /// Hand-written code and its callers keep to the calling convention.
@@ -67,6 +69,7 @@ impl Default for Options {
         Options {
             level: Level::default(),
             passes: None,
+            print_after: Vec::new(),
             functions: None,
             assume_abi: false,
             assume_no_volatile: false,

@@ -43,7 +43,7 @@ pub(super) fn execute(
         match (&step.after, &target.isa.system_call) {
             (&After::Transfer(transfer, fixed), _) => {
                 let destination = values[transfer.destination as usize];
-                let timing = target.timing(target.isa[step.opcode].write);
+                let timing = target.timing_of(step.opcode);
                 let penalties = if destination <= step.address {
                     timing.backward
                 } else {

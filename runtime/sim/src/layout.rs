@@ -6,9 +6,8 @@ use super::data::{self, Datum};
 use super::memory::{IMAGE_START, MAX_IMAGE_BYTES};
 use super::symbols::{Symbols, split};
 use super::{Fault, Site};
-use tdopt_asm::constant;
 use tdopt_asm::machine::{Opcode, Target};
-use tdopt_asm::{Kind, Operands, Section, SectionRole, Source, excerpt, template};
+use tdopt_asm::{Kind, Operands, Section, SectionRole, Source, constant, excerpt, template};
 
 /// Longer padding in code is left as data.
 const MAX_PADDING_TO_RUN: u64 = 4096;

@@ -14,8 +14,7 @@ mod operations;
 mod symbols;
 
 use tdopt_asm as asm;
-use tdopt_asm::expand;
-use tdopt_asm::expand::{Expansion, Include, Located};
+use tdopt_asm::expand::{self, Expansion, Include, Located};
 use tdopt_asm::machine::Target;
 use tdopt_asm::{Message, Source};
 

@@ -3,8 +3,7 @@
 use super::{Fault, Site};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
-use tdopt_asm::expression;
-use tdopt_asm::expression::{Name, Value};
+use tdopt_asm::expression::{self, Name, Value};
 use tdopt_asm::{Cursor, Kind, Source, SymbolRef, excerpt};
 
 /// How many assignments may wait on one another.

@@ -4,8 +4,8 @@
 
 use super::files::functions::Function;
 use super::files::{AFTER, BEFORE, Contracts, Files, Position};
-use super::protections::Modes;
-use super::{Finding, Options, Verdict, protections, prove, trial};
+use super::protections::{self, Modes};
+use super::{Finding, Options, Verdict, prove, trial};
 use rayon::prelude::*;
 use tdopt_asm::machine::Target;
 use tdopt_asm::{Source, excerpt};

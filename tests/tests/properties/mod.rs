@@ -3,14 +3,13 @@
 
 mod bundles;
 use crate::instances;
+use proptest::test_runner::{Config, RngSeed};
+use tdopt::{Level, Options};
 mod optimal;
 mod overlap;
 mod reader;
 mod scheduler;
 mod textbook;
-
-use proptest::test_runner::{Config, RngSeed};
-use tdopt::{Level, Options};
 
 fn seeded(cases: u32) -> Config {
     Config {

@@ -1,7 +1,6 @@
 //! A debug section as the bytes that its directives spell, each with the statement that it is from.
 
-use crate::expression;
-use crate::expression::Value;
+use crate::expression::{self, Value};
 use crate::machine::Target;
 use crate::{Cursor, Kind, Source, Symbol, data};
 use std::ops::Range;

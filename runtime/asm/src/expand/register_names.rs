@@ -2,8 +2,7 @@
 
 use super::values::Values;
 use crate::cursor::is_name_byte;
-use crate::expression;
-use crate::expression::Name;
+use crate::expression::{self, Name};
 use crate::machine::{MAX_OPERANDS, Target};
 use crate::{Cursor, Operand, Symbols, excerpt, instruction};
 use rustc_hash::FxHashMap;

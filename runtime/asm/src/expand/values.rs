@@ -1,7 +1,6 @@
 //! The symbols defined so far, and the numbers that they stand for.
 
-use crate::expression;
-use crate::expression::{Name, Value};
+use crate::expression::{self, Name, Value};
 use crate::{Cursor, excerpt};
 use rustc_hash::FxHashMap;
 

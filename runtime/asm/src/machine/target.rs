@@ -18,6 +18,9 @@ pub struct Target {
     pub variable_registers: RegSet,
     /// Those of all banks.
     pub banked: RegSet,
+    /// The index of the bank that holds addresses and integers, and its registers.
+    pub integer_bank: Option<usize>,
+    pub integers: RegSet,
     /// Those that any call may read and write: the convention's, and those that it does not mention.
     pub reserved: RegSet,
     /// What a call that follows the convention may overwrite.
@@ -85,6 +88,10 @@ impl Target {
             .fold(named, |all, bank| all | bank);
         let is_state = |reg: &Reg| !mentioned.contains(*reg) && !isa[*reg].is_temporary;
         let reserved = convention.reserved | variable_registers.iter().filter(is_state).collect();
+        let integer_bank = isa
+            .banks
+            .iter()
+            .position(|bank| bank.add_immediate.is_some());
         let records = isa.instructions.iter().chain([&BARRIER_RECORD]);
         let infos: Vec<OpInfo> = records.map(|record| OpInfo::new(isa, record)).collect();
         let numbered_infos = || (0..).map(Opcode).zip(&infos);
@@ -93,6 +100,8 @@ impl Target {
             core,
             variable_registers,
             banked: banks.fold(RegSet::EMPTY, |all, bank| all | bank),
+            integer_bank,
+            integers: integer_bank.map_or(RegSet::EMPTY, |bank| isa[isa.banks[bank].class].set),
             reserved,
             call_clobbers: variable_registers
                 - convention.preserved
@@ -181,10 +190,7 @@ impl Target {
 
     /// The bank that holds addresses.
     pub fn address_bank(&self) -> Option<&'static RegisterBank> {
-        self.isa
-            .banks
-            .iter()
-            .find(|bank| bank.add_immediate.is_some())
+        self.integer_bank.map(|bank| &self.isa.banks[bank])
     }
 
     #[inline]
@@ -208,6 +214,11 @@ impl Target {
     #[inline]
     pub fn timing(&self, write: WriteId) -> &'static WriteTiming {
         &self.core.writes[write.index()]
+    }
+
+    #[inline]
+    pub fn timing_of(&self, opcode: Opcode) -> &'static WriteTiming {
+        self.timing(self.info(opcode).record.write)
     }
 
     #[inline]

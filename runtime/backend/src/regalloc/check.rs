@@ -8,9 +8,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Opcode, Target};
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::ssa::VarLiveness;
-use tdopt_ir::{BlockId, Flags, Function, Inst, Memory, Operand, Operands, Var};
+use tdopt_ir::ssa::{SsaFunction, VarLiveness};
+use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Memory, Operand, Operands, Var};
 
 const FIRST_SLOT: u32 = Var::FIRST_VIRTUAL;
 
@@ -20,12 +19,12 @@ type State = Vec<(u32, Var)>;
 
 pub(super) fn check(
     target: &Target,
-    ssa: &Function,
+    ssa: &SsaFunction,
     allocated: &Function,
     slots: u32,
 ) -> Result<(), String> {
-    let live = VarLiveness::new(target, ssa, &Cfg::new(ssa));
-    let cfg = Cfg::new(allocated);
+    let live = VarLiveness::new(target, ssa);
+    let cfg = allocated.cfg();
     let mut constants: FxHashMap<(Opcode, Operands), Values> = FxHashMap::default();
     for inst in ssa
         .insts()
@@ -42,8 +41,8 @@ pub(super) fn check(
         constants,
         places: vec![Values::new(); (FIRST_SLOT + slots) as usize],
     };
-    let mut states: Vec<Option<State>> = vec![None; allocated.blocks.len()];
-    let mut is_due = vec![false; allocated.blocks.len()];
+    let mut states: BlockMap<Option<State>> = allocated.per_block(None);
+    let mut is_due = allocated.per_block(false);
     let mut entry: State = ssa
         .lifted
         .entry_values
@@ -51,21 +50,18 @@ pub(super) fn check(
         .map(|&(reg, var)| (u32::from(reg.0), var))
         .collect();
     entry.sort_unstable();
-    (
-        states[allocated.entry().index()],
-        is_due[allocated.entry().index()],
-    ) = (Some(entry), true);
+    (states[allocated.entry()], is_due[allocated.entry()]) = (Some(entry), true);
     // Blocks that the allocator put on an edge belong to the block that the edge leaves.
     let is_original = |id: BlockId| id.index() < ssa.blocks.len();
     let home = |id: BlockId| {
         std::iter::successors(Some(id), |&each| cfg.only_predecessor(each))
             .find(|&each| is_original(each))
     };
-    while is_due.contains(&true) {
+    while is_due.values().any(|&is_due| is_due) {
         for &id in &cfg.order {
-            let Some(state) = states[id.index()]
+            let Some(state) = states[id]
                 .as_ref()
-                .filter(|_| std::mem::take(&mut is_due[id.index()]))
+                .filter(|_| std::mem::take(&mut is_due[id]))
             else {
                 continue;
             };
@@ -87,11 +83,11 @@ pub(super) fn check(
                     return Err(format!("block{} has a new successor", from.0));
                 }
                 let arriving = checker.along(from, is_original(to).then_some(to), &live);
-                let known = &mut states[to.index()];
+                let known = &mut states[to];
                 let before = known.as_ref().map(Vec::len);
                 let known = known.get_or_insert_with(|| arriving.clone());
                 known.retain(|fact| arriving.binary_search(fact).is_ok());
-                is_due[to.index()] |= before != Some(known.len());
+                is_due[to] |= before != Some(known.len());
             }
         }
     }

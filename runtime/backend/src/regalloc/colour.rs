@@ -6,9 +6,8 @@ use super::{Style, interference};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use tdopt_asm::machine::{Flow, Reg, RegSet, Target};
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::ssa::VarLiveness;
-use tdopt_ir::{Flags, Function, TransferKind, Var};
+use tdopt_ir::ssa::{LiftedFunction, VarLiveness};
+use tdopt_ir::{BlockMap, Flags, TransferKind, Var, VarMap};
 
 #[derive(Clone, Default)]
 struct Node {
@@ -30,20 +29,15 @@ struct Node {
 /// that should touch no register that needs saving.
 pub(super) fn colour(
     target: &Target,
-    function: &mut Function,
-    frameless: &[bool],
+    function: &mut LiftedFunction,
+    frameless: &BlockMap<bool>,
     style: Style,
 ) -> Result<(), Vec<Var>> {
-    let cfg = Cfg::new(function);
-    let live = VarLiveness::new(target, function, &cfg);
-    let mut graph = interference::build(target, function, &cfg, &live, |_| true);
+    let live = VarLiveness::new(target, function);
+    let mut graph = interference::build(target, function, &live, |_| true);
     let mut nodes = describe(target, function, &live, frameless, style);
-    for ((node, neighbours), forbidden) in nodes
-        .iter_mut()
-        .zip(&mut graph.neighbours)
-        .zip(&graph.forbidden)
-    {
-        node.allowed -= *forbidden;
+    for (var, neighbours) in graph.neighbours.iter_mut() {
+        nodes[var].allowed -= graph.forbidden[var];
         neighbours.sort_unstable();
         neighbours.dedup();
     }
@@ -55,43 +49,39 @@ pub(super) fn colour(
         });
     let mut spilled = Vec::new();
     for var in simplify(&nodes, &graph.neighbours).into_iter().rev() {
-        let neighbours = &graph.neighbours[var.index()];
-        let free = nodes[var.index()].allowed
+        let neighbours = &graph.neighbours[var];
+        let free = nodes[var].allowed
             - neighbours
                 .iter()
-                .filter_map(|other| nodes[other.index()].colour)
+                .filter_map(|other| nodes[*other].colour)
                 .collect();
         match choose(target, function, &nodes, var, neighbours, free, unsaved) {
             Some(reg) => {
-                nodes[var.index()].colour = Some(reg);
+                nodes[var].colour = Some(reg);
                 // A value that stays where the entry found it does not write its register.
                 if !function
                     .lifted
                     .entry_values
                     .iter()
                     .any(|each| each.0 == reg)
-                    || nodes[var.index()]
-                        .partners
-                        .iter()
-                        .all(|each| each.0 != reg.into())
+                    || nodes[var].partners.iter().all(|each| each.0 != reg.into())
                 {
                     unsaved.remove(reg);
                 }
             }
             None => {
                 let relieves = |other: &&Var| {
-                    nodes[other.index()]
+                    nodes[**other]
                         .colour
-                        .is_some_and(|reg| nodes[var.index()].allowed.contains(reg))
+                        .is_some_and(|reg| nodes[var].allowed.contains(reg))
                 };
                 let candidates = neighbours
                     .iter()
                     .filter(relieves)
                     .chain([&var])
-                    .filter(|other| !nodes[other.index()].is_fleeting);
+                    .filter(|other| !nodes[**other].is_fleeting);
                 let cost = |other: &&Var| {
-                    nodes[other.index()].weight
-                        / graph.neighbours[other.index()].len().max(1) as f32
+                    nodes[**other].weight / graph.neighbours[**other].len().max(1) as f32
                 };
                 spilled.push(
                     *candidates
@@ -107,7 +97,7 @@ pub(super) fn colour(
         return Err(spilled);
     }
     for operand in function.insts_mut().flat_map(|inst| &mut inst.operands) {
-        if let Some(reg) = operand.used().and_then(|var| nodes[var.index()].colour) {
+        if let Some(reg) = operand.used().and_then(|var| nodes[var].colour) {
             *operand = reg.into();
         }
     }
@@ -116,32 +106,26 @@ pub(super) fn colour(
 
 fn describe(
     target: &Target,
-    function: &Function,
+    function: &LiftedFunction,
     live: &VarLiveness,
-    frameless: &[bool],
+    frameless: &BlockMap<bool>,
     style: Style,
-) -> Vec<Node> {
+) -> VarMap<Node> {
     // For speed, a short encoding only outweighs the input's choice of register.
     let shortness = if style.is_for_size { 1.0 } else { 4e-3 };
-    let mut nodes = vec![Node::default(); Var::FIRST_VIRTUAL as usize];
-    let banks = function
-        .vars
-        .iter()
-        .map(|info| target.isa[target.isa.banks[usize::from(info.bank)].class].set);
-    nodes.extend(banks.map(|bank| Node {
-        allowed: bank & function.lifted.allocatable,
-        is_fleeting: true,
-        ..Node::default()
-    }));
-    let mut last_seen = vec![usize::MAX; nodes.len()];
+    let (mut nodes, mut last_seen) = (
+        function.per_var(Node::default()),
+        function.per_var(usize::MAX),
+    );
+    for (var, node) in nodes.iter_mut().filter(|each| each.0.is_virtual()) {
+        node.allowed = function.allocatable_in(target, function.var(var).bank.into());
+        node.is_fleeting = true;
+    }
     for (id, block) in function.laid_out() {
-        let is_frameless = frameless.get(id.index()) == Some(&true);
-        for var in live.entering(id) {
-            nodes[var.index()].is_fleeting = false;
-            nodes[var.index()].exposure =
-                nodes[var.index()]
-                    .exposure
-                    .max(if is_frameless { 3.0 } else { 0.0 });
+        let exposure = if frameless[id] { 3.0 } else { 0.0 };
+        for &var in live.entering(id) {
+            nodes[var].is_fleeting = false;
+            nodes[var].exposure = nodes[var].exposure.max(exposure);
         }
         for (place, inst) in block.insts.iter().enumerate() {
             let barred = match inst.transfer_kind() {
@@ -165,21 +149,21 @@ fn describe(
                     Some((slot, operand.used().filter(|var| var.is_virtual())?))
                 })
             {
-                let node = &mut nodes[var.index()];
+                let node = &mut nodes[var];
                 node.allowed &= target.allowed(inst.opcode, slot) - barred;
                 node.weight += if inst.flags.has(Flags::PLACEHOLDER) {
                     0.0
                 } else {
                     block.weight
                 };
-                node.exposure = node.exposure.max(if is_frameless { 3.0 } else { 0.0 });
-                let previous = std::mem::replace(&mut last_seen[var.index()], place);
+                node.exposure = node.exposure.max(exposure);
+                let previous = std::mem::replace(&mut last_seen[var], place);
                 node.is_fleeting &= previous == usize::MAX || place <= previous + 2;
             }
             if let Some((to, from)) = inst.copied(target).filter(|(to, from)| to != from) {
                 let weight = if style.is_for_size { 1.0 } else { block.weight };
-                nodes[to.index()].partners.push((from, weight));
-                nodes[from.index()].partners.push((to, weight));
+                nodes[to].partners.push((from, weight));
+                nodes[from].partners.push((to, weight));
                 continue;
             }
             let wishes = compact::wishes(target, function, inst);
@@ -187,12 +171,12 @@ fn describe(
             for wish in wishes {
                 match wish {
                     Wish::Among(var, set) => {
-                        let compact = &mut nodes[var.index()].compact;
+                        let compact = &mut nodes[var].compact;
                         *compact = (set, compact.1 + share);
                     }
                     Wish::Same(a, b) => {
-                        nodes[a.index()].partners.push((b, share));
-                        nodes[b.index()].partners.push((a, share));
+                        nodes[a].partners.push((b, share));
+                        nodes[b].partners.push((a, share));
                     }
                 }
             }
@@ -203,50 +187,48 @@ fn describe(
 
 /// The order of removal. A node goes once it is sure of a colour, the lightest first; when none is,
 /// the one that is cheapest to spill goes in hope.
-fn simplify(nodes: &[Node], neighbours: &[Vec<Var>]) -> Vec<Var> {
-    let vars = || (Var::FIRST_VIRTUAL..nodes.len() as u32).map(Var);
-    let mut degrees: Vec<usize> = neighbours.iter().map(Vec::len).collect();
+fn simplify(nodes: &VarMap<Node>, neighbours: &VarMap<Vec<Var>>) -> Vec<Var> {
+    let vars = || nodes.keys().filter(|var| var.is_virtual());
+    let mut degrees = VarMap::new();
+    vars().for_each(|var| degrees[var] = neighbours[var].len());
     let key = |var: Var| {
         Reverse((
-            nodes[var.index()]
+            nodes[var]
                 .partners
                 .iter()
                 .map(|each| each.1)
-                .chain([nodes[var.index()].compact.1])
+                .chain([nodes[var].compact.1])
                 .sum::<f32>()
                 .to_bits(),
             Reverse(var),
         ))
     };
     let mut sure: BinaryHeap<_> = vars()
-        .filter(|var| degrees[var.index()] < nodes[var.index()].allowed.len())
+        .filter(|var| degrees[*var] < nodes[*var].allowed.len())
         .map(key)
         .collect();
     let spill_cost = |var: &Var| {
-        if nodes[var.index()].is_fleeting {
+        if nodes[*var].is_fleeting {
             f32::MAX
         } else {
-            nodes[var.index()].weight / neighbours[var.index()].len().max(1) as f32
+            nodes[*var].weight / neighbours[*var].len().max(1) as f32
         }
     };
     let mut doubtful: Vec<Var> = vars()
-        .filter(|var| degrees[var.index()] >= nodes[var.index()].allowed.len())
+        .filter(|var| degrees[*var] >= nodes[*var].allowed.len())
         .collect();
     doubtful.sort_by(|a, b| spill_cost(b).total_cmp(&spill_cost(a)));
-    let (mut order, mut is_removed) = (Vec::new(), vec![false; nodes.len()]);
+    let (mut order, mut is_removed) = (Vec::new(), VarMap::new());
     while let Some(var) = sure
         .pop()
         .map(|Reverse((_, Reverse(var)))| var)
         .or_else(|| doubtful.pop())
     {
-        if !std::mem::replace(&mut is_removed[var.index()], true) {
+        if !std::mem::replace(&mut is_removed[var], true) {
             order.push(var);
-            for &other in &neighbours[var.index()] {
-                sure.extend(
-                    (degrees[other.index()] == nodes[other.index()].allowed.len())
-                        .then(|| key(other)),
-                );
-                degrees[other.index()] -= 1;
+            for &other in &neighbours[var] {
+                sure.extend((degrees[other] == nodes[other].allowed.len()).then(|| key(other)));
+                degrees[other] -= 1;
             }
         }
     }
@@ -255,15 +237,15 @@ fn simplify(nodes: &[Node], neighbours: &[Vec<Var>]) -> Vec<Var> {
 
 fn choose(
     target: &Target,
-    function: &Function,
-    nodes: &[Node],
+    function: &LiftedFunction,
+    nodes: &VarMap<Node>,
     var: Var,
     neighbours: &[Var],
     free: RegSet,
     unsaved: RegSet,
 ) -> Option<Reg> {
-    let (node, info) = (&nodes[var.index()], function.var(var));
-    let register = |var: Var| var.physical().or(nodes[var.index()].colour);
+    let (node, info) = (&nodes[var], function.var(var));
+    let register = |var: Var| var.physical().or(nodes[var].colour);
     let mut gains = [0.0f32; 128];
     let mut favour = |var: Var, share: f32| {
         register(var)
@@ -274,7 +256,7 @@ fn choose(
     for &(partner, weight) in &node.partners {
         favour(partner, weight);
         if register(partner).is_none() {
-            nodes[partner.index()]
+            nodes[partner]
                 .partners
                 .iter()
                 .take(8)
@@ -283,11 +265,12 @@ fn choose(
     }
     for &other in neighbours
         .iter()
-        .filter(|other| nodes[other.index()].colour.is_none())
+        .filter(|other| nodes[**other].colour.is_none())
     {
-        let wishes = nodes[other.index()].partners.iter().take(8).filter(|each| {
-            register(each.0).is_some_and(|reg| nodes[other.index()].allowed.contains(reg))
-        });
+        let wishes =
+            nodes[other].partners.iter().take(8).filter(|each| {
+                register(each.0).is_some_and(|reg| nodes[other].allowed.contains(reg))
+            });
         wishes.for_each(|&(wanted, weight)| favour(wanted, -0.7 * weight));
         // The input's own choices are known to fit together.
         function

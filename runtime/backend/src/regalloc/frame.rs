@@ -7,10 +7,9 @@ use super::Style;
 use super::prologue::Plan;
 use rustc_hash::FxHashSet;
 use tdopt_asm::machine::{Reg, RegSet, Target};
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::analysis::loops::Loops;
 use tdopt_ir::analysis::privacy::frame_bytes;
+use tdopt_ir::ssa::LiftedFunction;
 use tdopt_ir::{Block, BlockId, Flags, FrameRecord, Function, Inst, Memory, TransferKind, idiom};
 
 type Refusal = &'static str;
@@ -19,11 +18,11 @@ type Refusal = &'static str;
 /// ends where control leaves the blocks below it, so no pointer into the frame may be used after that.
 pub(super) fn start(
     target: &Target,
-    function: &Function,
-    cfg: &Cfg,
-    dominators: &Dominators,
+    function: &LiftedFunction,
     needs_frame: impl Fn(&Inst) -> bool,
 ) -> Option<BlockId> {
+    let cfg = function.cfg();
+    let dominators = cfg.dominators();
     let needy = cfg
         .order
         .iter()
@@ -37,26 +36,26 @@ pub(super) fn start(
         is_addressed && accesses && inst.memory != Memory::Pool
     };
     while let Some(parent) = dominators.parent(start) {
-        let (mut is_seen, mut work) = (vec![false; function.blocks.len()], vec![start]);
+        let (mut is_seen, mut work) = (function.per_block(false), vec![start]);
         let mut leaves_by_table = false;
         while let Some(id) = work.pop() {
-            leaves_by_table |= dominators.dominates(start, id)
+            leaves_by_table |= cfg.dominates(start, id)
                 && function[id]
                     .table
                     .iter()
                     .flat_map(|table| table.iter())
-                    .any(|&to| !dominators.dominates(start, to));
+                    .any(|&to| !cfg.dominates(start, to));
             work.extend(
                 function[id]
                     .successors()
-                    .filter(|next| !std::mem::replace(&mut is_seen[next.index()], true)),
+                    .filter(|next| !std::mem::replace(&mut is_seen[*next], true)),
             );
         }
         let ends_early = cfg.order.iter().any(|&id| {
-            let follows = is_seen[id.index()] && !dominators.dominates(start, id);
+            let follows = is_seen[id] && !cfg.dominates(start, id);
             follows && function[id].insts.iter().any(may_reach_frame)
         });
-        if !is_seen[start.index()] && !leaves_by_table && !ends_early {
+        if !is_seen[start] && !leaves_by_table && !ends_early {
             break;
         }
         start = parent;
@@ -67,7 +66,7 @@ pub(super) fn start(
 /// Returns the frame's size, and the registers that it saves.
 pub(super) fn build(
     target: &Target,
-    function: &mut Function,
+    function: &mut LiftedFunction,
     slots: u32,
     style: Style,
 ) -> Result<(u32, RegSet), Refusal> {
@@ -124,8 +123,8 @@ pub(super) fn build(
         transfer.reads |= transfer.uses.drain(..).map(|each| each.0).collect();
         transfer.defs.clear();
     }
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(function, &cfg);
+    let cfg = function.cfg();
+
     let needs_frame = |inst: &Inst| {
         let read = if inst.transfer_kind() == Some(TransferKind::Return) {
             RegSet::EMPTY
@@ -134,12 +133,10 @@ pub(super) fn build(
         };
         inst.is_call() || (read | inst.own_writes(target)).intersects(saved | RegSet::of(sp))
     };
-    let Some(lowest) =
-        start(target, function, &cfg, &dominators, needs_frame).filter(|_| bottom != 0)
-    else {
+    let Some(lowest) = start(target, function, needs_frame).filter(|_| bottom != 0) else {
         return Ok((0, RegSet::EMPTY));
     };
-    let start = if style.shrink_wraps && function[lowest].weight < 0.99 {
+    let start = if !style.is_for_size && function[lowest].weight < 0.99 {
         lowest
     } else {
         function.entry()
@@ -164,11 +161,7 @@ pub(super) fn build(
     }
     let mut endings: Vec<(BlockId, Vec<Inst>)> = Vec::new();
     let mut detours: Vec<(BlockId, BlockId)> = Vec::new();
-    for &id in cfg
-        .order
-        .iter()
-        .filter(|&&id| dominators.dominates(start, id))
-    {
+    for &id in cfg.order.iter().filter(|&&id| cfg.dominates(start, id)) {
         let exit = function[id].insts.last().filter(|last| {
             matches!(
                 last.transfer_kind(),
@@ -188,7 +181,7 @@ pub(super) fn build(
         detours.extend(
             function[id]
                 .successors()
-                .filter(|&to| !dominators.dominates(start, to))
+                .filter(|&to| !cfg.dominates(start, to))
                 .map(|to| (to, id)),
         );
     }
@@ -260,7 +253,7 @@ fn may_reuse_slot_before_second_return(target: &Target, function: &Function, slo
     if slots == 0 || function.terms.abi || !function.insts().any(is_doubtful) {
         return false;
     }
-    let loops = Loops::new(function, &Cfg::new(function));
+    let cfg = function.cfg();
     // For each slot: how often it may be stored, and whether it is loaded past a call or a label.
     let mut uses = vec![(0, false); slots as usize];
     for (id, block) in function.laid_out() {
@@ -268,7 +261,7 @@ fn may_reuse_slot_before_second_return(target: &Target, function: &Function, slo
         for inst in &block.insts {
             match inst.memory {
                 Memory::Slot(slot) if target.info(inst.opcode).stores => {
-                    uses[slot as usize].0 += 1 + loops.depth(id);
+                    uses[slot as usize].0 += 1 + cfg.loops().around(id).count();
                     fresh.push(slot);
                 }
                 Memory::Slot(slot) => uses[slot as usize].1 |= !fresh.contains(&slot),
@@ -281,7 +274,7 @@ fn may_reuse_slot_before_second_return(target: &Target, function: &Function, slo
 }
 
 /// Whether the frame is accessed at places that are not known.
-fn is_addressed(target: &Target, function: &Function) -> bool {
+fn is_addressed(target: &Target, function: &LiftedFunction) -> bool {
     function.lifted.escapes
         || function.insts().any(|inst| {
             inst.memory == Memory::Shared && inst.own_reads(target).contains(target.stack_pointer())
@@ -289,7 +282,11 @@ fn is_addressed(target: &Target, function: &Function) -> bool {
 }
 
 /// The new bottom of the frame, and `count` free words in it from the lowest up.
-fn lay_out(target: &Target, function: &Function, count: usize) -> Result<(i32, Vec<i32>), Refusal> {
+fn lay_out(
+    target: &Target,
+    function: &LiftedFunction,
+    count: usize,
+) -> Result<(i32, Vec<i32>), Refusal> {
     let (lifted, word) = (&function.lifted, target.word_bytes());
     let alignment = function.terms.stack_alignment as i32;
     let accessed = function
@@ -338,10 +335,10 @@ fn lay_out(target: &Target, function: &Function, count: usize) -> Result<(i32, V
     Ok((bottom, places))
 }
 
-/// Mends every offset from the stack pointer for its new value.
+/// Adjusts every offset from the stack pointer for its new value.
 fn rebase(
     target: &Target,
-    function: &mut Function,
+    function: &mut LiftedFunction,
     bottom: i32,
     slot_places: &[i32],
 ) -> Result<(), Refusal> {

@@ -1,41 +1,40 @@
 //! Which values may not share a register.
 
 use tdopt_asm::machine::{RegSet, Target};
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::ssa::VarLiveness;
-use tdopt_ir::{Function, Inst, TransferKind, Var};
+use tdopt_ir::ssa::{LiftedFunction, VarLiveness};
+use tdopt_ir::{Inst, TransferKind, Var, VarMap};
 
 pub(super) struct Interference {
     /// By register. An entry may repeat.
-    pub neighbours: Vec<Vec<Var>>,
+    pub neighbours: VarMap<Vec<Var>>,
     /// The physical registers that are written or live while it is.
-    pub forbidden: Vec<RegSet>,
+    pub forbidden: VarMap<RegSet>,
 }
 
 /// A set that is quick to change and to go through.
 struct Live {
     members: Vec<Var>,
-    places: Vec<u32>,
+    places: VarMap<u32>,
 }
 
 impl Live {
     fn contains(&self, var: Var) -> bool {
-        self.members.get(self.places[var.index()] as usize) == Some(&var)
+        self.members.get(self.places[var] as usize) == Some(&var)
     }
 
     fn insert(&mut self, var: Var) {
         if !self.contains(var) {
-            self.places[var.index()] = self.members.len() as u32;
+            self.places[var] = self.members.len() as u32;
             self.members.push(var);
         }
     }
 
     fn remove(&mut self, var: Var) {
         if self.contains(var) {
-            let place = self.places[var.index()];
+            let place = self.places[var];
             self.members.swap_remove(place as usize);
             if let Some(moved) = self.members.get(place as usize) {
-                self.places[moved.index()] = place;
+                self.places[*moved] = place;
             }
         }
     }
@@ -44,24 +43,23 @@ impl Live {
 /// Among the virtual registers that `counts` accepts. A copy does not set its two ends apart.
 pub(super) fn build(
     target: &Target,
-    function: &Function,
-    cfg: &Cfg,
+    function: &LiftedFunction,
+
     liveness: &VarLiveness,
     counts: impl Fn(Var) -> bool,
 ) -> Interference {
-    let count = function.var_count();
     let mut graph = Interference {
-        neighbours: vec![Vec::new(); count],
-        forbidden: vec![RegSet::EMPTY; count],
+        neighbours: function.per_var(Vec::new()),
+        forbidden: function.per_var(RegSet::EMPTY),
     };
     let mut live = Live {
         members: Vec::new(),
-        places: vec![0; count],
+        places: function.per_var(0),
     };
     let counts = |var: &Var| var.is_virtual() && counts(*var);
     let physical =
         |vars: &mut dyn Iterator<Item = Var>| vars.filter_map(Var::physical).collect::<RegSet>();
-    for &id in &cfg.order {
+    for &id in &function.cfg().order {
         live.members.clear();
         liveness
             .leaving(id)
@@ -91,17 +89,17 @@ pub(super) fn build(
                 .iter()
                 .filter(|&&var| !written.is_empty() && Some(var) != source)
             {
-                graph.forbidden[var.index()] |= written;
+                graph.forbidden[var] |= written;
             }
             for def in inst.defs(target).filter(counts) {
-                graph.forbidden[def.index()] |= held - physical(&mut source.into_iter());
+                graph.forbidden[def] |= held - physical(&mut source.into_iter());
                 for &other in live.members.iter().filter(|&&other| {
                     other != def
                         && Some(other) != source
                         && function.var(other).bank == function.var(def).bank
                 }) {
-                    graph.neighbours[def.index()].push(other);
-                    graph.neighbours[other.index()].push(def);
+                    graph.neighbours[def].push(other);
+                    graph.neighbours[other].push(def);
                 }
             }
             inst.defs(target)

@@ -16,10 +16,8 @@ mod usage;
 mod webs;
 
 use tdopt_asm::machine::{RegSet, Target};
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
-use tdopt_ir::ssa;
-use tdopt_ir::ssa::{Index, VarLiveness};
-use tdopt_ir::{BlockId, Flags, Function, Inst, Memory, Operand, Var, constant, idiom};
+use tdopt_ir::ssa::{self, Index, LiftedFunction, SsaFunction, VarLiveness};
+use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Memory, Operand, Var, constant, idiom};
 
 /// How often colouring may fail, and spill, before the function is given up.
 const MOST_ROUNDS: usize = 8;
@@ -34,36 +32,38 @@ pub enum Failure {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
-    /// The prologue may move down past early exits.
-    pub shrink_wraps: bool,
-    /// Copies count by their bytes, and short encodings as much as they.
+    /// Copies count by their bytes and short encodings as much as they, and there is no shrink-wrapping.
     pub is_for_size: bool,
     pub most_growth: Option<u32>,
 }
 
-pub struct Allocated {
-    /// With physical registers and open jumps.
-    pub function: Function,
-    pub frame_bytes: u32,
+#[derive(Clone, Copy)]
+pub struct NewFrame {
+    pub bytes: u32,
     /// The registers that it saves and restores.
     pub saved: RegSet,
     pub spills: u32,
 }
 
-pub fn allocate(target: &Target, lifted: &Function, style: Style) -> Result<Allocated, Failure> {
+/// The result has physical registers and open jumps.
+pub fn allocate(
+    target: &Target,
+    lifted: &SsaFunction,
+    style: Style,
+) -> Result<(Function, NewFrame), Failure> {
     let mut reference = lifted.clone();
     // A constant that went round such phis would be made again under a name that the checker cannot know.
     ssa::remove_circular_phis(target, &mut reference);
     localize_constants(target, &mut reference);
     let mut function = reference.clone();
     split_rare_edges(&mut function);
-    ssa::leave(target, &mut function);
+    let mut function = ssa::leave(target, function);
     untie_and_receive(target, &mut function);
     coalesce::coalesce(target, &mut function);
-    let frameless = if style.shrink_wraps {
+    let frameless = if !style.is_for_size {
         split_at_frame(target, &mut function)
     } else {
-        Vec::new()
+        BlockMap::new()
     };
     let mut slots = split::split(target, &mut function)?;
     bind(target, &mut function);
@@ -91,18 +91,20 @@ pub fn allocate(target: &Target, lifted: &Function, style: Style) -> Result<Allo
         .insts_mut()
         .for_each(|inst| inst.flags.set(Flags::ADDED, false));
     function.vars.clear();
-    let (frame_bytes, saved) =
+    let (bytes, saved) =
         frame::build(target, &mut function, slots, style).map_err(Failure::NoRoom)?;
-    Ok(Allocated {
-        function,
-        frame_bytes,
-        saved,
-        spills,
-    })
+    Ok((
+        function.body,
+        NewFrame {
+            bytes,
+            saved,
+            spills,
+        },
+    ))
 }
 
 /// Whether an instruction gives the same value wherever it stands, at the cost of a copy.
-pub fn is_repeatable(target: &Target, inst: &Inst) -> bool {
+pub fn is_rematerializable(target: &Target, inst: &Inst) -> bool {
     let info = target.info(inst.opcode);
     let is_steady = |var: Var| {
         var == target.stack_pointer().into() || constant::hardwired(target, var).is_some()
@@ -116,20 +118,20 @@ pub fn is_repeatable(target: &Target, inst: &Inst) -> bool {
         && inst.uses(target).all(is_steady)
 }
 
-/// Makes a constant again where a call or a phi takes it, since a copy would cost as much.
-fn localize_constants(target: &Target, function: &mut Function) {
+/// Rematerializes a constant where a call or a phi takes it, since a copy would cost as much.
+fn localize_constants(target: &Target, function: &mut SsaFunction) {
     let index = Index::new(target, function);
-    let repeatable: Vec<Option<Inst>> = (0..function.var_count() as u32)
-        .map(|var| {
-            index
-                .inst(function, Var(var))
-                .filter(|inst| is_repeatable(target, inst))
-                .cloned()
-        })
-        .collect();
+    let mut rematerializable = function.per_var(None);
+    for inst in function
+        .insts()
+        .filter(|inst| is_rematerializable(target, inst))
+    {
+        inst.defs(target)
+            .for_each(|var| rematerializable[var] = Some(inst.clone()));
+    }
     let again = |function: &mut Function, var: &mut Var, block: BlockId| {
         let is_remote = index.readers(*var) > 1 || index.block(*var) != Some(block);
-        let mut inst = repeatable.get(var.index())?.clone().filter(|_| is_remote)?;
+        let mut inst = rematerializable[*var].clone().filter(|_| is_remote)?;
         *var = function.new_var_like(*var);
         inst.map_defs(target, |_| *var);
         Some(inst)
@@ -190,7 +192,7 @@ fn added_copy(target: &Target, function: &Function, to: Var, from: Var) -> Inst 
 }
 
 /// Copies each tied input into its output, and each value at the entry out of its register.
-fn untie_and_receive(target: &Target, function: &mut Function) {
+fn untie_and_receive(target: &Target, function: &mut LiftedFunction) {
     for id in function.order.clone() {
         let received = if id == function.entry() {
             &function.lifted.entry_values[..]
@@ -215,21 +217,20 @@ fn untie_and_receive(target: &Target, function: &mut Function) {
 }
 
 /// Starts a new live range for each value where the prologue will go, so that the paths which
-/// need no frame need no saved register. Returns which blocks lie on those paths.
-fn split_at_frame(target: &Target, function: &mut Function) -> Vec<bool> {
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(function, &cfg);
+/// need no frame need no callee-saved register. Returns which blocks lie on those paths.
+fn split_at_frame(target: &Target, function: &mut LiftedFunction) -> BlockMap<bool> {
+    let (cfg, mut frameless) = (function.cfg(), BlockMap::new());
     let needs_frame =
         |inst: &Inst| inst.is_call() || inst.own_reads(target).contains(target.stack_pointer());
-    let Some(start) = frame::start(target, function, &cfg, &dominators, needs_frame)
-        .filter(|&start| function[start].weight < 0.9)
+    let Some(start) =
+        frame::start(target, function, needs_frame).filter(|&start| function[start].weight < 0.9)
     else {
-        return Vec::new();
+        return frameless;
     };
-    let live = VarLiveness::new(target, function, &cfg);
+    let live = VarLiveness::new(target, function);
     let constants: Vec<Var> = function
         .insts()
-        .filter(|inst| is_repeatable(target, inst))
+        .filter(|inst| is_rematerializable(target, inst))
         .filter_map(|inst| inst.result(target))
         .collect();
     let copies: Vec<Inst> = live
@@ -239,9 +240,10 @@ fn split_at_frame(target: &Target, function: &mut Function) -> Vec<bool> {
         .map(|&var| added_copy(target, function, var, var))
         .collect();
     function[start].insts.splice(0..0, copies);
-    (0..function.blocks.len() as u32)
-        .map(|id| !dominators.dominates(start, BlockId(id)))
-        .collect()
+    function
+        .block_ids()
+        .for_each(|id| frameless[id] = !cfg.dominates(start, id));
+    frameless
 }
 
 /// Puts each binding's value in its register with a copy, and leaves the binding naming that register.
@@ -283,8 +285,7 @@ fn slot_access(
     slot: u32,
     is_store: bool,
 ) -> Result<Inst, Failure> {
-    let bank =
-        idiom::bank(target, function, var).filter(|&bank| Some(bank) == idiom::main_bank(target));
+    let bank = idiom::bank(target, function, var).filter(|&bank| Some(bank) == target.integer_bank);
     let bank =
         &target.isa.banks[bank.ok_or(Failure::NoRoom("only integer registers are spilled"))?];
     let inst = Inst::of(

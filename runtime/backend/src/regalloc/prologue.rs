@@ -2,8 +2,7 @@
 //! the machine has them.
 
 use tdopt_asm::machine::{Move, Op, Reg, RegSet, Target, mask};
-use tdopt_ir::idiom;
-use tdopt_ir::idiom::Access;
+use tdopt_ir::idiom::{self, Access};
 use tdopt_ir::{Flags, Function, Inst, Memory, Var, constant};
 
 type Refusal = &'static str;
@@ -216,11 +215,7 @@ fn adjust(target: &Target, function: &Function, change: i32, spare: RegSet) -> O
         .map(|inst| vec![inst])
         .or_else(in_two)
         .or_else(|| {
-            let scratch = Var::from(
-                (spare & target.isa[target.address_bank()?.class].set)
-                    .iter()
-                    .next()?,
-            );
+            let scratch = Var::from((spare & target.integers).iter().next()?);
             let mut insts = constant::build(
                 target,
                 function.features,

@@ -1,19 +1,18 @@
 //! Splits live ranges so that no more values are in registers than there are registers.
 //!
 //! Where room is short, the value whose next use is furthest goes, as in Belady's rule and in Braun
-//! and Hack's spiller. It comes back by a reload or, if it is a constant, by being made again. Its
+//! and Hack's spiller. It comes back by a reload or, if it is a constant, by rematerialization. Its
 //! stores go after its definitions or where it leaves its register, whichever runs less often.
 
 use super::distance::{Distances, LOOP_EXIT, NEVER};
 use super::usage::Usage;
-use super::{Failure, is_repeatable, slot_access};
+use super::{Failure, is_rematerializable, slot_access};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{RegSet, Target};
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::loops::Loops;
-use tdopt_ir::ssa::VarLiveness;
-use tdopt_ir::{BlockId, Flags, Function, Inst, Var};
+use tdopt_ir::ssa::{LiftedFunction, VarLiveness};
+use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Var, VarMap};
 
 /// How often loop headers may learn which values do not survive the way round.
 const MOST_PASSES: usize = 4;
@@ -42,42 +41,34 @@ struct Splitter<'a> {
     live: &'a VarLiveness,
     distances: &'a Distances,
     usage: &'a Usage<'a>,
-    constants: &'a [Option<Inst>],
+    constants: &'a VarMap<Option<Inst>>,
     bank: u8,
     registers: RegSet,
     /// Values that a loop's header should leave in memory.
     barred: FxHashSet<(BlockId, Var)>,
-    entries: Vec<Vec<Resident>>,
-    exits: Vec<Vec<Resident>>,
+    entries: BlockMap<Vec<Resident>>,
+    exits: BlockMap<Vec<Resident>>,
     events: Vec<Event>,
-    next: Vec<u32>,
+    next: VarMap<u32>,
 }
 
 /// Returns how many slots it used.
-pub(super) fn split(target: &Target, function: &mut Function) -> Result<u32, Failure> {
-    let cfg = Cfg::new(function);
-    let (loops, live) = (
-        Loops::new(function, &cfg),
-        VarLiveness::new(target, function, &cfg),
-    );
-    let distances = Distances::new(target, function, &cfg, &loops, &live);
+pub(super) fn split(target: &Target, function: &mut LiftedFunction) -> Result<u32, Failure> {
+    let cfg = function.cfg();
+    let (loops, live) = (cfg.loops(), VarLiveness::new(target, function));
+    let distances = Distances::new(target, function, &live);
     let (constants, usage) = (
         constants(target, function),
         Usage::new(target, function, &loops),
     );
     let (mut events, mut edges) = (Vec::new(), Vec::new());
-    for (bank, registers) in (0..)
-        .zip(target.isa.banks)
-        .map(|(index, bank)| {
-            (
-                index,
-                target.isa[bank.class].set & function.lifted.allocatable,
-            )
-        })
-        .filter(|each| !each.1.is_empty())
-    {
-        let blank = vec![Vec::new(); function.blocks.len()];
-        let next = vec![NEVER; function.var_count()];
+    for bank in 0..target.isa.banks.len() as u8 {
+        let registers = function.allocatable_in(target, bank.into());
+        if registers.is_empty() {
+            continue;
+        }
+        let blank = function.per_block(Vec::new());
+        let next = function.per_var(NEVER);
         let mut splitter = Splitter {
             target,
             function,
@@ -122,7 +113,7 @@ pub(super) fn split(target: &Target, function: &mut Function) -> Result<u32, Fai
         .collect();
     let stores_early = stores_early(target, function, &events, &edges);
     let is_needed = |event: &Event| {
-        !event.is_store || (reloaded.contains(&event.var) && !stores_early[event.var.index()])
+        !event.is_store || (reloaded.contains(&event.var) && !stores_early[event.var])
     };
     events.retain(is_needed);
     for (from, to, mut on_edge) in edges {
@@ -152,9 +143,7 @@ pub(super) fn split(target: &Target, function: &mut Function) -> Result<u32, Fai
             .filter(|(_, inst)| !inst.flags.has(Flags::PLACEHOLDER))
         {
             let stored = inst.defs(target).filter(|var| {
-                reloaded.contains(var)
-                    && stores_early[var.index()]
-                    && constants[var.index()].is_none()
+                reloaded.contains(var) && stores_early[*var] && constants[*var].is_none()
             });
             events.extend(stored.map(|var| Event {
                 block: id,
@@ -165,20 +154,16 @@ pub(super) fn split(target: &Target, function: &mut Function) -> Result<u32, Fai
         }
     }
     insert(target, function, events, &constants, &slots, &stores_early)?;
-    Ok(slots.iter().flatten().max().map_or(0, |last| last + 1))
+    Ok(slots.values().flatten().max().map_or(0, |last| last + 1))
 }
 
-/// The instruction that makes each value again, for those that have just one definition.
-fn constants(target: &Target, function: &Function) -> Vec<Option<Inst>> {
-    let (mut constants, mut is_defined) = (
-        vec![None; function.var_count()],
-        vec![false; function.var_count()],
-    );
+/// The instruction that rematerializes each value, for those that have just one definition.
+fn constants(target: &Target, function: &Function) -> VarMap<Option<Inst>> {
+    let (mut constants, mut is_defined) = (function.per_var(None), function.per_var(false));
     for inst in function.insts() {
         for var in inst.defs(target) {
-            let is_first = !std::mem::replace(&mut is_defined[var.index()], true);
-            constants[var.index()] =
-                (is_first && is_repeatable(target, inst)).then(|| inst.clone());
+            let is_first = !std::mem::replace(&mut is_defined[var], true);
+            constants[var] = (is_first && is_rematerializable(target, inst)).then(|| inst.clone());
         }
     }
     constants
@@ -190,26 +175,30 @@ fn stores_early(
     function: &Function,
     events: &[Event],
     edges: &[(BlockId, BlockId, Vec<Event>)],
-) -> Vec<bool> {
-    let mut balance = vec![0.0f32; function.var_count()];
+) -> VarMap<bool> {
+    let mut balance = function.per_var(0.0f32);
     events
         .iter()
         .filter(|event| event.is_store)
-        .for_each(|event| balance[event.var.index()] += function[event.block].weight);
+        .for_each(|event| balance[event.var] += function[event.block].weight);
     for (from, to, events) in edges {
         events
             .iter()
             .filter(|event| event.is_store)
-            .for_each(|event| balance[event.var.index()] += function[*from].edge_weight(*to) * 1.5);
+            .for_each(|event| balance[event.var] += function[*from].edge_weight(*to) * 1.5);
     }
     for (_, block) in function.laid_out() {
         block
             .insts
             .iter()
             .flat_map(|inst| inst.defs(target))
-            .for_each(|var| balance[var.index()] -= block.weight);
+            .for_each(|var| balance[var] -= block.weight);
     }
-    balance.into_iter().map(|balance| balance > 0.0).collect()
+    let mut is_early = VarMap::new();
+    balance
+        .iter()
+        .for_each(|(var, &balance)| is_early[var] = balance > 0.0);
+    is_early
 }
 
 /// Values share a slot if one is dead before the other is born, in reverse postorder.
@@ -218,23 +207,21 @@ fn assign_slots<'e>(
     function: &Function,
     cfg: &Cfg,
     live: &VarLiveness,
-    constants: &[Option<Inst>],
+    constants: &VarMap<Option<Inst>>,
     events: impl Iterator<Item = &'e Event>,
-) -> Vec<Option<u32>> {
+) -> VarMap<Option<u32>> {
     let mut spilled: Vec<Var> = events
-        .filter(|event| !event.is_store && constants[event.var.index()].is_none())
+        .filter(|event| !event.is_store && constants[event.var].is_none())
         .map(|event| event.var)
         .collect();
-    let mut slots = vec![None; function.var_count()];
+    let mut slots = function.per_var(None);
     if spilled.is_empty() {
         return slots;
     }
-    let (mut spans, mut position) = (vec![(u32::MAX, 0); function.var_count()], 0);
+    let (mut spans, mut position) = (function.per_var((u32::MAX, 0)), 0);
     for &id in &cfg.order {
         let mut touch = |vars: &mut dyn Iterator<Item = Var>| {
-            vars.for_each(|var| {
-                spans[var.index()] = (spans[var.index()].0.min(position), position)
-            });
+            vars.for_each(|var| spans[var] = (spans[var].0.min(position), position));
             position += 1;
         };
         touch(&mut live.entering(id).iter().copied());
@@ -244,17 +231,17 @@ fn assign_slots<'e>(
             .for_each(|inst| touch(&mut inst.uses(target).chain(inst.defs(target))));
         touch(&mut live.leaving(id).iter().copied());
     }
-    spilled.sort_unstable_by_key(|var| (spans[var.index()], var.0));
+    spilled.sort_unstable_by_key(|var| (spans[*var], var.0));
     spilled.dedup();
     let mut free_from: Vec<u32> = Vec::new();
     for var in spilled {
-        let (start, end) = spans[var.index()];
+        let (start, end) = spans[var];
         let slot = free_from
             .iter()
             .position(|&free| free < start)
             .unwrap_or(free_from.len());
         free_from.resize(free_from.len().max(slot + 1), 0);
-        (free_from[slot], slots[var.index()]) = (end, Some(slot as u32));
+        (free_from[slot], slots[var]) = (end, Some(slot as u32));
     }
     slots
 }
@@ -263,16 +250,16 @@ fn insert(
     target: &Target,
     function: &mut Function,
     mut events: Vec<Event>,
-    constants: &[Option<Inst>],
-    slots: &[Option<u32>],
-    stores_early: &[bool],
+    constants: &VarMap<Option<Inst>>,
+    slots: &VarMap<Option<u32>>,
+    stores_early: &VarMap<bool>,
 ) -> Result<(), Failure> {
     // A store after a definition comes before whatever the next instruction needs.
     events.sort_by_key(|event| {
         (
             event.block,
             event.place,
-            !(event.is_store && stores_early[event.var.index()]),
+            !(event.is_store && stores_early[event.var]),
         )
     });
     for group in events.chunk_by(|a, b| a.block == b.block) {
@@ -281,7 +268,7 @@ fn insert(
         for event in group {
             insts.extend(rest.by_ref().take((event.place - done) as usize));
             done = event.place;
-            match (&constants[event.var.index()], slots[event.var.index()]) {
+            match (&constants[event.var], slots[event.var]) {
                 (Some(constant), _) if !event.is_store => insts.push(Inst {
                     flags: Flags::ADDED,
                     ..constant.clone()
@@ -309,14 +296,8 @@ impl Splitter<'_> {
 
     /// The values that a block starts with in registers.
     fn entry(&self, id: BlockId) -> Vec<Resident> {
-        let forward = || {
-            self.cfg
-                .predecessors(id)
-                .iter()
-                .copied()
-                .filter(|&from| !self.cfg.is_retreating(from, id))
-        };
-        let is_header = forward().count() < self.cfg.predecessors(id).len();
+        let forward = || self.cfg.forward_predecessors(id);
+        let is_header = self.cfg.is_header(id);
         let by_table = forward().any(|from| self.function[from].table.is_some());
         let total: f32 = forward()
             .map(|from| self.function[from].edge_weight(id))
@@ -326,12 +307,12 @@ impl Splitter<'_> {
             .live
             .entering(id)
             .iter()
-            .zip(&self.distances.entering[id.index()])
+            .zip(&self.distances.entering[id])
             .filter(|(var, _)| self.is_ours(**var))
         {
             let (mut held, mut missing, mut is_dirty) = (0.0, 0, is_header);
             for from in forward() {
-                match self.exits[from.index()].iter().find(|each| each.var == var) {
+                match self.exits[from].iter().find(|each| each.var == var) {
                     Some(resident) => {
                         (held, is_dirty) = (
                             held + self.function[from].edge_weight(id),
@@ -347,7 +328,7 @@ impl Splitter<'_> {
                 residents.push(Resident {
                     var,
                     next_use,
-                    is_dirty: is_dirty && self.constants[var.index()].is_none(),
+                    is_dirty: is_dirty && self.constants[var].is_none(),
                 });
             }
         }
@@ -359,7 +340,7 @@ impl Splitter<'_> {
     fn walk(&mut self, id: BlockId) {
         let (target, block) = (self.target, &self.function[id]);
         let mut residents = self.entry(id);
-        self.entries[id.index()].clone_from(&residents);
+        self.entries[id].clone_from(&residents);
         let following = self.next_uses(id);
         for ((place, inst), following) in (0..).zip(&block.insts).zip(&following) {
             let (uses, defs) =
@@ -400,10 +381,10 @@ impl Splitter<'_> {
             residents.extend(born.map(|&(var, next_use)| Resident {
                 var,
                 next_use,
-                is_dirty: self.constants[var.index()].is_none(),
+                is_dirty: self.constants[var].is_none(),
             }));
         }
-        self.exits[id.index()] = residents;
+        self.exits[id] = residents;
     }
 
     /// For each instruction's uses and then its definitions: the place of the next use.
@@ -413,31 +394,31 @@ impl Splitter<'_> {
             .live
             .leaving(id)
             .iter()
-            .zip(&self.distances.leaving[id.index()])
+            .zip(&self.distances.leaving[id])
         {
-            self.next[var.index()] = distance.saturating_add(insts.len() as u32).min(NEVER - 1);
+            self.next[*var] = distance.saturating_add(insts.len() as u32).min(NEVER - 1);
         }
         let mut following = vec![SmallVec::new(); insts.len()];
         for (place, inst) in insts.iter().enumerate().rev() {
             let defs: SmallVec<[(Var, u32); 4]> = inst
                 .defs(target)
                 .filter(|&var| self.is_ours(var))
-                .map(|var| (var, self.next[var.index()]))
+                .map(|var| (var, self.next[var]))
                 .collect();
-            defs.iter().for_each(|def| self.next[def.0.index()] = NEVER);
+            defs.iter().for_each(|def| self.next[def.0] = NEVER);
             following[place].extend(
                 inst.uses(target)
                     .filter(|&var| self.is_ours(var))
-                    .map(|var| (var, self.next[var.index()])),
+                    .map(|var| (var, self.next[var])),
             );
             following[place].extend(defs);
             inst.uses(target)
-                .for_each(|var| self.next[var.index()] = place as u32);
+                .for_each(|var| self.next[var] = place as u32);
         }
         self.live
             .entering(id)
             .iter()
-            .for_each(|var| self.next[var.index()] = NEVER);
+            .for_each(|var| self.next[*var] = NEVER);
         following
     }
 
@@ -452,7 +433,7 @@ impl Splitter<'_> {
         while residents.len() > room {
             // Of two that are about as far, the one that needs no store goes.
             let appeal = |resident: &Resident| {
-                let ease = if self.constants[resident.var.index()].is_some() {
+                let ease = if self.constants[resident.var].is_some() {
                     4
                 } else {
                     3 - u64::from(resident.is_dirty)
@@ -480,28 +461,20 @@ impl Splitter<'_> {
     fn bar_casualties(&mut self) -> bool {
         let before = self.barred.len();
         for &id in &self.cfg.order {
-            let latches = || {
-                self.cfg
-                    .predecessors(id)
-                    .iter()
-                    .filter(|&&from| self.cfg.is_retreating(from, id))
-            };
-            for resident in self.entries[id.index()]
+            let latches = || self.cfg.latches(id);
+            for resident in self.entries[id]
                 .iter()
                 .filter(|_| latches().next().is_some())
             {
-                let is_held = |from: BlockId| {
-                    self.exits[from.index()]
-                        .iter()
-                        .any(|each| each.var == resident.var)
-                };
-                let weight = |from: &BlockId| self.function[*from].edge_weight(id);
-                let lacking: f32 = latches().filter(|&&from| !is_held(from)).map(weight).sum();
+                let is_held =
+                    |from: BlockId| self.exits[from].iter().any(|each| each.var == resident.var);
+                let weight = |from: BlockId| self.function[from].edge_weight(id);
+                let lacking: f32 = latches().filter(|&from| !is_held(from)).map(weight).sum();
                 let rounds: f32 = latches().map(weight).sum();
                 let is_kept = lacking == 0.0
                     || 2.0 * lacking < rounds.min(self.usage.around(id, resident.var));
                 let is_forced =
-                    latches().any(|&from| self.function[from].table.is_some() && !is_held(from));
+                    latches().any(|from| self.function[from].table.is_some() && !is_held(from));
                 self.barred
                     .extend((!is_kept || is_forced).then_some((id, resident.var)));
             }
@@ -514,7 +487,7 @@ impl Splitter<'_> {
         let mut edges = Vec::new();
         for &to in &self.cfg.order {
             for &from in self.cfg.predecessors(to) {
-                let (exit, entry) = (&self.exits[from.index()], &self.entries[to.index()]);
+                let (exit, entry) = (&self.exits[from], &self.entries[to]);
                 let is_stored = |each: &&Resident| {
                     each.is_dirty
                         && self.live.is_entering(to, each.var)

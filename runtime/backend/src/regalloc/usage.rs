@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use tdopt_asm::machine::Target;
-use tdopt_ir::analysis::loops::Loops;
+use tdopt_ir::analysis::loops::{LoopId, Loops};
 use tdopt_ir::{BlockId, Function, Var};
 
 pub(super) struct Usage<'a> {
@@ -11,7 +11,7 @@ pub(super) struct Usage<'a> {
     function: &'a Function,
     loops: &'a Loops,
     /// Most functions never ask.
-    weights: OnceCell<FxHashMap<(Var, Option<usize>), f32>>,
+    weights: OnceCell<FxHashMap<(Var, Option<LoopId>), f32>>,
 }
 
 impl<'a> Usage<'a> {
@@ -32,19 +32,16 @@ impl<'a> Usage<'a> {
             .unwrap_or(0.0)
     }
 
-    fn count(&self) -> FxHashMap<(Var, Option<usize>), f32> {
+    fn count(&self) -> FxHashMap<(Var, Option<LoopId>), f32> {
         let mut weights = FxHashMap::default();
-        let mut last_seen = vec![None; self.function.var_count()];
+        let mut last_seen = self.function.per_var(None);
         for (id, block) in self.function.laid_out() {
             let named = block
                 .insts
                 .iter()
                 .flat_map(|inst| inst.uses(self.target).chain(inst.defs(self.target)));
-            for var in named.filter(|var| last_seen[var.index()].replace(id) != Some(id)) {
-                let nest = std::iter::successors(self.loops.of(id), |&inner| {
-                    self.loops.loops[inner].parent
-                });
-                for around in nest.map(Some).chain([None]) {
+            for var in named.filter(|var| last_seen[*var].replace(id) != Some(id)) {
+                for around in self.loops.around(id).map(Some).chain([None]) {
                     *weights.entry((var, around)).or_default() += block.weight;
                 }
             }

@@ -1,7 +1,6 @@
 //! Gives each connected live range a virtual register of its own.
 
 use tdopt_asm::machine::Target;
-use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::ssa::VarLiveness;
 use tdopt_ir::{Function, Operand, Var};
 
@@ -34,19 +33,19 @@ impl Partition {
 }
 
 pub(super) fn renumber(target: &Target, function: &mut Function) {
-    let cfg = Cfg::new(function);
-    let live = VarLiveness::new(target, function, &cfg);
+    let cfg = function.cfg();
+    let live = VarLiveness::new(target, function);
     // A piece starts at each definition, and at each block that a register is live into.
     let mut pieces = Partition::new(Var::FIRST_VIRTUAL as usize);
     let mut owners: Vec<Var> = (0..Var::FIRST_VIRTUAL).map(Var).collect();
-    let mut first_pieces = vec![0; function.blocks.len()];
+    let mut first_pieces = function.per_block(0);
     for &id in &cfg.order {
-        first_pieces[id.index()] = owners.len() as u32;
+        first_pieces[id] = owners.len() as u32;
         owners.extend(live.entering(id).iter().inspect(|_| _ = pieces.add()));
     }
     let mut current: Vec<u32> = (0..function.var_count() as u32).collect();
     for &id in &cfg.order {
-        for (piece, var) in (first_pieces[id.index()]..).zip(live.entering(id)) {
+        for (piece, var) in (first_pieces[id]..).zip(live.entering(id)) {
             current[var.index()] = piece;
         }
         for inst in &mut function[id].insts {
@@ -64,7 +63,7 @@ pub(super) fn renumber(target: &Target, function: &mut Function) {
             }
         }
         for successor in function[id].successors() {
-            for (piece, var) in (first_pieces[successor.index()]..).zip(live.entering(successor)) {
+            for (piece, var) in (first_pieces[successor]..).zip(live.entering(successor)) {
                 pieces.join(current[var.index()], piece);
             }
         }

@@ -1,20 +1,15 @@
 //! Schedules each block of a function whose registers are physical. A new order is kept only if it
 //! is faster, counting what it makes the next blocks wait for.
 
-use tdopt_ir::cost;
-
-use tdopt_ir::dependence::Graph;
-
-use super::{list, list::Step};
-use tdopt_asm::pipeline::Carry;
-use tdopt_asm::pipeline::Pipeline;
-
-use super::{rename, rename::Spare};
+use super::list::{self, Step};
+use super::rename::{self, Spare};
 use std::ops::Range;
 use tdopt_asm::machine::{RegSet, Target};
+use tdopt_asm::pipeline::{Carry, Pipeline};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::{BlockId, Function, Inst};
+use tdopt_ir::dependence::Graph;
+use tdopt_ir::{BlockId, BlockMap, Function, Inst, cost};
 
 /// Longer runs are cut, which keeps the time linear.
 const LONGEST_REGION: usize = 400;
@@ -41,7 +36,7 @@ pub struct Region<'a> {
     pub start: f32,
     /// Its cost as it stands.
     pub first_price: f32,
-    places: &'a [u32],
+    places: &'a BlockMap<u32>,
 }
 
 impl Region<'_> {
@@ -104,10 +99,10 @@ impl Region<'_> {
 
     /// No order can be faster than this.
     pub fn least_cycles(&self) -> f32 {
-        let timings = self.insts().iter().map(|inst| {
-            self.target
-                .timing(self.target.info(inst.opcode).record.write)
-        });
+        let timings = self
+            .insts()
+            .iter()
+            .map(|inst| self.target.timing_of(inst.opcode));
         let (slots, stalls) = timings.fold((0, 0), |(slots, stalls), timing| {
             (
                 slots + u32::from(timing.micro_ops),
@@ -118,12 +113,7 @@ impl Region<'_> {
             .insts()
             .last()
             .filter(|last| last.is_call())
-            .map_or(0, |last| {
-                self.target
-                    .timing(self.target.isa[last.opcode].write)
-                    .forward
-                    .taken
-            });
+            .map_or(0, |last| self.target.timing_of(last.opcode).forward.taken);
         let width = f32::from(self.target.core.issue_width);
         let least = self.start + slots as f32 / width + (stalls + u32::from(call)) as f32;
         if self.target.core.has_interlocks {
@@ -144,10 +134,8 @@ pub struct Registers {
 
 /// The predecessor that most often leads to a block, among those that come before it.
 pub fn main_predecessor(function: &Function, cfg: &Cfg, id: BlockId) -> Option<BlockId> {
-    let earlier = cfg.predecessors(id).iter().copied();
     let weight = |from: &BlockId| function[*from].edge_weight(id);
-    earlier
-        .filter(|&from| !cfg.is_retreating(from, id))
+    cfg.forward_predecessors(id)
         .max_by(|a, b| weight(a).total_cmp(&weight(b)))
 }
 
@@ -158,13 +146,13 @@ pub fn for_each_region(
     function: &mut Function,
     mut improve: impl FnMut(&Region, &mut Pipeline, &mut dyn FnMut() -> Registers) -> Option<Vec<Inst>>,
 ) -> u32 {
-    let (cfg, places) = (Cfg::new(function), cost::places(function));
+    let (cfg, places) = (function.cfg(), cost::places(function));
     let mut pipeline = Pipeline::new(target);
-    let mut exits: Vec<Option<Carry>> = vec![None; function.blocks.len()];
+    let mut exits: BlockMap<Option<Carry>> = function.per_block(None);
     let (mut analyses, mut changes) = (None, 0);
     for &id in &cfg.order {
         let mut entry = main_predecessor(function, &cfg, id).and_then(|from| {
-            pipeline.resume(Some(exits[from.index()].as_ref()?));
+            pipeline.resume(Some(exits[from].as_ref()?));
             pipeline.lose(cost::penalty(target, function, &places, from, id).into());
             pipeline.carry()
         });
@@ -209,7 +197,7 @@ pub fn for_each_region(
             region.first_price = region.price_issued(&mut pipeline, region.insts().iter());
             let mut registers = || {
                 let (liveness, spare) = analyses.get_or_insert_with(|| {
-                    let spare = Spare::new(target, function, &cfg);
+                    let spare = Spare::new(target, function);
                     (Liveness::new(target, function), spare)
                 });
                 if live.is_empty() {
@@ -228,7 +216,7 @@ pub fn for_each_region(
                 changes += 1;
             }
         }
-        exits[id.index()] = entry;
+        exits[id] = entry;
     }
     changes
 }
@@ -249,12 +237,7 @@ pub fn schedule(
         if price <= least && observer.is_none() {
             return None;
         }
-        let bytes = |insts: &[Inst]| {
-            insts
-                .iter()
-                .map(|inst| inst.size(target, region.function.features))
-                .sum::<u32>()
-        };
+        let bytes = |insts: &[Inst]| region.function.bytes_of(target, insts);
         // Returns the instructions in a new order and its price, if that is below `lowest`.
         let mut reorder = |candidates: &[Inst], lowest: f32| {
             graph.build(target, candidates, true);

@@ -3,9 +3,8 @@
 //! Every result has arrived before control leaves a block or enters a callee, so each block can
 //! count on an empty pipeline.
 
-use tdopt_asm::pipeline::Pipeline;
-
 use tdopt_asm::machine::{BARRIER, Target};
+use tdopt_asm::pipeline::Pipeline;
 use tdopt_ir::{Flags, Function, Inst};
 
 pub fn pad(target: &Target, function: &mut Function) {

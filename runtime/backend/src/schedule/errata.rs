@@ -40,11 +40,11 @@ pub fn is_met_in(target: &Target, source: &Source) -> bool {
 }
 
 /// Puts a no-op between all such neighbours. Jumps must be closed.
-pub fn separate(target: &Target, function: &mut Function) {
+pub fn separate(target: &Target, function: &mut Function) -> bool {
     if !function.avoids_errata || target.isa.errata.is_empty() {
-        return;
+        return false;
     }
-    let mut previous = None;
+    let (mut previous, count) = (None, function.insts().count());
     for id in function.order.clone() {
         for inst in std::mem::take(&mut function[id].insts) {
             if previous
@@ -61,4 +61,5 @@ pub fn separate(target: &Target, function: &mut Function) {
             function[id].insts.push(inst);
         }
     }
+    function.insts().count() > count
 }

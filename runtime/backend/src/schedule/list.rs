@@ -1,13 +1,10 @@
 //! List scheduling: cycle by cycle, the ready instruction with the longest chain behind it.
 //! Ties go by source order.
 
-use tdopt_ir::dependence::Graph;
-
-use tdopt_asm::pipeline::Cycle;
-use tdopt_asm::pipeline::Pipeline;
-
 use tdopt_asm::machine::Target;
+use tdopt_asm::pipeline::{Cycle, Pipeline};
 use tdopt_ir::Inst;
+use tdopt_ir::dependence::Graph;
 
 /// How many ready instructions are tried at each step, which keeps the time linear.
 const WINDOW: usize = 24;

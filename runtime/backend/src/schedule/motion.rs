@@ -6,13 +6,14 @@
 //! offset that can make up for an increment; on a path where it is new, it is harmless and its result
 //! is dead; and on a path where it is gone, it had no effect and its result was dead.
 
-use super::{rename, rename::Spare};
+use super::rename::{self, Spare};
 use smallvec::SmallVec;
+use std::sync::Arc;
 use tdopt_asm::machine::{Flow, Reg, RegSet, Target};
 use tdopt_ir::alias::{Location, must_precede};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::{BlockId, Flags, Function, Inst, Memory, Var};
+use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Memory, Var};
 
 /// The most blocks and instructions that may lie between the two ends of a move.
 const MOST_BETWEEN: (usize, usize) = (6, 48);
@@ -22,10 +23,10 @@ type Accepts<'a> = &'a dyn Fn(&Inst, &Inst) -> bool;
 /// What is known of a function while its instructions move. Its control flow stays.
 pub(super) struct Map<'t> {
     pub target: &'t Target,
-    pub cfg: Cfg,
+    pub cfg: Arc<Cfg>,
     spare: Spare,
     /// At least what is live at the start of each block.
-    entering: Vec<RegSet>,
+    entering: BlockMap<RegSet>,
 }
 
 /// All the ways from the end of one block to the start of another.
@@ -41,18 +42,16 @@ pub(super) struct Route {
 
 impl<'t> Map<'t> {
     pub fn new(target: &'t Target, function: &Function) -> Map<'t> {
-        let (cfg, liveness) = (Cfg::new(function), Liveness::new(target, function));
-        let blocks = (0..function.blocks.len() as u32).map(BlockId);
         Map {
             target,
-            spare: Spare::new(target, function, &cfg),
-            entering: blocks.map(|id| liveness.entering(id)).collect(),
-            cfg,
+            cfg: function.cfg(),
+            spare: Spare::new(target, function),
+            entering: Liveness::new(target, function).entering,
         }
     }
 
     pub fn entering(&self, id: BlockId) -> RegSet {
-        self.entering[id.index()]
+        self.entering[id]
     }
 
     fn leaving(&self, function: &Function, id: BlockId) -> RegSet {
@@ -69,13 +68,13 @@ impl<'t> Map<'t> {
         let live = insts.fold(self.leaving(function, id), |live, inst| {
             inst.live_before(self.target, live)
         });
-        self.entering[id.index()] = live | function.reserved;
+        self.entering[id] = live | function.reserved;
     }
 
     /// Notes that `registers` now carry values along a route.
     pub fn occupy(&mut self, route: &Route, registers: RegSet) {
         for id in &route.between {
-            self.entering[id.index()] |= registers;
+            self.entering[*id] |= registers;
         }
     }
 
@@ -146,15 +145,15 @@ impl<'t> Map<'t> {
         let target = self.target;
         let (upper, lower) = (&function[route.from].insts, &function[route.to].insts);
         let inst = Some(&lower[index]).filter(|inst| is_mobile(target, function, inst))?;
-        let far = route.between.iter().flat_map(|&id| &function[id].insts);
+        let far = function.insts_in(&route.between);
         let near = upper[place..].iter().chain(&lower[..index]);
         let (reads, writes) = (inst.own_reads(target), inst.own_writes(target));
         let (mut touched, mut is_certain) = (route.escaping, route.is_certain);
         for other in near.clone().chain(far.clone()) {
-            let changed = disturbed(target, other);
+            let changed = other.disturbed(target);
             (!changed.intersects(reads) && !must_keep_order(target, inst, other, [other, inst]))
                 .then_some(())?;
-            touched |= changed | inputs(target, other);
+            touched |= changed | other.reads(target);
             is_certain &= other.transfer.is_none();
         }
         (is_certain || is_harmless(target, inst)).then_some(())?;
@@ -163,7 +162,7 @@ impl<'t> Map<'t> {
             && far.clone().all(is_clear)
             && near
                 .clone()
-                .all(|other| is_clear(other) || mended(target, other, inst, -1).is_some());
+                .all(|other| is_clear(other) || adjusted(target, other, inst, -1).is_some());
         let mut lower = if is_in_place {
             lower.clone()
         } else {
@@ -174,7 +173,7 @@ impl<'t> Map<'t> {
         let (inst, mut upper) = (lower.remove(index), upper.clone());
         for other in upper[place..].iter_mut().chain(&mut lower[..index]) {
             if touches(target, other, inst.own_writes(target)) {
-                *other = mended(target, other, &inst, -1)?;
+                *other = adjusted(target, other, &inst, -1)?;
             }
         }
         upper.insert(place, inst);
@@ -200,7 +199,7 @@ impl<'t> Map<'t> {
         let mut operands = SmallVec::<[(usize, usize); 4]>::from_slice(&[(index, slot)]);
         let (mut touched, mut is_dead) = (RegSet::EMPTY, false);
         for (place, inst) in insts.iter().enumerate().skip(index + 1) {
-            touched |= disturbed(target, inst) | inputs(target, inst);
+            touched |= inst.disturbed(target) | inst.reads(target);
             let bound = inst.transfer.as_ref().map(|transfer| transfer.reads);
             let hidden = target.info(inst.opcode).implicit_uses | bound.unwrap_or_default();
             (!hidden.contains(old)).then_some(())?;
@@ -265,11 +264,11 @@ pub(super) fn passed_downwards(target: &Target, inst: &Inst, insts: &[Inst]) -> 
     let (reads, writes) = (inst.own_reads(target), inst.own_writes(target));
     let can_pass = |other: &Inst| {
         other.transfer.is_none()
-            && !disturbed(target, other).intersects(reads)
+            && !other.disturbed(target).intersects(reads)
             && !must_keep_order(target, inst, other, [inst, other])
-            && (!touches(target, other, writes) || mended(target, other, inst, 1).is_some())
+            && (!touches(target, other, writes) || adjusted(target, other, inst, 1).is_some())
     };
-    let passed = |other: &Inst| mended(target, other, inst, 1).unwrap_or_else(|| other.clone());
+    let passed = |other: &Inst| adjusted(target, other, inst, 1).unwrap_or_else(|| other.clone());
     insts
         .iter()
         .all(can_pass)
@@ -277,7 +276,7 @@ pub(super) fn passed_downwards(target: &Target, inst: &Inst, insts: &[Inst]) -> 
 }
 
 /// An access whose base `increment` steps, with `sign` times the step added to its offset.
-fn mended(target: &Target, access: &Inst, increment: &Inst, sign: i64) -> Option<Inst> {
+fn adjusted(target: &Target, access: &Inst, increment: &Inst, sign: i64) -> Option<Inst> {
     let (to, from, amount) = increment.sum(target)?;
     let is_plain = to == from && target.info(increment.opcode).implicit_defs.is_empty();
     (is_plain && tdopt_ir::dependence::can_cross(target, access, to, sign * amount))
@@ -310,21 +309,8 @@ fn is_harmless(target: &Target, inst: &Inst) -> bool {
     (info.is_pure || reads_own_slot) && !target.timing(info.record.write).depends_on_data
 }
 
-fn inputs(target: &Target, inst: &Inst) -> RegSet {
-    let bound = inst.transfer.as_ref().map(|transfer| transfer.reads);
-    inst.own_reads(target) | bound.unwrap_or_default()
-}
-
-/// A callee may itself be optimized, and then uses any register that its callers leave free.
-fn disturbed(target: &Target, inst: &Inst) -> RegSet {
-    match &inst.transfer {
-        Some(_) => inst.writes(target) | target.call_clobbers,
-        None => inst.own_writes(target),
-    }
-}
-
 fn touches(target: &Target, inst: &Inst, registers: RegSet) -> bool {
-    (disturbed(target, inst) | inputs(target, inst)).intersects(registers)
+    (inst.disturbed(target) | inst.reads(target)).intersects(registers)
 }
 
 /// Whether anything but a register orders the two. `order` has them as they now stand.

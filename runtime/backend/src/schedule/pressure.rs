@@ -4,21 +4,14 @@
 //! Belady's rule. The other hides latency while registers last, and falls back on the order that it
 //! was given when they run out, as Goodman and Hsu's integrated prepass scheduling does.
 
-use tdopt_ir::cost;
-
-use tdopt_ir::dependence::Graph;
-
-use tdopt_asm::pipeline::Cycle;
-use tdopt_asm::pipeline::Pipeline;
-
-use tdopt_asm::machine::Target;
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::{Function, Inst, Var};
-
-use crate::regalloc::is_repeatable;
+use crate::regalloc::is_rematerializable;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use tdopt_ir::ssa::VarLiveness;
+use tdopt_asm::machine::Target;
+use tdopt_asm::pipeline::{Cycle, Pipeline};
+use tdopt_ir::dependence::Graph;
+use tdopt_ir::ssa::{SsaFunction, VarLiveness};
+use tdopt_ir::{Inst, Var, cost};
 
 const LONGEST_REGION: usize = 6000;
 /// How far ahead of the given order an instruction may be taken to hide latency.
@@ -61,13 +54,13 @@ pub fn aims(target: &Target, is_for_size: bool, is_thorough: bool) -> Vec<Aim> {
 struct Values {
     uses: Vec<SmallVec<[u32; 4]>>,
     defs: Vec<SmallVec<[u32; 2]>>,
-    each: Vec<Value>,
+    each: Vec<Occupant>,
     /// By bank: the registers there are, and how many values only pass through.
     room: Vec<(u32, u32)>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Value {
+struct Occupant {
     bank: usize,
     readers: u32,
     is_born: bool,
@@ -76,9 +69,9 @@ struct Value {
 }
 
 /// Returns how many regions changed.
-pub fn reorder(target: &Target, function: &mut Function, aim: Aim) -> u32 {
-    let cfg = Cfg::new(function);
-    let liveness = VarLiveness::new(target, function, &cfg);
+pub fn reorder(target: &Target, function: &mut SsaFunction, aim: Aim) -> u32 {
+    let cfg = function.cfg();
+    let liveness = VarLiveness::new(target, function);
     let (mut graph, mut pipeline, mut changes) = (Graph::default(), Pipeline::new(target), 0);
     for &id in &cfg.order {
         if aim == Aim::BusyLoops && function[id].successors().all(|to| to != id) {
@@ -130,20 +123,13 @@ pub fn reorder(target: &Target, function: &mut Function, aim: Aim) -> u32 {
 impl Values {
     fn new(
         target: &Target,
-        function: &Function,
+        function: &SsaFunction,
         insts: &[Inst],
         live_after: &FxHashSet<Var>,
     ) -> Values {
-        let room = target
-            .isa
-            .banks
-            .iter()
-            .map(|bank| {
-                (
-                    (target.isa[bank.class].set & function.lifted.allocatable).len() as u32,
-                    0,
-                )
-            })
+        let banks = 0..target.isa.banks.len();
+        let room = banks
+            .map(|bank| (function.allocatable_in(target, bank).len() as u32, 0))
             .collect();
         let mut values = Values {
             uses: Vec::new(),
@@ -155,10 +141,10 @@ impl Values {
         for inst in insts {
             let mut number = |var: Var| {
                 *numbers.entry(var).or_insert_with(|| {
-                    values.each.push(Value {
+                    values.each.push(Occupant {
                         bank: function.var(var).bank.into(),
                         outlives: live_after.contains(&var),
-                        ..Value::default()
+                        ..Occupant::default()
                     });
                     values.each.len() as u32 - 1
                 })
@@ -181,7 +167,7 @@ impl Values {
                 (
                     values.each[value as usize].is_born,
                     values.each[value as usize].is_constant,
-                ) = (true, is_repeatable(target, inst));
+                ) = (true, is_rematerializable(target, inst));
             }
             values.uses.push(uses);
             values.defs.push(defs);

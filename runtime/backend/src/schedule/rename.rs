@@ -3,13 +3,12 @@
 use super::blocks::Registers;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Flow, Reg, RegSet, Target};
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::{BlockId, Flags, Function, Inst};
+use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst};
 
 /// How far around a value idleness is looked for.
 const HORIZON: usize = 16;
 
-struct Value {
+struct LocalRange {
     reg: Reg,
     def: usize,
     /// It needs its register after each instruction from `def` up to this one.
@@ -22,22 +21,22 @@ struct Value {
 /// those that are saved on every way to it.
 pub struct Spare {
     temporaries: RegSet,
-    saved: Vec<RegSet>,
+    saved: BlockMap<RegSet>,
 }
 
 impl Spare {
-    pub fn new(target: &Target, function: &Function, cfg: &Cfg) -> Spare {
+    pub fn new(target: &Target, function: &Function) -> Spare {
+        let cfg = function.cfg();
         let convention = &target.isa.convention;
         let linked = convention.frame_pointer.into_iter();
         let barred = function.reserved | linked.chain([convention.return_address]).collect();
-        let mut saved = vec![RegSet::EMPTY; function.blocks.len()];
+        let mut saved = function.per_block(RegSet::EMPTY);
         let mut leaving = saved.clone();
         // No loop holds a restore without its save, so the forward edges say all.
         for &id in cfg.order.iter().filter(|_| function.restriction.is_none()) {
-            let earlier = cfg.predecessors(id).iter();
-            let earlier = earlier.filter(|&&from| !cfg.is_retreating(from, id));
-            let entering = earlier
-                .map(|from| leaving[from.index()])
+            let entering = cfg
+                .forward_predecessors(id)
+                .map(|from| leaving[from])
                 .reduce(|a, b| a & b);
             let mut throughout = entering.unwrap_or_default();
             let mut now = throughout;
@@ -49,10 +48,10 @@ impl Spare {
                     throughout &= now;
                 }
             }
-            (saved[id.index()], leaving[id.index()]) = (throughout, now);
+            (saved[id], leaving[id]) = (throughout, now);
         }
         let barred = barred | RegSet::of(convention.stack_pointer);
-        saved.iter_mut().for_each(|saved| *saved -= barred);
+        saved.values_mut().for_each(|saved| *saved -= barred);
         Spare {
             temporaries: target.call_clobbers - barred,
             saved,
@@ -60,7 +59,7 @@ impl Spare {
     }
 
     pub fn throughout(&self, block: BlockId) -> RegSet {
-        self.temporaries | self.saved[block.index()]
+        self.temporaries | self.saved[block]
     }
 }
 
@@ -167,8 +166,8 @@ fn local_values(
     function: &Function,
     insts: &[Inst],
     live: &[RegSet],
-) -> Vec<Value> {
-    let mut values: Vec<Value> = Vec::with_capacity(insts.len());
+) -> Vec<LocalRange> {
+    let mut values: Vec<LocalRange> = Vec::with_capacity(insts.len());
     let mut current = [u16::MAX; 128];
     for (place, inst) in insts.iter().enumerate() {
         let info = target.info(inst.opcode);
@@ -206,7 +205,7 @@ fn local_values(
                 .filter(|&reg| (target.variable_registers - function.reserved).contains(reg))
             {
                 current[reg.index()] = values.len() as u16;
-                values.push(Value {
+                values.push(LocalRange {
                     reg,
                     def: place,
                     end: place,

@@ -6,15 +6,11 @@
 //! Ends because: each block takes part in a limited number of rounds.
 
 use super::blocks::main_predecessor;
-use tdopt_ir::cost;
-
-use super::{motion, motion::Map, motion::Route};
-use tdopt_asm::pipeline::Carry;
-use tdopt_asm::pipeline::Pipeline;
-
+use super::motion::{self, Map, Route};
 use smallvec::SmallVec;
 use tdopt_asm::machine::Target;
-use tdopt_ir::{BlockId, Function, Inst};
+use tdopt_asm::pipeline::{Carry, Pipeline};
+use tdopt_ir::{BlockId, BlockMap, Function, Inst, cost};
 
 /// Longer blocks have work enough of their own, and take long to price.
 const LONGEST_BLOCK: usize = 160;
@@ -48,15 +44,15 @@ struct Tracer<'a> {
     target: &'a Target,
     function: &'a mut Function,
     map: Map<'a>,
-    places: Vec<u32>,
-    fetch_prices: Vec<f32>,
+    places: BlockMap<u32>,
+    fetch_prices: BlockMap<f32>,
     pipeline: Pipeline<'a>,
     /// The state after each block, when it is entered from its main predecessor.
-    exits: Vec<Option<Carry>>,
+    exits: BlockMap<Option<Carry>>,
     /// The blocks whose exit may have changed since all were first timed.
-    has_new_exit: Vec<bool>,
+    has_new_exit: BlockMap<bool>,
     /// The places in each block before which issue slots go unused.
-    gaps: Vec<SmallVec<[usize; 4]>>,
+    gaps: BlockMap<SmallVec<[usize; 4]>>,
     /// The cycles in a call of the function that pay for one more instruction; `None` if none do.
     price_of_growth: Option<f32>,
     best: Option<(f32, Move)>,
@@ -69,27 +65,26 @@ pub fn trace(
     price_of_growth: Option<f32>,
     mut note: impl FnMut(Kind, Option<u32>),
 ) {
-    let count = function.blocks.len();
     let map = Map::new(target, function);
     let mut tracer = Tracer {
         target,
-        fetch_prices: cost::fetch_prices(target, function, &map.cfg),
+        fetch_prices: cost::fetch_prices(target, function),
         map,
         places: cost::places(function),
         function,
         pipeline: Pipeline::new(target),
-        exits: vec![None; count],
-        has_new_exit: vec![false; count],
-        gaps: vec![SmallVec::new(); count],
+        exits: BlockMap::new(),
+        has_new_exit: BlockMap::new(),
+        gaps: BlockMap::new(),
         price_of_growth,
         best: None,
     };
     let order = tracer.map.cfg.order.clone();
     order.iter().for_each(|&id| tracer.retime(id));
-    tracer.has_new_exit.fill(false);
+    tracer.has_new_exit.clear();
     for id in order {
         let from = main_predecessor(tracer.function, &tracer.map.cfg, id);
-        if from.is_some_and(|from| tracer.has_new_exit[from.index()]) {
+        if from.is_some_and(|from| tracer.has_new_exit[from]) {
             tracer.retime(id);
         }
         for _ in 0..MOST_ROUNDS {
@@ -132,7 +127,7 @@ impl Tracer<'_> {
         let mut next = 0;
         while let Some(&from) = seen
             .get(next)
-            .filter(|_| next == 0 || !self.gaps[id.index()].is_empty())
+            .filter(|_| next == 0 || !self.gaps[id].is_empty())
         {
             for to in function[from].successors() {
                 if seen.len() <= MOST_SOURCES && !seen.contains(&to) && !cfg.is_retreating(from, to)
@@ -153,7 +148,7 @@ impl Tracer<'_> {
     /// Where a block could take an instruction from below: in its last gaps, and at its end.
     fn last_places(&self, id: BlockId, with_end: bool) -> SmallVec<[usize; 4]> {
         let end = self.function[id].body_length(self.target);
-        let gaps = self.gaps[id.index()].iter().rev().copied();
+        let gaps = self.gaps[id].iter().rev().copied();
         let near = gaps.filter(|&place| place <= end && place + 2 * DEPTH > end);
         let mut places: SmallVec<[usize; 4]> = near.take(MOST_PLACES).collect();
         if with_end && !places.contains(&end) {
@@ -163,9 +158,7 @@ impl Tracer<'_> {
     }
 
     fn starts_slowly(&self, id: BlockId) -> bool {
-        self.gaps[id.index()]
-            .first()
-            .is_some_and(|&gap| gap < DEPTH)
+        self.gaps[id].first().is_some_and(|&gap| gap < DEPTH)
     }
 
     fn try_hoists(&mut self, route: &Route, number: usize) {
@@ -216,7 +209,7 @@ impl Tracer<'_> {
             // First at the top of each taker, and then in its first gap.
             for fills_gap in [false, true] {
                 let lower = takers.iter().map(|&to| {
-                    let (insts, gap) = (&self.function[to].insts, self.gaps[to.index()].first());
+                    let (insts, gap) = (&self.function[to].insts, self.gaps[to].first());
                     let end = self.function[to].body_length(target);
                     let gap = gap.filter(|&&gap| fills_gap && gap <= end.min(DEPTH));
                     let passed =
@@ -344,9 +337,7 @@ impl Tracer<'_> {
             let penalty = main(id).map_or(0, |from| self.penalty(from, id));
             let carry = main(id).and_then(|from| {
                 let changed = ids[..number].iter().position(|&each| each == from);
-                changed
-                    .map_or(&self.exits[from.index()], |at| &exits[at])
-                    .as_ref()
+                changed.map_or(&self.exits[from], |at| &exits[at]).as_ref()
             });
             let mut time =
                 cost::time_after(target, &mut self.pipeline, carry, penalty, &block.insts);
@@ -367,8 +358,8 @@ impl Tracer<'_> {
                     time += block.probability(to) * delay;
                 }
             }
-            if self.fetch_prices[id.index()] > 0.0 {
-                time += self.fetch_prices[id.index()] * self.bytes(&[id]) as f32;
+            if self.fetch_prices[id] > 0.0 {
+                time += self.fetch_prices[id] * self.bytes(&[id]) as f32;
             }
             exits.push(exit);
             prices.push(block.weight * time);
@@ -383,8 +374,8 @@ impl Tracer<'_> {
             main_predecessor(self.function, &self.map.cfg, id),
         );
         let penalty = from.map_or(0, |from| self.penalty(from, id));
-        let (pipeline, gaps) = (&mut self.pipeline, &mut self.gaps[id.index()]);
-        pipeline.resume(from.and_then(|from| self.exits[from.index()].as_ref()));
+        let (pipeline, gaps) = (&mut self.pipeline, &mut self.gaps[id]);
+        pipeline.resume(from.and_then(|from| self.exits[from].as_ref()));
         pipeline.lose(penalty.into());
         gaps.clear();
         for (place, inst) in self.function[id].insts.iter().enumerate() {
@@ -396,10 +387,7 @@ impl Tracer<'_> {
                 gaps.push(place);
             }
         }
-        let (exit, is_new) = (
-            &mut self.exits[id.index()],
-            &mut self.has_new_exit[id.index()],
-        );
+        let (exit, is_new) = (&mut self.exits[id], &mut self.has_new_exit[id]);
         *is_new |= exit.is_some();
         *exit = pipeline.carry();
         *is_new |= exit.is_some();

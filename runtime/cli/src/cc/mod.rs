@@ -21,7 +21,7 @@ use policy::{Limit, Policy};
 use std::ffi::OsString;
 use std::process::ExitCode;
 use tdopt_asm::machine::{Machine, Target};
-use tdopt_opt::Level;
+use tdopt_opt::{Level, Pass};
 
 /// Options that write or read files named after the output, in a way of their own when linking.
 const NAME_FILES: &str = "--coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-generate* \
@@ -184,8 +184,8 @@ fn prepare<'a>(
         options.level = Level::O1;
         if let Some(names) = &mut options.passes {
             let is_higher = |name: &String| {
-                let mut passes = tdopt_opt::passes::PASSES.iter();
-                passes.any(|pass| pass.name == name && !pass.levels.contains(&Level::O1))
+                Pass::optional()
+                    .any(|pass| pass.name() == name && !pass.row().levels.contains(&Level::O1))
             };
             names.retain(|name| !is_higher(name));
         }

@@ -3,6 +3,7 @@
 
 use super::compiler::Plan;
 use super::harmless;
+use Limit::{KeepFrames, LeaveAlone};
 use tdopt_asm::facts::FunctionFacts;
 use tdopt_asm::machine::{Isa, RegSet, Target};
 use tdopt_asm::pattern::{is_among, matches};
@@ -13,8 +14,6 @@ pub(super) enum Limit {
     KeepFrames,
     LeaveAlone,
 }
-
-use Limit::{KeepFrames, LeaveAlone};
 
 /// The options that set a limit, those that take it back, the limit, and what the options do.
 #[rustfmt::skip]

@@ -1,17 +1,17 @@
 //! Finds the loops that are there to pass time, and freezes them.
 
 use super::liveness::Liveness;
-use super::loops::Loops;
 use super::privacy::frame_bytes;
 use crate::{Flags, Function, Inst, Memory, constant};
 use rustc_hash::FxHashSet;
 use tdopt_asm::machine::{RegSet, Target};
 
 /// Freezes each loop that only counts, or that counts while it polls.
-pub fn freeze_delay_loops(target: &Target, function: &mut Function, loops: &Loops) {
-    let mut liveness = None;
-    for (index, each) in loops.loops.iter().enumerate() {
-        let insts = || each.blocks.iter().flat_map(|&id| &function[id].insts);
+pub fn freeze_delay_loops(target: &Target, function: &mut Function) {
+    let (cfg, mut liveness) = (function.cfg(), None);
+    let loops = cfg.loops();
+    for (index, each) in loops.iter() {
+        let insts = || function.insts_in(&each.blocks);
         let written = insts().fold(RegSet::EMPTY, |all, inst| all | inst.own_writes(target));
         // Without marks, only the lack of other arithmetic tells a counter from a sum in memory.
         let is_simple = || {

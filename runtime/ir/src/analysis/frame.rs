@@ -3,8 +3,9 @@
 //! Offsets count from the stack pointer at entry. Calls are taken to follow the convention; the
 //! summaries withdraw the frame of a function that calls one which does not.
 
-use super::cfg::Cfg;
-use crate::{BlockId, Flags, FrameRecord, Function, Inst, Memory, TransferKind, Var, constant};
+use crate::{
+    BlockId, BlockMap, Flags, FrameRecord, Function, Inst, Memory, TransferKind, Var, constant,
+};
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Expr, ExprKind, Op, Reg, RegSet, Target, sign_extend};
 
@@ -36,7 +37,7 @@ pub struct Frame {
     /// Each save's register and offset, and whether it is ever loaded back.
     pub saves: Vec<(Reg, i32, bool)>,
     /// The state at the start of each block that can be reached.
-    pub states: Vec<Option<State>>,
+    pub states: BlockMap<Option<State>>,
 }
 
 impl Frame {
@@ -86,14 +87,8 @@ impl State {
     /// The register in which `inst` leaves a known frame address, the one that it comes from, and its offset.
     pub fn derived(&self, target: &Target, inst: &Inst) -> Option<(Reg, Reg, i32)> {
         let info = target.info(inst.opcode);
-        let (to, sum) = if let Some((slot, step)) = info.step {
-            (
-                inst.operands[usize::from(slot)].defined()?,
-                step.of_operands(&inst.operands)?,
-            )
-        } else if let Some((to, from)) = inst.copied(target) {
-            (to, (from, 0))
-        } else if let Some((to, from, amount)) = inst.sum(target) {
+        let copied = || inst.copied(target).map(|(to, from)| (to, from, 0));
+        let (to, sum) = if let Some((to, from, amount)) = inst.increment(target).or_else(copied) {
             (to, (from, amount))
         } else {
             let value = info
@@ -251,9 +246,9 @@ impl Walker<'_> {
     /// States only lose knowledge, so the rounds end.
     fn solve(&mut self, function: &mut Function) -> Result<(), &'static str> {
         let (target, sp) = (self.target, self.target.stack_pointer());
-        let cfg = Cfg::new(function);
-        let mut states: Vec<Option<State>> = vec![None; function.blocks.len()];
-        let mut is_due = vec![false; function.blocks.len()];
+        let cfg = function.cfg();
+        let mut states: BlockMap<Option<State>> = function.per_block(None);
+        let mut is_due = function.per_block(false);
         let entry = State {
             addresses: SmallVec::from_slice(&[(sp, 0)]),
             numbers: SmallVec::new(),
@@ -263,15 +258,12 @@ impl Walker<'_> {
             saved: RegSet::EMPTY,
         };
         let mut after_calls: Vec<(BlockId, State)> = Vec::new();
-        (
-            states[function.entry().index()],
-            is_due[function.entry().index()],
-        ) = (Some(entry), true);
-        let arrive = |states: &mut Vec<Option<State>>,
-                      is_due: &mut Vec<bool>,
+        (states[function.entry()], is_due[function.entry()]) = (Some(entry), true);
+        let arrive = |states: &mut BlockMap<Option<State>>,
+                      is_due: &mut BlockMap<bool>,
                       to: BlockId,
                       state: &State| {
-            is_due[to.index()] |= match &mut states[to.index()] {
+            is_due[to] |= match &mut states[to] {
                 Some(known) if known.address(sp) != state.address(sp) => return false,
                 Some(known) => known.merge(state),
                 unknown => unknown.replace(state.clone()).is_none(),
@@ -281,9 +273,9 @@ impl Walker<'_> {
         loop {
             let mut has_worked = false;
             for &id in &cfg.order {
-                let Some(mut state) = states[id.index()]
+                let Some(mut state) = states[id]
                     .as_ref()
-                    .filter(|_| std::mem::take(&mut is_due[id.index()]))
+                    .filter(|_| std::mem::take(&mut is_due[id]))
                     .cloned()
                 else {
                     continue;
@@ -314,11 +306,9 @@ impl Walker<'_> {
                 continue;
             }
             // Edges after calls wait until the others have settled what the frame should be.
-            let (known, unknown): (Vec<_>, Vec<_>) = after_calls.drain(..).partition(|(id, _)| {
-                function[*id]
-                    .next
-                    .is_none_or(|next| states[next.index()].is_some())
-            });
+            let (known, unknown): (Vec<_>, Vec<_>) = after_calls
+                .drain(..)
+                .partition(|(id, _)| function[*id].next.is_none_or(|next| states[next].is_some()));
             let (now, later) = if known.is_empty() {
                 (unknown, known)
             } else {
@@ -408,11 +398,11 @@ impl Walker<'_> {
         let (target, sp) = (self.target, self.target.stack_pointer());
         self.frame.saves.iter_mut().for_each(|save| save.2 = false);
         let mut internal_jumps = Vec::new();
-        for index in 0..function.blocks.len() {
+        for index in function.block_ids() {
             let Some(mut state) = self.frame.states[index].clone() else {
                 continue;
             };
-            let block = &mut function.blocks[index];
+            let block = &mut function[index];
             for inst in &mut block.insts {
                 let depth = state
                     .address(sp)
@@ -459,7 +449,7 @@ impl Walker<'_> {
             }
         }
         for index in internal_jumps {
-            function.blocks[index]
+            function[index]
                 .insts
                 .last_mut()
                 .expect("it ends in a jump")

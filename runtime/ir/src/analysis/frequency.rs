@@ -3,7 +3,8 @@
 
 use super::cfg::Cfg;
 use super::loops::Loops;
-use crate::{Block, BlockId, Flags, Function, Inst, TransferKind, constant};
+use crate::analysis::loops::{LoopId, PerLoop};
+use crate::{Block, BlockId, BlockMap, Flags, Function, Inst, TransferKind, constant};
 use tdopt_asm::machine::{Statement, Target};
 
 /// How often a loop is taken to go round for each entry.
@@ -18,11 +19,10 @@ const LIGHTEST: f32 = 1e-4;
 const RAREST: f32 = 0.001;
 
 /// Sets each block's `taken` and `weight`.
-pub fn estimate(target: &Target, function: &mut Function, cfg: &Cfg, loops: &Loops) {
-    let doomed = doomed_blocks(function, cfg);
-    let exits: Vec<f32> = (0..loops.loops.len())
-        .map(|index| exits(function, loops, &doomed, index))
-        .collect();
+pub fn estimate(target: &Target, function: &mut Function) {
+    let cfg = function.cfg();
+    let (loops, doomed) = (cfg.loops(), doomed_blocks(function, &cfg));
+    let exits = loops.map(|index| exits(function, loops, &doomed, index));
     for &id in &cfg.order {
         let block = &function[id];
         if let (Some(branch), Some(taken), Some(next)) =
@@ -39,12 +39,12 @@ pub fn estimate(target: &Target, function: &mut Function, cfg: &Cfg, loops: &Loo
             function[id].taken = odds / (1.0 + odds);
         }
     }
-    propagate(function, cfg, loops);
+    propagate(function);
 }
 
 /// Blocks from which every path stops without returning.
-fn doomed_blocks(function: &Function, cfg: &Cfg) -> Vec<bool> {
-    let mut doomed = vec![false; function.blocks.len()];
+fn doomed_blocks(function: &Function, cfg: &Cfg) -> BlockMap<bool> {
+    let mut doomed = function.per_block(false);
     for &id in cfg.order.iter().rev() {
         let block = &function[id];
         let leaves = block.falls_out
@@ -53,38 +53,33 @@ fn doomed_blocks(function: &Function, cfg: &Cfg) -> Vec<bool> {
                 .last()
                 .and_then(Inst::transfer_kind)
                 .is_some_and(|kind| kind != TransferKind::Call);
-        doomed[id.index()] = !leaves
-            && block
-                .successors()
-                .all(|successor| doomed[successor.index()]);
+        doomed[id] = !leaves && block.successors().all(|successor| doomed[successor]);
     }
     doomed
 }
 
 /// By how much each way out of a loop is rarer for there being others, not all of them on one path.
-fn exits(function: &Function, loops: &Loops, doomed: &[bool], index: usize) -> f32 {
-    let leaves = |id: &&BlockId| {
-        function[**id]
+fn exits(function: &Function, loops: &Loops, doomed: &BlockMap<bool>, index: LoopId) -> f32 {
+    let leaves = |&id: &BlockId| {
+        function[id]
             .successors()
-            .any(|to| !loops.contains(index, to) && !doomed[to.index()])
+            .any(|to| !loops.contains(index, to) && !doomed[to])
     };
-    let own = loops.loops[index]
-        .blocks
-        .iter()
-        .filter(|&&id| loops.of(id) == Some(index));
-    (own.filter(leaves).count() as f32).sqrt().max(1.0)
+    (loops.own_blocks(index).filter(leaves).count() as f32)
+        .sqrt()
+        .max(1.0)
 }
 
 /// The odds that a branch in `from` chooses `to`, against a successor with nothing remarkable.
 fn appeal(
     function: &Function,
     loops: &Loops,
-    doomed: &[bool],
-    exits: &[f32],
+    doomed: &BlockMap<bool>,
+    exits: &PerLoop<f32>,
     from: BlockId,
     to: BlockId,
 ) -> f32 {
-    if doomed[to.index()] {
+    if doomed[to] {
         return 0.001;
     }
     if let Some(around) = loops.of(from).filter(|&around| !loops.contains(around, to)) {
@@ -158,62 +153,31 @@ fn condition_odds(target: &Target, block: &Block, branch: &Inst) -> f32 {
 }
 
 /// Sets each block's `weight` from the probabilities, as Wu and Larus do: inner loops first.
-pub fn propagate(function: &mut Function, cfg: &Cfg, loops: &Loops) {
-    let mut repeats = vec![1.0; function.blocks.len()];
-    let mut mass = vec![0.0f32; function.blocks.len()];
+pub fn propagate(function: &mut Function) {
+    let cfg = function.cfg();
+    let (mut repeats, mut mass) = (function.per_block(1.0f32), function.per_block(0.0f32));
     // A cycle with several entries has no loop, so its head gets the usual count.
-    for &id in cfg
-        .order
-        .iter()
-        .filter(|&&id| loops.headed_by(id).is_none())
-    {
-        if cfg
-            .predecessors(id)
-            .iter()
-            .any(|&from| cfg.is_retreating(from, id))
-        {
-            repeats[id.index()] = 2.0;
-        }
+    for &id in cfg.order.iter().filter(|&&id| cfg.is_header(id)) {
+        repeats[id] = 2.0;
     }
-    let regions = loops
-        .loops
-        .iter()
-        .map(|each| (&each.blocks, true))
-        .chain([(&cfg.order, false)]);
-    for (blocks, is_loop) in regions {
+    let loops = cfg.loops().iter().map(|(_, each)| (&each.blocks, true));
+    for (blocks, is_loop) in loops.chain([(&cfg.order, false)]) {
         let first = blocks[0];
-        for &id in blocks {
-            let forward = cfg
-                .predecessors(id)
-                .iter()
-                .filter(|&&from| !cfg.is_retreating(from, id));
-            let entering = if id == first {
-                1.0
-            } else {
-                forward
-                    .map(|&from| mass[from.index()] * function[from].probability(id))
-                    .sum()
-            };
-            mass[id.index()] = (entering
-                * if is_loop && id == first {
-                    1.0
-                } else {
-                    repeats[id.index()]
-                })
-            .min(HEAVIEST);
+        mass[first] = if is_loop { 1.0 } else { repeats[first] };
+        for &id in &blocks[1..] {
+            let flows = cfg
+                .forward_predecessors(id)
+                .map(|from| mass[from] * function[from].probability(id));
+            mass[id] = (flows.sum::<f32>() * repeats[id]).min(HEAVIEST);
         }
         if is_loop {
-            let latches = cfg
-                .predecessors(first)
-                .iter()
-                .filter(|&&from| cfg.is_retreating(from, first));
-            let back: f32 = latches
-                .map(|&from| mass[from.index()] * function[from].probability(first))
-                .sum();
-            repeats[first.index()] = 1.0 / (1.0 - back).max(1.0 / MOST_ITERATIONS);
+            let back = cfg
+                .latches(first)
+                .map(|from| mass[from] * function[from].probability(first));
+            repeats[first] = 1.0 / (1.0f32 - back.sum::<f32>()).max(1.0 / MOST_ITERATIONS);
         }
     }
-    for (block, mass) in function.blocks.iter_mut().zip(mass) {
+    for (block, mass) in function.blocks.iter_mut().zip(mass.values()) {
         block.weight = mass.max(LIGHTEST);
     }
 }

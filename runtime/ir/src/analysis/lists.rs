@@ -25,6 +25,10 @@ impl<T: Copy> Lists<T> {
         Lists { starts, items }
     }
 
+    pub fn blocks(&self) -> usize {
+        self.starts.len() - 1
+    }
+
     #[inline]
     pub fn of(&self, block: BlockId) -> &[T] {
         &self.items[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]

@@ -1,12 +1,12 @@
 //! Which physical registers hold a value that may still be read.
 
 use super::lists::Lists;
-use crate::{BlockId, Flags, Function, Inst};
+use crate::{BlockId, BlockMap, Flags, Function, Inst};
 use tdopt_asm::machine::{RegSet, Target};
 
 pub struct Liveness {
-    entering: Vec<RegSet>,
-    leaving: Vec<RegSet>,
+    pub entering: BlockMap<RegSet>,
+    leaving: BlockMap<RegSet>,
 }
 
 /// The registers that an instruction reads, and those that surely lose their value.
@@ -43,9 +43,9 @@ impl Liveness {
         effect: impl Fn(&Inst) -> Effect,
     ) -> Liveness {
         let count = function.blocks.len();
-        let mut entering = vec![RegSet::EMPTY; count];
-        let mut leaving = vec![function.reserved; count];
-        let mut killed = vec![RegSet::EMPTY; count];
+        let mut entering = function.per_block(RegSet::EMPTY);
+        let mut leaving = function.per_block(function.reserved);
+        let mut killed = function.per_block(RegSet::EMPTY);
         let mut edges = Vec::with_capacity(2 * count);
         for (id, block) in function.laid_out() {
             let (mut read, mut written) = (RegSet::EMPTY, RegSet::EMPTY);
@@ -54,23 +54,23 @@ impl Liveness {
                 written |= kills;
             }
             if block.falls_out || block.halts {
-                leaving[id.index()] = target.variable_registers;
+                leaving[id] = target.variable_registers;
                 read |= target.variable_registers - written;
             }
-            (entering[id.index()], killed[id.index()]) = (read | function.reserved, written);
+            (entering[id], killed[id]) = (read | function.reserved, written);
             block.successors().for_each(|to| edges.push((to, id)));
         }
         let predecessors = Lists::new(count, &edges);
-        let (mut work, mut is_queued) = (function.order.clone(), vec![true; count]);
+        let (mut work, mut is_queued) = (function.order.clone(), function.per_block(true));
         while let Some(id) = work.pop() {
-            is_queued[id.index()] = false;
-            let live = entering[id.index()];
+            is_queued[id] = false;
+            let live = entering[id];
             for &from in predecessors.of(id) {
-                leaving[from.index()] |= live;
-                let new = live - killed[from.index()] - entering[from.index()];
+                leaving[from] |= live;
+                let new = live - killed[from] - entering[from];
                 if !new.is_empty() {
-                    entering[from.index()] |= new;
-                    if !std::mem::replace(&mut is_queued[from.index()], true) {
+                    entering[from] |= new;
+                    if !std::mem::replace(&mut is_queued[from], true) {
                         work.push(from);
                     }
                 }
@@ -81,12 +81,12 @@ impl Liveness {
 
     #[inline]
     pub fn entering(&self, block: BlockId) -> RegSet {
-        self.entering[block.index()]
+        self.entering[block]
     }
 
     #[inline]
     pub fn leaving(&self, block: BlockId) -> RegSet {
-        self.leaving[block.index()]
+        self.leaving[block]
     }
 
     /// Fills `after` with what is live after each instruction of a block.

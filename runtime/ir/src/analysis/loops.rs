@@ -1,124 +1,136 @@
 //! Natural loops, and how they nest.
 
-use super::cfg::{Cfg, Dominators};
-use crate::{BlockId, Function};
+use super::cfg::Cfg;
+use crate::{BlockId, BlockMap, Function};
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LoopId(u32);
+entity_impl!(LoopId);
+
+pub type PerLoop<T> = PrimaryMap<LoopId, T>;
 
 pub struct Loop {
     pub header: BlockId,
-    pub parent: Option<usize>,
-    pub depth: u32,
+    pub parent: Option<LoopId>,
     /// With those of inner loops, in reverse postorder.
     pub blocks: Vec<BlockId>,
     pub latches: Vec<BlockId>,
     pub is_innermost: bool,
 }
 
+#[derive(Default)]
 pub struct Loops {
-    /// Inner loops come before the loops around them.
-    pub loops: Vec<Loop>,
-    innermost: Vec<Option<u32>>,
+    loops: PrimaryMap<LoopId, Loop>,
+    innermost: BlockMap<Option<LoopId>>,
+}
+
+impl std::ops::Index<LoopId> for Loops {
+    type Output = Loop;
+
+    fn index(&self, id: LoopId) -> &Loop {
+        &self.loops[id]
+    }
 }
 
 impl Loops {
-    pub fn new(function: &Function, cfg: &Cfg) -> Loops {
-        let has_cycle = cfg.order.iter().any(|&id| {
-            cfg.predecessors(id)
-                .iter()
-                .any(|&from| cfg.is_retreating(from, id))
-        });
-        let mut found = Loops {
-            loops: Vec::new(),
-            innermost: vec![None; function.blocks.len()],
-        };
-        if has_cycle {
-            found.discover(cfg, &Dominators::new(function, cfg));
+    pub(super) fn new(cfg: &Cfg) -> Loops {
+        let mut found = Loops::default();
+        for &header in cfg.order.iter().rev() {
+            let latches = cfg
+                .latches(header)
+                .filter(|&from| cfg.dominates(header, from));
+            found.discover(cfg, header, latches.collect());
+        }
+        for &block in &cfg.order {
+            let mut around = found.of(block);
+            while let Some(id) = around {
+                found.loops[id].blocks.push(block);
+                around = found[id].parent;
+            }
         }
         found
     }
 
-    fn discover(&mut self, cfg: &Cfg, dominators: &Dominators) {
-        for &header in cfg.order.iter().rev() {
-            let latches: Vec<BlockId> = cfg
-                .predecessors(header)
-                .iter()
-                .copied()
-                .filter(|&from| dominators.dominates(header, from))
-                .collect();
-            if latches.is_empty() {
-                continue;
-            }
-            let index = self.loops.len();
-            let (mut work, mut is_innermost) = (latches.clone(), true);
-            self.innermost[header.index()] = Some(index as u32);
-            while let Some(block) = work.pop() {
-                let Some(mut inner) = self.of(block) else {
-                    self.innermost[block.index()] = Some(index as u32);
+    fn discover(&mut self, cfg: &Cfg, header: BlockId, latches: Vec<BlockId>) {
+        if latches.is_empty() {
+            return;
+        }
+        let mut work = latches.clone();
+        let id = self.loops.push(Loop {
+            header,
+            parent: None,
+            blocks: Vec::new(),
+            latches,
+            is_innermost: true,
+        });
+        self.innermost[header] = Some(id);
+        while let Some(block) = work.pop() {
+            match self.around(block).last() {
+                None => {
+                    self.innermost[block] = Some(id);
                     work.extend(cfg.predecessors(block));
-                    continue;
-                };
-                while let Some(parent) = self.loops.get(inner).and_then(|each| each.parent) {
-                    inner = parent;
                 }
-                if inner != index {
-                    (self.loops[inner].parent, is_innermost) = (Some(index), false);
-                    work.extend(cfg.predecessors(self.loops[inner].header));
+                Some(inner) if inner != id => {
+                    (self.loops[inner].parent, self.loops[id].is_innermost) = (Some(id), false);
+                    work.extend(cfg.predecessors(self[inner].header));
                 }
-            }
-            self.loops.push(Loop {
-                header,
-                parent: None,
-                depth: 1,
-                blocks: Vec::new(),
-                latches,
-                is_innermost,
-            });
-        }
-        for index in (0..self.loops.len()).rev() {
-            self.loops[index].depth += self.loops[index]
-                .parent
-                .map_or(0, |parent| self.loops[parent].depth);
-        }
-        for &block in &cfg.order {
-            let mut around = self.of(block);
-            while let Some(index) = around {
-                self.loops[index].blocks.push(block);
-                around = self.loops[index].parent;
+                Some(_) => {}
             }
         }
+    }
+
+    /// Inner loops come before the loops around them.
+    pub fn ids(&self) -> impl Iterator<Item = LoopId> + use<> {
+        self.loops.keys()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (LoopId, &Loop)> {
+        self.loops.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.loops.is_empty()
+    }
+
+    /// Something about each loop.
+    pub fn map<T>(&self, about: impl FnMut(LoopId) -> T) -> PerLoop<T> {
+        self.ids().map(about).collect()
     }
 
     /// The innermost loop around a block. A block that is newer than the analysis has none.
     #[inline]
-    pub fn of(&self, block: BlockId) -> Option<usize> {
-        self.innermost
-            .get(block.index())?
-            .map(|index| index as usize)
+    pub fn of(&self, block: BlockId) -> Option<LoopId> {
+        self.innermost[block]
     }
 
-    pub fn depth(&self, block: BlockId) -> u32 {
-        self.of(block).map_or(0, |index| self.loops[index].depth)
+    /// The loops around a block, from the inside out.
+    pub fn around(&self, block: BlockId) -> impl Iterator<Item = LoopId> {
+        std::iter::successors(self.of(block), |&inner| self[inner].parent)
     }
 
-    pub fn contains(&self, index: usize, block: BlockId) -> bool {
-        std::iter::successors(self.of(block), |&inner| self.loops[inner].parent)
-            .any(|each| each == index)
+    pub fn contains(&self, id: LoopId, block: BlockId) -> bool {
+        self.around(block).any(|each| each == id)
     }
 
-    pub fn headed_by(&self, block: BlockId) -> Option<usize> {
-        self.of(block)
-            .filter(|&index| self.loops[index].header == block)
+    pub fn headed_by(&self, block: BlockId) -> Option<LoopId> {
+        self.of(block).filter(|&id| self[id].header == block)
+    }
+
+    /// The blocks of a loop, and of no inner one.
+    pub fn own_blocks(&self, id: LoopId) -> impl Iterator<Item = BlockId> {
+        let blocks = self[id].blocks.iter().copied();
+        blocks.filter(move |&block| self.of(block) == Some(id))
     }
 
     /// The edges that leave a loop.
-    pub fn exits<'a>(
-        &'a self,
-        function: &'a Function,
-        index: usize,
-    ) -> impl Iterator<Item = (BlockId, BlockId)> + 'a {
-        let edges = self.loops[index]
-            .blocks
-            .iter()
-            .flat_map(|&from| function[from].successors().map(move |to| (from, to)));
-        edges.filter(move |&(_, to)| !self.contains(index, to))
+    pub fn exits(
+        &self,
+        function: &Function,
+        id: LoopId,
+    ) -> impl Iterator<Item = (BlockId, BlockId)> {
+        let from = |&from: &BlockId| function[from].successors().map(move |to| (from, to));
+        let edges = self[id].blocks.iter().flat_map(from);
+        edges.filter(move |&(_, to)| !self.contains(id, to))
     }
 }

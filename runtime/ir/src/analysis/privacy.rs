@@ -4,7 +4,7 @@ use super::cfg::Cfg;
 use super::frame::Frame;
 use super::summary::Summary;
 use super::wipe::{self, stores_zero};
-use crate::{BlockId, Flags, Function, Inst, Memory};
+use crate::{BlockId, BlockMap, Flags, Function, Inst, Memory};
 use fixedbitset::FixedBitSet;
 use std::ops::Range;
 use tdopt_asm::machine::{RegSet, Target};
@@ -54,15 +54,15 @@ impl Pieces<'_> {
         cfg: &Cfg,
         is_forward: bool,
         step: impl Fn(&Inst, &mut FixedBitSet),
-    ) -> Vec<FixedBitSet> {
-        let mut sets = vec![self.none(); function.blocks.len()];
-        let (mut work, mut is_queued) = (cfg.order.clone(), vec![true; function.blocks.len()]);
+    ) -> BlockMap<FixedBitSet> {
+        let mut sets = function.per_block(self.none());
+        let (mut work, mut is_queued) = (cfg.order.clone(), function.per_block(true));
         if is_forward {
             work.reverse();
         }
         while let Some(id) = work.pop() {
-            is_queued[id.index()] = false;
-            let (mut set, insts) = (sets[id.index()].clone(), function[id].insts.iter());
+            is_queued[id] = false;
+            let (mut set, insts) = (sets[id].clone(), function[id].insts.iter());
             let next: Vec<BlockId> = if is_forward {
                 insts.for_each(|inst| step(inst, &mut set));
                 function[id].successors().collect()
@@ -71,11 +71,9 @@ impl Pieces<'_> {
                 cfg.predecessors(id).to_vec()
             };
             for to in next {
-                if !set.is_subset(&sets[to.index()]) {
-                    sets[to.index()].union_with(&set);
-                    work.extend(
-                        (!std::mem::replace(&mut is_queued[to.index()], true)).then_some(to),
-                    );
+                if !set.is_subset(&sets[to]) {
+                    sets[to].union_with(&set);
+                    work.extend((!std::mem::replace(&mut is_queued[to], true)).then_some(to));
                 }
             }
         }
@@ -141,7 +139,7 @@ fn audit_stores(
     let (mut unread_arguments, mut highest_bound) = (pieces.none(), 0);
     for &id in &cfg.order {
         let insts = &function[id].insts;
-        let (mut written, mut at_calls) = (written_in[id.index()].clone(), Vec::new());
+        let (mut written, mut at_calls) = (written_in[id].clone(), Vec::new());
         let (mut constants, mut stores_constant) = (RegSet::EMPTY, Vec::with_capacity(insts.len()));
         for inst in insts {
             at_calls.extend(reads_stack(inst).then(|| written.clone()));
@@ -156,7 +154,7 @@ fn audit_stores(
                 false => constants - inst.writes(target),
             };
         }
-        let mut live = live_out[id.index()].clone();
+        let mut live = live_out[id].clone();
         for (inst, is_constant) in insts.iter().zip(stores_constant).rev() {
             let own = pieces.of(inst);
 

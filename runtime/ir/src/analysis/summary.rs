@@ -1,9 +1,8 @@
 //! What each function of a file reads and clobbers, and what its callers need to find afterwards.
 
-use super::audit;
 use super::frame::{self, Frame};
 use super::liveness::Liveness;
-use super::wipe;
+use super::{audit, wipe};
 use crate::{Function, FunctionId, Inst, Transfer, TransferKind, Unit, Uses};
 use rayon::prelude::*;
 use tdopt_asm::machine::{RegSet, Target};
@@ -168,15 +167,8 @@ impl<'a> Summaries<'a> {
                         |callee| self.each[callee.index()].is_unconventional,
                     )
                 };
-                let is_indirect_or_local = |inst: &&Inst| {
-                    inst.operands
-                        .iter()
-                        .all(|operand| operand.symbol().is_none())
-                        || inst
-                            .transfer
-                            .as_ref()
-                            .is_some_and(|each| each.callee.is_some())
-                };
+                let is_indirect_or_local =
+                    |inst: &&Inst| inst.symbols().next().is_none() || inst.callee().is_some();
                 let transfers = || {
                     each.function
                         .insts()
@@ -295,21 +287,8 @@ impl<'a> Summaries<'a> {
     fn find_demands(&mut self, functions: &mut [Option<Analyzed>]) {
         let (target, convention) = (self.target, &self.target.isa.convention);
         let mut is_named_by_untouched = vec![false; functions.len()];
-        for (extent, _) in self
-            .unit
-            .extents
-            .iter()
-            .zip(&*functions)
-            .filter(|(_, each)| each.is_none())
-        {
-            let operands = extent
-                .statements
-                .clone()
-                .filter_map(|index| self.source.instruction(target, index))
-                .flat_map(|(_, operands)| operands);
-            for callee in
-                operands.filter_map(|operand| self.unit.function_named(operand.symbol()?.symbol))
-            {
+        for id in self.unit.ids().filter(|id| functions[id.index()].is_none()) {
+            for (callee, _) in self.unit.mentions(target, self.source, id) {
                 is_named_by_untouched[callee.index()] = true;
             }
         }
@@ -363,11 +342,7 @@ impl<'a> Summaries<'a> {
                     continue;
                 }
                 let liveness = Liveness::new(target, function);
-                let names_callee = |inst: &Inst| {
-                    inst.transfer
-                        .as_ref()
-                        .is_some_and(|transfer| transfer.callee.is_some())
-                };
+                let names_callee = |inst: &Inst| inst.callee().is_some();
                 for (block_id, block) in function
                     .laid_out()
                     .filter(|(_, block)| block.insts.iter().any(names_callee))
@@ -440,6 +415,7 @@ impl<'a> Summaries<'a> {
             reserved,
             is_exact,
         } = caller;
+        let named = inst.symbols().next().map(|reference| reference.symbol);
         let Some(transfer) = inst
             .transfer
             .as_mut()
@@ -451,11 +427,6 @@ impl<'a> Summaries<'a> {
             transfer.reads = live_out;
             return;
         }
-        let named = inst
-            .operands
-            .iter()
-            .find_map(|operand| operand.symbol())
-            .map(|reference| reference.symbol);
         self.describe_callee(transfer, named);
         transfer.clobbers |= reserved;
         transfer.kills -= reserved | transfer.spared;
@@ -540,10 +511,7 @@ impl<'a> Summaries<'a> {
 }
 
 fn callees_of(function: &Function) -> Vec<FunctionId> {
-    let mut callees: Vec<FunctionId> = function
-        .insts()
-        .filter_map(|inst| inst.transfer.as_ref()?.callee)
-        .collect();
+    let mut callees: Vec<FunctionId> = function.insts().filter_map(|inst| inst.callee()).collect();
     callees.sort_unstable();
     callees.dedup();
     callees

@@ -38,7 +38,7 @@ pub(super) fn is_indirect(
     let is_evident = |inst: &Inst| {
         let base = inst.address(target).map(|address| address.0);
         let is_absolute = base.is_some_and(|base| constant::hardwired(target, base).is_some());
-        let mut named = inst.operands.iter().filter_map(|operand| operand.symbol());
+        let mut named = inst.symbols();
         (inst.flags.has(Flags::VOLATILE)
             && inst.memory == Memory::Shared
             && !is_absolute
@@ -60,7 +60,7 @@ fn ends_by_clearing(
 ) -> bool {
     let mut cleared: Vec<Range<i32>> = Vec::new();
     for &id in &cfg.order {
-        let Some(mut state) = frame.states.get(id.index()).cloned().flatten() else {
+        let Some(mut state) = frame.states[id].clone() else {
             continue;
         };
         let mut numbers = FxHashMap::<Reg, u64>::default();

@@ -1,23 +1,41 @@
 //! Into SSA form and out of it.
 
 use super::{VarLiveness, tidy};
-use crate::analysis::cfg::Cfg;
-use crate::{BlockId, Flags, Function, Inst, Phi, Var, constant, idiom};
+use crate::ssa::{LiftedFunction, SsaFunction};
+use crate::{BlockId, BlockMap, Flags, Function, Inst, Phi, Var, constant, idiom};
 use tdopt_asm::machine::Target;
 
+/// Lets `change` copy blocks while a register may have many definitions, and enters SSA form again.
+pub fn restructure<T>(
+    target: &Target,
+    function: &mut SsaFunction,
+    change: impl FnOnce(&mut Function) -> T,
+) -> T {
+    replace_phis(target, function);
+    let result = change(function);
+    enter(target, function);
+    result
+}
+
+pub fn leave(target: &Target, mut function: SsaFunction) -> LiftedFunction {
+    replace_phis(target, &mut function);
+    function.0
+}
+
 /// Gives each definition a register of its own, with phis where several meet. Copies disappear.
-pub fn enter(target: &Target, function: &mut Function) {
+pub(super) fn enter(target: &Target, function: &mut SsaFunction) {
     tidy::remove_unreachable(function);
-    let cfg = Cfg::new(function);
-    let live = VarLiveness::new(target, function, &cfg);
-    let mut definitions = vec![0u32; function.var_count()];
+    let cfg = function.cfg();
+    let live = VarLiveness::new(target, function);
+    let mut definitions = function.per_var(0u32);
     let entry_values = function.lifted.entry_values.iter().map(|each| each.1);
     function
         .insts()
         .flat_map(|inst| inst.defs(target))
         .chain(entry_values)
-        .for_each(|var| definitions[var.index()] += 1);
-    let mut current = vec![Var::UNDEFINED; function.var_count()];
+        .for_each(|var| definitions[var] += 1);
+    let mut current = function.per_var(Var::UNDEFINED);
+    (0..Var::FIRST_VIRTUAL).for_each(|reg| current[Var(reg)] = Var(reg));
     let old = std::mem::take(&mut function.vars);
     let mut vars = Vec::with_capacity(old.len());
     let mut fresh = |like: Var| {
@@ -25,12 +43,12 @@ pub fn enter(target: &Target, function: &mut Function) {
         Var(Var::FIRST_VIRTUAL + vars.len() as u32 - 1)
     };
     for (_, var) in &mut function.lifted.entry_values {
-        current[var.index()] = fresh(*var);
-        *var = current[var.index()];
+        current[*var] = fresh(*var);
+        *var = current[*var];
     }
-    let mut exits: Vec<Vec<Var>> = vec![Vec::new(); function.blocks.len()];
-    let exit = |exits: &[Vec<Var>], from: BlockId, var: Var| {
-        exits[from.index()][live
+    let mut exits: BlockMap<Vec<Var>> = function.per_block(Vec::new());
+    let exit = |exits: &BlockMap<Vec<Var>>, from: BlockId, var: Var| {
+        exits[from][live
             .leaving(from)
             .binary_search(&var)
             .expect("what enters a block leaves its predecessors")]
@@ -38,59 +56,42 @@ pub fn enter(target: &Target, function: &mut Function) {
     let mut joined: Vec<(BlockId, Var, Var)> = Vec::new();
     for &id in &cfg.order {
         let predecessors = cfg.predecessors(id);
-        let is_header = predecessors.iter().any(|&from| cfg.is_retreating(from, id));
+        let is_header = cfg.is_header(id);
         for &var in live
             .entering(id)
             .iter()
             .filter(|_| !predecessors.is_empty())
         {
-            let mut known = predecessors
-                .iter()
-                .filter(|&&from| !cfg.is_retreating(from, id))
-                .map(|&from| exit(&exits, from, var));
+            let mut known = cfg
+                .forward_predecessors(id)
+                .map(|from| exit(&exits, from, var));
             let first = known.next().unwrap_or(Var::UNDEFINED);
             let is_settled = known.all(|other| other == first)
-                && !(is_header && (definitions[var.index()] > 1 || first == Var::UNDEFINED));
-            current[var.index()] = if is_settled { first } else { fresh(var) };
-            joined.extend((!is_settled).then_some((id, var, current[var.index()])));
+                && !(is_header && (definitions[var] > 1 || first == Var::UNDEFINED));
+            current[var] = if is_settled { first } else { fresh(var) };
+            joined.extend((!is_settled).then_some((id, var, current[var])));
         }
         function[id].insts.retain_mut(|inst| {
-            let copied = inst
-                .copied(target)
-                .filter(|(to, from)| to.is_virtual() && from.is_virtual());
+            let copied = inst.virtual_copy(target);
             if let Some((to, from)) = copied.filter(|_| !inst.flags.has(Flags::PLACEHOLDER)) {
-                current[to.index()] = current[from.index()];
+                current[to] = current[from];
                 return false;
             }
             if inst.flags.has(Flags::PLACEHOLDER) {
                 inst.defs(target)
-                    .for_each(|var| current[var.index()] = Var::UNDEFINED);
+                    .for_each(|var| current[var] = Var::UNDEFINED);
                 return false;
             }
-            inst.map_uses(target, |var| {
-                if var.is_virtual() {
-                    current[var.index()]
-                } else {
-                    var
-                }
-            });
+            inst.map_uses(target, |var| current[var]);
             inst.map_defs(target, |var| {
                 if var.is_virtual() {
-                    current[var.index()] = fresh(var);
+                    current[var] = fresh(var);
                 }
-                if var.is_virtual() {
-                    current[var.index()]
-                } else {
-                    var
-                }
+                current[var]
             });
             true
         });
-        exits[id.index()] = live
-            .leaving(id)
-            .iter()
-            .map(|var| current[var.index()])
-            .collect();
+        exits[id] = live.leaving(id).iter().map(|var| current[*var]).collect();
     }
     for (id, var, def) in joined {
         let inputs = cfg
@@ -105,8 +106,8 @@ pub fn enter(target: &Target, function: &mut Function) {
 }
 
 /// Replaces each phi by copies through a register of its own, so that no edge needs splitting.
-pub fn leave(target: &Target, function: &mut Function) {
-    let mut tails: Vec<Vec<Inst>> = vec![Vec::new(); function.blocks.len()];
+fn replace_phis(target: &Target, function: &mut Function) {
+    let mut tails: BlockMap<Vec<Inst>> = function.per_block(Vec::new());
     let added = |mut inst: Inst, flags: Flags| {
         inst.flags = flags;
         inst
@@ -124,16 +125,15 @@ pub fn leave(target: &Target, function: &mut Function) {
             head.push(copy(function, phi.def, carrier));
             for (from, var) in phi.inputs {
                 if var != Var::UNDEFINED {
-                    tails[from.index()].push(copy(function, carrier, var));
+                    tails[from].push(copy(function, carrier, var));
                 } else if let Some(zero) = constant::build(target, function.features, carrier, 0) {
-                    tails[from.index()]
-                        .push(added(zero[0].clone(), Flags::ADDED | Flags::PLACEHOLDER));
+                    tails[from].push(added(zero[0].clone(), Flags::ADDED | Flags::PLACEHOLDER));
                 }
             }
         }
         function[id].insts.splice(0..0, head);
     }
-    for (block, tail) in function.blocks.iter_mut().zip(tails) {
-        block.append(target, tail);
+    for (id, tail) in tails.iter_mut() {
+        function[id].append(target, tail.drain(..));
     }
 }

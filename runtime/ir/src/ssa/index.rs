@@ -1,6 +1,7 @@
 //! Where each SSA value is defined, and how often it is read.
 
-use crate::{BlockId, Function, Inst, Phi, Var, constant};
+use crate::ssa::SsaFunction;
+use crate::{BlockId, Function, Inst, Phi, Var, VarMap, constant};
 use tdopt_asm::machine::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,30 +14,29 @@ pub enum Definition {
 
 /// Stale once an instruction is added, moved or removed. Newer registers count as `Outside`.
 pub struct Index {
-    definitions: Vec<Definition>,
-    readers: Vec<u32>,
+    definitions: VarMap<Definition>,
+    readers: VarMap<u32>,
 }
 
 impl Index {
-    pub fn new(target: &Target, function: &Function) -> Index {
+    pub fn new(target: &Target, function: &SsaFunction) -> Index {
         let mut index = Index {
-            definitions: vec![Definition::Outside; function.var_count()],
-            readers: vec![0; function.var_count()],
+            definitions: function.per_var(Definition::Outside),
+            readers: function.per_var(0),
         };
         for (id, block) in function.laid_out() {
             for (place, phi) in (0..).zip(&block.phis) {
-                index.definitions[phi.def.index()] = Definition::Phi(id, place);
+                index.definitions[phi.def] = Definition::Phi(id, place);
                 phi.inputs
                     .iter()
                     .filter(|input| input.1 != Var::UNDEFINED)
-                    .for_each(|input| index.readers[input.1.index()] += 1);
+                    .for_each(|input| index.readers[input.1] += 1);
             }
             for (place, inst) in (0..).zip(&block.insts) {
                 inst.defs(target)
                     .filter(|var| var.is_virtual())
-                    .for_each(|var| index.definitions[var.index()] = Definition::Inst(id, place));
-                inst.uses(target)
-                    .for_each(|var| index.readers[var.index()] += 1);
+                    .for_each(|var| index.definitions[var] = Definition::Inst(id, place));
+                inst.uses(target).for_each(|var| index.readers[var] += 1);
             }
         }
         index
@@ -44,10 +44,7 @@ impl Index {
 
     #[inline]
     pub fn definition(&self, var: Var) -> Definition {
-        self.definitions
-            .get(var.index())
-            .copied()
-            .unwrap_or(Definition::Outside)
+        self.definitions[var]
     }
 
     pub fn block(&self, var: Var) -> Option<BlockId> {
@@ -74,7 +71,12 @@ impl Index {
 
     /// Counts operands, bindings and phi inputs.
     pub fn readers(&self, var: Var) -> u32 {
-        self.readers.get(var.index()).copied().unwrap_or(0)
+        self.readers[var]
+    }
+
+    /// The counts of readers, for a pass that keeps them up to date.
+    pub fn into_readers(self) -> VarMap<u32> {
+        self.readers
     }
 
     /// The number that a register holds, if a few instructions build it.
@@ -122,14 +124,7 @@ impl Index {
         inst: &Inst,
         var: Var,
     ) -> Option<(Var, i64)> {
-        let info = target.info(inst.opcode);
-        if let Some((_, step)) = info
-            .step
-            .filter(|step| inst.operands[usize::from(step.0)].defined() == Some(var))
-        {
-            return step.of_operands(&inst.operands);
-        }
-        if let Some((_, from, amount)) = inst.sum(target) {
+        if let Some((_, from, amount)) = inst.increment(target).filter(|each| each.0 == var) {
             return Some((from, amount));
         }
         let &(_, _, slots) = target

@@ -1,15 +1,13 @@
 //! Turns a function's registers and private slots into SSA values, and takes its prologue away.
 
-use super::slots;
-use super::{Substitution, enter, remove_unreachable, tidy};
+use super::form::enter;
+use super::{Lifted, LiftedFunction, SsaFunction, Substitution, remove_unreachable, slots, tidy};
 use crate::analysis::audit;
-use crate::analysis::cfg::Cfg;
 use crate::analysis::frame::{Frame, State};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::summary::Summary;
-use crate::idiom;
-use crate::idiom::{Access, Emitter};
-use crate::{Block, BlockId, Flags, Function, Inst, Lifted, Memory, TransferKind, Var, VarInfo};
+use crate::idiom::{self, Access, Emitter};
+use crate::{Block, BlockId, BlockMap, Flags, Function, Inst, Memory, TransferKind, Var, VarInfo};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use tdopt_asm::machine::{Flow, Op, Reg, RegSet, Target};
@@ -24,10 +22,11 @@ pub fn lift(
     original: &Function,
     frame: &Frame,
     summary: &Summary,
-) -> Result<Function, Refusal> {
+) -> Result<SsaFunction, Refusal> {
     let convention = &target.isa.convention;
-    let main =
-        idiom::main_bank(target).ok_or("the description has no bank of integer registers")?;
+    let main = target
+        .integer_bank
+        .ok_or("the description has no bank of integer registers")?;
     let integers = target.isa[target.isa.banks[main].class].set - original.reserved;
     let others = (0..target.isa.banks.len())
         .filter(|&bank| bank != main)
@@ -54,7 +53,7 @@ pub fn lift(
         return Err("its frame does not keep the stack's alignment");
     }
     let mut function = original.clone();
-    let cfg = Cfg::new(original);
+    let cfg = original.cfg();
     let slots = slots::choose(target, original, integers);
     function.vars = (0..target.isa.registers.len() as u8)
         .map(|reg| VarInfo {
@@ -62,7 +61,7 @@ pub fn lift(
             hint: Some(Reg(reg)),
         })
         .collect();
-    function.lifted = Lifted {
+    let lifted = Lifted {
         entry_values: renamed.iter().map(|reg| (reg, named(reg))).collect(),
         allocatable: allocatable - barred - (kept - integers),
         kept,
@@ -92,7 +91,7 @@ pub fn lift(
     };
     let (liveness, mut after) = (Liveness::through_saves(target, original), Vec::new());
     for &id in &cfg.order {
-        let mut state = frame.states[id.index()]
+        let mut state = frame.states[id]
             .clone()
             .ok_or("its frame is not understood")?;
         liveness.after_each(target, original, id, &mut after);
@@ -107,6 +106,10 @@ pub fn lift(
     function.open_jumps(target);
     remove_unreachable(&mut function);
     isolate_pinned_blocks(target, &mut function);
+    let mut function = SsaFunction(LiftedFunction {
+        body: function,
+        lifted,
+    });
     enter(target, &mut function);
     forget_garbage(target, &mut function);
     tidy(target, &mut function);
@@ -200,7 +203,7 @@ impl Lifter<'_> {
         // What is fixed is then a list of the other bank's registers, which keep their names.
         let has_other_bank = (touched - self.renamed).iter().any(|reg| {
             idiom::bank(target, out.function, reg.into())
-                .is_some_and(|bank| Some(bank) != idiom::main_bank(target))
+                .is_some_and(|bank| Some(bank) != target.integer_bank)
         });
         let is_rigid = info.record.has_fixed_registers
             && info.destination.is_none()
@@ -403,7 +406,7 @@ fn isolate_pinned_blocks(target: &Target, function: &mut Function) {
         block.insts.extend(copy);
         (block.table, block.next) = (None, Some(dispatcher));
     }
-    let cfg = Cfg::new(function);
+    let cfg = function.cfg();
     let landing_weight = |id: BlockId| {
         let by_table = cfg
             .predecessors(id)
@@ -422,9 +425,9 @@ fn isolate_pinned_blocks(target: &Target, function: &mut Function) {
         .iter()
         .filter_map(|&id| Some((id, landing_weight(id)?)))
         .collect();
-    let mut bodies: Vec<Option<BlockId>> = vec![None; function.blocks.len()];
+    let mut bodies: BlockMap<Option<BlockId>> = function.per_block(None);
     for (id, weight) in landings {
-        bodies[id.index()] = Some(function.add_block(function[id].duplicate()));
+        bodies[id] = Some(function.add_block(function[id].duplicate()));
         function[id] = Block {
             head: function[id].head.clone(),
             is_pinned: true,
@@ -434,21 +437,13 @@ fn isolate_pinned_blocks(target: &Target, function: &mut Function) {
     }
     for block in &mut function.blocks {
         for old in [block.destination(), block.next].into_iter().flatten() {
-            bodies
-                .get(old.index())
-                .copied()
-                .flatten()
+            bodies[old]
                 .into_iter()
                 .for_each(|body| block.redirect(old, body));
         }
     }
-    for (block, body) in function
-        .blocks
-        .iter_mut()
-        .zip(bodies)
-        .filter(|(_, body)| body.is_some())
-    {
-        block.next = body;
+    for (id, &body) in bodies.iter().filter(|(_, body)| body.is_some()) {
+        function[id].next = body;
     }
 }
 

@@ -3,26 +3,24 @@
 use super::{Definition, Index};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::liveness::Liveness;
-use crate::analysis::loops::Loops;
-use crate::{Block, BlockId, Function, Phi, Var, constant, idiom};
+use crate::analysis::loops::LoopId;
+use crate::ssa::SsaFunction;
+use crate::{Block, BlockId, Function, Phi, Var, VarMap, constant, idiom};
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::Target;
 
 /// Values that stand for others, applied to a whole function at once.
 #[derive(Default)]
-pub struct Substitution(Vec<Option<Var>>);
+pub struct Substitution(VarMap<Option<Var>>);
 
 impl Substitution {
     pub fn set(&mut self, old: Var, new: Var) {
-        if old.index() >= self.0.len() {
-            self.0.resize(old.index() + 1, None);
-        }
-        self.0[old.index()] = Some(new).filter(|&new| self.get(new) != old);
+        self.0[old] = Some(new).filter(|&new| self.get(new) != old);
     }
 
     #[inline]
     pub fn get(&self, mut var: Var) -> Var {
-        while let Some(&Some(new)) = self.0.get(var.index()) {
+        while let Some(new) = self.0[var] {
             var = new;
         }
         var
@@ -64,14 +62,12 @@ impl Substitution {
 }
 
 /// Puts a function in SSA form back in order after a pass.
-pub fn tidy(target: &Target, function: &mut Function) {
+pub fn tidy(target: &Target, function: &mut SsaFunction) {
     remove_unreachable(function);
     let mut copies = Substitution::default();
     for block in &mut function.blocks {
         block.insts.retain(|inst| {
-            let copied = inst
-                .copied(target)
-                .filter(|(to, from)| to.is_virtual() && from.is_virtual());
+            let copied = inst.virtual_copy(target);
             copied.inspect(|&(to, from)| copies.set(to, from)).is_none()
         });
     }
@@ -87,7 +83,7 @@ pub fn tidy(target: &Target, function: &mut Function) {
 
 /// Also drops the phi inputs of edges that are gone. A pinned block stays, empty.
 pub fn remove_unreachable(function: &mut Function) {
-    let cfg = Cfg::new(function);
+    let cfg = function.cfg();
     for (id, block) in (0..).map(BlockId).zip(&mut function.blocks) {
         if cfg.reaches(id) {
             block.phis.iter_mut().for_each(|phi| {
@@ -140,8 +136,12 @@ pub(super) fn remove_trivial_phis(
 /// Removes the phis that only pass one value round among themselves, as in a cycle with two entries.
 /// A phi's guess changes only when one above it has been found to be needed, so the rounds end.
 pub fn remove_circular_phis(target: &Target, function: &mut Function) {
-    let order = Cfg::new(function).order;
-    let phis: Vec<&Phi> = order.iter().flat_map(|&id| &function[id].phis).collect();
+    let cfg = function.cfg();
+    let phis: Vec<&Phi> = cfg
+        .order
+        .iter()
+        .flat_map(|&id| &function[id].phis)
+        .collect();
     let mut guesses: FxHashMap<Var, Option<Var>> = phis.iter().map(|phi| (phi.def, None)).collect();
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
@@ -172,17 +172,17 @@ pub fn remove_circular_phis(target: &Target, function: &mut Function) {
 }
 
 /// Removes what no effect depends on, and returns how many instructions that was.
-pub fn remove_dead(target: &Target, function: &mut Function) -> u32 {
+pub fn remove_dead(target: &Target, function: &mut SsaFunction) -> u32 {
     let index = Index::new(target, function);
     let has_physical_results = function
         .insts()
         .any(|inst| inst.is_removable(target) && !inst.own_writes(target).is_empty());
     let liveness = has_physical_results.then(|| Liveness::new(target, function));
-    let mut is_needed = vec![false; function.var_count()];
+    let mut is_needed = function.per_var(false);
     let (mut work, mut after) = (Vec::new(), Vec::new());
-    let (mut is_root, mut starts) = (Vec::new(), vec![None; function.blocks.len()]);
+    let (mut is_root, mut starts) = (Vec::new(), function.per_block(None));
     for (id, block) in function.laid_out() {
-        starts[id.index()] = Some(is_root.len());
+        starts[id] = Some(is_root.len());
         liveness
             .iter()
             .for_each(|liveness| liveness.after_each(target, function, id, &mut after));
@@ -198,7 +198,7 @@ pub fn remove_dead(target: &Target, function: &mut Function) -> u32 {
         }
     }
     while let Some(var) = work.pop() {
-        if var != Var::UNDEFINED && !std::mem::replace(&mut is_needed[var.index()], true) {
+        if var != Var::UNDEFINED && !std::mem::replace(&mut is_needed[var], true) {
             match index.definition(var) {
                 Definition::Phi(block, place) => work.extend(
                     function[block].phis[place as usize]
@@ -214,25 +214,25 @@ pub fn remove_dead(target: &Target, function: &mut Function) -> u32 {
         }
     }
     let mut removed = 0;
-    for (block, start) in function.blocks.iter_mut().zip(starts) {
+    for (block, start) in function.blocks.iter_mut().zip(starts.values()) {
         let roots = start.map_or(&[][..], |start| &is_root[start..]);
         let (mut roots, before) = (roots.iter().copied(), block.insts.len());
-        block.phis.retain(|phi| is_needed[phi.def.index()]);
+        block.phis.retain(|phi| is_needed[phi.def]);
         block.insts.retain_mut(|inst| {
             inst.transfer
                 .iter_mut()
-                .for_each(|transfer| transfer.defs.retain(|each| is_needed[each.1.index()]));
+                .for_each(|transfer| transfer.defs.retain(|each| is_needed[each.1]));
             roots.next() == Some(true)
                 || inst
                     .defs(target)
-                    .any(|var| var.is_virtual() && is_needed[var.index()])
+                    .any(|var| var.is_virtual() && is_needed[var])
         });
         removed += (before - block.insts.len()) as u32;
     }
     function
         .lifted
         .entry_values
-        .retain(|each| is_needed[each.1.index()]);
+        .retain(|each| is_needed[each.1]);
     removed
 }
 
@@ -284,9 +284,9 @@ fn skip_empty_blocks(target: &Target, function: &mut Function) -> bool {
 }
 
 /// Joins each block to its only predecessor, if it is that one's only successor.
-fn merge_blocks(target: &Target, function: &mut Function) {
-    let cfg = Cfg::new(function);
-    let mut is_merged = vec![false; function.blocks.len()];
+pub fn merge_blocks(target: &Target, function: &mut Function) {
+    let cfg = function.cfg();
+    let mut is_merged = function.per_block(false);
     for &id in &cfg.order {
         let can_join = |function: &Function, next: BlockId| {
             cfg.only_predecessor(next).is_some()
@@ -305,21 +305,17 @@ fn merge_blocks(target: &Target, function: &mut Function) {
             let block = &mut function[id];
             block.insts.append(&mut tail.insts);
             (block.next, block.table, block.taken) = (tail.next, tail.table, tail.taken);
-            is_merged[next.index()] = true;
+            is_merged[next] = true;
         }
     }
-    function.order.retain(|id| !is_merged[id.index()]);
+    function.order.retain(|id| !is_merged[*id]);
 }
 
 /// The one block outside a loop that goes to its header and nowhere else, made if need be.
 /// The analyses stay true of the blocks that they know, predecessors of the header aside.
-pub fn preheader(
-    function: &mut Function,
-    cfg: &Cfg,
-    loops: &Loops,
-    index: usize,
-) -> Option<BlockId> {
-    let header = loops.loops[index].header;
+pub fn preheader(function: &mut Function, cfg: &Cfg, index: LoopId) -> Option<BlockId> {
+    let loops = cfg.loops();
+    let header = loops[index].header;
     let outside: Vec<BlockId> = cfg
         .predecessors(header)
         .iter()

@@ -1,15 +1,13 @@
 //! Checks the invariants of SSA form.
 
 use super::{Definition, Index};
-use crate::analysis::cfg::{Cfg, Dominators};
-use crate::{BlockId, Function, Var};
+use crate::ssa::SsaFunction;
+use crate::{BlockId, Var};
 use tdopt_asm::machine::Target;
-use tdopt_asm::template;
 
 /// The first broken invariant, with its block.
-pub fn validate(target: &Target, function: &Function) -> Result<(), String> {
-    let (cfg, index) = (Cfg::new(function), Index::new(target, function));
-    let dominators = Dominators::new(function, &cfg);
+pub fn validate(target: &Target, function: &SsaFunction) -> Result<(), String> {
+    let (cfg, index) = (function.cfg(), Index::new(target, function));
     let is_available = |var: Var, block: BlockId, place: u32| match index.definition(var) {
         Definition::Outside => {
             !var.is_virtual()
@@ -20,7 +18,7 @@ pub fn validate(target: &Target, function: &Function) -> Result<(), String> {
                     .any(|each| each.1 == var)
         }
         Definition::Inst(home, at) if home == block => at < place,
-        Definition::Inst(home, _) | Definition::Phi(home, _) => dominators.dominates(home, block),
+        Definition::Inst(home, _) | Definition::Phi(home, _) => cfg.dominates(home, block),
     };
     if !cfg.predecessors(function.entry()).is_empty() {
         return Err("the entry has a predecessor".to_owned());
@@ -65,19 +63,7 @@ pub fn validate(target: &Target, function: &Function) -> Result<(), String> {
             }) {
                 return fail(format!("%{} is defined twice", var.0));
             }
-            if record.operands.len() != inst.operands.len()
-                || record
-                    .operands
-                    .iter()
-                    .zip(&inst.operands)
-                    .any(|(slot, &operand)| template::fit(target, slot.kind, operand).is_none())
-            {
-                return fail(format!("an operand of {} does not fit", record.name));
-            }
-            if target.info(inst.opcode).is_terminator() && place as usize + 1 != block.insts.len() {
-                return fail(format!("{} is not last", record.name));
-            }
         }
     }
-    Ok(())
+    crate::validate::validate_blocks(target, function)
 }

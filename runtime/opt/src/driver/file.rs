@@ -6,16 +6,18 @@ use super::program::Program;
 use super::verification::Leeway;
 use crate::options::Options;
 use crate::passes::file::{Change, File};
-use crate::passes::{PASSES, Run};
+use crate::passes::{PassSet, Run};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tdopt_asm as asm;
 use tdopt_asm::Message;
 use tdopt_asm::machine::Target;
-use tdopt_ir::{Function, FunctionId, Unit};
+use tdopt_ir::{Function, Unit};
 
 /// What is known of the input's functions.
 pub(super) struct Functions<'a> {
+    pub passes: PassSet,
+    pub printed: PassSet,
     pub names: &'a [String],
     pub leeways: &'a [Leeway],
     /// How many calls kept each in the file; 0 if it stays whatever they do.
@@ -23,23 +25,24 @@ pub(super) struct Functions<'a> {
     pub outcomes: &'a mut [Outcome],
 }
 
+/// Returns the new text, and what is to be printed.
 pub(super) fn finish(
     target: &Target,
     options: &Options,
     mut text: Vec<u8>,
     known: Functions,
-) -> Result<Vec<u8>, Error> {
+) -> Result<(Vec<u8>, String), Error> {
     let places: FxHashMap<&str, usize> = known.names.iter().map(String::as_str).zip(0..).collect();
-    let chosen = PASSES.iter().filter_map(|pass| match pass.run {
-        Run::File(run) if pass.is_chosen(options) => Some(run),
+    let chosen = known.passes.iter().filter_map(|pass| match pass.row().run {
+        Run::File(run) => Some((pass, run)),
         _ => None,
     });
-    let mut chosen = chosen.peekable();
+    let (mut chosen, mut printed) = (chosen.peekable(), String::new());
     // The text is read again only after a pass that edits it.
     while chosen.peek().is_some() {
         let source = asm::read_output(target, &text).map_err(unreadable)?;
         let unit = Unit::new(target, &source);
-        let names = (0..unit.extents.len() as u32).map(|id| unit.name(&source, FunctionId(id)));
+        let names = unit.ids().map(|id| unit.name(&source, id));
         let is_chosen =
             |name: &String| (options.functions.as_ref()).is_none_or(|chosen| chosen.contains(name));
         // The input's number for each function that may change.
@@ -69,9 +72,13 @@ pub(super) fn finish(
             edits: Default::default(),
             changes: Vec::new(),
         };
-        let edited = chosen.by_ref().find_map(|run| {
-            run(&mut file);
-            file.edits.apply(&source)
+        let edited = chosen.by_ref().find_map(|(pass, run)| {
+            let edited = run(&mut file).then(|| file.edits.apply(&source)).flatten();
+            if known.printed.contains(pass) {
+                let text = String::from_utf8_lossy(edited.as_ref().unwrap_or(&text));
+                printed += &format!("the file after {}:\n{text}", pass.name());
+            }
+            edited
         });
         for change in &file.changes {
             let number = numbers[change.function.index()].expect("it may change");
@@ -79,7 +86,7 @@ pub(super) fn finish(
         }
         text = edited.unwrap_or(text);
     }
-    Ok(text)
+    Ok((text, printed))
 }
 
 pub(super) fn unreadable(error: Message) -> Message {
@@ -100,6 +107,7 @@ fn prepared(mut program: Program) -> Vec<Function> {
 
 fn record(outcome: &mut Outcome, change: &Change) {
     let report = &mut outcome.report;
+    outcome.is_changed = true;
     outcome.log.count(change.kind, 1);
     let Some(growth) = change.growth else {
         (report.instructions_after, report.bytes.after) = (0, 0);

@@ -1,30 +1,31 @@
 //! Takes a file through analysis, the passes and the writer.
 
-mod candidates;
+mod bottom_up;
+mod candidate;
 mod extensions;
 mod file;
 mod function;
-pub mod program;
+mod program;
 mod progress;
-mod reach;
+mod search;
 mod variables;
 mod verification;
-mod waves;
 
-pub use function::unpriced;
+pub use function::{barriers, unpriced};
 pub use progress::Progress;
 
 use crate::Error;
 use crate::options::Options;
-use crate::passes::PASSES;
+use crate::passes::PassSet;
 use crate::report::Report;
 use function::Outcome;
-use program::Program;
 use tdopt_asm as asm;
 use tdopt_asm::machine::{Machine, Target};
 use tdopt_asm::{Message, Source};
-use tdopt_ir::{FunctionId, Unit};
+use tdopt_ir::Unit;
 use verification::Checks;
+
+pub use program::{Program, names};
 
 /// The new assembly, and what was done to get it.
 #[derive(Clone, Debug)]
@@ -33,6 +34,8 @@ pub struct Optimized {
     pub text: Vec<u8>,
     pub report: Report,
     pub warnings: Vec<Message>,
+    /// The functions as they were after the passes of [`Options::print_after`].
+    pub printed: String,
 }
 
 /// Optimizes one file of assembly for `machine`.
@@ -51,46 +54,31 @@ pub fn optimize_watched(
     options: &Options,
     progress: &Progress,
 ) -> Result<Optimized, Error> {
-    if let Some(unknown) = options
-        .passes
-        .iter()
-        .flatten()
-        .find(|name| PASSES.iter().all(|pass| pass.name != *name))
-    {
-        return Err(Error::UnknownPass(unknown.clone()));
-    }
+    let passes = PassSet::chosen_by(options)?;
     let target = Target::new(machine);
     let source = asm::read(&target, text)?;
     let unit = Unit::new(&target, &source);
-    let names: Vec<String> = (0..unit.extents.len() as u32)
-        .map(|id| unit.name(&source, FunctionId(id)))
-        .collect();
-    if let Some(unknown) = options
-        .functions
-        .iter()
-        .flatten()
-        .find(|name| !names.contains(name))
-    {
-        return Err(Error::UnknownFunction(unknown.clone()));
-    }
+    let names = program::names(&source, &unit, options)?;
     progress.expect(names.len());
-    let mut checks = Checks::new(&names);
+    let mut checks = Checks::new(&names, passes);
     // Each round but the last takes leeway from a function that has failed its check.
     let mut done = vec![None; names.len()];
-    let (text, outcomes) = loop {
+    let (text, outcomes, after_file_passes) = loop {
         let program = Program::new(&target, &source, &unit, options)?;
-        let owners = program.owners.clone();
-        let mut outcomes = waves::optimize_all(program, &mut checks, &mut done, progress)?;
+        let (owners, printed) = (program.owners.clone(), program.printed);
+        let mut outcomes = bottom_up::optimize_all(program, &mut checks, &mut done, progress)?;
         let text = assemble(&source, &unit, &outcomes);
         let known = file::Functions {
+            passes,
+            printed,
             names: &names,
             leeways: &checks.leeways,
             owners: &owners,
             outcomes: &mut outcomes,
         };
-        let text = file::finish(&target, options, text, known)?;
+        let (text, printed) = file::finish(&target, options, text, known)?;
         if !options.verify || checks.pass(&target, &source, &text, options, &outcomes)? {
-            break (text, outcomes);
+            break (text, outcomes, printed);
         }
     };
     let Ok(text) = variables::forget(&target, (&source, &unit), &outcomes, text)? else {
@@ -108,6 +96,8 @@ pub fn optimize_watched(
         ..
     } = checks;
     let mut warnings = [source.warnings.clone(), failures].concat();
+    let printed = outcomes.iter().flat_map(|each| &each.log.printed);
+    let printed = printed.map(|each| each.1.as_str()).collect::<String>() + &after_file_passes;
     let mut report = Report::new(machine.name(), source.unknown_instructions().count());
     for ((mut outcome, name), verdict) in outcomes.into_iter().zip(names).zip(verdicts) {
         outcome.report.verdict = verdict;
@@ -118,6 +108,7 @@ pub fn optimize_watched(
         text,
         report,
         warnings,
+        printed,
     })
 }
 

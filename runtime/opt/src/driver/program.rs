@@ -2,23 +2,38 @@
 
 use super::Error;
 use crate::options::Options;
+use crate::passes::{Pass, PassSet};
 use rayon::prelude::*;
 use tdopt_asm::facts::Returns;
 use tdopt_asm::machine::{Features, Target};
 use tdopt_asm::{Author, Source};
 use tdopt_backend::schedule::errata;
 use tdopt_ir as ir;
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::loops::Loops;
 use tdopt_ir::analysis::summary::{Analyzed, Summaries};
 use tdopt_ir::analysis::{audit, delay, frame, frequency, privacy};
 use tdopt_ir::{Flags, Function, FunctionId, Inst, TransferKind, Unit};
+
+/// The names of a file's functions. Fails if the options choose another.
+pub fn names(source: &Source, unit: &Unit, options: &Options) -> Result<Vec<String>, Error> {
+    let names = Vec::from_iter(unit.ids().map(|id| unit.name(source, id)));
+    match options
+        .functions
+        .iter()
+        .flatten()
+        .find(|name| !names.contains(name))
+    {
+        Some(unknown) => Err(Error::UnknownFunction(unknown.clone())),
+        None => Ok(names),
+    }
+}
 
 pub struct Program<'a> {
     pub target: &'a Target,
     pub source: &'a Source<'a>,
     pub unit: &'a Unit,
     pub options: &'a Options,
+    pub(crate) passes: PassSet,
+    pub(crate) printed: PassSet,
     /// `None` for one that must stay untouched. Each needs [`Program::prepare`] before use.
     pub functions: Vec<Option<Analyzed>>,
     /// Why each untouched function is so.
@@ -55,7 +70,7 @@ impl<'a> Program<'a> {
             .collect();
         let never_returns = |call: &Inst| {
             let transfer = call.transfer.as_ref().expect("it is a call");
-            let mut named = call.operands.iter().filter_map(|operand| operand.symbol());
+            let mut named = call.symbols();
             let is_certain = named.all(|each| !source.symbols[each.symbol].is_replaceable());
             transfer
                 .stated
@@ -126,6 +141,8 @@ impl<'a> Program<'a> {
             source,
             unit,
             options,
+            passes: PassSet::chosen_by(options)?,
+            printed: PassSet::named(&options.print_after, Pass::all())?,
             functions,
             refusals,
             summaries,
@@ -138,12 +155,12 @@ impl<'a> Program<'a> {
     pub fn prepare(&self, analyzed: &mut Analyzed) {
         let (target, function) = (self.target, &mut analyzed.function);
         self.summaries.fill_all(function);
-        let cfg = Cfg::new(function);
-        let loops = Loops::new(function, &cfg);
-        frequency::estimate(target, function, &cfg, &loops);
+        let cfg = function.cfg();
+
+        frequency::estimate(target, function);
         if let Some(frame) = &mut analyzed.frame {
             let writes_stack = |inst: &Inst| {
-                let callee = inst.transfer.as_ref().and_then(|transfer| transfer.callee);
+                let callee = inst.callee();
                 inst.is_call()
                     && callee.is_some_and(|callee| self.summaries.each[callee.index()].writes_stack)
             };
@@ -162,7 +179,7 @@ impl<'a> Program<'a> {
                 self.summaries.fill_all(function);
             }
         }
-        delay::freeze_delay_loops(target, function, &loops);
+        delay::freeze_delay_loops(target, function);
     }
 }
 

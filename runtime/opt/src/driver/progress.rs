@@ -1,6 +1,7 @@
 //! How far a run has come, for another thread to show.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Debug, Default)]
 pub struct Progress {

@@ -5,8 +5,7 @@ use super::function::Outcome;
 use rustc_hash::FxHashSet;
 use tdopt_asm as asm;
 use tdopt_asm::Source;
-use tdopt_asm::debug;
-use tdopt_asm::debug::NotUnderstood;
+use tdopt_asm::debug::{self, NotUnderstood};
 use tdopt_asm::machine::Target;
 use tdopt_ir::{FunctionId, Unit};
 
@@ -20,7 +19,7 @@ pub(super) fn forget(
     if !debug::has_variables(source) || text == source.text {
         return Ok(Ok(text));
     }
-    let mut is_stale = Vec::from_iter(outcomes.iter().map(Outcome::is_changed));
+    let mut is_stale = Vec::from_iter(outcomes.iter().map(|each| each.is_changed));
     for (caller, extent) in unit.extents.iter().enumerate() {
         let code = extent
             .statements
@@ -33,9 +32,9 @@ pub(super) fn forget(
             // A callee may now overwrite a register that it spared, and a caller may no longer
             // pass an argument that nothing reads.
             if let Some(callee) = unit.function_named(symbol).map(FunctionId::index) {
-                is_stale[caller] |= outcomes[callee].is_changed();
+                is_stale[caller] |= outcomes[callee].is_changed;
                 is_stale[callee] |=
-                    outcomes[caller].is_changed() && !source.symbols[symbol].is_replaceable();
+                    outcomes[caller].is_changed && !source.symbols[symbol].is_replaceable();
             }
         }
     }

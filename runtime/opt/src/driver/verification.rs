@@ -2,8 +2,7 @@
 
 use super::function::Outcome;
 use crate::options::{Level, Options};
-use crate::passes::PASSES;
-use std::borrow::Cow;
+use crate::passes::{Pass, PassSet};
 use std::collections::BTreeSet;
 use tdopt_asm as asm;
 use tdopt_asm::machine::Target;
@@ -22,19 +21,22 @@ pub(super) enum Leeway {
 }
 
 /// The passes that change a loop's variables, or the branches that a run takes, or move accesses up.
-const HARD_TO_PROVE: [&str; 11] = [
-    "trace",
-    "thread",
-    "arithmetic",
-    "if-convert",
-    "hoist",
-    "induction",
-    "unswitch",
-    "peel",
-    "unroll",
-    "hardware-loops",
-    "pipeline",
-];
+const HARD_TO_PROVE: [Pass; 11] = {
+    use crate::passes::Pass::*;
+    [
+        Trace,
+        Thread,
+        Arithmetic,
+        IfConvert,
+        Hoist,
+        Induction,
+        Unswitch,
+        Peel,
+        Unroll,
+        HardwareLoops,
+        Pipeline,
+    ]
+};
 
 impl Leeway {
     fn lower(self) -> Leeway {
@@ -45,22 +47,19 @@ impl Leeway {
         }
     }
 
-    pub fn applied_to(self, options: &Options) -> Cow<'_, Options> {
-        if self != Leeway::Provable {
-            return Cow::Borrowed(options);
-        }
-        let chosen = PASSES
-            .iter()
-            .filter(|pass| pass.is_chosen(options) && !HARD_TO_PROVE.contains(&pass.name));
-        let passes = Some(chosen.map(|pass| pass.name.to_owned()).collect());
-        Cow::Owned(Options {
-            passes,
-            ..options.clone()
-        })
+    pub fn narrow(self, passes: PassSet) -> PassSet {
+        let is_allowed = |pass: &Pass| match self {
+            Leeway::None => false,
+            Leeway::Provable => !HARD_TO_PROVE.contains(pass),
+            Leeway::Blocks | Leeway::Whole => true,
+        };
+        passes.iter().filter(is_allowed).collect()
     }
 }
 
 pub(super) struct Checks<'a> {
+    /// A pass over the whole file may edit any function.
+    edits_file: bool,
     names: &'a [String],
     pub leeways: Vec<Leeway>,
     /// The functions whose form is yet to be made and checked.
@@ -70,8 +69,9 @@ pub(super) struct Checks<'a> {
 }
 
 impl<'a> Checks<'a> {
-    pub fn new(names: &'a [String]) -> Checks<'a> {
+    pub fn new(names: &'a [String], passes: PassSet) -> Checks<'a> {
         Checks {
+            edits_file: passes.contains(Pass::FoldFunctions) || passes.contains(Pass::Outline),
             names,
             leeways: vec![Leeway::Whole; names.len()],
             is_due: vec![true; names.len()],
@@ -80,13 +80,10 @@ impl<'a> Checks<'a> {
         }
     }
 
-    /// `None` for all. A pass over the whole file may have edited any function.
-    fn due_names(&self, options: &Options) -> Option<BTreeSet<String>> {
-        let edits_file = ["fold-functions", "outline"]
-            .iter()
-            .any(|name| crate::passes::is_chosen(name, options));
+    /// `None` for all.
+    fn due_names(&self) -> Option<BTreeSet<String>> {
         let due = self.names.iter().zip(&self.is_due).filter(|each| *each.1);
-        (self.is_due.contains(&false) && !edits_file)
+        (self.is_due.contains(&false) && !self.edits_file)
             .then(|| due.map(|each| each.0.clone()).collect())
     }
 
@@ -111,16 +108,16 @@ impl<'a> Checks<'a> {
             } else {
                 Effort::Quick
             },
-            functions: self.due_names(options),
+            functions: self.due_names(),
         };
         self.is_due.fill(false);
         let places: rustc_hash::FxHashMap<&str, usize> =
             self.names.iter().map(String::as_str).zip(0..).collect();
-        let changed = || (0..outcomes.len()).filter(|&index| outcomes[index].is_changed());
+        let changed = || (0..outcomes.len()).filter(|&index| outcomes[index].is_changed);
         let (mut suspects, mut is_unexplained) = (Vec::new(), false);
         for finding in check::compare(target, source, &after, &terms) {
             let own = places.get(finding.name.as_str()).copied();
-            let own = own.filter(|&index| outcomes[index].is_changed());
+            let own = own.filter(|&index| outcomes[index].is_changed);
             if let Some(index) = own {
                 self.verdicts[index] = Some(match finding.verdict {
                     Verdict::Proved => "proved",

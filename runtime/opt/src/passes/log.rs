@@ -1,13 +1,19 @@
 //! What the passes did to a function.
 
 use super::select::Worth;
+use crate::passes::Pass;
+use crate::passes::PassSet;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use tdopt_ir::BlockId;
 use tdopt_ir::cost::Cost;
 
 #[derive(Clone, Debug, Default)]
-pub struct Log {
+pub(crate) struct Log {
+    /// Those that changed it.
+    pub passes: PassSet,
+    /// The function after the passes of `--print-after`.
+    pub printed: Vec<(Pass, String)>,
     /// How many changes of each kind. A rule's kind is its name.
     pub counts: BTreeMap<&'static str, u32>,
     /// The instructions of the finished function that were selected, by their records' names.
@@ -60,9 +66,22 @@ pub struct IntervalReport {
 }
 
 impl Log {
-    /// Grows with every change.
-    pub fn total(&self) -> u32 {
-        self.counts.values().sum()
+    /// Other required passes only finish what has changed. Relaxation may beat the assembler's.
+    pub fn has_changes(&self) -> bool {
+        self.passes
+            .iter()
+            .any(|pass| !pass.is_required() || pass == Pass::RelaxBranches)
+    }
+
+    /// What is still worth telling when its function is not used.
+    pub fn into_remarks(self) -> Log {
+        match self.has_changes() {
+            true => Log {
+                printed: self.printed,
+                ..Log::default()
+            },
+            false => self,
+        }
     }
 
     pub fn count(&mut self, kind: &'static str, changes: u32) {

@@ -6,8 +6,7 @@ use tdopt_asm::machine::{
     sign_extend,
 };
 use tdopt_asm::template::Numbers;
-use tdopt_ir::constant;
-use tdopt_ir::constant::Steps;
+use tdopt_ir::constant::{self, Steps};
 use tdopt_ir::{Function, Inst, Operand, Var, idiom};
 
 /// The instructions around a root, as a pass knows them.

@@ -1,15 +1,13 @@
-//! The passes that schedule beyond one block's list order.
+//! The passes that schedule beyond one block's list order, and those that put no-ops in.
 
-use super::{Context, Log, local};
-use super::{IntervalReport, OrderReport};
+use super::{Context, IntervalReport, Log, OrderReport, local};
 use crate::options::Level;
+use crate::passes::Pass;
 use tdopt_asm::Source;
 use tdopt_asm::machine::Target;
 use tdopt_backend::schedule::exact;
-use tdopt_backend::schedule::trace;
-use tdopt_backend::schedule::trace::Kind;
-use tdopt_ir::Function;
-use tdopt_ir::cost;
+use tdopt_backend::schedule::trace::{self, Kind};
+use tdopt_ir::{Function, cost};
 
 /// The cycles in each call of a function that a copy of an instruction must save.
 const PRICE_OF_A_COPY: f32 = 2.0;
@@ -19,12 +17,12 @@ const SEARCH_STEPS: u32 = 4000;
 /// Smaller blocks are left out of the report, unless they have a gap.
 const SMALLEST_REPORTED: usize = 4;
 
-pub(super) fn trace(cx: &mut Context, function: &mut Function) {
+pub(super) fn trace(cx: &mut Context, function: &mut Function) -> bool {
     if function.restriction.is_some() || function.order.len() < 2 {
-        return;
+        return false;
     }
     let price = (cx.options.level == Level::O3).then_some(PRICE_OF_A_COPY);
-    let before = cx.log.total();
+    let mut has_changed = false;
     trace::trace(cx.target, function, price, |kind, origin| {
         let kind = match kind {
             Kind::Hoisted => "instructions moved up across blocks",
@@ -32,17 +30,28 @@ pub(super) fn trace(cx: &mut Context, function: &mut Function) {
             Kind::Copied => "instructions moved onto two paths",
         };
         cx.note(kind, origin);
+        has_changed = true;
     });
-    if cx.log.total() != before && cx.is_chosen("schedule") {
+    if has_changed && cx.chosen.contains(Pass::Schedule) {
         local::schedule(cx, function);
     }
+    has_changed
 }
 
-pub(super) fn exact(cx: &mut Context, function: &mut Function) {
+pub(super) fn pad(cx: &mut Context, function: &mut Function) -> bool {
+    tdopt_backend::schedule::bundle::pad(cx.target, function);
+    true
+}
+
+pub(super) fn errata(cx: &mut Context, function: &mut Function) -> bool {
+    tdopt_backend::schedule::errata::separate(cx.target, function)
+}
+
+pub(super) fn exact(cx: &mut Context, function: &mut Function) -> bool {
     // Below -O3 a narrow search serves the cores on which list scheduling falls furthest short.
     let is_thorough = cx.options.level == Level::O3;
     if !is_thorough && cx.target.core.issue_width == 1 {
-        return;
+        return false;
     }
     let effort = exact::Effort {
         steps: if is_thorough { SEARCH_STEPS } else { 0 },
@@ -61,6 +70,7 @@ pub(super) fn exact(cx: &mut Context, function: &mut Function) {
         }
     }
     cx.log.orders.sort_by_key(|order| order.line);
+    changes > 0
 }
 
 /// What the pipelined loops of a finished function reach.
@@ -73,7 +83,7 @@ pub(crate) fn intervals(
     let places = cost::places(function);
     let each = log.kernels.iter().filter_map(|kernel| {
         let (id, block) = (kernel.block, &function[kernel.block]);
-        (places[id.index()] != u32::MAX && block.destination() == Some(id)).then_some(())?;
+        (places[id] != u32::MAX && block.destination() == Some(id)).then_some(())?;
         let penalty = cost::penalty(target, function, &places, id, id);
         let each_turn =
             |cycles: f32| (100.0 * f64::from(cycles) / f64::from(kernel.turns)).round() / 100.0;

@@ -1,7 +1,6 @@
 //! How close the schedules come to their bounds.
 
-use super::FunctionReport;
-use super::counted;
+use super::{FunctionReport, counted};
 use crate::passes::OrderReport;
 use std::fmt::{self, Formatter};
 

@@ -2,8 +2,7 @@
 
 use super::owners::{Owner, Owners};
 use rustc_hash::FxHashMap;
-use tdopt_asm::expression;
-use tdopt_asm::expression::Name as Written;
+use tdopt_asm::expression::{self, Name as Written};
 use tdopt_asm::facts::Returns;
 use tdopt_asm::machine::{BARRIER, Flow, Opcode, RegSet, Target};
 use tdopt_asm::{

@@ -8,8 +8,7 @@ use crate::{Verdict, mix};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::sync::OnceLock;
-use tdopt_asm::expression;
-use tdopt_asm::expression::{Name as Written, Value};
+use tdopt_asm::expression::{self, Name as Written, Value};
 use tdopt_asm::{Cursor, Kind, ReferenceKind, SectionRole, Source, Symbol};
 
 pub const CODE_START: u64 = 0x0001_0000;

@@ -6,11 +6,10 @@ use super::code::{Action, Code, Name, Position};
 use super::execute::{Cells, Domain, execute};
 use super::findings::{Access, Findings, Leap, Site};
 use super::functions::{Function, Functions, defined, is_return, is_trap, used};
-use tdopt_asm::machine::{Op, Reg, RegSet, mask, sign_extend};
-use tdopt_asm::{Kind, Symbol};
-
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
+use tdopt_asm::machine::{Op, Reg, RegSet, mask, sign_extend};
+use tdopt_asm::{Kind, Symbol};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Known {

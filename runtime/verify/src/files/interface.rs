@@ -3,13 +3,12 @@
 //! The first file sets the terms. A caller is checked on the assumption that its callees keep them,
 //! and each callee is checked against all that its callers assume.
 
-use super::audit;
 use super::findings::{Findings, Leap, Site};
 use super::flow::{self, Subject};
 use super::frame::Frame;
 use super::functions::{Function, defined};
 use super::liveness::{Live, Liveness, callee_at, has_odd_link, spared};
-use super::{AFTER, Action, BEFORE, Callee, Code, Files, Name, Position};
+use super::{AFTER, Action, BEFORE, Callee, Code, Files, Name, Position, audit};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tdopt_asm::Author;

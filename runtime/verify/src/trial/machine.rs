@@ -3,7 +3,6 @@
 use super::Trial;
 use super::inputs::{AT_ENTRY, HEAP, Inputs, Key, Node, Traced};
 use super::trace::{Deed, End, Trace, Used};
-
 use crate::files::code::TypeClass;
 use crate::files::execute::Domain;
 use crate::files::{AFTER, BEFORE, Name, Position};

@@ -13,9 +13,8 @@ use problem::{Problem, WINDOW};
 use search::Caution;
 use tdopt_asm::machine::{BARRIER, Target};
 use tdopt_asm::pipeline::Pipeline;
-use tdopt_ir::cost;
 use tdopt_ir::dependence::Graph;
-use tdopt_ir::{BlockId, Function, Inst};
+use tdopt_ir::{BlockId, Function, Inst, cost};
 use values::Values;
 
 /// How much less or more of the budget a cold or a hot block gets.

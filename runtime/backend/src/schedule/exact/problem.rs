@@ -8,8 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Instruction, ResourceUse, Target};
 use tdopt_asm::pipeline::Pipeline;
-use tdopt_asm::pipeline::slots;
-use tdopt_asm::pipeline::slots::Slots;
+use tdopt_asm::pipeline::slots::{self, Slots};
 use tdopt_ir::dependence::Graph;
 
 /// How far ahead of the oldest instruction that has not issued another may be taken.

@@ -10,7 +10,7 @@ use tdopt_ir::{Function, Inst, Var, idiom};
 /// Further banks share the last count, which only makes the limits less exact.
 pub(super) const BANKS: usize = 3;
 
-pub(super) struct Value {
+pub(super) struct LiveRange {
     reg: Reg,
     /// The registers that it may have; none if it must keep its own.
     allowed: RegSet,
@@ -25,7 +25,7 @@ pub(super) struct Value {
 }
 
 pub(super) struct Values {
-    pub each: Vec<Value>,
+    pub each: Vec<LiveRange>,
     /// The region, with a virtual register for each value that may have another.
     pub insts: Vec<Inst>,
     /// How many registers of each bank the values share.
@@ -81,7 +81,7 @@ impl Values {
             places[node as usize] = place;
         }
         // A value needs its register after each of these instructions.
-        let span = |value: &Value| {
+        let span = |value: &LiveRange| {
             let start = value.def.map_or(0, |def| places[def as usize]);
             let ends = value.users.iter().map(|&user| {
                 let inst = &self.insts[user as usize];
@@ -141,10 +141,10 @@ fn timed(insts: &[Inst]) -> Vec<Inst> {
 }
 
 /// Returns the values, and the registers of `ending` that none of them has.
-fn find(target: &Target, insts: &[Inst], ending: RegSet) -> (Vec<Value>, RegSet) {
-    let mut values: Vec<Value> = Vec::new();
+fn find(target: &Target, insts: &[Inst], ending: RegSet) -> (Vec<LiveRange>, RegSet) {
+    let mut values: Vec<LiveRange> = Vec::new();
     let mut current = [usize::MAX; 128];
-    let born = |reg: Reg, def: Option<u32>, allowed: RegSet| Value {
+    let born = |reg: Reg, def: Option<u32>, allowed: RegSet| LiveRange {
         reg,
         allowed,
         bank: None,
@@ -155,7 +155,7 @@ fn find(target: &Target, insts: &[Inst], ending: RegSet) -> (Vec<Value>, RegSet)
     };
     for (node, inst) in (0..).zip(insts) {
         let info = target.info(inst.opcode);
-        let note = |value: &mut Value, slots: u8, hidden: RegSet| {
+        let note = |value: &mut LiveRange, slots: u8, hidden: RegSet| {
             for slot in (0..inst.operands.len()).filter(|slot| slots >> slot & 1 != 0) {
                 if inst.operands[slot].reg() == Some(value.reg) {
                     value.allowed &= rename::allowed(target, inst, slot);

@@ -101,7 +101,7 @@ fn issue_cycles(target: &Target, insts: &[Inst]) -> Cycle {
 /// The first cycle in which each instruction can start, counted from its region's start.
 fn earliest(subject: &Subject, block: BlockId, links: &[Link]) -> Vec<Cycle> {
     let (target, insts) = (subject.target, &subject.function[block].insts);
-    let first = subject.firsts[block.index()];
+    let first = subject.firsts[block];
     let mut earliest = vec![0; insts.len()];
     let regions = insts.split_inclusive(Inst::is_boundary).enumerate();
     let regions = Vec::from_iter(regions.flat_map(|(at, region)| region.iter().map(move |_| at)));

@@ -11,7 +11,7 @@ const LONGEST_RUN: usize = 2000;
 
 /// Sorted by their later instruction. None crosses a call, or text that is not understood.
 pub(super) fn links(subject: &Subject, graph: &mut Graph, block: BlockId) -> Vec<Link> {
-    let (mut links, mut first) = (Vec::new(), subject.firsts[block.index()]);
+    let (mut links, mut first) = (Vec::new(), subject.firsts[block]);
     let regions = subject.function[block]
         .insts
         .split_inclusive(|inst| inst.transfer.is_some());
@@ -34,7 +34,7 @@ pub(super) fn links(subject: &Subject, graph: &mut Graph, block: BlockId) -> Vec
 
 /// Its length runs from the first issue to the last, as a block's does.
 pub(super) fn critical_path(subject: &Subject, block: BlockId, links: &[Link]) -> Chain {
-    let first = subject.firsts[block.index()];
+    let first = subject.firsts[block];
     // For each instruction: the earliest cycle, the values passed on the way, and the link before.
     let mut longest = vec![((0, 0), None); subject.function[block].insts.len()];
     for link in links {

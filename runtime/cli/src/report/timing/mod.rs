@@ -14,19 +14,15 @@ pub use model::*;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tdopt_asm as asm;
-use tdopt_asm::machine::{BARRIER, Machine, Target};
+use tdopt_asm::machine::{Machine, Target};
 use tdopt_asm::pipeline::Pipeline;
 use tdopt_asm::{Kind, Source};
 use tdopt_ir as ir;
 use tdopt_ir::analysis::summary::Analyzed;
-use tdopt_ir::cost;
 use tdopt_ir::dependence::Graph;
-use tdopt_ir::{Block, BlockId, Function, FunctionId, Inst, Unit};
-use tdopt_opt::Error;
-use tdopt_opt::driver::program::Program;
-use tdopt_opt::driver::unpriced;
-use tdopt_opt::options::Options;
+use tdopt_ir::{Block, BlockId, BlockMap, Function, FunctionId, Inst, Unit, cost};
 use tdopt_opt::report::Treatment;
+use tdopt_opt::{Error, Options, Program, unpriced};
 
 /// Of the options, only the assumptions, the reserved registers and the choice of functions count.
 pub fn analyze(
@@ -46,12 +42,7 @@ pub(crate) fn analyze_with(
     let target = Target::new(machine);
     let source = read(&target, text)?;
     let unit = Unit::new(&target, &source);
-    let ids = (0..unit.extents.len() as u32).map(FunctionId);
-    let names: Vec<String> = ids.map(|id| unit.name(&source, id)).collect();
-    let mut wanted = options.functions.iter().flatten();
-    if let Some(unknown) = wanted.find(|name| !names.contains(name)) {
-        return Err(Error::UnknownFunction(unknown.clone()));
-    }
+    let names = tdopt_opt::names(&source, &unit, options)?;
     let wanted = options.functions.as_ref().map(FxHashSet::from_iter);
     let mut program = Program::new(&target, &source, &unit, options)?;
     let functions: Vec<FunctionTiming> = std::mem::take(&mut program.functions)
@@ -100,8 +91,7 @@ fn time(
             unpriced(program, statements),
         ),
         Some(function) => {
-            let barriers = function.insts().filter(|inst| inst.opcode == BARRIER);
-            let untimed = unpriced(program, barriers.filter_map(|inst| inst.origin));
+            let untimed = unpriced(program, tdopt_opt::barriers(function));
             match function.restriction {
                 Some(reason) => (Treatment::Block, Some(reason), untimed),
                 None => (Treatment::Whole, None, untimed),
@@ -177,17 +167,17 @@ struct Subject<'a> {
     unit: &'a Unit,
     function: &'a Function,
     /// For each block, its place in the layout and the number of its first instruction.
-    places: Vec<u32>,
-    firsts: Vec<StepId>,
+    places: BlockMap<u32>,
+    firsts: BlockMap<StepId>,
     lines: Vec<u32>,
 }
 
 impl<'a> Subject<'a> {
     fn new(program: &Program<'a>, function: &'a Function) -> Subject<'a> {
         let (target, source, unit) = (program.target, program.source, program.unit);
-        let (mut firsts, mut lines) = (vec![0; function.blocks.len()], Vec::new());
+        let (mut firsts, mut lines) = (function.per_block(0), Vec::new());
         for (id, block) in function.laid_out() {
-            firsts[id.index()] = lines.len() as StepId;
+            firsts[id] = lines.len() as StepId;
             let origins = block.insts.iter().map(|inst| inst.origin);
             lines.extend(origins.map(|at| at.map_or(0, |at| source.statements[at as usize].line)));
         }
@@ -208,7 +198,7 @@ impl<'a> Subject<'a> {
     }
 
     fn numbered(&self, block: BlockId) -> impl Iterator<Item = (StepId, &'a Inst)> + use<'a> {
-        (self.firsts[block.index()]..).zip(&self.function[block].insts)
+        (self.firsts[block]..).zip(&self.function[block].insts)
     }
 
     fn blocks(&self, function_name: &str, mut line: u32) -> Vec<BlockTiming> {
@@ -216,7 +206,7 @@ impl<'a> Subject<'a> {
         let (mut last_label, mut labelled) = (function_name.to_owned(), 0);
         let each = self.function.laid_out().enumerate();
         let each = each.map(|(place, (id, block))| {
-            let first = self.firsts[id.index()];
+            let first = self.firsts[id];
             match self.label(block).filter(|_| place > 0) {
                 Some((label, at)) => (last_label, labelled, line) = (label, place, at),
                 None if place > 0 && !block.insts.is_empty() => line = self.lines[first as usize],

@@ -2,20 +2,20 @@
 
 use super::{BlockTiming, LoopTiming, Subject, trace};
 use tdopt_asm::pipeline::{Cycle, Pipeline};
-use tdopt_ir::BlockId;
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::loops::Loops;
-use tdopt_ir::cost;
+use tdopt_ir::analysis::loops::{LoopId, Loops};
+use tdopt_ir::{BlockId, cost};
 
 const WARM_UP: u32 = 8;
 /// A pattern that repeats every one, two, three or four iterations fits this evenly.
 const MEASURED: u32 = 24;
 
 pub(super) fn loops(subject: &Subject, blocks: &[BlockTiming]) -> Vec<LoopTiming> {
-    let cfg = Cfg::new(subject.function);
-    let loops = Loops::new(subject.function, &cfg);
-    let mut timed: Vec<LoopTiming> = (0..loops.loops.len())
-        .filter(|&index| loops.loops[index].is_innermost)
+    let cfg = subject.function.cfg();
+    let loops = cfg.loops();
+    let mut timed: Vec<LoopTiming> = loops
+        .ids()
+        .filter(|&index| loops[index].is_innermost)
         .filter_map(|index| likeliest_path(subject, &cfg, &loops, index))
         .map(|path| go_round(subject, blocks, &path))
         .collect();
@@ -29,9 +29,9 @@ fn likeliest_path(
     subject: &Subject,
     cfg: &Cfg,
     loops: &Loops,
-    index: usize,
+    index: LoopId,
 ) -> Option<Vec<BlockId>> {
-    let header = loops.loops[index].header;
+    let header = loops[index].header;
     let mut path = vec![header];
     loop {
         let from = path[path.len() - 1];
@@ -69,11 +69,11 @@ fn go_round(subject: &Subject, blocks: &[BlockTiming], path: &[BlockId]) -> Loop
             stalls.extend(trace.stalls);
         }
     }
-    let insts = path.iter().flat_map(|&block| &function[block].insts);
+    let insts = function.insts_in(&path);
     let counts = insts.map(|inst| u64::from(target.info(inst.opcode).record.count));
     LoopTiming {
-        line: blocks[places[path[0].index()] as usize].line,
-        path: path.iter().map(|id| places[id.index()] as usize).collect(),
+        line: blocks[places[path[0]] as usize].line,
+        path: path.iter().map(|id| places[*id] as usize).collect(),
         instructions: counts.sum(),
         cycles_per_iteration: (pipeline.elapsed() - start) as f64 / f64::from(MEASURED),
         penalty: penalties.iter().sum(),

@@ -2,10 +2,8 @@
 
 use super::{Cause, Exit, Slot, Stall, StepId, Subject};
 use tdopt_asm::machine::{ReadId, Target};
-use tdopt_asm::pipeline;
-use tdopt_asm::pipeline::{Cycle, Pipeline, Residue};
-use tdopt_ir::cost;
-use tdopt_ir::{BlockId, Inst, Var};
+use tdopt_asm::pipeline::{self, Cycle, Pipeline, Residue};
+use tdopt_ir::{BlockId, Inst, Var, cost};
 
 #[derive(Default)]
 pub(super) struct Trace {
@@ -17,7 +15,7 @@ pub(super) struct Trace {
 
 pub(super) fn block(subject: &Subject, pipeline: &mut Pipeline, block: BlockId) -> Trace {
     let (target, insts) = (subject.target, &subject.function[block].insts);
-    let last = (subject.firsts[block.index()] + insts.len() as StepId).saturating_sub(1);
+    let last = (subject.firsts[block] + insts.len() as StepId).saturating_sub(1);
     let mut trace = Trace::default();
     let mut stall = |(cause, on, by), at, start: Cycle, end: Cycle| {
         if end > start {
@@ -39,7 +37,7 @@ pub(super) fn block(subject: &Subject, pipeline: &mut Pipeline, block: BlockId) 
             trace.slots.push(None);
             continue;
         };
-        let timing = target.timing(target.isa[inst.opcode].write);
+        let timing = target.timing_of(inst.opcode);
         let start = issued.cycle.saturating_sub(lead(target, inst)).max(free);
         let must_drain = inst.is_call() && !target.core.has_interlocks;
         let cause = explain(target, issued.cause)
@@ -111,7 +109,7 @@ pub(super) fn exits(subject: &Subject, pipeline: &mut Pipeline, id: BlockId) -> 
     let exit = |to: BlockId| {
         let penalty = cost::penalty(target, subject.function, &subject.places, id, to);
         Exit {
-            to: Some(subject.places[to.index()] as usize),
+            to: Some(subject.places[to] as usize),
             probability: block.probability(to).into(),
             penalty: penalty.into(),
             carried: ending.carried(pipeline, subject.function, id, to, penalty),
@@ -120,7 +118,7 @@ pub(super) fn exits(subject: &Subject, pipeline: &mut Pipeline, id: BlockId) -> 
     };
     let mut exits = Vec::from_iter(block.successors().map(exit));
     if let Some(last) = block.terminator(target).filter(|_| exits.is_empty()) {
-        let timing = target.timing(target.isa[last.opcode].write);
+        let timing = target.timing_of(last.opcode);
         exits.push(Exit {
             to: None,
             probability: 1.0,
@@ -160,7 +158,7 @@ fn carried(
         on: register_name(target, var),
         cycles: cycles.into(),
         start: 0,
-        at: subject.place(subject.firsts[to.index()] + reader as StepId),
+        at: subject.place(subject.firsts[to] + reader as StepId),
         by: subject.place(writer),
     })
 }

@@ -11,11 +11,8 @@ use crate::options::Level;
 use crate::passes::{Body, Context};
 use tdopt_asm::machine::{RegSet, Target};
 use tdopt_asm::{Source, Symbol};
-use tdopt_ir::ssa::{Index, Substitution};
+use tdopt_ir::ssa::{Index, SsaFunction, Substitution};
 use tdopt_ir::{Flags, Function, Inst, TransferKind, idiom};
-
-/// The kind of change in the log.
-pub(crate) const INLINED: &str = "calls inlined";
 
 /// Estimated frequencies are not believed beyond this.
 const HEAVIEST: f64 = 16.0;
@@ -53,7 +50,7 @@ struct Site<'a> {
     gain: f64,
 }
 
-pub(in crate::passes) fn inline(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn inline(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let mut sites = find_sites(cx, function);
     let mut budget = Budget::new(cx.options.level, function);
     sites.sort_by(|a, b| (a.growth / a.gain).total_cmp(&(b.growth / b.gain)));
@@ -70,16 +67,17 @@ pub(in crate::passes) fn inline(cx: &mut Context, function: &mut Function) {
         let runs = function[block].weight / body.function[body.function.entry()].weight;
         cx.log.absorbed.cycles += f64::from(runs) * body.cost.cycles;
         cx.log.absorbed.bytes += body.cost.bytes.checked_div(body.owners.into()).unwrap_or(0);
-        cx.note(INLINED, function[block].insts[place.1].origin);
+        cx.note("calls inlined", function[block].insts[place.1].origin);
         let at = (block, place.1);
         splice(cx.target, function, at, &body.function, &mut arguments);
     }
     if !sites.is_empty() {
         arguments.apply(cx.target, function);
     }
+    !sites.is_empty()
 }
 
-fn find_sites<'a>(cx: &Context<'a>, function: &Function) -> Vec<Site<'a>> {
+fn find_sites<'a>(cx: &Context<'a>, function: &SsaFunction) -> Vec<Site<'a>> {
     let (target, mut index, mut sites) = (cx.target, None, Vec::new());
     for (position, (_, block)) in function.laid_out().enumerate() {
         for (place, call) in block.insts.iter().enumerate() {
@@ -104,7 +102,7 @@ fn find_sites<'a>(cx: &Context<'a>, function: &Function) -> Vec<Site<'a>> {
                 2.. if cx.is_for_size() => 0.0,
                 owners => (size + 1.0) / f64::from(owners),
             };
-            let penalty = target.timing(target.isa[call.opcode].write).forward.taken;
+            let penalty = target.timing_of(call.opcode).forward.taken;
             let saved = 2.0 * (1.0 + f64::from(penalty)) + setup;
             let growth = size - 1.0 - setup - share;
             if growth <= 0.0 || saved >= LEAST_SHARE * body.cost.cycles {
@@ -121,12 +119,12 @@ fn find_sites<'a>(cx: &Context<'a>, function: &Function) -> Vec<Site<'a>> {
 }
 
 /// Whether a lifted function means the same inside another.
-pub(crate) fn is_copyable(target: &Target, source: &Source, body: &Function) -> bool {
-    let is_integer = |var| idiom::bank(target, body, var) == idiom::main_bank(target);
+pub(crate) fn is_copyable(target: &Target, source: &Source, body: &SsaFunction) -> bool {
+    let is_integer = |var| idiom::bank(target, body, var) == target.integer_bank;
     let can_move = |inst: &Inst| {
         let mut vars = inst.uses(target).chain(inst.defs(target));
-        let mut named = inst.operands.iter().filter_map(|operand| operand.symbol());
-        !inst.flags.has(Flags::FROZEN | Flags::LABELLED)
+        let mut named = inst.symbols();
+        !inst.is_unique()
             && inst.transfer_kind() != Some(TransferKind::Unknown)
             && !inst.own_reads(target).contains(target.stack_pointer())
             && vars.all(|var| !var.is_virtual() || is_integer(var))
@@ -155,7 +153,7 @@ pub(crate) fn is_movable_symbol(source: &Source, symbol: Symbol) -> bool {
 }
 
 /// Whether `callee` may take the place of this call.
-fn fits(cx: &Context, caller: &Function, call: &Inst, callee: &Function) -> bool {
+fn fits(cx: &Context, caller: &SsaFunction, call: &Inst, callee: &SsaFunction) -> bool {
     let (target, convention) = (cx.target, &cx.target.isa.convention);
     let [home, away] = [caller, callee].map(|each| &cx.unit.extents[each.id.index()]);
     let hidden = convention.preserved | RegSet::of(convention.return_address);

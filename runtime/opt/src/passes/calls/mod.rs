@@ -6,7 +6,7 @@ mod splice;
 mod tail;
 
 pub(super) use inline::inline;
-pub(crate) use inline::{INLINED, is_copyable, is_movable_symbol};
+pub(crate) use inline::{is_copyable, is_movable_symbol};
 pub(super) use tail::tail_calls;
 
 use super::Context;
@@ -21,14 +21,14 @@ fn destination(target: &Target, inst: &Inst) -> Option<SymbolRef> {
 
 /// The function of this file that a call surely reaches.
 fn certain_callee(cx: &Context, inst: &Inst) -> Option<FunctionId> {
-    let callee = inst.transfer.as_ref()?.callee?;
+    let callee = inst.callee()?;
     let name = destination(cx.target, inst)?.symbol;
     (!cx.source.symbols[name].is_replaceable()).then_some(callee)
 }
 
 /// Whether a call must stay one: some linkers turn a transfer to a missing weak symbol into a no-op.
 pub(crate) fn may_be_missing(source: &Source, call: &Inst) -> bool {
-    let named = call.operands.iter().filter_map(|operand| operand.symbol());
+    let named = call.symbols();
     let mut infos = named.map(|reference| &source.symbols[reference.symbol]);
     infos.any(|info| info.is_weak && info.defined_at.is_none())
 }

@@ -4,15 +4,15 @@
 
 use super::{bound, redone_as, transfer_of};
 use tdopt_asm::machine::{Reg, RegSet, Target};
-use tdopt_ir::ssa::Substitution;
+use tdopt_ir::ssa::{SsaFunction, Substitution};
 use tdopt_ir::{Block, BlockId, Function, Inst, Phi, Transfer, TransferKind, Var, idiom};
 
 /// Adds to `arguments` what stands for the callee's parameters, which the caller must then apply.
 pub(super) fn splice(
     target: &Target,
-    function: &mut Function,
+    function: &mut SsaFunction,
     (id, place): (BlockId, usize),
-    callee: &Function,
+    callee: &SsaFunction,
     arguments: &mut Substitution,
 ) {
     let rest = function[id].insts.split_off(place + 1);
@@ -23,7 +23,8 @@ pub(super) fn splice(
         let given = bound(&site.uses, reg).unwrap_or(Var::UNDEFINED);
         arguments.set(Var(var.0 + first_var), given);
     }
-    let copies = copy_blocks(target, function, callee, function[id].weight);
+    let weight = function[id].weight;
+    let copies = copy_blocks(target, function, callee, weight);
     let ends_in_exit = |copy: &BlockId| {
         let last = function[*copy].insts.last();
         last.is_some_and(|last| last.transfer.is_some() && !last.is_call())
@@ -70,19 +71,19 @@ fn copy_blocks(
         true => Var(var.0 + first_var),
         false => var,
     };
-    let mut names = vec![BlockId(0); callee.blocks.len()];
+    let mut names = callee.per_block(BlockId(0));
     for (new, old) in (function.blocks.len() as u32..).zip(&callee.order) {
-        names[old.index()] = BlockId(new);
+        names[*old] = BlockId(new);
     }
     let scale = weight / callee[callee.entry()].weight;
     let copy = |(_, block): (BlockId, &Block)| {
         let mut block = block.duplicate();
         block.weight *= scale;
-        block.next = block.next.map(|next| names[next.index()]);
+        block.next = block.next.map(|next| names[next]);
         for phi in &mut block.phis {
             phi.def = renamed(phi.def);
             for (from, var) in &mut phi.inputs {
-                (*from, *var) = (names[from.index()], renamed(*var));
+                (*from, *var) = (names[*from], renamed(*var));
             }
         }
         for inst in &mut block.insts {
@@ -90,7 +91,7 @@ fn copy_blocks(
             inst.map_defs(target, renamed);
             inst.alias_class = Default::default();
             if let Some(destination) = inst.destination() {
-                inst.set_destination(names[destination.index()]);
+                inst.set_destination(names[destination]);
             }
         }
         function.add_block(block)

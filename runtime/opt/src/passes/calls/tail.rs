@@ -8,7 +8,7 @@
 use super::{bound, certain_callee, may_be_missing, redone_as, transfer_of};
 use crate::passes::Context;
 use tdopt_asm::machine::{Reg, RegSet};
-use tdopt_ir::ssa::Substitution;
+use tdopt_ir::ssa::{SsaFunction, Substitution};
 use tdopt_ir::{Block, BlockId, Function, Inst, Phi, TransferKind, Var};
 
 /// A tail call needs an epilogue of its own, which a rarer one does not earn.
@@ -17,16 +17,16 @@ const RAREST: f32 = 0.2;
 /// The largest share of runs that are taken to be a function's calls of itself.
 const MOST_RECURSIVE: f32 = 0.9;
 
-pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut SsaFunction) -> bool {
     if !function.terms.allows(|facts| facts.may_make_tail_calls) || function.lifted.shows_registers
     {
-        return;
+        return false;
     }
     let found: Vec<(BlockId, Inst)> = (function.order.iter())
         .filter_map(|&id| Some((id, as_tail_call(cx, function, id)?)))
         .collect();
     let calls = function.insts().filter(|inst| inst.is_call()).count();
-    let becomes_leaf = found.len() == calls;
+    let (becomes_leaf, mut has_changed) = (found.len() == calls, false);
     for (id, jump) in found {
         let is_recursive = certain_callee(cx, &jump) == Some(function.id);
         let block = &mut function[id];
@@ -34,6 +34,7 @@ pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut Function) {
         let is_frequent = !cx.is_for_size() && block.weight >= RAREST;
         if becomes_leaf || has_own_return || is_frequent || is_recursive {
             cx.note("tail calls made", jump.origin);
+            has_changed = true;
             let call = block.insts.len() - 1 - usize::from(has_own_return);
             block.insts.splice(call.., [jump]);
             if let Some(next) = block.next.take() {
@@ -42,7 +43,7 @@ pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut Function) {
             }
         }
     }
-    close_recursion(cx, function);
+    close_recursion(cx, function) || has_changed
 }
 
 /// The return that a block ends in or leads straight to, and the values that it gives on that way.
@@ -68,7 +69,7 @@ fn return_after(function: &Function, mut id: BlockId) -> Option<(&Inst, Vec<(Reg
 }
 
 /// The jump that can stand for the last call of a block and all that follows it.
-fn as_tail_call(cx: &Context, function: &Function, id: BlockId) -> Option<Inst> {
+fn as_tail_call(cx: &Context, function: &SsaFunction, id: BlockId) -> Option<Inst> {
     let (target, lifted, block) = (cx.target, &function.lifted, &function[id]);
     let mut from_end = block.insts.iter().rev();
     let call = from_end.nth(block.next.is_none().into());
@@ -103,13 +104,13 @@ fn as_tail_call(cx: &Context, function: &Function, id: BlockId) -> Option<Inst> 
 }
 
 /// The registers that `bindings` give the value which they had at the entry.
-fn unchanged(function: &Function, bindings: &[(Reg, Var)]) -> RegSet {
+fn unchanged(function: &SsaFunction, bindings: &[(Reg, Var)]) -> RegSet {
     let same = |each: &&(Reg, Var)| function.lifted.entry_values.contains(each);
     bindings.iter().filter(same).map(|each| each.0).collect()
 }
 
 /// Sends the function's tail calls of itself to just behind its entry.
-fn close_recursion(cx: &mut Context, function: &mut Function) {
+fn close_recursion(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let is_recursive = |last: &Inst| {
         last.transfer_kind() == Some(TransferKind::TailCall)
             && certain_callee(cx, last) == Some(function.id)
@@ -125,10 +126,10 @@ fn close_recursion(cx: &mut Context, function: &mut Function) {
         cx.target.isa.convention.return_address,
     );
     if latches.is_empty() || reads_link.is_some() {
-        return;
+        return false;
     }
     let entry = function.entry();
-    let header = function.add_block(function[entry].duplicate());
+    let header = function.copy_block(entry);
     for successor in function[header].successors().collect::<Vec<_>>() {
         function[successor].rename_predecessor(entry, header);
     }
@@ -163,4 +164,5 @@ fn close_recursion(cx: &mut Context, function: &mut Function) {
         }
         cx.note("recursive calls made loops", jump.origin);
     }
+    true
 }

@@ -2,8 +2,7 @@
 
 use super::File;
 use rustc_hash::FxHashSet;
-use tdopt_asm::expression;
-use tdopt_asm::expression::Name;
+use tdopt_asm::expression::{self, Name};
 use tdopt_asm::{Cursor, Kind, Marks, SectionRole, Source, Symbol};
 use tdopt_ir::{Extent, FunctionId, Unit, Uses};
 
@@ -66,10 +65,10 @@ pub(super) fn is_private(source: &Source, unit: &Unit, extent: &Extent) -> bool 
     extent.names.len() == 1 && extent.names.iter().all(is_local) && !extent.is_fallen_into
 }
 
-/// Each must be self-contained.
-pub(super) fn erase(file: &mut File, functions: &[FunctionId], kind: &'static str) {
+/// Each must be self-contained. Says whether there are any.
+pub(super) fn erase(file: &mut File, functions: &[FunctionId], kind: &'static str) -> bool {
     if functions.is_empty() {
-        return;
+        return false;
     }
     let (source, unit) = (file.source, file.unit);
     let is_debug = |section: u32| source.sections[section as usize].role == SectionRole::Debug;
@@ -120,6 +119,7 @@ pub(super) fn erase(file: &mut File, functions: &[FunctionId], kind: &'static st
         }
         file.note(id, kind, None);
     }
+    true
 }
 
 /// The symbol that a line directive defines.

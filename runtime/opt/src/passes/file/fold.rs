@@ -15,7 +15,7 @@ use tdopt_ir::{Extent, FunctionId};
 /// A function's section and instructions, with each of its own labels given by its place.
 type Shape = (u32, Vec<(Opcode, Operands)>);
 
-pub(crate) fn fold_functions(file: &mut File) {
+pub(crate) fn fold_functions(file: &mut File) -> bool {
     let (source, unit) = (file.source, file.unit);
     let calls = calls(file);
     let may_go = |id: FunctionId| {
@@ -35,7 +35,7 @@ pub(crate) fn fold_functions(file: &mut File) {
             && !calls[id.index()].is_empty()
             && calls[id.index()].iter().all(can_redirect)
     };
-    let mut ids: Vec<FunctionId> = (0..unit.extents.len() as u32).map(FunctionId).collect();
+    let mut ids: Vec<FunctionId> = unit.ids().collect();
     ids.sort_by_cached_key(|&id| may_go(id));
     let mut keepers: FxHashMap<Shape, Symbol> = FxHashMap::default();
     let mut successors = vec![None; ids.len()];
@@ -54,20 +54,15 @@ pub(crate) fn fold_functions(file: &mut File) {
             file.note(caller, "calls redirected", Some(Growth::default()));
         }
     }
-    erase(file, &ids, "identical functions folded");
+    erase(file, &ids, "identical functions folded")
 }
 
 /// For each function, the callers and statements that name it.
 fn calls(file: &File) -> Vec<Vec<(FunctionId, u32)>> {
     let mut calls = vec![Vec::new(); file.unit.extents.len()];
-    for (caller, extent) in (0..).map(FunctionId).zip(&file.unit.extents) {
-        for index in extent.statements.clone() {
-            let instruction = file.source.instruction(file.target, index);
-            let operands = instruction.into_iter().flat_map(|(_, operands)| operands);
-            let named = |operand: &Operand| file.unit.function_named(operand.symbol()?.symbol);
-            for callee in operands.filter_map(named) {
-                calls[callee.index()].push((caller, index));
-            }
+    for caller in file.unit.ids() {
+        for (callee, index) in file.unit.mentions(file.target, file.source, caller) {
+            calls[callee.index()].push((caller, index));
         }
     }
     calls

@@ -49,10 +49,10 @@ pub(super) struct Routine<'f> {
     pub occurrences: Vec<Vec<Item<'f>>>,
 }
 
-pub(crate) fn outline(file: &mut File) {
+pub(crate) fn outline(file: &mut File) -> bool {
     // A routine would need padding of its own.
     if !file.target.core.has_interlocks {
-        return;
+        return false;
     }
     let functions = &(file.functions)();
     let (tokens, items) = tokenize(file, functions);
@@ -73,7 +73,8 @@ pub(crate) fn outline(file: &mut File) {
             None => {}
         }
     }
-    routine::write(file, routines);
+    routine::write(file, &mut routines);
+    !routines.is_empty()
 }
 
 /// Equal tokens stand for statements that can serve for each other.
@@ -81,8 +82,8 @@ fn tokenize<'f>(file: &File, functions: &'f [Function]) -> (Vec<u32>, Vec<Option
     let (target, source) = (file.target, file.source);
     let (mut tokens, mut items) = (Vec::new(), Vec::new());
     let mut numbers = FxHashMap::default();
-    for (function, stretch) in functions.iter().zip(stretches(file, functions)) {
-        let Some(stretch) = stretch else {
+    for (function, span) in functions.iter().zip(spans(file, functions)) {
+        let Some(span) = span else {
             continue;
         };
         for item in self::items(file, function) {
@@ -101,7 +102,7 @@ fn tokenize<'f>(file: &File, functions: &'f [Function]) -> (Vec<u32>, Vec<Option
                     fact.call.map(|call| call.arguments.0),
                 );
                 let key = (
-                    stretch,
+                    span,
                     function.features.0,
                     text,
                     fact,
@@ -122,7 +123,7 @@ fn tokenize<'f>(file: &File, functions: &'f [Function]) -> (Vec<u32>, Vec<Option
 }
 
 /// For each function that may take part, a number that it shares with those whose routines it reaches.
-fn stretches(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
+fn spans(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
     let (target, source, isa) = (file.target, file.source, file.target.isa);
     let templates = (isa.linkages.iter().map(|each| &each.call)).chain([&isa.jump]);
     let slots = templates.flat_map(|template| isa[template.opcode].operands);
@@ -131,7 +132,7 @@ fn stretches(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
         _ => None,
     });
     let longest = reaches.min().unwrap_or(u64::MAX) / 2;
-    // The number of each section's latest stretch, and its bytes so far.
+    // The number of each section's latest span, and its bytes so far.
     let mut open: Vec<(u32, u64)> = (0..).zip(&source.sections).map(|(n, _)| (n, 0)).collect();
     let mut numbers = Vec::with_capacity(source.statements.len());
     // A routine must not come between a short branch and the function that it goes to.
@@ -159,7 +160,7 @@ fn stretches(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
                 named.any(|each| file.unit.uses(each.symbol).has(tdopt_ir::Uses::FOREIGN));
         }
     }
-    let stretch = |function: &Function| {
+    let span = |function: &Function| {
         let extent = &file.unit.extents[function.id.index()];
         let end = erase::end_of(source, extent)?;
         let [first, last] = [extent.statements.start, end - 1].map(|at| numbers[at as usize]);
@@ -169,7 +170,7 @@ fn stretches(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
             && !is_barred[extent.section as usize];
         (takes_part && first == last).then_some(first)
     };
-    functions.iter().map(stretch).collect()
+    functions.iter().map(span).collect()
 }
 
 /// The statements of a function, with `None` at the end of each block.
@@ -180,7 +181,7 @@ fn items<'f>(file: &File, function: &'f Function) -> Vec<Option<Item<'f>>> {
     let states = tdopt_ir::unwind::entry_states(target, function);
     let (mut items, mut after) = (Vec::new(), Vec::new());
     for (id, block) in function.laid_out() {
-        let Some(mut state) = states[id.index()].clone() else {
+        let Some(mut state) = states[id].clone() else {
             continue;
         };
         liveness.after_each(target, function, id, &mut after);
@@ -214,7 +215,7 @@ fn can_move(file: &File, item: &Item) -> bool {
             && (!is_inner || unit.function_named(symbol).is_some())
             && !unit.tables.contains_key(&symbol)
     };
-    let mut named = inst.operands.iter().filter_map(|operand| operand.symbol());
+    let mut named = inst.symbols();
     let is_direct = named.clone().next().is_some();
     let has_way = match inst.transfer_kind() {
         None => target.info(inst.opcode).flow == Flow::Next,

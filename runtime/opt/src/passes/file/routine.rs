@@ -9,18 +9,17 @@ use super::{File, Growth, erase};
 use tdopt_asm::facts::Fact;
 use tdopt_asm::machine::{Opcode, RegSet, Target};
 use tdopt_asm::{Kind, Marks, Operand};
-use tdopt_ir::unwind;
-use tdopt_ir::unwind::State;
+use tdopt_ir::unwind::{self, State};
 use tdopt_ir::{Flags, Inst, Memory};
 
 /// The tail call that a call becomes at the end of a routine.
 pub(super) fn forwarded(target: &Target, call: &Inst) -> Option<Inst> {
-    let callee = call.operands.iter().find_map(|operand| operand.symbol())?;
+    let callee = call.symbols().next()?;
     let template = target.isa.tail_call.as_ref()?;
     Inst::of(target, template, &[Operand::Symbol(callee)])
 }
 
-pub(super) fn write(file: &mut File, mut routines: Vec<Routine>) {
+pub(super) fn write(file: &mut File, routines: &mut [Routine]) {
     let symbols = &file.source.symbols;
     let names = (0..).map(|number| format!("tdopt.outlined.{number}"));
     let names = names.filter(|name| symbols.find(name.as_bytes()).is_none());
@@ -87,8 +86,7 @@ fn replace(file: &mut File, way: Way, run: &[Item], name: &str) {
         let comments = (0..item.statement).rev().take_while(is_comment);
         comments.for_each(|index| file.edits.remove(index));
     }
-    let cycles =
-        |opcode: Opcode| 1.0 + f64::from(target.timing(target.isa[opcode].write).forward.taken);
+    let cycles = |opcode: Opcode| 1.0 + f64::from(target.timing_of(opcode).forward.taken);
     let back = match way {
         Way::Linked(linkage) => cycles(linkage.back.opcode),
         Way::Forwarding(_) | Way::Leaving => 0.0,

@@ -10,25 +10,12 @@ use tdopt_asm::Source;
 use tdopt_asm::machine::Target;
 use tdopt_ir::{FunctionId, Unit};
 
-/// The functions that the instructions of each name, with repeats.
-fn mentions(target: &Target, source: &Source, unit: &Unit) -> Vec<Vec<FunctionId>> {
-    let named_by = |extent: &tdopt_ir::Extent| {
-        let statements = extent.statements.clone();
-        let instructions = statements.filter_map(|index| source.instruction(target, index));
-        instructions
-            .flat_map(|(_, operands)| operands)
-            .filter_map(|operand| unit.function_named(operand.symbol()?.symbol))
-            .collect()
-    };
-    unit.extents.iter().map(named_by).collect()
-}
-
 /// For each function, how many calls keep it in the file; 0 if it stays whatever they do.
 pub(crate) fn owners(target: &Target, source: &Source, unit: &Unit) -> Vec<u32> {
     let mut counts = vec![0; unit.extents.len()];
-    for (caller, callees) in mentions(target, source, unit).iter().enumerate() {
-        for callee in callees.iter().filter(|callee| callee.index() != caller) {
-            counts[callee.index()] += 1;
+    for caller in unit.ids() {
+        for (callee, _) in unit.mentions(target, source, caller) {
+            counts[callee.index()] += u32::from(callee != caller);
         }
     }
     for (count, extent) in counts.iter_mut().zip(&unit.extents) {
@@ -39,9 +26,9 @@ pub(crate) fn owners(target: &Target, source: &Source, unit: &Unit) -> Vec<u32> 
     counts
 }
 
-pub(crate) fn remove_unused(file: &mut File) {
+pub(crate) fn remove_unused(file: &mut File) -> bool {
     let (source, unit) = (file.source, file.unit);
-    let ids = || (0..unit.extents.len() as u32).map(FunctionId);
+
     let may_go = |id: &FunctionId| {
         let extent = &unit.extents[id.index()];
         file.had_owners[id.index()]
@@ -49,14 +36,14 @@ pub(crate) fn remove_unused(file: &mut File) {
             && is_private(source, unit, extent)
             && is_self_contained(source, unit, extent)
     };
-    let mentions = mentions(file.target, source, unit);
+
     let mut is_used = vec![false; unit.extents.len()];
-    let mut work: Vec<FunctionId> = ids().filter(|id| !may_go(id)).collect();
+    let mut work: Vec<FunctionId> = unit.ids().filter(|id| !may_go(id)).collect();
     while let Some(id) = work.pop() {
         if !std::mem::replace(&mut is_used[id.index()], true) {
-            work.extend(&mentions[id.index()]);
+            work.extend(unit.mentions(file.target, source, id).map(|each| each.0));
         }
     }
-    let unused: Vec<FunctionId> = ids().filter(|id| !is_used[id.index()]).collect();
-    erase(file, &unused, "unused functions removed");
+    let unused: Vec<FunctionId> = unit.ids().filter(|id| !is_used[id.index()]).collect();
+    erase(file, &unused, "unused functions removed")
 }

@@ -2,10 +2,10 @@
 //! dispatch of an interpreter. Every path runs the instructions that it ran before, less the jump.
 
 use super::layout::{arrange, jump_cycles, merge_straight_lines};
-use crate::passes::Context;
+use crate::passes::{Context, Pass, repeat};
 use tdopt_asm::machine::{BARRIER, Target};
 use tdopt_ir::cost::places;
-use tdopt_ir::{Block, BlockId, Flags, Function, Inst, jump};
+use tdopt_ir::{Block, BlockId, Function, Inst, jump};
 
 const MOST_ROUNDS: usize = 2;
 const MOST_BLOCKS: usize = 4;
@@ -17,39 +17,37 @@ struct Tail {
     blocks: Vec<BlockId>,
 }
 
-pub(in crate::passes) fn duplicate(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn duplicate(cx: &mut Context, function: &mut Function) -> bool {
     let target = cx.target;
-    for _ in 0..MOST_ROUNDS {
+    repeat(MOST_ROUNDS, || {
         let tails = choose(target, function, cx.options.level.weight_of_size());
         if tails.is_empty() {
-            return;
+            return false;
         }
-        let (order, mut copies) = (
-            function.order.clone(),
-            vec![Vec::new(); function.blocks.len()],
-        );
+        let (order, mut copies) = (function.order.clone(), function.per_block(Vec::new()));
         for tail in tails {
             let origin = function[tail.blocks[0]]
                 .insts
                 .first()
                 .and_then(|first| first.origin);
             cx.note("tails duplicated", origin);
-            copies[tail.from.index()] = copy(function, &tail);
+            copies[tail.from] = copy(function, &tail);
         }
         function.order = order
             .into_iter()
-            .flat_map(|id| std::iter::once(id).chain(std::mem::take(&mut copies[id.index()])))
+            .flat_map(|id| std::iter::once(id).chain(std::mem::take(&mut copies[id])))
             .collect();
         merge_straight_lines(target, function);
-        if cx.is_chosen("layout") {
+        if cx.chosen.contains(Pass::Layout) {
             arrange(target, function, false);
         }
-    }
+        true
+    })
 }
 
 fn choose(target: &Target, function: &Function, weight_of_size: f64) -> Vec<Tail> {
     let places = places(function);
-    let following = |id: BlockId| function.order.get(places[id.index()] as usize + 1).copied();
+    let following = |id: BlockId| function.order.get(places[id] as usize + 1).copied();
     let falls_into = |id: BlockId| {
         following(id).filter(|&to| {
             function[id].table.is_none() && function[id].successors().any(|each| each == to)
@@ -62,7 +60,7 @@ fn choose(target: &Target, function: &Function, weight_of_size: f64) -> Vec<Tail
         .sum();
     let per_byte =
         weight_of_size as f32 * cycles / function.insts().map(size).sum::<f32>().max(1.0);
-    let mut is_changed = vec![false; function.blocks.len()];
+    let mut is_changed = function.per_block(false);
     let mut tails = Vec::new();
     for (from, block) in function
         .laid_out()
@@ -81,10 +79,7 @@ fn choose(target: &Target, function: &Function, weight_of_size: f64) -> Vec<Tail
         let (mut bytes, mut count, mut staying) = (0.0, 0, 1.0);
         for id in std::iter::successors(Some(first), |&each| falls_into(each)).take(MOST_BLOCKS) {
             count += function[id].insts.len();
-            if id == from
-                || is_changed[id.index()]
-                || count > MOST_INSTRUCTIONS
-                || !can_copy(&function[id])
+            if id == from || is_changed[id] || count > MOST_INSTRUCTIONS || !can_copy(&function[id])
             {
                 break;
             }
@@ -105,7 +100,7 @@ fn choose(target: &Target, function: &Function, weight_of_size: f64) -> Vec<Tail
         }
         blocks.truncate(best.1);
         if !blocks.is_empty() {
-            is_changed[from.index()] = true;
+            is_changed[from] = true;
             tails.push(Tail { from, blocks });
         }
     }
@@ -113,9 +108,7 @@ fn choose(target: &Target, function: &Function, weight_of_size: f64) -> Vec<Tail
 }
 
 fn can_copy(block: &Block) -> bool {
-    let is_unique = |inst: &Inst| {
-        inst.opcode == BARRIER || inst.flags.has(Flags::LABELLED | Flags::FROZEN) || inst.is_call()
-    };
+    let is_unique = |inst: &Inst| inst.opcode == BARRIER || inst.is_unique() || inst.is_call();
     !block.falls_out && !block.insts.iter().any(is_unique)
 }
 

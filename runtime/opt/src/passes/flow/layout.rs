@@ -2,7 +2,7 @@
 
 use tdopt_asm::machine::{Opcode, OperandKind, Target};
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::{Block, BlockId, Function, Inst};
+use tdopt_ir::{Block, BlockId, BlockMap, Function, Inst, ssa};
 
 /// How much more an edge counts if the input fell through it: its compiler knew more than we do.
 const HABIT: f32 = 1.3;
@@ -36,7 +36,7 @@ pub(crate) fn reclaim_labels(target: &Target, function: &mut Function) {
             block.insts.pop();
         }
     }
-    let cfg = Cfg::new(function);
+    let cfg = function.cfg();
     for &id in &cfg.order {
         let can_take = |next: &BlockId| *next != id && !function[*next].is_pinned;
         // The entry's label must not become a loop's, since a call of it may be sent elsewhere.
@@ -63,33 +63,19 @@ pub(crate) fn reclaim_labels(target: &Target, function: &mut Function) {
 }
 
 pub(super) fn merge_straight_lines(target: &Target, function: &mut Function) {
-    let cfg = Cfg::new(function);
-    for &id in &cfg.order {
-        let can_join = |function: &Function, next: BlockId| {
-            cfg.only_predecessor(next).is_some() && !function[next].is_pinned && next != id
-        };
-        while let Some(next) = function[id]
-            .next
-            .filter(|&next| function[id].terminator(target).is_none() && can_join(function, next))
-        {
-            let mut tail = std::mem::take(&mut function[next]);
-            let block = &mut function[id];
-            block.insts.append(&mut tail.insts);
-            (block.next, block.table, block.taken) = (tail.next, tail.table, tail.taken);
-        }
-    }
-    tdopt_ir::ssa::remove_unreachable(function);
+    ssa::merge_blocks(target, function);
+    ssa::remove_unreachable(function);
 }
 
 /// Puts new blocks beside the ones that they belong to, and leaves the rest in the input's order.
 pub(crate) fn keep_order(function: &mut Function) {
-    let cfg = Cfg::new(function);
-    let mut places: Vec<u32> = vec![u32::MAX; function.blocks.len()];
+    let cfg = function.cfg();
+    let mut places: BlockMap<u32> = function.per_block(u32::MAX);
     for &id in &cfg.order {
         let inherited = cfg
             .predecessors(id)
             .iter()
-            .map(|from| places[from.index()])
+            .map(|from| places[*from])
             .min()
             .unwrap_or(0);
         let own = function[id]
@@ -97,7 +83,7 @@ pub(crate) fn keep_order(function: &mut Function) {
             .last()
             .and_then(|last| last.origin)
             .filter(|_| function[id].head.is_empty());
-        places[id.index()] = if function[id].head.is_empty() {
+        places[id] = if function[id].head.is_empty() {
             own.filter(|&own| own > inherited).unwrap_or(inherited)
         } else {
             function[id].head.start
@@ -106,7 +92,7 @@ pub(crate) fn keep_order(function: &mut Function) {
     let entry = function.entry();
     function
         .order
-        .sort_by_key(|&id| (id != entry, places[id.index()], cfg.rank(id)));
+        .sort_by_key(|&id| (id != entry, places[id], cfg.rank(id)));
 }
 
 /// How far a branch or jump can go, either way.
@@ -137,8 +123,8 @@ pub(crate) fn jump_cycles(target: &Target) -> f32 {
 
 /// Jumps must be open.
 pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: bool) {
-    let cfg = Cfg::new(function);
-    let timing = |opcode: Opcode| target.timing(target.isa[opcode].write);
+    let cfg = function.cfg();
+    let timing = |opcode: Opcode| target.timing_of(opcode);
     let jump = jump_cycles(target);
     let places = tdopt_ir::cost::places(function);
     let mut edges: Vec<(f32, BlockId, BlockId)> = Vec::new();
@@ -163,7 +149,7 @@ pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: boo
                 || block
                     .branch(target)
                     .is_some_and(|branch| target.isa[branch.opcode].opposite.is_some());
-            let habit = if places[to.index()] == places[from.index()] + 1 {
+            let habit = if places[to] == places[from] + 1 {
                 HABIT
             } else {
                 1.0
@@ -181,30 +167,27 @@ pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: boo
         }
     }
     edges.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let count = function.blocks.len();
-    let (mut after, mut before): (Vec<Option<BlockId>>, Vec<Option<BlockId>>) =
-        (vec![None; count], vec![None; count]);
+
+    let (mut after, mut before) = (function.per_block(None), function.per_block(None));
     // For a block at an end of its chain, the other end.
-    let mut other_end: Vec<BlockId> = (0..count as u32).map(BlockId).collect();
+    let mut other_end = function.per_block(function.entry());
+    function.block_ids().for_each(|id| other_end[id] = id);
     for (_, from, to) in edges {
-        if after[from.index()].is_none()
-            && before[to.index()].is_none()
-            && other_end[from.index()] != to
-        {
-            (after[from.index()], before[to.index()]) = (Some(to), Some(from));
-            let (first, last) = (other_end[from.index()], other_end[to.index()]);
-            (other_end[first.index()], other_end[last.index()]) = (last, first);
+        if after[from].is_none() && before[to].is_none() && other_end[from] != to {
+            (after[from], before[to]) = (Some(to), Some(from));
+            let (first, last) = (other_end[from], other_end[to]);
+            (other_end[first], other_end[last]) = (last, first);
         }
     }
-    let chain = |first: BlockId| std::iter::successors(Some(first), |each| after[each.index()]);
+    let chain = |first: BlockId| std::iter::successors(Some(first), |&each| after[each]);
     let mut firsts: Vec<BlockId> = function
         .order
         .iter()
         .copied()
-        .filter(|id| before[id.index()].is_none())
+        .filter(|&id| before[id].is_none())
         .collect();
     let entry = function.entry();
-    firsts.sort_by_key(|&first| (first != entry, places[first.index()]));
+    firsts.sort_by_key(|&first| (first != entry, places[first]));
     let mut chains: Vec<Vec<BlockId>> = firsts
         .into_iter()
         .map(|first| chain(first).collect())
@@ -217,9 +200,9 @@ pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: boo
 
 /// Puts each chain soon after the one that branches to it most, so that the branch reaches.
 fn gather(function: &Function, cfg: &Cfg, mut chains: Vec<Vec<BlockId>>) -> Vec<Vec<BlockId>> {
-    let mut chain_of = vec![0; function.blocks.len()];
+    let mut chain_of = function.per_block(0);
     for (number, chain) in chains.iter().enumerate() {
-        chain.iter().for_each(|id| chain_of[id.index()] = number);
+        chain.iter().for_each(|id| chain_of[*id] = number);
     }
     let mut followers: Vec<Vec<(f32, usize)>> = vec![Vec::new(); chains.len()];
     let mut roots = Vec::new();
@@ -229,13 +212,13 @@ fn gather(function: &Function, cfg: &Cfg, mut chains: Vec<Vec<BlockId>>) -> Vec<
             .flat_map(|&to| cfg.predecessors(to).iter().map(move |&from| (from, to)));
         let branches = arriving.filter(|&(from, to)| {
             function[from].destination().is_some()
-                && chain_of[from.index()] != number
+                && chain_of[from] != number
                 && !cfg.is_retreating(from, to)
         });
         // A rare branch loses little by going through a jump, and its code would push others out of reach.
         let likely = branches.filter(|&(from, to)| function[from].probability(to) > RARE);
         let heaviest = likely
-            .map(|(from, to)| (function[from].edge_weight(to), chain_of[from.index()]))
+            .map(|(from, to)| (function[from].edge_weight(to), chain_of[from]))
             .max_by(|a, b| a.0.total_cmp(&b.0));
         match heaviest.filter(|_| number > 0) {
             Some((weight, leader)) => followers[leader].push((weight / chain.len() as f32, number)),

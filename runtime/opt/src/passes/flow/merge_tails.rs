@@ -4,12 +4,11 @@
 //! Legal when: the ends are the same instructions on the same frame, and lead to the same blocks.
 //! Ends because: each merge removes an instruction.
 
-use crate::passes::Context;
+use crate::passes::{Context, repeat};
 use std::collections::BTreeMap;
 use tdopt_asm::machine::Target;
-use tdopt_ir::unwind;
-use tdopt_ir::unwind::State;
-use tdopt_ir::{Block, BlockId, Flags, Function, Inst};
+use tdopt_ir::unwind::{self, State};
+use tdopt_ir::{Block, BlockId, Function, Inst};
 
 /// How many of the blocks with one last instruction are compared with each other.
 const WIDEST: usize = 64;
@@ -17,22 +16,22 @@ const WIDEST: usize = 64;
 /// Merging exposes more ends to merge, but seldom for long.
 const MOST_ROUNDS: usize = 8;
 
-pub(in crate::passes) fn merge_tails(cx: &mut Context, function: &mut Function) {
-    for _ in 0..MOST_ROUNDS {
+pub(in crate::passes) fn merge_tails(cx: &mut Context, function: &mut Function) -> bool {
+    repeat(MOST_ROUNDS, || {
         let merged = merge_round(cx.target, function);
         cx.log.count("tails merged", merged);
-        if merged == 0 {
-            break;
+        if merged > 0 {
+            super::layout::reclaim_labels(cx.target, function);
         }
-        super::reclaim_labels(cx.target, function);
-    }
+        merged > 0
+    })
 }
 
 fn merge_round(target: &Target, function: &mut Function) -> u32 {
     let mut frames = unwind::entry_states(target, function);
     let mut groups: BTreeMap<_, Vec<BlockId>> = BTreeMap::new();
     for (id, block) in function.laid_out() {
-        let (Some(frame), Some(last)) = (&mut frames[id.index()], block.insts.last()) else {
+        let (Some(frame), Some(last)) = (&mut frames[id], block.insts.last()) else {
             continue;
         };
         block.insts.iter().for_each(|inst| frame.step(target, inst));
@@ -44,7 +43,7 @@ fn merge_round(target: &Target, function: &mut Function) -> u32 {
     let mut merged = 0;
     for group in groups.values().flat_map(|group| group.chunks(WIDEST)) {
         let same_frame = |a: BlockId, b: BlockId| {
-            let both = frames[a.index()].as_ref().zip(frames[b.index()].as_ref());
+            let both = frames[a].as_ref().zip(frames[b].as_ref());
             both.is_some_and(|(a, b): (&State, &State)| a.agrees_with(b))
         };
         let mut pairs = Vec::new();
@@ -72,11 +71,17 @@ fn merge_round(target: &Target, function: &mut Function) -> u32 {
 }
 
 fn shared_length(first: &Block, second: &Block) -> usize {
+    // Two calls of one function with a variable list of arguments may pass different registers.
+    let transfer = |inst: &Inst| {
+        inst.transfer
+            .as_ref()
+            .map(|each| (each.kind, each.stated, each.reads, each.spared))
+    };
     let is_same = |(a, b): &(&Inst, &Inst)| {
         a.is_same_as(b)
             && (a.flags, a.memory, a.alias_class) == (b.flags, b.memory, b.alias_class)
-            && (a.stack_change, a.transfer_kind()) == (b.stack_change, b.transfer_kind())
-            && !a.flags.has(Flags::FROZEN | Flags::LABELLED)
+            && (a.stack_change, transfer(a)) == (b.stack_change, transfer(b))
+            && !a.is_unique()
     };
     let pairs = first.insts.iter().rev().zip(second.insts.iter().rev());
     pairs.take_while(is_same).count()

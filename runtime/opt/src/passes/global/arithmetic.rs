@@ -1,13 +1,12 @@
 //! Multiplies and divides by constants in whichever way the core does fastest.
 
-use super::propagate::Facts;
-use super::{is_integer, is_movable, linear};
+use super::sccp::Facts;
+use super::{is_movable, linear};
 use crate::passes::Context;
 use tdopt_asm::machine::{Expr, ExprKind, Move, Op, Target, mask, sign_extend};
-use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::idiom::Emitter;
-use tdopt_ir::ssa::Index;
-use tdopt_ir::{BlockId, Function, Inst, Var};
+use tdopt_ir::ssa::{Index, SsaFunction};
+use tdopt_ir::{BlockId, Function, Inst, Var, VarMap};
 
 /// A value that is `factor` times `root`.
 #[derive(Clone, Copy)]
@@ -27,9 +26,10 @@ fn cycles(target: &Target, inst: &Inst) -> f32 {
         + 0.5 * f32::from(timing.latency.saturating_sub(1 + timing.stall))
 }
 
-pub(super) fn reduce(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn reduce(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let mut has_changed = false;
     let (target, is_for_size) = (cx.target, cx.is_for_size());
-    let (cfg, index) = (Cfg::new(function), Index::new(target, function));
+    let (cfg, index) = (function.cfg(), Index::new(target, function));
     let cost = |inst: &Inst| {
         if is_for_size {
             inst.size(target, function.features) as f32
@@ -37,31 +37,30 @@ pub(super) fn reduce(cx: &mut Context, function: &mut Function) {
             cycles(target, inst)
         }
     };
-    let mut multiples: Vec<Option<Multiple>> = vec![None; function.var_count()];
-    let mut is_inner = vec![false; function.var_count()];
+    let mut multiples: VarMap<Option<Multiple>> = function.per_var(None);
+    let mut is_inner = function.per_var(false);
     let mut jobs: Vec<(BlockId, usize, Var)> = Vec::new();
     for &id in &cfg.order {
         for (place, inst) in function[id].insts.iter().enumerate() {
             let Some(to) = inst
                 .result(target)
-                .filter(|&to| is_integer(target, function, to))
+                .filter(|&to| function.is_integer(target, to))
             else {
                 continue;
             };
-            multiples[to.index()] =
-                multiple(target, function, &index, &multiples, id, inst, cost(inst));
-            if multiples[to.index()].is_some() {
+            multiples[to] = multiple(target, function, &index, &multiples, id, inst, cost(inst));
+            if multiples[to].is_some() {
                 inst.uses(target)
-                    .for_each(|var| is_inner[var.index()] |= index.readers(var) == 1);
+                    .for_each(|var| is_inner[var] |= index.readers(var) == 1);
             }
             jobs.extend(
-                (multiples[to.index()].is_some() || division(target, inst).is_some())
+                (multiples[to].is_some() || division(target, inst).is_some())
                     .then_some((id, place, to)),
             );
         }
     }
-    let divides = jobs.iter().any(|job| multiples[job.2.index()].is_none());
-    let facts = divides.then(|| Facts::new(target, function, &cfg));
+    let divides = jobs.iter().any(|job| multiples[job.2].is_none());
+    let facts = divides.then(|| Facts::new(target, function));
     for (id, place, to) in jobs.into_iter().rev() {
         let (inst, features) = (function[id].insts[place].clone(), function.features);
         // In a loop, a number can wait in a register.
@@ -99,7 +98,7 @@ pub(super) fn reduce(cx: &mut Context, function: &mut Function) {
                 let is_steady = out
                     .insts
                     .iter()
-                    .all(|step| !target.timing(target.isa[step.opcode].write).depends_on_data);
+                    .all(|step| !target.timing_of(step.opcode).depends_on_data);
                 if is_steady
                     && total < best.as_ref().map_or(limit, |best| best.0)
                     && out.copy(to, result).is_some()
@@ -108,8 +107,8 @@ pub(super) fn reduce(cx: &mut Context, function: &mut Function) {
                 }
             }
         };
-        match (multiples[to.index()], &facts) {
-            (Some(_), _) if is_inner[to.index()] => {}
+        match (multiples[to], &facts) {
+            (Some(_), _) if is_inner[to] => {}
             (Some(Multiple { root, factor, cost }), _) if cost > 1.0 => {
                 offer(cost, &|out| out.with_number(Op::Mul, root, factor));
                 offer(cost, &|out| shift_and_add(out, root, factor));
@@ -123,15 +122,17 @@ pub(super) fn reduce(cx: &mut Context, function: &mut Function) {
                 inst.origin,
             );
             function[id].insts.splice(place..=place, insts);
+            has_changed = true;
         }
     }
+    has_changed
 }
 
 fn multiple(
     target: &Target,
     function: &Function,
     index: &Index,
-    multiples: &[Option<Multiple>],
+    multiples: &VarMap<Option<Multiple>>,
     block: BlockId,
     inst: &Inst,
     cost: f32,
@@ -139,7 +140,7 @@ fn multiple(
     let terms = linear::terms(target, inst, &|var| index.constant(target, function, var))
         .filter(|terms| terms.constant == 0)?;
     let part = |&(var, by): &(Var, i64)| {
-        let inner = multiples[var.index()].filter(|_| index.block(var) == Some(block));
+        let inner = multiples[var].filter(|_| index.block(var) == Some(block));
         let found = inner.unwrap_or(Multiple {
             root: var,
             factor: 1,

@@ -2,15 +2,14 @@
 //! an instruction of its own for the high bits. Those differ between parts, so only a whole address
 //! can be shared.
 
-use super::fact::Fact;
+use super::call_free::CallFreeRegions;
 use super::is_movable;
-use super::stretches::Stretches;
 use crate::passes::Context;
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::{Expr, ExprKind, Linear, Target};
 use tdopt_asm::{Symbol, SymbolRef};
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
-use tdopt_ir::ssa::Index;
+use tdopt_ir::analysis::known_bits::KnownBits;
+use tdopt_ir::ssa::{Index, SsaFunction};
 use tdopt_ir::{BlockId, Function, Inst, Operand, Var};
 
 /// Addresses that show whether two parts add up to the whole, with and without a carry between them.
@@ -21,28 +20,25 @@ struct Base {
     var: Var,
     addend: i32,
     block: BlockId,
-    stretch: u32,
+    region: u32,
 }
 
-pub(super) fn share(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
-    let target = cx.target;
-    if !function.insts().any(|inst| {
-        target.info(inst.opcode).sum.is_some()
-            && inst
-                .operands
-                .iter()
-                .any(|operand| operand.symbol().is_some())
-    }) {
-        return;
+pub(super) fn share(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let (target, cfg, mut has_changed) = (cx.target, function.cfg(), false);
+    if !function
+        .insts()
+        .any(|inst| target.info(inst.opcode).sum.is_some() && inst.symbols().next().is_some())
+    {
+        return false;
     }
-    let (index, stretches) = (Index::new(target, function), Stretches::new(function, cfg));
-    let dominators = Dominators::new(function, cfg);
+    let (index, regions) = (Index::new(target, function), CallFreeRegions::new(function));
+
     let mut bases: FxHashMap<Symbol, Vec<Base>> = FxHashMap::default();
     for &id in &cfg.order {
-        let mut stretch = stretches.entering(id);
+        let mut region = regions.entering(id);
         for place in 0..function[id].insts.len() {
             let inst = &function[id].insts[place];
-            stretch = Stretches::after(inst, id, stretch, place);
+            region = CallFreeRegions::after(inst, id, region, place);
             let Some((linear, named)) = whole_address(target, function, &index, inst) else {
                 continue;
             };
@@ -51,7 +47,7 @@ pub(super) fn share(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
                 .iter()
                 .rev()
                 .take(MOST_CANDIDATES)
-                .filter(|base| base.stretch == stretch && dominators.dominates(base.block, id));
+                .filter(|base| base.region == region && cfg.dominates(base.block, id));
             let shared = near.find_map(|base| {
                 let mut new = inst.clone();
                 new.set_use(target, linear.base?.into(), base.var);
@@ -61,18 +57,19 @@ pub(super) fn share(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
             match (shared, inst.result(target)) {
                 (Some(new), _) => {
                     cx.note("globals reached from a shared base", inst.origin);
-                    function[id].insts[place] = new;
+                    (function[id].insts[place], has_changed) = (new, true);
                 }
                 (None, Some(var)) if is_movable(target, inst) => known.push(Base {
                     var,
                     addend: named.addend,
                     block: id,
-                    stretch,
+                    region,
                 }),
                 _ => {}
             }
         }
     }
+    has_changed
 }
 
 /// The symbol whose address a sum or an access completes, from a register with its high bits.
@@ -94,23 +91,22 @@ fn whole_address(
         .inst(function, inst.operands[usize::from(linear.base?)].used()?)
         .filter(|upper| is_movable(target, upper))?;
     let high = upper
-        .operands
-        .iter()
-        .find_map(|operand| operand.symbol())
+        .symbols()
+        .next()
         .filter(|high| (high.symbol, high.addend) == (low.symbol, low.addend))?;
     let (_, value) = target.info(upper.opcode).result?;
     let adds_up = |address: u64| {
         let high = relocated(target, high, address)?;
         let leaf = |leaf: &Expr| match leaf.kind {
             ExprKind::Operand(slot) if upper.operands[usize::from(slot)].symbol().is_some() => {
-                Fact::exactly(leaf.width, high)
+                KnownBits::exactly(leaf.width, high)
             }
-            _ => Fact::unknown(leaf.width),
+            _ => KnownBits::unknown(leaf.width),
         };
-        let sum = Fact::of(&value, &leaf)
+        let sum = KnownBits::of(&value, &leaf)
             .value()?
             .wrapping_add(relocated(target, low, address)?);
-        Some(Fact::exactly(target.isa.address_width, sum).value()? == address)
+        Some(KnownBits::exactly(target.isa.address_width, sum).value()? == address)
     };
     SAMPLES
         .into_iter()
@@ -124,5 +120,5 @@ fn relocated(target: &Target, operand: SymbolRef, address: u64) -> Option<u64> {
         return Some(address);
     };
     let value = relocation.value.filter(|_| !relocation.names_partner)?;
-    Fact::of(&value, &|leaf| Fact::exactly(leaf.width, address)).value()
+    KnownBits::of(&value, &|leaf| KnownBits::exactly(leaf.width, address)).value()
 }

@@ -1,16 +1,14 @@
 //! Removes loads of what a register already holds, and stores that are overwritten unread.
 //! Only accesses that the safety contract leaves free take part.
 
-use super::is_integer;
 use super::places::{is_fence, locate};
 use crate::passes::Context;
 use tdopt_asm::machine::{Move, Target};
 use tdopt_ir::alias::Location;
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::loops::Loops;
+use tdopt_ir::analysis::loops::LoopId;
 use tdopt_ir::idiom::Emitter;
-use tdopt_ir::ssa::Index;
-use tdopt_ir::{BlockId, Flags, Function, Inst, Phi, Var, constant};
+use tdopt_ir::ssa::{Index, SsaFunction};
+use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Phi, Var, constant};
 
 /// Holding more values than this would cost spills.
 const REMEMBERED: usize = 20;
@@ -28,51 +26,41 @@ fn single(target: &Target, function: &Function, inst: &Inst) -> Option<(Var, Mov
     let info = target.info(inst.opcode);
     let [only] = *info.moves else { return None };
     let var = inst.operands[usize::from(only.data)].used()?;
-    let is_usable = is_integer(target, function, var)
+    let is_usable = function.is_integer(target, var)
         || (info.stores && constant::hardwired(target, var).is_some());
     (is_usable && info.step.is_none() && inst.is_free_access() && !inst.is_fixed())
         .then_some((var, Move { data: 0, ..only }))
 }
 
-pub(in crate::passes) fn memory(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn memory(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let target = cx.target;
     if function
         .insts()
         .all(|inst| single(target, function, inst).is_none())
     {
-        return;
+        return false;
     }
-    let (cfg, index) = (Cfg::new(function), Index::new(target, function));
-    let loops = Loops::new(function, &cfg);
+    let (cfg, index) = (function.cfg(), Index::new(target, function));
+    let loops = cfg.loops();
     let place_of = |inst: &Inst| {
         target
             .info(inst.opcode)
             .accesses_memory()
             .then(|| locate(target, function, &index, inst))
     };
-    let places: Vec<Vec<Option<Location>>> = function
-        .blocks
-        .iter()
-        .map(|block| block.insts.iter().map(place_of).collect())
-        .collect();
-    let survives: Vec<Option<Vec<Location>>> = loops
-        .loops
-        .iter()
-        .map(|each| stores_in(target, function, &each.blocks, &places))
-        .collect();
-    let mut exits: Vec<Vec<Held>> = vec![Vec::new(); function.blocks.len()];
+    let (mut places, mut has_changed) = (function.per_block(Vec::new()), false);
+    for (id, block) in function.laid_out() {
+        places[id] = block.insts.iter().map(place_of).collect();
+    }
+    let survives = loops.map(|each| stores_in(target, function, &loops[each].blocks, &places));
+    let mut exits: BlockMap<Vec<Held>> = function.per_block(Vec::new());
     for &id in &cfg.order {
-        let forward: Vec<BlockId> = cfg
-            .predecessors(id)
-            .iter()
-            .copied()
-            .filter(|&from| !cfg.is_retreating(from, id))
-            .collect();
+        let forward: Vec<BlockId> = cfg.forward_predecessors(id).collect();
         let is_header = forward.len() < cfg.predecessors(id).len();
         let mut held = meet(function, id, &forward, &exits, is_header);
         if is_header {
-            let is_natural = |index: usize| {
-                loops.loops[index].latches.len() + forward.len() == cfg.predecessors(id).len()
+            let is_natural = |index: LoopId| {
+                loops[index].latches.len() + forward.len() == cfg.predecessors(id).len()
             };
             let stores = loops
                 .headed_by(id)
@@ -86,9 +74,10 @@ pub(in crate::passes) fn memory(cx: &mut Context, function: &mut Function) {
                 })
             });
         }
-        forward_values(cx, function, id, &places[id.index()], &mut held);
-        exits[id.index()] = held;
+        has_changed |= forward_values(cx, function, id, &places[id], &mut held);
+        exits[id] = held;
     }
+    has_changed
 }
 
 /// `None` if anything may change there.
@@ -96,12 +85,12 @@ fn stores_in(
     target: &Target,
     function: &Function,
     blocks: &[BlockId],
-    places: &[Vec<Option<Location>>],
+    places: &BlockMap<Vec<Option<Location>>>,
 ) -> Option<Vec<Location>> {
     let mut stores = Vec::new();
     for (inst, place) in blocks
         .iter()
-        .flat_map(|&id| function[id].insts.iter().zip(&places[id.index()]))
+        .flat_map(|&id| function[id].insts.iter().zip(&places[id]))
     {
         (!is_fence(target, inst) && stores.len() < 64).then_some(())?;
         stores.extend(place.filter(|_| target.info(inst.opcode).stores));
@@ -114,15 +103,15 @@ fn meet(
     function: &mut Function,
     id: BlockId,
     from: &[BlockId],
-    exits: &[Vec<Held>],
+    exits: &BlockMap<Vec<Held>>,
     is_header: bool,
 ) -> Vec<Held> {
     let Some(first) = from.first().filter(|_| from.len() <= 4) else {
         return Vec::new();
     };
-    let joined = exits[first.index()].iter().filter_map(|held| {
+    let joined = exits[*first].iter().filter_map(|held| {
         let alike = |&block: &BlockId| {
-            exits[block.index()]
+            exits[block]
                 .iter()
                 .rfind(|other| other.place.is_same_as(&held.place))
                 .map(|other| (block, *other))
@@ -156,7 +145,8 @@ fn forward_values(
     id: BlockId,
     places: &[Option<Location>],
     held: &mut Vec<Held>,
-) {
+) -> bool {
+    let mut has_forwarded = false;
     let (target, insts) = (cx.target, std::mem::take(&mut function[id].insts));
     let mut out = Emitter::new(target, function, None);
     // Stores that nothing has read yet, and those that were then overwritten, by their place in `out`.
@@ -188,6 +178,7 @@ fn forward_values(
                     .is_some()
                 {
                     cx.note("redundant loads removed", inst.origin);
+                    has_forwarded = true;
                     continue;
                 }
                 out.insts.truncate(start);
@@ -227,4 +218,5 @@ fn forward_values(
         !is_dead
     });
     function[id].insts = out.insts;
+    has_forwarded || !dead.is_empty()
 }

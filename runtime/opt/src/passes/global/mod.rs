@@ -2,83 +2,65 @@
 
 mod arithmetic;
 mod bases;
-mod demand;
-mod fact;
-mod hoist;
+mod bit_provenance;
+mod call_free;
+mod demanded_bits;
+mod gvn;
+mod jump_threading;
+mod licm;
 mod linear;
 mod memory;
-mod number;
-mod offsets;
 mod places;
-mod propagate;
+mod reassociate;
+mod sccp;
 mod sink;
-mod stretches;
 mod test;
-mod thread;
-mod wiring;
 
-pub(super) use hoist::hoist;
+pub(super) use arithmetic::reduce as arithmetic;
+pub(super) use jump_threading::thread;
+pub(super) use licm::hoist;
 pub(super) use memory::memory;
 pub(super) use sink::sink;
-pub(super) use thread::thread;
 
 use super::Context;
 use tdopt_asm::machine::{RegSet, Target};
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::frequency;
-use tdopt_ir::analysis::loops::Loops;
-use tdopt_ir::ssa;
-use tdopt_ir::ssa::Index;
-use tdopt_ir::{Function, Inst, Var, constant, idiom};
+use tdopt_ir::ssa::{self, Index, SsaFunction};
+use tdopt_ir::{Inst, Var, constant};
 
-pub(super) fn simplify(cx: &mut Context, function: &mut Function) {
-    propagate(cx, function);
+pub(super) fn simplify(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let has_propagated = propagate(cx, function);
     ssa::tidy(cx.target, function);
-    number(cx, function);
+    number(cx, function) || has_propagated
 }
 
 /// Constants, known bits and ranges; then the bits that nothing reads.
-fn propagate(cx: &mut Context, function: &mut Function) {
-    let (target, cfg) = (cx.target, Cfg::new(function));
-    let facts = propagate::Facts::new(target, function, &cfg);
-    wiring::shorten(
-        cx,
-        function,
-        &Index::new(target, function),
-        |_| u64::MAX,
-        |var| facts.of(var),
+fn propagate(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let target = cx.target;
+    let (facts, index) = (
+        sccp::Facts::new(target, function),
+        Index::new(target, function),
     );
-    propagate::fold(cx, function, &cfg, &facts);
+    let mut has_changed =
+        bit_provenance::shorten(cx, function, &index, |_| u64::MAX, |var| facts.of(var));
+    has_changed |= sccp::fold(cx, function, &facts);
     ssa::tidy(target, function);
     let index = Index::new(target, function);
-    let demanded = demand::demanded_bits(target, function, &index);
-    wiring::shorten(cx, function, &index, |var| demanded[var.index()], |_| None);
+    let demanded = demanded_bits::demanded_bits(target, function, &index);
+    bit_provenance::shorten(cx, function, &index, |var| demanded[var], |_| None) || has_changed
 }
 
 /// Offsets, rules and repeated computations.
-fn number(cx: &mut Context, function: &mut Function) {
-    let cfg = Cfg::new(function);
-    number::number(cx, function, &cfg);
+fn number(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let has_numbered = gvn::number(cx, function);
     ssa::remove_dead(cx.target, function);
-    let before = cx.log.total();
-    bases::share(cx, function, &cfg);
-    offsets::absorb(cx, function, &cfg);
-    if cx.log.total() != before {
+    let has_rebased = bases::share(cx, function) | reassociate::absorb(cx, function);
+    if has_rebased {
         ssa::remove_dead(cx.target, function);
-        number::number(cx, function, &cfg);
+        gvn::number(cx, function);
         ssa::remove_dead(cx.target, function);
     }
-    offsets::follow_steps(cx, function, &cfg);
-}
-
-pub(super) fn arithmetic(cx: &mut Context, function: &mut Function) {
-    arithmetic::reduce(cx, function);
-}
-
-fn is_integer(target: &Target, function: &Function, var: Var) -> bool {
-    var.is_virtual()
-        && var != Var::UNDEFINED
-        && Some(usize::from(function.var(var).bank)) == idiom::main_bank(target)
+    reassociate::follow_steps(cx, function);
+    has_numbered || has_rebased
 }
 
 /// Whether it computes one virtual register, and gives the same wherever its inputs are ready.
@@ -93,17 +75,6 @@ fn is_movable(target: &Target, inst: &Inst) -> bool {
         && inst.result(target).is_some_and(Var::is_virtual)
         && !inst.is_fixed()
         && info.implicit_uses & target.variable_registers == RegSet::EMPTY
-        && (!info.reads_pc
-            || inst
-                .operands
-                .iter()
-                .any(|operand| operand.symbol().is_some()))
+        && (!info.reads_pc || inst.symbols().next().is_some())
         && inst.uses(target).all(is_steady)
-}
-
-/// Brings the blocks' weights up to date with the edges.
-fn reweigh(function: &mut Function) {
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(function, &cfg);
-    frequency::propagate(function, &cfg, &loops);
 }

@@ -1,11 +1,16 @@
 //! Where an access in SSA form goes, for alias analysis.
 
 use tdopt_asm::machine::Target;
+use tdopt_ir::Inst;
 use tdopt_ir::alias::{Base, Location};
-use tdopt_ir::ssa::Index;
-use tdopt_ir::{Function, Inst};
+use tdopt_ir::ssa::{Index, SsaFunction};
 
-pub(super) fn locate(target: &Target, function: &Function, index: &Index, inst: &Inst) -> Location {
+pub(super) fn locate(
+    target: &Target,
+    function: &SsaFunction,
+    index: &Index,
+    inst: &Inst,
+) -> Location {
     let by_register = || {
         let (var, offset) = inst.address(target)?;
         let (root, amount) = index.offset_from(target, function, var);

@@ -2,27 +2,26 @@
 
 use super::is_movable;
 use crate::passes::Context;
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
-use tdopt_ir::analysis::loops::Loops;
-use tdopt_ir::ssa::VarLiveness;
-use tdopt_ir::{BlockId, Function, Inst, Var};
+use tdopt_ir::ssa::{SsaFunction, VarLiveness};
+use tdopt_ir::{BlockId, BlockMap, Inst, Var, VarMap};
 
 /// The most that the new block may run, as a share of the old.
 const COLDER: f32 = 0.8;
 
-pub(in crate::passes) fn sink(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn sink(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let target = cx.target;
-    let cfg = Cfg::new(function);
+    let cfg = function.cfg();
     if cfg.order.len() < 3 {
-        return;
+        return false;
     }
-    let (dominators, loops) = (Dominators::new(function, &cfg), Loops::new(function, &cfg));
-    let live = VarLiveness::new(target, function, &cfg);
+    let (dominators, loops) = (cfg.dominators(), cfg.loops());
+    let live = VarLiveness::new(target, function);
     // For each value, the lowest block above all the readers seen so far. Readers come first.
-    let mut needed_in: Vec<Option<BlockId>> = vec![None; function.var_count()];
-    let need = |needed_in: &mut Vec<Option<BlockId>>, var: Var, block: BlockId| {
-        if let Some(held) = needed_in.get_mut(var.index()).filter(|_| var.is_virtual()) {
-            *held = Some(held.map_or(block, |other| dominators.common(other, block)));
+    let mut needed_in: VarMap<Option<BlockId>> = function.per_var(None);
+    let need = |needed_in: &mut VarMap<Option<BlockId>>, var: Var, block: BlockId| {
+        if var.is_virtual() && var != Var::UNDEFINED {
+            needed_in[var] =
+                Some(needed_in[var].map_or(block, |other| dominators.common(other, block)));
         }
     };
     for &(from, var) in cfg
@@ -33,14 +32,14 @@ pub(in crate::passes) fn sink(cx: &mut Context, function: &mut Function) {
     {
         need(&mut needed_in, var, from);
     }
-    let mut arrivals: Vec<Vec<Inst>> = vec![Vec::new(); function.blocks.len()];
+    let mut arrivals: BlockMap<Vec<Inst>> = function.per_block(Vec::new());
     for &id in cfg.order.iter().rev() {
         let mut staying = Vec::with_capacity(function[id].insts.len());
         for inst in std::mem::take(&mut function[id].insts).into_iter().rev() {
             let lowest = inst
                 .result(target)
                 .filter(|_| is_movable(target, &inst))
-                .and_then(|to| needed_in[to.index()]);
+                .and_then(|to| needed_in[to]);
             let suits = |&to: &BlockId| {
                 let is_outside = loops.of(to).is_none_or(|index| loops.contains(index, id));
                 let prolonged = inst
@@ -53,7 +52,9 @@ pub(in crate::passes) fn sink(cx: &mut Context, function: &mut Function) {
                     && function[to].weight < COLDER * function[id].weight
                     && !function[to].is_pinned
             };
-            let between = std::iter::successors(lowest, |&each| dominators.parent(each))
+            let between = lowest
+                .into_iter()
+                .flat_map(|lowest| dominators.chain(lowest))
                 .take_while(|&each| each != id)
                 .take(16);
             let home = between
@@ -64,7 +65,7 @@ pub(in crate::passes) fn sink(cx: &mut Context, function: &mut Function) {
             match home {
                 Some(home) => {
                     cx.note("computations sunk", inst.origin);
-                    arrivals[home.index()].push(inst);
+                    arrivals[home].push(inst);
                 }
                 None => staying.push(inst),
             }
@@ -72,7 +73,9 @@ pub(in crate::passes) fn sink(cx: &mut Context, function: &mut Function) {
         staying.reverse();
         function[id].insts = staying;
     }
-    for (block, arrived) in function.blocks.iter_mut().zip(arrivals) {
-        block.insts.splice(0..0, arrived.into_iter().rev());
+    let has_changed = arrivals.values().any(|arrived| !arrived.is_empty());
+    for (id, arrived) in arrivals.iter_mut() {
+        function[id].insts.splice(0..0, arrived.drain(..).rev());
     }
+    has_changed
 }

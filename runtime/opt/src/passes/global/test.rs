@@ -1,7 +1,7 @@
 //! The condition of a block's branch: what decides it, and what each way out says of its inputs.
 
-use super::fact::Fact;
 use tdopt_asm::machine::{Expr, ExprKind, Op, Statement, Target};
+use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_ir::{Block, BlockId, Inst, Operand, Var, constant};
 
 /// The fact of an expression of `inst`. `known` is asked about virtual and physical registers alike.
@@ -9,25 +9,27 @@ pub(super) fn evaluate(
     target: &Target,
     inst: &Inst,
     expr: &Expr,
-    known: &impl Fn(Var) -> Option<Fact>,
-) -> Fact {
-    Fact::of(expr, &|leaf| {
+    known: &impl Fn(Var) -> Option<KnownBits>,
+) -> KnownBits {
+    KnownBits::of(expr, &|leaf| {
         let operand = match leaf.kind {
             ExprKind::Operand(slot) => inst.operands[usize::from(slot)],
             ExprKind::Register(reg) => reg.into(),
-            _ => return Fact::unknown(leaf.width),
+            _ => return KnownBits::unknown(leaf.width),
         };
         let number = operand
             .imm()
             .map(|value| value as u64)
             .or_else(|| constant::hardwired(target, operand.used()?));
         match number {
-            Some(value) => Fact::exactly(leaf.width, value),
+            Some(value) => KnownBits::exactly(leaf.width, value),
             None => operand
                 .used()
                 .and_then(known)
                 .filter(|fact| fact.width >= leaf.width)
-                .map_or(Fact::unknown(leaf.width), |fact| fact.resized(leaf.width)),
+                .map_or(KnownBits::unknown(leaf.width), |fact| {
+                    fact.resized(leaf.width)
+                }),
         }
     })
 }
@@ -97,7 +99,7 @@ impl<'f> Test<'f> {
     pub fn outcome(
         &self,
         target: &Target,
-        known: &impl Fn(Var) -> Option<Fact>,
+        known: &impl Fn(Var) -> Option<KnownBits>,
     ) -> Option<BlockId> {
         self.may_be_decided().then_some(())?;
         let flags = self
@@ -135,9 +137,9 @@ impl<'f> Test<'f> {
         target: &Target,
         to: BlockId,
         var: Var,
-        fact: Fact,
-        known: &impl Fn(Var) -> Option<Fact>,
-    ) -> Fact {
+        fact: KnownBits,
+        known: &impl Fn(Var) -> Option<KnownBits>,
+    ) -> KnownBits {
         let Some((op, sides)) = self.comparison(target) else {
             return fact;
         };

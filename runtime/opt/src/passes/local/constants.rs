@@ -1,14 +1,13 @@
 //! Merges the steps that build a number, and reuses the numbers that registers already hold.
 
-use super::{dead, disturbed};
+use super::dce;
 use crate::passes::Context;
 use smallvec::SmallVec;
 use tdopt_asm::SymbolRef;
 use tdopt_asm::machine::{Opcode, Reg, RegSet, Target, sign_extend};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::analysis::loops::Loops;
-use tdopt_ir::{BlockId, Function, Inst, Operand, Var, constant};
+use tdopt_ir::{BlockId, BlockMap, Function, Inst, Operand, Var, constant};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Known {
@@ -74,7 +73,7 @@ impl Facts {
         outcome: Option<(Reg, Known)>,
         reserved: RegSet,
     ) {
-        self.forget(disturbed(target, inst));
+        self.forget(inst.disturbed(target));
         if let Some((reg, known)) = outcome.filter(|each| !reserved.contains(each.0)) {
             self.holders.insert(reg);
             self.values.push((reg, known));
@@ -83,29 +82,29 @@ impl Facts {
 }
 
 /// Each round but the last leaves fewer instructions, or fewer that read a register.
-pub(in crate::passes) fn merge_constants(cx: &mut Context, function: &mut Function) {
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(function, &cfg);
+pub(in crate::passes) fn merge_constants(cx: &mut Context, function: &mut Function) -> bool {
+    let (target, mut has_changed) = (cx.target, false);
     loop {
-        let mut has_changed = fold_chains(cx, function);
-        has_changed |= reuse(cx, function, &cfg, &loops);
-        if !has_changed {
-            return;
+        let (has_folded, may_go_on) = fold_chains(cx, function);
+        let has_reused = reuse(cx, function);
+        has_changed |= has_folded || has_reused;
+        if !(may_go_on || has_reused) {
+            return has_changed;
         }
-        let target = cx.target;
         let is_constant = |inst: &Inst| {
             inst.own_reads(target).is_empty() || inst.own_reads(target) == inst.own_writes(target)
         };
-        dead::remove_dead(cx, function, Liveness::new(target, function), |inst| {
+        dce::remove_dead(cx, function, Liveness::new(target, function), |inst| {
             target.info(inst.opcode).is_pure && is_constant(inst)
         });
     }
 }
 
 /// Replaces an instruction whose inputs are known numbers by the recipe for its result, if the
-/// instructions that this frees make up for the recipe's steps. Says whether more may follow.
-fn fold_chains(cx: &mut Context, function: &mut Function) -> bool {
-    let target = cx.target;
+/// instructions that this frees make up for the recipe's steps. Says whether it did, and
+/// whether more may follow.
+fn fold_chains(cx: &mut Context, function: &mut Function) -> (bool, bool) {
+    let (target, mut has_folded) = (cx.target, false);
     let (mut liveness, mut live, mut has_changed) = (None, Vec::new(), false);
     for index in 0..function.order.len() {
         let id = function.order[index];
@@ -175,7 +174,7 @@ fn fold_chains(cx: &mut Context, function: &mut Function) -> bool {
                     replaced.push((place, new));
                 }
             }
-            let gone = disturbed(target, inst)
+            let gone = inst.disturbed(target)
                 | reads
                 | inst
                     .transfer
@@ -191,6 +190,7 @@ fn fold_chains(cx: &mut Context, function: &mut Function) -> bool {
             }
         }
         if !replaced.is_empty() {
+            has_folded = true;
             removed.sort_unstable();
             let mut replaced = replaced.into_iter().peekable();
             for (place, inst) in std::mem::take(&mut function[id].insts)
@@ -208,16 +208,16 @@ fn fold_chains(cx: &mut Context, function: &mut Function) -> bool {
             }
         }
     }
-    has_changed
+    (has_folded, has_changed)
 }
 
 /// Drops a constant that its register already holds, and makes a long one from a nearby one.
-fn reuse(cx: &mut Context, function: &mut Function, cfg: &Cfg, loops: &Loops) -> bool {
-    let target = cx.target;
-    let mut exits = vec![Facts::default(); function.blocks.len()];
+fn reuse(cx: &mut Context, function: &mut Function) -> bool {
+    let (target, cfg) = (cx.target, function.cfg());
+    let mut exits = function.per_block(Facts::default());
     let mut has_changed = false;
     for &id in &cfg.order {
-        let mut facts = entering(target, function, cfg, loops, &exits, id);
+        let mut facts = entering(target, function, &cfg, &exits, id);
         let mut edits: Vec<(usize, usize, Option<Inst>)> = Vec::new();
         let (insts, mut place) = (&function[id].insts, 0);
         while let Some(inst) = insts.get(place) {
@@ -276,7 +276,7 @@ fn reuse(cx: &mut Context, function: &mut Function, cfg: &Cfg, loops: &Loops) ->
             }
             function[id].insts.extend(rest);
         }
-        exits[id.index()] = facts;
+        exits[id] = facts;
     }
     has_changed
 }
@@ -285,22 +285,18 @@ fn entering(
     target: &Target,
     function: &Function,
     cfg: &Cfg,
-    loops: &Loops,
-    exits: &[Facts],
+    exits: &BlockMap<Facts>,
     id: BlockId,
 ) -> Facts {
-    let mut forward = cfg
-        .predecessors(id)
-        .iter()
-        .filter(|&&from| !cfg.is_retreating(from, id));
+    let mut forward = cfg.forward_predecessors(id);
     let Some(first) = forward
         .next()
         .filter(|_| !function[id].is_entry && id != function.entry())
     else {
         return Facts::default();
     };
-    let mut facts = exits[first.index()].clone();
-    for other in forward.map(|from| &exits[from.index()]) {
+    let mut facts = exits[first].clone();
+    for other in forward.map(|from| &exits[from]) {
         facts.forget(
             facts
                 .values
@@ -310,21 +306,19 @@ fn entering(
                 .collect(),
         );
     }
-    for &from in cfg
-        .predecessors(id)
-        .iter()
-        .filter(|&&from| cfg.is_retreating(from, id))
+    for from in cfg
+        .latches(id)
+        .filter(|_| !facts.holders.is_empty())
+        .collect::<Vec<_>>()
     {
+        let loops = cfg.loops();
         match loops
             .headed_by(id)
             .filter(|&index| loops.contains(index, from))
         {
-            Some(_) if facts.holders.is_empty() => {}
-            Some(index) => loops.loops[index]
-                .blocks
-                .iter()
-                .flat_map(|&each| &function[each].insts)
-                .for_each(|inst| facts.forget(disturbed(target, inst))),
+            Some(index) => function
+                .insts_in(&loops[index].blocks)
+                .for_each(|inst| facts.forget(inst.disturbed(target))),
             None => return Facts::default(),
         }
     }

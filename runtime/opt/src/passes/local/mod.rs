@@ -1,7 +1,7 @@
 //! Passes over physical registers that keep the control flow and the frame.
 
 mod constants;
-mod dead;
+mod dce;
 mod peephole;
 
 pub(super) use constants::merge_constants;
@@ -9,26 +9,17 @@ pub(super) use peephole::peephole;
 
 use super::Context;
 use crate::options::Level;
-use tdopt_asm::machine::{RegSet, Target};
-use tdopt_backend::schedule::blocks;
-use tdopt_backend::schedule::blocks::Trace;
-use tdopt_ir::{Flags, Function, Inst};
+use crate::passes::Pass;
+use tdopt_backend::schedule::blocks::{self, Trace};
+use tdopt_ir::{Function, Inst};
 
-/// The registers whose values cannot be counted on after `inst`. A callee may itself be optimized,
-/// and then uses any register that its callers leave free.
-#[inline]
-fn disturbed(target: &Target, inst: &Inst) -> RegSet {
-    match &inst.transfer {
-        Some(_) => inst.writes(target) | target.call_clobbers,
-        None if inst.flags.has(Flags::FROZEN) => target.variable_registers,
-        None => inst.own_writes(target),
-    }
-}
-
-pub(super) fn schedule(cx: &mut Context, function: &mut Function) {
+pub(super) fn schedule(cx: &mut Context, function: &mut Function) -> bool {
     // Orders that suit the pipeline hide repeats. Without interlocks they save padding.
-    if cx.options.passes.is_none() && cx.is_chosen("outline") && cx.target.core.has_interlocks {
-        return;
+    if cx.options.passes.is_none()
+        && cx.chosen.contains(Pass::Outline)
+        && cx.target.core.has_interlocks
+    {
+        return false;
     }
     let may_grow =
         !cx.is_for_size() && function.restriction.is_none() && cx.options.level != Level::O1;
@@ -46,6 +37,7 @@ pub(super) fn schedule(cx: &mut Context, function: &mut Function) {
     );
     cx.log.details.append(&mut details);
     cx.log.count("regions reordered", changes);
+    changes > 0
 }
 
 fn describe(cx: &Context, trace: &Trace, lines: &mut Vec<String>) {
@@ -62,7 +54,7 @@ fn describe(cx: &Context, trace: &Trace, lines: &mut Vec<String>) {
         lines.push(format!(
             "  #{node} priority {height}, line {}: {}",
             line(inst),
-            cx.show(inst)
+            tdopt_ir::show(cx.target, cx.source, inst)
         ));
     }
     for step in trace.steps {

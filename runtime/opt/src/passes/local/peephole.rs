@@ -1,16 +1,14 @@
 //! Simplifies each block: the description's rules, copies, reloads, and a jump to the next line.
 
-use super::{dead, disturbed};
+use super::dce;
 use crate::passes::Context;
-use crate::passes::rules;
-use crate::passes::rules::{Code, Match};
+use crate::passes::rules::{self, Code, Match};
 use smallvec::SmallVec;
 use tdopt_asm::Author;
 use tdopt_asm::machine::{Flow, MAX_OPERANDS, Node, Reg, RegSet, Target};
 use tdopt_ir::alias::{Base, Location};
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::constant;
-use tdopt_ir::constant::Steps;
+use tdopt_ir::constant::{self, Steps};
 use tdopt_ir::{Flags, Function, Inst, Var, idiom};
 
 /// The version of a register that the block has not written.
@@ -19,12 +17,11 @@ const ENTERING: u32 = u32::MAX;
 const MOST_ROUNDS: usize = 4;
 const REMEMBERED_ACCESSES: usize = 16;
 
-pub(in crate::passes) fn peephole(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn peephole(cx: &mut Context, function: &mut Function) -> bool {
     let target = cx.target;
     // Such a jump may be an entry of a table.
-    if function.terms.author != Author::Unknown {
-        remove_jumps_to_next(cx, function);
-    }
+    let has_lost_jumps =
+        function.terms.author != Author::Unknown && remove_jumps_to_next(cx, function);
     let liveness = Liveness::new(target, function);
     let mut walk = Walk {
         target,
@@ -63,10 +60,11 @@ pub(in crate::passes) fn peephole(cx: &mut Context, function: &mut Function) {
     } else {
         liveness
     };
-    dead::remove_dead(cx, function, liveness, |_| true);
+    dce::remove_dead(cx, function, liveness, |_| true) || has_changed || has_lost_jumps
 }
 
-fn remove_jumps_to_next(cx: &mut Context, function: &mut Function) {
+fn remove_jumps_to_next(cx: &mut Context, function: &mut Function) -> bool {
+    let mut has_changed = false;
     for place in 1..function.order.len() {
         let (id, following) = (function.order[place - 1], function.order[place]);
         let block = &mut function[id];
@@ -78,8 +76,10 @@ fn remove_jumps_to_next(cx: &mut Context, function: &mut Function) {
         if let Some(jump) = block.insts.pop_if(is_idle) {
             block.next = Some(following);
             cx.note("jumps to the next line removed", jump.origin);
+            has_changed = true;
         }
     }
+    has_changed
 }
 
 struct Slot {
@@ -496,7 +496,7 @@ impl Walk<'_> {
         } else {
             None
         };
-        let written = disturbed(target, &inst);
+        let written = inst.disturbed(target);
         let result = inst
             .result(target)
             .and_then(Var::physical)

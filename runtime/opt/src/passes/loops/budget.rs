@@ -1,9 +1,11 @@
 //! How many bytes the copies of loops may add to a function.
 
 use super::copy::Shape;
-use super::induction::Survey;
 use crate::passes::Context;
 use tdopt_asm::machine::Target;
+use tdopt_ir::analysis::induction::Survey;
+use tdopt_ir::analysis::loops::LoopId;
+use tdopt_ir::ssa::{self, SsaFunction};
 use tdopt_ir::{BlockId, Function};
 
 /// Unless the user says otherwise, a function may grow by this, or by a quarter if that is more.
@@ -13,8 +15,8 @@ const USUAL_GROWTH: u32 = 1024;
 /// and says how many its plan adds.
 pub(super) fn plan_loops<Plan>(
     cx: &mut Context,
-    function: &mut Function,
-    mut choose: impl FnMut(&Context, &Survey, &mut Function, &Shape, u32) -> Option<(Plan, u32)>,
+    function: &mut SsaFunction,
+    mut choose: impl FnMut(&Context, &Survey, &mut SsaFunction, &Shape, u32) -> Option<(Plan, u32)>,
 ) -> Vec<(Shape, Plan)> {
     let Some(survey) = Survey::new(cx.target, function) else {
         return Vec::new();
@@ -28,6 +30,22 @@ pub(super) fn plan_loops<Plan>(
         }
     }
     plans
+}
+
+/// Carries the plans out, outside SSA form. Says whether there are any.
+pub(super) fn apply_plans<Plan>(
+    cx: &mut Context,
+    function: &mut SsaFunction,
+    plans: Vec<(Shape, Plan)>,
+    mut apply: impl FnMut(&mut Context, &mut Function, &Shape, Plan),
+) -> bool {
+    !plans.is_empty()
+        && ssa::restructure(cx.target, function, |function| {
+            plans
+                .into_iter()
+                .for_each(|(shape, plan)| apply(cx, function, &shape, plan));
+            true
+        })
 }
 
 struct Budget {
@@ -55,9 +73,9 @@ impl Budget {
     }
 
     /// What a loop may grow by. A loop around it that fits the instruction cache must still fit.
-    fn room(&self, survey: &Survey, function: &Function, each: usize) -> u32 {
+    fn room(&self, survey: &Survey, function: &Function, each: LoopId) -> u32 {
         let cache = survey.target.core.instruction_cache_bytes;
-        let nest = std::iter::successors(Some(each), |&inner| survey.loops.loops[inner].parent);
+        let nest = survey.loops().around(survey.header(each));
         let spare = nest.take_while(|_| cache > 0).map_while(|around| {
             cache.checked_sub(bytes(survey.target, function, survey.blocks(around)))
         });
@@ -73,6 +91,5 @@ impl Budget {
 }
 
 pub(super) fn bytes(target: &Target, function: &Function, blocks: &[BlockId]) -> u32 {
-    let insts = blocks.iter().flat_map(|&id| &function[id].insts);
-    insts.map(|inst| inst.size(target, function.features)).sum()
+    function.bytes_of(target, function.insts_in(blocks))
 }

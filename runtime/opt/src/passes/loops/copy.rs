@@ -1,9 +1,10 @@
 //! Copies of a loop's blocks. They are made and wired outside SSA form, so they share its registers.
 
 use super::budget;
-use super::induction::Survey;
 use tdopt_asm::machine::Target;
-use tdopt_ir::{Block, BlockId, Flags, Function, Inst};
+use tdopt_ir::analysis::induction::Survey;
+use tdopt_ir::analysis::loops::LoopId;
+use tdopt_ir::{Block, BlockId, Function, Inst};
 
 /// A loop that is entered less often than this, for each call, is not worth any bytes.
 const COLDEST: f32 = 0.005;
@@ -11,7 +12,7 @@ const COLDEST: f32 = 0.005;
 /// An innermost loop that may be copied.
 pub(super) struct Shape {
     /// Its index in the survey.
-    pub each: usize,
+    pub each: LoopId,
     pub preheader: BlockId,
     pub original: Turn,
     pub insts: u32,
@@ -30,21 +31,19 @@ pub(super) struct Turn(pub Vec<BlockId>);
 impl Shape {
     /// The heaviest first.
     pub fn all(survey: &Survey, function: &Function) -> Vec<Shape> {
-        let loops = 0..survey.loops.loops.len();
+        let loops = survey.loops().ids();
         let mut shapes = Vec::from_iter(loops.filter_map(|each| Shape::of(survey, function, each)));
         shapes.sort_by(|a, b| b.turns.total_cmp(&a.turns));
         shapes
     }
 
-    pub fn of(survey: &Survey, function: &Function, each: usize) -> Option<Shape> {
+    pub fn of(survey: &Survey, function: &Function, each: LoopId) -> Option<Shape> {
         let blocks = || survey.blocks(each).iter().map(|&id| &function[id]);
-        let is_unique = |inst: &Inst| {
-            inst.transfer.is_some() || inst.flags.has(Flags::FROZEN | Flags::LABELLED)
-        };
+        let is_unique = |inst: &Inst| inst.transfer.is_some() || inst.is_unique();
         let is_plain = |block: &Block| {
             !block.is_pinned && block.table.is_none() && !block.insts.iter().any(is_unique)
         };
-        let can_copy = survey.loops.loops[each].is_innermost
+        let can_copy = survey.loops()[each].is_innermost
             && survey.is_reducible(each)
             && blocks().all(is_plain);
         let preheader = survey.preheader(function, each).filter(|_| can_copy)?;
@@ -70,11 +69,7 @@ impl Shape {
 
     /// A loop of its own, with the same exits, which nothing enters yet.
     pub fn copy(&self, function: &mut Function) -> Turn {
-        let copies = self
-            .original
-            .0
-            .iter()
-            .map(|&id| function.add_block(function[id].duplicate()));
+        let copies = self.original.0.iter().map(|&id| function.copy_block(id));
         let turn = Turn(copies.collect());
         for &id in &turn.0 {
             for old in [function[id].destination(), function[id].next]
@@ -177,10 +172,6 @@ pub(super) fn turn_penalty(target: &Target, function: &Function, shape: &Shape) 
         .rev()
         .filter_map(|&id| function[id].branch(target));
     branches.next().map_or(0.0, |branch| {
-        target
-            .timing(target.isa[branch.opcode].write)
-            .backward
-            .taken
-            .into()
+        target.timing_of(branch.opcode).backward.taken.into()
     })
 }

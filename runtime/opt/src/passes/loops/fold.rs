@@ -4,15 +4,14 @@
 //! a register; the latest of those is the family's anchor, and the others are written from it.
 //! Invariant: every register keeps its value, and every access its address, width and order.
 
-use super::affine::{self, Affine, Atom, Form, Forms, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tdopt_asm::machine::{Expr, ExprKind, Op, Target};
 use tdopt_asm::template;
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
+use tdopt_ir::analysis::affine::{self, Affine, Atom, Form, Forms, Terms};
+use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::idiom;
-use tdopt_ir::idiom::Emitter;
-use tdopt_ir::ssa::{Definition, Index};
+use tdopt_ir::idiom::{self, Emitter};
+use tdopt_ir::ssa::{Definition, Index, SsaFunction};
 use tdopt_ir::{BlockId, Function, Inst, Memory, Operand, Var, address};
 
 /// With fewer accesses than this, a family's indexed addresses are not worth a pointer.
@@ -32,12 +31,9 @@ struct Anchor {
 }
 
 /// Each region is a set of blocks that its first dominates. The function must be in SSA form.
-pub(super) fn fold(target: &Target, function: &mut Function, regions: Vec<Vec<BlockId>>) {
-    let cfg = Cfg::new(function);
-    let (dominators, forms) = (
-        Dominators::new(function, &cfg),
-        Forms::new(target, function, &cfg),
-    );
+pub(super) fn fold(target: &Target, function: &mut SsaFunction, regions: Vec<Vec<BlockId>>) {
+    let cfg = function.cfg();
+    let forms = Forms::new(target, function);
     let (index, liveness) = (
         Index::new(target, function),
         Liveness::new(target, function),
@@ -52,7 +48,7 @@ pub(super) fn fold(target: &Target, function: &mut Function, regions: Vec<Vec<Bl
             target,
             forms: &forms,
             index: &index,
-            dominators: &dominators,
+            cfg: &cfg,
             first,
             members: blocks.iter().copied().collect(),
             needed: FxHashSet::default(),
@@ -86,7 +82,7 @@ struct Folder<'a> {
     target: &'a Target,
     forms: &'a Forms<'a>,
     index: &'a Index,
-    dominators: &'a Dominators,
+    cfg: &'a Cfg,
     first: BlockId,
     members: FxHashSet<BlockId>,
     /// The values that the region reads other than as addresses, or as steps on the way to others.
@@ -141,7 +137,7 @@ impl Folder<'_> {
     fn note_readers(&mut self, function: &Function, id: BlockId) {
         let inputs = function[id].phis.iter().flat_map(|phi| &phi.inputs);
         self.needed.extend(inputs.map(|input| input.1));
-        let tested = super::compare::decider(self.target, &function[id]);
+        let tested = tdopt_ir::analysis::branch::decider(self.target, &function[id]);
         self.needed
             .extend(tested.iter().flat_map(|inst| inst.uses(self.target)));
         for inst in &function[id].insts {
@@ -179,7 +175,7 @@ impl Folder<'_> {
     /// The anchor of a sum's family in `block`, and the sum's distance from it.
     fn find(&self, sum: &Affine, block: BlockId) -> Option<(Var, i64)> {
         let mut latest = self.anchors.get(&family(sum))?.iter().rev();
-        let anchor = latest.find(|anchor| self.dominators.dominates(anchor.block, block))?;
+        let anchor = latest.find(|anchor| self.cfg.dominates(anchor.block, block))?;
         Some((
             anchor.var,
             sum.offset(anchor.constant.wrapping_neg()).constant,

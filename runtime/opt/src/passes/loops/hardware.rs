@@ -6,15 +6,15 @@
 //! and the old test then decides whether to count again, so no overflow can make it wrong.
 //! Legal when: the loop is one block of plain instructions, and nothing reads the loop's register.
 
-use super::compare::{self, Comparison, Relation};
 use super::copy::Shape;
-use super::counts::{Counter, Limit};
-use super::induction::Survey;
 use crate::passes::Context;
 use tdopt_asm::machine::{Flow, HardwareLoop, Op, OperandKind, Target, mask};
+use tdopt_ir::analysis::branch::{self, Comparison, Relation};
+use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::idiom;
-use tdopt_ir::idiom::Emitter;
+use tdopt_ir::analysis::trip_count::{Counter, Limit};
+use tdopt_ir::idiom::{self, Emitter};
+use tdopt_ir::ssa::SsaFunction;
 use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Operand, Phi, Var, constant};
 
 /// A loop with fewer turns does not earn back what its count costs.
@@ -24,13 +24,14 @@ const MOST_INSTRUCTIONS: u32 = 500;
 /// How often the old test is thought to find that turns remain.
 const RECOUNTS: f32 = 0.01;
 
-pub(in crate::passes) fn count_down(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn count_down(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let mut has_changed = false;
     let is_wanted = cx.options.hardware_loops && !cx.target.isa.hardware_loops.is_empty();
     let Some(survey) = is_wanted
         .then(|| Survey::new(cx.target, function))
         .flatten()
     else {
-        return;
+        return false;
     };
     let shapes = Shape::all(&survey, function).into_iter();
     let suitable = shapes.filter(|shape| {
@@ -42,14 +43,13 @@ pub(in crate::passes) fn count_down(cx: &mut Context, function: &mut Function) {
         Some((shape, counter, is_guarded))
     });
     for (shape, counter, is_guarded) in Vec::from_iter(counted) {
-        let origin = function[counter.block]
-            .insts
-            .last()
-            .and_then(|branch| branch.origin);
+        let origin = function[counter.block].last_origin();
         if convert(&survey, function, &shape, counter, is_guarded, origin).is_some() {
             cx.note("loops given a countdown", origin);
+            has_changed = true;
         }
     }
+    has_changed
 }
 
 pub(super) fn suits(target: &Target, function: &Function, shape: &Shape) -> bool {
@@ -160,7 +160,7 @@ fn convert(
     let (current, next, setup) = (out.fresh(), out.fresh(), out.insts);
     let mut countdown = vec![idiom::sum(target, next, current, -1)?];
     countdown.extend(
-        compare::branch(target, function, Relation::less(true), width, [zero, next])
+        branch::branch(target, function, Relation::less(true), width, [zero, next])
             .filter(|test| test.len() == 1)?,
     );
     countdown[1].set_destination(header);
@@ -209,7 +209,8 @@ fn convert(
 }
 
 /// Turns each countdown that allocation left whole into a hardware loop. Jumps must be closed.
-pub(crate) fn set_up(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn set_up(cx: &mut Context, function: &mut Function) -> bool {
+    let known = function.blocks.len();
     let target = cx.target;
     let Some(described) = target
         .isa
@@ -217,7 +218,7 @@ pub(crate) fn set_up(cx: &mut Context, function: &mut Function) {
         .first()
         .filter(|_| cx.options.hardware_loops)
     else {
-        return;
+        return false;
     };
     let liveness = Liveness::new(target, function);
     for id in function.order.clone() {
@@ -271,6 +272,7 @@ pub(crate) fn set_up(cx: &mut Context, function: &mut Function) {
             .unwrap_or(0);
         function.order[place..].rotate_right(1);
     }
+    function.blocks.len() > known
 }
 
 /// The place of the step in a block that counts down and does nothing else with its counter, and the counter.
@@ -310,9 +312,10 @@ fn countdown(
 }
 
 /// Gives each setup the length of its body. Fails if a pass has parted the two, or the body is too long.
-pub(crate) fn seal(target: &Target, function: &mut Function) -> Option<()> {
+pub(in crate::passes) fn seal(cx: &mut Context, function: &mut Function) -> Option<bool> {
+    let target = cx.target;
     let Some(described) = target.isa.hardware_loops.first() else {
-        return Some(());
+        return Some(false);
     };
     let ends_in =
         |block: &Block, opcode| block.insts.last().is_some_and(|last| last.opcode == opcode);
@@ -351,5 +354,5 @@ pub(crate) fn seal(target: &Target, function: &mut Function) -> Option<()> {
     let parts = function
         .insts()
         .filter(|inst| inst.opcode == described.setup || inst.opcode == described.end);
-    (parts.count() == sealed).then_some(())
+    (parts.count() == sealed).then_some(sealed > 0)
 }

@@ -4,14 +4,14 @@
 //! Legal when: the branch compares two values whose order is known in the first turn and in all the
 //! later ones: a flag that the loop sets to a number, or a counter that moves away from its start.
 
-use super::budget::plan_loops;
-use super::compare::Comparison;
+use super::budget::{apply_plans, plan_loops};
 use super::copy::Shape;
-use super::counts::Counter;
-use super::induction::Survey;
 use crate::passes::Context;
 use tdopt_asm::machine::{Expr, mask, sign_extend};
-use tdopt_ir::ssa;
+use tdopt_ir::analysis::branch::Comparison;
+use tdopt_ir::analysis::induction::Survey;
+use tdopt_ir::analysis::trip_count::Counter;
+use tdopt_ir::ssa::SsaFunction;
 use tdopt_ir::{BlockId, Function, Var};
 
 const MOST_INSTRUCTIONS: u32 = 40;
@@ -23,33 +23,20 @@ struct Plan {
     later: BlockId,
 }
 
-pub(in crate::passes) fn peel(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn peel(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let plans = plan_loops(cx, function, |_, survey, function, shape, room| {
         (shape.insts <= MOST_INSTRUCTIONS && shape.bytes <= room).then_some(())?;
         let mut blocks = shape.original.0.iter();
         let found = blocks.find_map(|&id| plan(survey, function, shape, id))?;
         Some((found, shape.bytes))
     });
-    if plans.is_empty() {
-        return;
-    }
-    ssa::leave(cx.target, function);
-    for (
-        shape,
-        Plan {
+    apply_plans(cx, function, plans, |cx, function, shape, plan: Plan| {
+        let Plan {
             block,
             first,
             later,
-        },
-    ) in plans
-    {
-        cx.note(
-            "loops peeled",
-            function[block]
-                .insts
-                .last()
-                .and_then(|branch| branch.origin),
-        );
+        } = plan;
+        cx.note("loops peeled", function[block].last_origin());
         let turn = shape.copy(function);
         shape.decide(function, &turn, block, first);
         turn.spread(function, shape.entries);
@@ -60,14 +47,13 @@ pub(in crate::passes) fn peel(cx: &mut Context, function: &mut Function) {
             function,
             (shape.turns - shape.entries).max(shape.turns / 2.0),
         );
-    }
-    ssa::enter(cx.target, function);
+    })
 }
 
 fn plan(survey: &Survey, function: &Function, shape: &Shape, block: BlockId) -> Option<Plan> {
     let test = Comparison::of(survey.target, &function[block])?;
     let (taken, next) = (function[block].destination()?, function[block].next?);
-    let is_inside = |to: BlockId| survey.loops.contains(shape.each, to);
+    let is_inside = |to: BlockId| survey.loops().contains(shape.each, to);
     (is_inside(taken) && is_inside(next)).then_some(())?;
     let sides = [
         (test.left, test.right, test.relation),
@@ -111,7 +97,7 @@ fn values(
         .phi(function, var)
         .filter(|_| survey.index.block(var) == Some(shape.header()))?;
     let first = survey.forms.number(phi.input(shape.preheader))?;
-    let mut later = survey.loops.loops[shape.each]
+    let mut later = survey.loops()[shape.each]
         .latches
         .iter()
         .map(|&latch| survey.forms.number(phi.input(latch)));

@@ -5,19 +5,18 @@
 //! that it would stay in the loop. New branches read only the counter and its limit.
 //! Ends because: a round is repeated only after a loop has gone altogether.
 
-use super::budget::plan_loops;
+use super::budget::{apply_plans, plan_loops};
 use super::copy::{self, Shape, Turn};
-use super::counts::{Counter, Lookahead};
 use super::fold::fold;
 use super::hardware;
-use super::induction::Survey;
 use crate::passes::Context;
 use rustc_hash::FxHashSet;
 use tdopt_asm::machine::Target;
 use tdopt_asm::pipeline::Pipeline;
-use tdopt_ir::cost;
-use tdopt_ir::ssa;
-use tdopt_ir::{BlockId, Function, Inst, Var};
+use tdopt_ir::analysis::induction::Survey;
+use tdopt_ir::analysis::trip_count::{Counter, Lookahead};
+use tdopt_ir::ssa::{self, SsaFunction};
+use tdopt_ir::{BlockId, Function, Inst, Var, cost};
 
 /// How deep a nest of loops with constant counts may vanish.
 const MOST_ROUNDS: usize = 3;
@@ -54,32 +53,30 @@ enum Plan {
     Tested(u32),
 }
 
-pub(in crate::passes) fn unroll(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn unroll(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let mut done = FxHashSet::default();
-    for _ in 0..MOST_ROUNDS {
+    for round in 0..MOST_ROUNDS {
         let plans = plan_loops(cx, function, |cx, survey, function, shape, room| {
             done.insert(shape.header()).then_some(())?;
             choose(cx, survey, function, shape, room)
         });
-        if plans.is_empty() {
-            return;
-        }
+
         let has_vanished = plans.iter().any(|each| matches!(each.1, Plan::Whole(..)));
-        ssa::leave(cx.target, function);
-        let known = function.blocks.len() as u32;
-        let regions = plans
-            .into_iter()
-            .flat_map(|(shape, plan)| apply(cx, function, &shape, plan))
-            .collect();
-        ssa::enter(cx.target, function);
+        let (known, mut regions) = (function.blocks.len() as u32, Vec::new());
+        if !apply_plans(cx, function, plans, |cx, function, shape, plan| {
+            regions.extend(apply(cx, function, shape, plan))
+        }) {
+            return round > 0;
+        }
         ssa::remove_dead(cx.target, function);
         fold(cx.target, function, regions);
         if !has_vanished {
-            return;
+            break;
         }
         done.extend((known..function.blocks.len() as u32).map(BlockId));
         ssa::tidy(cx.target, function);
     }
+    true
 }
 
 /// How many instructions of a turn do nothing but step a variable that only addresses read, or that
@@ -91,8 +88,9 @@ fn foldable_steps(
     dropped: Option<BlockId>,
 ) -> u32 {
     let target = survey.target;
-    let test = dropped.and_then(|block| super::compare::decider(target, &function[block]));
-    let insts = || shape.original.0.iter().flat_map(|&id| &function[id].insts);
+    let test =
+        dropped.and_then(|block| tdopt_ir::analysis::branch::decider(target, &function[block]));
+    let insts = || function.insts_in(&shape.original.0);
     let computes_with = |inst: &Inst, var: Var| {
         let info = target.info(inst.opcode);
         let is_linear = inst.result(target).is_some_and(|result| {
@@ -131,7 +129,7 @@ fn idle_slots(target: &Target, function: &Function, shape: &Shape) -> f32 {
     let insts = &function[only].insts;
     let blocked: u32 = insts
         .iter()
-        .map(|inst| u32::from(target.timing(target.isa[inst.opcode].write).stall))
+        .map(|inst| u32::from(target.timing_of(inst.opcode).stall))
         .sum();
     let cycles = cost::run(target, &mut pipeline, insts) as f32 - blocked as f32;
     (cycles * f32::from(target.core.issue_width) - insts.len() as f32).max(0.0)
@@ -245,7 +243,7 @@ fn choose_tested(
     let most = ((saved * UNCOUNTED_INSTRUCTIONS_PER_CYCLE) as u32 / shape.insts.max(1))
         .min(1 + room / shape.bytes.max(1));
     let factor = most.min(MOST_COPIES_WITH_TESTS);
-    let has_exit = survey.loops.exits(function, shape.each).next().is_some();
+    let has_exit = survey.loops().exits(function, shape.each).next().is_some();
     (factor >= 2 && has_exit).then(|| (Plan::Tested(factor), (factor - 1) * shape.bytes))
 }
 

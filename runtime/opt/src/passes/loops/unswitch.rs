@@ -5,35 +5,33 @@
 //! whenever it goes round, so that no secret reaches a branch that did not before.
 //! Ends because: each round takes a branch out of a loop, and the rounds are counted.
 
-use super::budget::plan_loops;
-use super::compare;
+use super::budget::{apply_plans, plan_loops};
 use super::copy::{self, Shape};
-use super::induction::Survey;
-use crate::passes::Context;
-use tdopt_ir::ssa;
+use crate::passes::{Context, repeat};
+use tdopt_ir::analysis::branch;
+use tdopt_ir::analysis::induction::Survey;
+use tdopt_ir::ssa::{self, SsaFunction};
 use tdopt_ir::{BlockId, Function, Inst};
 
 const MOST_ROUNDS: usize = 2;
 /// In a longer loop one branch counts for too little.
 const MOST_INSTRUCTIONS: u32 = 40;
 
-pub(in crate::passes) fn unswitch(cx: &mut Context, function: &mut Function) {
-    for _ in 0..MOST_ROUNDS {
+pub(in crate::passes) fn unswitch(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    repeat(MOST_ROUNDS, || {
         let plans = plan_loops(cx, function, |_, survey, function, shape, room| {
             (shape.insts <= MOST_INSTRUCTIONS && shape.bytes <= room).then_some(())?;
             Some((invariant_test(survey, function, shape)?, shape.bytes))
         });
-        if plans.is_empty() {
-            return;
-        }
-        ssa::leave(cx.target, function);
-        for (shape, (block, test)) in plans {
+        let has_changed = apply_plans(cx, function, plans, |cx, function, shape, (block, test)| {
             cx.note("loops unswitched", test[0].origin);
-            split(function, &shape, block, test);
+            split(function, shape, block, test);
+        });
+        if has_changed {
+            ssa::tidy(cx.target, function);
         }
-        ssa::enter(cx.target, function);
-        ssa::tidy(cx.target, function);
-    }
+        has_changed
+    })
 }
 
 /// A block whose branch never changes its way, and the instructions that decide it.
@@ -46,7 +44,7 @@ fn invariant_test(
     shape.original.0.iter().find_map(|&id| {
         let (branch, decider) = (
             function[id].branch(target)?,
-            compare::decider(target, &function[id])?,
+            branch::decider(target, &function[id])?,
         );
         let is_invariant = decider
             .uses(target)

@@ -1,14 +1,14 @@
 //! Brings the estimated frequencies of a function into line with its trip counts.
 
 use super::copy::Shape;
-use super::counts::Counter;
-use super::induction::Survey;
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::Target;
 use tdopt_ir::Function;
-use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::frequency;
-use tdopt_ir::analysis::loops::Loops;
+use tdopt_ir::analysis::induction::Survey;
+use tdopt_ir::analysis::loops::LoopId;
+use tdopt_ir::analysis::trip_count::Counter;
+use tdopt_ir::ssa::SsaFunction;
 
 /// An innermost loop that counts up to a limit, and calls nothing, mostly walks over an array.
 const ARRAY_TURNS: f32 = 32.0;
@@ -18,17 +18,17 @@ const ARRAY_TURNS: f32 = 32.0;
 pub(crate) fn weigh(
     target: &Target,
     function: &mut Function,
-    lift: impl FnOnce(&Function) -> Option<Function>,
+    lift: impl FnOnce(&Function) -> Option<SsaFunction>,
 ) {
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(function, &cfg);
-    let Some(mut lifted) = (!loops.loops.is_empty()).then(|| lift(function)).flatten() else {
+    let cfg = function.cfg();
+    let loops = cfg.loops();
+    let Some(mut lifted) = (!loops.is_empty()).then(|| lift(function)).flatten() else {
         return;
     };
     let Some(survey) = Survey::new(target, &mut lifted) else {
         return;
     };
-    let taken = |each: usize| {
+    let taken = |each: LoopId| {
         let counter = Counter::find(&survey, &lifted, each)?;
         let usual = || Shape::of(&survey, &lifted, each).map(|_| ARRAY_TURNS);
         let leaves = 1.0
@@ -47,7 +47,7 @@ pub(crate) fn weigh(
             },
         ))
     };
-    let known: FxHashMap<u32, f32> = (0..survey.loops.loops.len()).filter_map(taken).collect();
+    let known: FxHashMap<u32, f32> = (survey.loops().ids()).filter_map(taken).collect();
     for block in &mut function.blocks {
         if let Some(&taken) = block
             .branch(target)
@@ -56,5 +56,5 @@ pub(crate) fn weigh(
             block.taken = taken;
         }
     }
-    frequency::propagate(function, &cfg, &loops);
+    frequency::propagate(function);
 }

@@ -7,19 +7,17 @@
 
 use super::conditional::Condition;
 use super::cover::Way;
-use super::graph::{Form, Forms, Term, is_integer, is_transparent};
+use super::graph::{Form, Forms, Term, is_transparent};
 use super::price::credit;
 use super::selector::{Selector, Site};
-use crate::passes::Context;
+use crate::passes::{Context, repeat};
 use tdopt_asm::machine::{MAX_FLAGS, Statement, Target, truth_table};
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::loops::Loops;
 use tdopt_ir::idiom::Emitter;
-use tdopt_ir::ssa;
-use tdopt_ir::ssa::Index;
+use tdopt_ir::ssa::{self, Index, SsaFunction};
 use tdopt_ir::{BlockId, Flags, Function, Inst, Var};
 
-const MOST_ROUNDS: u32 = 4;
+const MOST_ROUNDS: usize = 4;
 const LONGEST_ARM: usize = 4;
 const MOST_RESULTS: usize = 3;
 /// How many definitions are looked through, from each value that is compared or chosen.
@@ -37,19 +35,16 @@ struct Diamond {
     join: BlockId,
 }
 
-pub fn run(cx: &mut Context, function: &mut Function) {
-    for round in 0..MOST_ROUNDS {
-        if round > 0 {
-            ssa::tidy(cx.target, function);
-        }
-        let cfg = Cfg::new(function);
+pub(in crate::passes) fn run(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    repeat(MOST_ROUNDS, || {
+        let cfg = function.cfg();
         let find = |&head: &BlockId| Diamond::at(cx.target, function, &cfg, head);
         let diamonds = Vec::from_iter(cfg.order.iter().filter_map(find));
         if diamonds.is_empty() {
-            return;
+            return false;
         }
         // A change leaves every definition where the index has it, or a copy of it in a dead block.
-        let (index, loops) = (Index::new(cx.target, function), Loops::new(function, &cfg));
+        let (index, loops) = (Index::new(cx.target, function), cfg.loops());
         let mut has_changed = false;
         for diamond in diamonds {
             let can_hoist = loops.of(diamond.head).is_some() && !cx.is_for_size();
@@ -59,10 +54,11 @@ pub fn run(cx: &mut Context, function: &mut Function) {
                 has_changed = true;
             }
         }
-        if !has_changed {
-            return;
+        if has_changed {
+            ssa::tidy(cx.target, function);
         }
-    }
+        has_changed
+    })
 }
 
 impl Diamond {
@@ -166,9 +162,9 @@ fn cost_of_branching(
         return Some(prices.of(branch) + work[0] + work[1] + rejoin);
     }
     let odds = [f64::from(head.taken), 1.0 - f64::from(head.taken)];
-    let penalties = target.timing(target.isa[branch].write).forward;
+    let penalties = target.timing_of(branch).forward;
     let (taken, not_taken) = (f64::from(penalties.taken), f64::from(penalties.not_taken));
-    let back = prices.of(jump) + f64::from(target.timing(target.isa[jump].write).forward.taken);
+    let back = prices.of(jump) + f64::from(target.timing_of(jump).forward.taken);
     // One way is branched to, and if that is an arm, it or the other arm ends with a jump.
     let layouts = [0, 1].map(|away| {
         let rejoin = if diamond.arms[away].is_some() {
@@ -213,7 +209,7 @@ impl<'t> Plan<'t> {
         let are_integers = choices
             .clone()
             .flatten()
-            .all(|var| is_integer(target, function, var));
+            .all(|var| function.is_integer(target, var));
         (are_integers && choices.clone().count() <= MOST_RESULTS).then_some(())?;
 
         let mut plan = Plan::empty(cx, function, diamond.head, constant_share);

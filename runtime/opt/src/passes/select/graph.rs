@@ -9,7 +9,7 @@ use super::known::Known;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use tdopt_asm::machine::{Expr, ExprKind, Op, Target, mask};
-use tdopt_ir::{Function, Inst, Operand, Var, constant, idiom};
+use tdopt_ir::{Function, Inst, Operand, Var, constant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(pub u32);
@@ -78,11 +78,6 @@ impl std::ops::IndexMut<Term> for Graph<'_> {
     }
 }
 
-/// Whether a register is virtual, and of the bank that selection works in.
-pub fn is_integer(target: &Target, function: &Function, var: Var) -> bool {
-    var.is_virtual() && idiom::bank(target, function, var) == idiom::main_bank(target)
-}
-
 /// Whether its semantics say all about it, so that other instructions may do its work. One that
 /// names a symbol never is, since the linker may have more to say.
 pub fn is_transparent(target: &Target, function: &Function, inst: &Inst) -> bool {
@@ -95,7 +90,7 @@ pub fn is_transparent(target: &Target, function: &Function, inst: &Inst) -> bool
         || record.scratch_operands != 0
         || info.reads_pc
         || !(info.implicit_uses | info.implicit_defs).is_empty();
-    let is_value = |var| is_integer(target, function, var);
+    let is_value = |var| function.is_integer(target, var);
     record.has_semantics
         && record.statements.len() == 1
         && record.accesses.len() <= 1

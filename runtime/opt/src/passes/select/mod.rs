@@ -3,9 +3,10 @@
 //! `graph` holds values as terms, to which `fields`, `arithmetic` and `conditional` add equal forms.
 //! `matcher` finds the instructions that fit, `selector` prices them, and `cover` picks among them.
 //! `tiling` does that to a function, and `convert` to a small branch. Instructions with several
-//! results are not trees: `pairs` and `steps` find those.
+//! results are not trees: `pairs` and `auto_increment` find those.
 
 mod arithmetic;
+mod auto_increment;
 mod conditional;
 mod convert;
 mod cover;
@@ -17,21 +18,18 @@ mod pairs;
 mod pbqp;
 mod price;
 mod selector;
-mod steps;
 mod tiling;
 mod worth;
 
-pub use convert::run as convert_branches;
+pub(super) use convert::run as convert_branches;
 pub use worth::{Worth, tally};
 
 use super::Context;
-use tdopt_ir::Function;
+use tdopt_ir::ssa::{self, SsaFunction};
 
-pub fn run(cx: &mut Context, function: &mut Function) {
-    let shape = tiling::Shape::new(function);
-    tiling::run(cx, function, &shape);
+pub(super) fn run(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let has_tiled = tiling::run(cx, function);
     // The readers of a pointer are counted next, so the dead ones must go.
-    tdopt_ir::ssa::remove_dead(cx.target, function);
-    pairs::run(cx, function);
-    steps::run(cx, function, &shape);
+    ssa::remove_dead(cx.target, function);
+    has_tiled | pairs::run(cx, function) | auto_increment::run(cx, function)
 }

@@ -9,8 +9,8 @@ use super::price::{Prices, credit};
 use crate::passes::Context;
 use tdopt_asm::machine::Target;
 use tdopt_ir::alias::{Base, Location, must_precede};
-use tdopt_ir::idiom;
-use tdopt_ir::idiom::Access;
+use tdopt_ir::idiom::{self, Access};
+use tdopt_ir::ssa::SsaFunction;
 use tdopt_ir::{BlockId, Function, Inst, Memory, Var};
 
 /// The most instructions that an access moves past, since that keeps a value alive for longer.
@@ -22,17 +22,15 @@ struct Pair {
     joined: Inst,
 }
 
-pub fn run(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn run(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let target = cx.target;
     let is_pair = |&opcode| target.info(opcode).moves.len() == 2 && function.has(target, opcode);
-    if !target.movers.iter().any(is_pair) {
-        return;
-    }
+    let (has_pairs, order) = (target.movers.iter().any(is_pair), function.order.clone());
     // One kind at a time, as each move is checked against the others' old places.
-    for id in function.order.clone() {
-        join(cx, function, id, false);
-        join(cx, function, id, true);
-    }
+    let joins = |has_changed, id| {
+        has_changed | join(cx, function, id, false) | join(cx, function, id, true)
+    };
+    has_pairs && order.into_iter().fold(false, joins)
 }
 
 fn is_single(target: &Target, inst: &Inst, is_store: bool) -> bool {
@@ -102,7 +100,7 @@ fn joined(target: &Target, function: &Function, low: &Inst, high: &Inst) -> Opti
     })
 }
 
-fn join(cx: &mut Context, function: &mut Function, id: BlockId, is_store: bool) {
+fn join(cx: &mut Context, function: &mut Function, id: BlockId, is_store: bool) -> bool {
     let (target, prices, insts) = (cx.target, Prices::new(cx), &function[id].insts);
     let is_candidate = |&place: &usize| is_single(target, &insts[place], is_store);
     let mut pairs = Vec::new();
@@ -132,7 +130,7 @@ fn join(cx: &mut Context, function: &mut Function, id: BlockId, is_store: bool) 
         }
     }
     if pairs.is_empty() {
-        return;
+        return false;
     }
     let offers = Vec::from_iter(pairs.iter().map(|pair| (pair.gain, &pair.places[..])));
     let mut is_gone = vec![false; insts.len()];
@@ -146,4 +144,5 @@ fn join(cx: &mut Context, function: &mut Function, id: BlockId, is_store: bool) 
     }
     let mut is_gone = is_gone.into_iter();
     function[id].insts.retain(|_| is_gone.next() == Some(false));
+    true
 }

@@ -85,7 +85,7 @@ impl<'t> Prices<'t> {
     }
 
     fn exposed_delay(&self, opcode: Opcode) -> f64 {
-        let stall = self.target.timing(self.target.isa[opcode].write).stall;
+        let stall = self.target.timing_of(opcode).stall;
         EXPOSED_LATENCY * f64::from(self.delay(opcode).saturating_sub(1 + u32::from(stall)))
     }
 

@@ -8,8 +8,7 @@ use crate::passes::Context;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Features, MatchTest, Opcode, Reg, RegSet, mask};
-use tdopt_ir::idiom;
-use tdopt_ir::idiom::Emitter;
+use tdopt_ir::idiom::{self, Emitter};
 use tdopt_ir::{BlockId, Inst, Operand, Var, constant};
 
 /// What any new instruction costs beyond its price, so that a tie changes nothing.

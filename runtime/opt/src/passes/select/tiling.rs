@@ -14,28 +14,29 @@ use crate::passes::Context;
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use tdopt_asm::machine::{MatchTest, Statement};
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
-use tdopt_ir::analysis::loops::Loops;
+use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::analysis::loops::PerLoop;
 use tdopt_ir::idiom::Emitter;
-use tdopt_ir::ssa::VarLiveness;
+use tdopt_ir::ssa::{SsaFunction, VarLiveness};
 use tdopt_ir::{BlockId, Function, Inst, Phi, Var};
 
 /// What a register that holds a constant throughout a loop costs, in instructions of each turn.
 const HELD_CONSTANT: f64 = 0.2;
 
-pub fn run(cx: &mut Context, function: &mut Function, shape: &Shape) {
+pub(in crate::passes) fn run(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let cfg = function.cfg();
     let mut selector = Selector::new(cx, function.features);
-    let pools = pools(&mut selector, function, shape);
+    let pools = pools(&mut selector, function, &cfg);
     let live = OnceCell::new();
-    let mut last_regions = vec![0; function.blocks.len()];
+    let mut last_regions = function.per_block(0);
     let mut regions = 1..;
-    for &id in &shape.cfg.order {
+    for &id in &cfg.order {
         let block = &function[id];
         // Looking across a call, or into or out of a loop, would keep more values alive there.
-        let above = shape.dominators.parent(id).filter(|&parent| {
-            shape.loops.headed_by(id).is_none() && shape.loops.of(parent) == shape.loops.of(id)
+        let above = cfg.dominators().parent(id).filter(|&parent| {
+            cfg.loops().headed_by(id).is_none() && cfg.loops().of(parent) == cfg.loops().of(id)
         });
-        let inherited = above.map(|parent| last_regions[parent.index()]);
+        let inherited = above.map(|parent| last_regions[parent]);
         selector.graph.region = inherited.or_else(|| regions.next()).unwrap_or_default();
         block.phis.iter().for_each(|phi| meet(&mut selector, phi));
         let last_reads = OnceCell::new();
@@ -44,10 +45,10 @@ pub fn run(cx: &mut Context, function: &mut Function, shape: &Shape) {
                 block: id,
                 place,
                 weight: selector.prices.weight(block),
-                pool: shape.loops.of(id).and_then(|each| pools[each]),
+                pool: cfg.loops().of(id).and_then(|each| pools[each]),
             });
             let survives = |var: Var| {
-                let live = live.get_or_init(|| VarLiveness::new(cx.target, function, &shape.cfg));
+                let live = live.get_or_init(|| VarLiveness::new(cx.target, function));
                 let last_reads = last_reads.get_or_init(|| {
                     let each = (0..).zip(&block.insts);
                     let reads =
@@ -70,42 +71,20 @@ pub fn run(cx: &mut Context, function: &mut Function, shape: &Shape) {
             let phis = function[successor].phis.iter();
             phis.for_each(|phi| need(&mut selector, phi.input(id)));
         }
-        last_regions[id.index()] = selector.graph.region;
+        last_regions[id] = selector.graph.region;
     }
     let groups = selector.cover.solve(false);
-    apply(cx, function, &mut selector, &groups);
-}
-
-/// The control flow of a function.
-pub struct Shape {
-    pub cfg: Cfg,
-    pub dominators: Dominators,
-    pub loops: Loops,
-}
-
-impl Shape {
-    pub fn new(function: &Function) -> Shape {
-        let cfg = Cfg::new(function);
-        Shape {
-            dominators: Dominators::new(function, &cfg),
-            loops: Loops::new(function, &cfg),
-            cfg,
-        }
-    }
-
-    /// The last block that always runs before a loop.
-    pub fn before_loop(&self, each: usize) -> Option<BlockId> {
-        self.dominators.parent(self.loops.loops[each].header)
-    }
+    apply(cx, function, &mut selector, &groups)
 }
 
 /// For each loop that calls nothing, the site before it where its new constants go.
-fn pools(selector: &mut Selector, function: &Function, shape: &Shape) -> Vec<Option<u32>> {
+fn pools(selector: &mut Selector, function: &Function, cfg: &Cfg) -> PerLoop<Option<u32>> {
     let (target, prices) = (selector.graph.target, selector.prices);
-    let each = shape.loops.loops.iter().enumerate().map(|(index, each)| {
-        let mut insts = each.blocks.iter().flat_map(|&id| &function[id].insts);
+    cfg.loops().map(|index| {
+        let each = &cfg.loops()[index];
+        let mut insts = function.insts_in(&each.blocks);
         let is_quiet = each.is_innermost && !prices.is_for_size && !insts.any(Inst::is_call);
-        let block = shape.before_loop(index).filter(|_| is_quiet)?;
+        let block = cfg.dominators().parent(each.header).filter(|_| is_quiet)?;
         let [outside, inside] = [block, each.header].map(|id| prices.weight(&function[id]));
         Some(selector.enter(Site {
             block,
@@ -113,8 +92,7 @@ fn pools(selector: &mut Selector, function: &Function, shape: &Shape) -> Vec<Opt
             weight: outside + HELD_CONSTANT * inside,
             pool: None,
         }))
-    });
-    each.collect()
+    })
 }
 
 fn need(selector: &mut Selector, var: Var) {
@@ -174,7 +152,12 @@ fn offer(selector: &mut Selector, inst: &Inst, survives: Survives) -> Option<()>
     Some(())
 }
 
-fn apply(cx: &mut Context, function: &mut Function, selector: &mut Selector, groups: &[Group]) {
+fn apply(
+    cx: &mut Context,
+    function: &mut Function,
+    selector: &mut Selector,
+    groups: &[Group],
+) -> bool {
     let mut changes: Vec<(Term, u32, Option<f64>)> = Vec::new();
     for group in groups.iter().filter(|group| group.after < group.before) {
         let way =
@@ -223,4 +206,5 @@ fn apply(cx: &mut Context, function: &mut Function, selector: &mut Selector, gro
         }
         block.insts.extend(old);
     }
+    !edits.is_empty()
 }

@@ -1,9 +1,9 @@
 //! The turn of a one-block loop as operations, with the dependences within and between turns.
 
-use crate::passes::loops::compare;
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::{ReadId, RegSet, Target, WriteId};
 use tdopt_backend::schedule::modulo::Edge;
+use tdopt_ir::analysis::branch;
 use tdopt_ir::{BlockId, Flags, Function, Inst, Var, address, idiom};
 
 const LONGEST_BODY: usize = 100;
@@ -328,7 +328,7 @@ impl Body {
 fn test_only(target: &Target, function: &Function, header: BlockId) -> Option<usize> {
     let (insts, decider) = (
         &function[header].insts,
-        compare::decider(target, &function[header])?,
+        branch::decider(target, &function[header])?,
     );
     let place = insts[..insts.len() - 1]
         .iter()

@@ -8,8 +8,7 @@
 use super::body::{Body, Operation};
 use std::collections::BTreeMap;
 use tdopt_asm::machine::{Op, Target};
-use tdopt_ir::idiom;
-use tdopt_ir::idiom::Emitter;
+use tdopt_ir::idiom::{self, Emitter};
 use tdopt_ir::{Function, Inst, Var, address};
 
 pub(super) struct Schedule {

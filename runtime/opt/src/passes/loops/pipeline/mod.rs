@@ -9,10 +9,8 @@ mod accesses;
 mod body;
 mod expand;
 
-use super::budget::plan_loops;
+use super::budget::{apply_plans, plan_loops};
 use super::copy::{self, Shape};
-use super::counts::{Counter, Lookahead};
-use super::induction::Survey;
 use crate::passes::Context;
 use crate::passes::log::Kernel;
 use body::{Body, MOST_STAGES};
@@ -21,12 +19,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tdopt_asm::machine::{RegSet, Target};
 use tdopt_asm::pipeline::Pipeline;
 use tdopt_backend::schedule::list;
-use tdopt_backend::schedule::modulo;
-use tdopt_backend::schedule::modulo::{Demands, Edge};
-use tdopt_ir::cost;
+use tdopt_backend::schedule::modulo::{self, Demands, Edge};
+use tdopt_ir::analysis::induction::Survey;
+use tdopt_ir::analysis::trip_count::{Counter, Lookahead};
 use tdopt_ir::dependence::Graph;
-use tdopt_ir::ssa;
-use tdopt_ir::{Block, BlockId, Function, Inst, Var, idiom};
+use tdopt_ir::ssa::SsaFunction;
+use tdopt_ir::{Block, BlockId, Function, Inst, Var, cost, idiom};
 
 const MOST_PASSES: i32 = 4;
 const MOST_INTERVALS: usize = 8;
@@ -46,10 +44,10 @@ struct Plan {
     leaves: Option<Vec<Inst>>,
 }
 
-pub(in crate::passes) fn pipeline(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn pipeline(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let goes_round = |(id, block): (BlockId, &Block)| block.successors().any(|to| to == id);
     if !function.laid_out().any(goes_round) {
-        return;
+        return false;
     }
     let plans = plan_loops(cx, function, |cx, survey, function, shape, room| {
         let plan = plan(survey, function, shape)?;
@@ -73,19 +71,13 @@ pub(in crate::passes) fn pipeline(cx: &mut Context, function: &mut Function) {
         let tail = block.phis.len() + block.insts.len() - 1;
         (growth <= room).then_some(((tail, plan), growth))
     });
-    if plans.is_empty() {
-        return;
-    }
-    ssa::leave(cx.target, function);
-    for (shape, (tail, plan)) in plans {
+    apply_plans(cx, function, plans, |cx, function, shape, (tail, plan)| {
         cx.note("loops pipelined", plan.kernel.origin);
-        let kernel = install(function, &shape, plan, tail);
-        cx.log.kernels.push(kernel);
-    }
-    ssa::enter(cx.target, function);
+        cx.log.kernels.push(install(function, shape, plan, tail));
+    })
 }
 
-fn plan(survey: &Survey, function: &mut Function, shape: &Shape) -> Option<Plan> {
+fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Plan> {
     let (target, header) = (survey.target, shape.header());
     let turns = shape.turns / shape.entries;
     (shape.original.0.len() == 1 && turns >= 4.0).then_some(())?;
@@ -217,7 +209,7 @@ fn turn_time(target: &Target, insts: &[Inst]) -> f32 {
 /// The schedule with as many passes as its longest value lives, if the registers are enough.
 fn expanded(
     target: &Target,
-    function: &Function,
+    function: &SsaFunction,
     body: &Body,
     flows: &[(Edge, Var)],
     interval: i32,
@@ -253,8 +245,8 @@ fn expanded(
     steady
         .iter()
         .for_each(|&var| held[usize::from(function.var(var).bank)] += interval);
-    let fits = target.isa.banks.iter().zip(held).all(|(bank, held)| {
-        let room = (target.isa[bank.class].set & function.lifted.allocatable).len() as i32;
+    let fits = held.into_iter().enumerate().all(|(bank, held)| {
+        let room = function.allocatable_in(target, bank).len() as i32;
         held == 0 || held <= (room - SPARE_REGISTERS) * interval
     });
     let schedule = Schedule {

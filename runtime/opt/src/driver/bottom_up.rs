@@ -1,11 +1,11 @@
 //! Optimizes callees before their callers, so that a caller knows what each has become. The
-//! functions of one wave do not depend on each other, and run in parallel.
+//! functions at one height of the call graph do not depend on each other, and run in parallel.
 
 use super::Progress;
 use super::function::{self, Outcome};
 use super::program::Program;
 use super::verification::Checks;
-use crate::passes::{Body, PASSES};
+use crate::passes::Body;
 use rayon::prelude::*;
 use tdopt_asm::Message;
 use tdopt_ir::FunctionId;
@@ -23,10 +23,7 @@ pub(super) fn optimize_all(
     let mut functions = std::mem::take(&mut program.functions);
     let count = functions.len();
     let mut heights: Vec<Option<usize>> = vec![None; count];
-    let crosses_calls = PASSES
-        .iter()
-        .any(|pass| !pass.stage.is_shallow() && pass.is_chosen(program.options));
-    if crosses_calls {
+    if program.passes.goes_deep() {
         program.summaries.widen();
         for &id in &program.summaries.bottom_up {
             let callees = program.summaries.callees[id.index()].iter();
@@ -41,9 +38,9 @@ pub(super) fn optimize_all(
     let mut ids: Vec<FunctionId> = (0..count as u32).map(FunctionId).collect();
     ids.sort_by_key(|id| heights[id.index()]);
     let mut bodies: Vec<Option<Body>> = vec![None; count];
-    for wave in ids.chunk_by(|a, b| heights[a.index()] == heights[b.index()]) {
+    for level in ids.chunk_by(|a, b| heights[a.index()] == heights[b.index()]) {
         let mut work = Vec::new();
-        for &id in wave {
+        for &id in level {
             let mut callees = program.summaries.callees[id.index()].iter();
             checks.is_due[id.index()] |= callees.any(|callee| checks.is_due[callee.index()]);
             if checks.is_due[id.index()] {
@@ -62,7 +59,7 @@ pub(super) fn optimize_all(
         for (id, outcome) in made {
             outcomes[id.index()] = Some(outcome?);
         }
-        for id in wave {
+        for id in level {
             let outcome = outcomes[id.index()].as_ref().expect("all are due at first");
             bodies[id.index()].clone_from(&outcome.body);
             if let Some(summary) = outcome.summary {

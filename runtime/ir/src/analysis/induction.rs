@@ -1,24 +1,22 @@
 //! A function's loops, and the variables that step by the same amount each time round.
 
 use super::affine::{Affine, Atom, Forms};
+use crate::analysis::cfg::Cfg;
+use crate::analysis::liveness::Liveness;
+use crate::analysis::loops::{LoopId, Loops};
+use crate::ssa::{self, Definition, Index, SsaFunction};
+use crate::{BlockId, Function, Var};
+use std::sync::Arc;
 use tdopt_asm::machine::Target;
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
-use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::analysis::loops::Loops;
-use tdopt_ir::ssa;
-use tdopt_ir::ssa::{Definition, Index};
-use tdopt_ir::{BlockId, Function, Var};
 
 /// How many loops' variables are looked through to relate two values.
 const DEEPEST: u32 = 4;
 
-/// What the loop passes know of a function in SSA form. Loops go by their index in `loops`.
+/// What the loop passes know of a function in SSA form.
 /// What it says of a loop holds until that loop's blocks or its preheader's phis change.
 pub struct Survey<'t> {
     pub target: &'t Target,
-    pub cfg: Cfg,
-    pub dominators: Dominators,
-    pub loops: Loops,
+    pub cfg: Arc<Cfg>,
     pub index: Index,
     pub forms: Forms<'t>,
     /// Of physical registers, such as flags.
@@ -39,43 +37,36 @@ pub struct Variable {
 
 impl<'t> Survey<'t> {
     /// Gives each loop a preheader first, where it can. `None` if there is no loop.
-    pub fn new(target: &'t Target, function: &mut Function) -> Option<Survey<'t>> {
-        let mut cfg = Cfg::new(function);
-        let mut loops = Loops::new(function, &cfg);
-        if loops.loops.is_empty() {
-            return None;
-        }
-        let count = function.blocks.len();
-        for each in 0..loops.loops.len() {
-            ssa::preheader(function, &cfg, &loops, each);
-        }
-        if function.blocks.len() != count {
-            cfg = Cfg::new(function);
-            loops = Loops::new(function, &cfg);
+    pub fn new(target: &'t Target, function: &mut SsaFunction) -> Option<Survey<'t>> {
+        let cfg = Some(function.cfg()).filter(|cfg| !cfg.loops().is_empty())?;
+        for each in cfg.loops().ids() {
+            ssa::preheader(function, &cfg, each);
         }
         Some(Survey {
             target,
-            dominators: Dominators::new(function, &cfg),
+            cfg: function.cfg(),
             index: Index::new(target, function),
-            forms: Forms::new(target, function, &cfg),
+            forms: Forms::new(target, function),
             liveness: Liveness::new(target, function),
-            cfg,
-            loops,
         })
     }
 
-    pub fn header(&self, each: usize) -> BlockId {
-        self.loops.loops[each].header
+    pub fn loops(&self) -> &Loops {
+        self.cfg.loops()
     }
 
-    pub fn blocks(&self, each: usize) -> &[BlockId] {
-        &self.loops.loops[each].blocks
+    pub fn header(&self, each: LoopId) -> BlockId {
+        self.loops()[each].header
+    }
+
+    pub fn blocks(&self, each: LoopId) -> &[BlockId] {
+        &self.loops()[each].blocks
     }
 
     /// The one block that enters a loop, if it goes nowhere else.
-    pub fn preheader(&self, function: &Function, each: usize) -> Option<BlockId> {
+    pub fn preheader(&self, function: &Function, each: LoopId) -> Option<BlockId> {
         let entering = self.cfg.predecessors(self.header(each)).iter().copied();
-        let mut outside = entering.filter(|&from| !self.loops.contains(each, from));
+        let mut outside = entering.filter(|&from| !self.loops().contains(each, from));
         let only = outside.next().filter(|_| outside.next().is_none())?;
         function[only]
             .terminator(self.target)
@@ -84,23 +75,23 @@ impl<'t> Survey<'t> {
     }
 
     /// Whether a block runs each time that the loop goes round.
-    pub fn always_runs(&self, each: usize, block: BlockId) -> bool {
-        let mut latches = self.loops.loops[each].latches.iter();
-        latches.all(|&latch| self.dominators.dominates(block, latch))
+    pub fn always_runs(&self, each: LoopId, block: BlockId) -> bool {
+        let mut latches = self.loops()[each].latches.iter();
+        latches.all(|&latch| self.cfg.dominates(block, latch))
     }
 
     /// Whether every cycle within a loop passes its header, or that of an inner loop.
-    pub fn is_reducible(&self, each: usize) -> bool {
-        self.blocks(each).iter().all(|&id| {
-            let mut entering = self.cfg.predecessors(id).iter();
-            entering.all(|&from| {
-                !self.cfg.is_retreating(from, id) || self.dominators.dominates(id, from)
-            })
-        })
+    pub fn is_reducible(&self, each: LoopId) -> bool {
+        let is_natural = |&id: &BlockId| {
+            self.cfg
+                .latches(id)
+                .all(|from| self.cfg.dominates(id, from))
+        };
+        self.blocks(each).iter().all(is_natural)
     }
 
     /// Whether a register has its value before the loop, and keeps it.
-    pub fn is_invariant(&self, each: usize, var: Var) -> bool {
+    pub fn is_invariant(&self, each: LoopId, var: Var) -> bool {
         match var.physical() {
             Some(reg) => {
                 reg == self.target.stack_pointer() || self.target.isa[reg].constant.is_some()
@@ -108,21 +99,21 @@ impl<'t> Survey<'t> {
             None => self
                 .index
                 .block(var)
-                .is_none_or(|home| !self.loops.contains(each, home)),
+                .is_none_or(|home| !self.loops().contains(each, home)),
         }
     }
 
-    pub fn is_invariant_sum(&self, each: usize, sum: &Affine) -> bool {
+    pub fn is_invariant_sum(&self, each: LoopId, sum: &Affine) -> bool {
         sum.terms
             .iter()
             .all(|term| matches!(term.0, Atom::Value(var) if self.is_invariant(each, var)))
     }
 
     /// The variable that `current` is, if it is one of this loop.
-    pub fn variable(&self, function: &Function, each: usize, current: Var) -> Option<Variable> {
+    pub fn variable(&self, function: &Function, each: LoopId, current: Var) -> Option<Variable> {
         let phi = self.index.phi(function, current)?;
         (self.index.block(current) == Some(self.header(each))).then_some(())?;
-        let latches = &self.loops.loops[each].latches;
+        let latches = &self.loops()[each].latches;
         let next = phi.input(latches[0]);
         let after = &self.forms.get(next)?.low;
         let step = after.plus(-1, &Affine::atom(Atom::Value(current), after.width));
@@ -139,14 +130,14 @@ impl<'t> Survey<'t> {
         })
     }
 
-    pub fn variables(&self, function: &Function, each: usize) -> Vec<Variable> {
+    pub fn variables(&self, function: &Function, each: LoopId) -> Vec<Variable> {
         let phis = function[self.header(each)].phis.iter();
         phis.filter_map(|phi| self.variable(function, each, phi.def))
             .collect()
     }
 
     /// What a sum grows by each time round, if that is always the same.
-    pub fn step(&self, function: &Function, each: usize, sum: &Affine) -> Option<Affine> {
+    pub fn step(&self, function: &Function, each: LoopId, sum: &Affine) -> Option<Affine> {
         sum.terms
             .iter()
             .try_fold(Affine::number(0, sum.width), |total, &(atom, factor)| {
@@ -172,7 +163,7 @@ impl<'t> Survey<'t> {
             let Definition::Phi(header, _) = self.index.definition(var) else {
                 return None;
             };
-            let variable = self.variable(function, self.loops.headed_by(header)?, var)?;
+            let variable = self.variable(function, self.loops().headed_by(header)?, var)?;
             let step = variable
                 .step
                 .as_number()

@@ -1,24 +1,24 @@
 //! Which bits of each value anything depends on. The sets only grow, so the work list empties.
 
-use super::fact::smear;
 use tdopt_asm::machine::{Expr, ExprKind, Op, Place, Statement, Target, mask};
+use tdopt_ir::analysis::known_bits::smear;
 use tdopt_ir::ssa::Index;
-use tdopt_ir::{Function, Inst, Var, constant};
+use tdopt_ir::{Function, Inst, Var, VarMap, constant};
 
 struct Demand<'a> {
     target: &'a Target,
     function: &'a Function,
     index: &'a Index,
-    bits: Vec<u64>,
+    bits: VarMap<u64>,
     work: Vec<Var>,
 }
 
-pub(super) fn demanded_bits(target: &Target, function: &Function, index: &Index) -> Vec<u64> {
+pub(super) fn demanded_bits(target: &Target, function: &Function, index: &Index) -> VarMap<u64> {
     let mut demand = Demand {
         target,
         function,
         index,
-        bits: vec![0; function.var_count()],
+        bits: function.per_var(0),
         work: Vec::new(),
     };
     for inst in function
@@ -37,7 +37,7 @@ pub(super) fn demanded_bits(target: &Target, function: &Function, index: &Index)
         }
     }
     while let Some(var) = demand.work.pop() {
-        let bits = demand.bits[var.index()];
+        let bits = demand.bits[var];
         if let Some(phi) = index.phi(function, var) {
             phi.inputs
                 .iter()
@@ -62,12 +62,8 @@ pub(super) fn demanded_bits(target: &Target, function: &Function, index: &Index)
 
 impl Demand<'_> {
     fn add(&mut self, var: Var, bits: u64) {
-        if let Some(held) = self
-            .bits
-            .get_mut(var.index())
-            .filter(|held| bits & !**held != 0)
-        {
-            *held |= bits;
+        if var != Var::UNDEFINED && bits & !self.bits[var] != 0 {
+            self.bits[var] |= bits;
             self.work.push(var);
         }
     }

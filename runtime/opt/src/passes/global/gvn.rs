@@ -1,17 +1,17 @@
-//! Value numbering down the dominator tree, with the description's rules, and the elimination of
+//! Global value numbering (GVN) down the dominator tree, with the description's rules, and the elimination of
 //! partial redundancies at joins.
 
-use super::{is_movable, stretches::Stretches};
+use super::call_free::CallFreeRegions;
+use super::is_movable;
 use crate::passes::Context;
-use crate::passes::rules;
-use crate::passes::rules::{Code, Match};
+use crate::passes::rules::{self, Code, Match};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Node, Opcode, Target};
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
+use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::idiom::Emitter;
-use tdopt_ir::ssa::{Index, Substitution};
-use tdopt_ir::{BlockId, Function, Inst, Operand, Operands, Phi, Var, constant};
+use tdopt_ir::ssa::{Index, SsaFunction, Substitution};
+use tdopt_ir::{BlockId, Function, Inst, Operand, Operands, Phi, Var, VarMap, constant};
 
 /// How many earlier computations of one value are tried.
 const MOST_CANDIDATES: usize = 6;
@@ -22,38 +22,42 @@ const ROOT: Node = Node(u32::MAX);
 
 type Key = (Opcode, Operands);
 
-struct Value {
+#[derive(Clone)]
+struct Computation {
     inst: Inst,
     block: BlockId,
-    stretch: u32,
+    region: u32,
     constant: Option<u64>,
 }
 
 struct Numbering<'a> {
     target: &'a Target,
-    dominators: Dominators,
-    values: Vec<Option<Value>>,
-    readers: Vec<u32>,
+    cfg: &'a Cfg,
+    values: VarMap<Option<Computation>>,
+    readers: VarMap<u32>,
     table: FxHashMap<Key, SmallVec<[Var; 2]>>,
     same: Substitution,
 }
 
-pub(super) fn number(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
-    let target = cx.target;
-    let (index, stretches) = (Index::new(target, function), Stretches::new(function, cfg));
+pub(super) fn number(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let (target, cfg, mut has_changed) = (cx.target, &*function.cfg(), false);
+    let regions = CallFreeRegions::new(function);
+    let is_for_size = cx.is_for_size();
+    let mut note = |kind, origin| {
+        cx.note(kind, origin);
+        has_changed = true;
+    };
     let mut numbering = Numbering {
         target,
-        dominators: Dominators::new(function, cfg),
-        values: Vec::new(),
-        readers: (0..function.var_count() as u32)
-            .map(|var| index.readers(Var(var)))
-            .collect(),
+        cfg,
+        values: function.per_var(None),
+        readers: Index::new(target, function).into_readers(),
         table: FxHashMap::default(),
         same: Substitution::default(),
     };
     for &id in &cfg.order {
         numbering.merge_phis(&mut function[id].phis);
-        let mut stretch = stretches.entering(id);
+        let mut region = regions.entering(id);
         let mut waiting: Vec<(Inst, usize)> = std::mem::take(&mut function[id].insts)
             .into_iter()
             .rev()
@@ -62,16 +66,13 @@ pub(super) fn number(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
         let mut insts = Vec::with_capacity(waiting.len());
         while let Some((mut inst, rewrites)) = waiting.pop() {
             inst.map_uses(target, |var| numbering.same.get(var));
-            if let Some((to, from)) = inst
-                .copied(target)
-                .filter(|(to, from)| to.is_virtual() && from.is_virtual())
-            {
+            if let Some((to, from)) = inst.virtual_copy(target) {
                 numbering.merge(&inst, to, from);
             } else if let Some((rule, steps)) = numbering
                 .rewrite(function, id, &inst)
                 .filter(|_| rewrites < MOST_REWRITES)
             {
-                cx.note(rule, inst.origin);
+                note(rule, inst.origin);
                 let mut out = Emitter::new(target, function, inst.origin);
                 out.steps(steps);
                 out.insts.iter().for_each(|step| numbering.acquire(step));
@@ -79,25 +80,25 @@ pub(super) fn number(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
                 waiting.extend(out.insts.into_iter().rev().map(|step| (step, rewrites + 1)));
             } else if let Some(to) = inst.result(target).filter(|_| is_movable(target, &inst)) {
                 let key = key(target, &inst);
-                if let Some(earlier) = numbering.available(function, &key, &inst, id, stretch) {
-                    cx.note("repeated computations removed", inst.origin);
+                if let Some(earlier) = numbering.available(function, &key, &inst, id, region) {
+                    note("repeated computations removed", inst.origin);
                     numbering.merge(&inst, to, earlier);
-                } else if !cx.is_for_size()
-                    && stretch == stretches.entering(id)
-                    && numbering.join(function, cfg, &stretches, id, &inst)
+                } else if !is_for_size
+                    && region == regions.entering(id)
+                    && numbering.join(function, cfg, &regions, id, &inst)
                 {
-                    cx.note("partial redundancies removed", inst.origin);
+                    note("partial redundancies removed", inst.origin);
                 } else {
-                    numbering.record(key, to, &inst, id, stretch);
+                    numbering.record(key, to, &inst, id, region);
                     insts.push(inst);
                 }
             } else {
-                stretch = Stretches::after(&inst, id, stretch, insts.len());
+                region = CallFreeRegions::after(&inst, id, region, insts.len());
                 insts.push(inst);
             }
         }
         function[id].insts = insts;
-        let left = stretches.leaving(id);
+        let left = regions.leaving(id);
         for inst in function[id]
             .insts
             .iter()
@@ -106,11 +107,12 @@ pub(super) fn number(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
         {
             let value = inst
                 .result(target)
-                .and_then(|var| numbering.values.get_mut(var.index())?.as_mut());
-            value.into_iter().for_each(|value| value.stretch = left);
+                .and_then(|var| numbering.values[var].as_mut());
+            value.into_iter().for_each(|value| value.region = left);
         }
     }
     numbering.same.apply(target, function);
+    has_changed
 }
 
 fn key(target: &Target, inst: &Inst) -> Key {
@@ -131,31 +133,25 @@ fn key(target: &Target, inst: &Inst) -> Key {
 }
 
 impl Numbering<'_> {
-    fn value(&self, var: Var) -> Option<&Value> {
-        self.values.get(var.index())?.as_ref()
-    }
-
-    fn readers(&mut self, var: Var) -> &mut u32 {
-        self.readers
-            .resize(self.readers.len().max(var.index() + 1), 0);
-        &mut self.readers[var.index()]
+    fn value(&self, var: Var) -> Option<&Computation> {
+        self.values[var].as_ref()
     }
 
     fn acquire(&mut self, inst: &Inst) {
         inst.uses(self.target)
-            .for_each(|var| *self.readers(var) += 1);
+            .for_each(|var| self.readers[var] += 1);
     }
 
     /// The counts only guide choices, so they need not be exact.
     fn release(&mut self, inst: &Inst) {
         for var in inst.uses(self.target) {
-            *self.readers(var) = self.readers(var).saturating_sub(1);
+            self.readers[var] = self.readers[var].saturating_sub(1);
         }
     }
 
     fn merge(&mut self, inst: &Inst, var: Var, into: Var) {
         self.release(inst);
-        *self.readers(into) += *self.readers(var);
+        self.readers[into] += self.readers[var];
         self.same.set(var, into);
     }
 
@@ -171,7 +167,7 @@ impl Numbering<'_> {
                 inputs.sort_unstable();
                 let first = *seen.entry(inputs).or_insert(phi.def);
                 if first != phi.def {
-                    *self.readers(first) += *self.readers(phi.def);
+                    self.readers[first] += self.readers[phi.def];
                     self.same.set(phi.def, first);
                 }
                 first == phi.def
@@ -179,14 +175,13 @@ impl Numbering<'_> {
         }
     }
 
-    fn record(&mut self, key: Key, var: Var, inst: &Inst, block: BlockId, stretch: u32) {
+    fn record(&mut self, key: Key, var: Var, inst: &Inst, block: BlockId, region: u32) {
         let constant = constant::result(self.target, inst, |input| self.value(input)?.constant);
-        self.values
-            .resize_with(self.values.len().max(var.index() + 1), || None);
-        self.values[var.index()] = Some(Value {
+
+        self.values[var] = Some(Computation {
             inst: inst.clone(),
             block,
-            stretch,
+            region,
             constant,
         });
         self.table.entry(key).or_default().push(var);
@@ -199,7 +194,7 @@ impl Numbering<'_> {
         key: &Key,
         inst: &Inst,
         block: BlockId,
-        stretch: u32,
+        region: u32,
     ) -> Option<Var> {
         let is_dear = rules::weight(self.target, inst) >= DEAR;
         self.table
@@ -210,10 +205,10 @@ impl Numbering<'_> {
             .copied()
             .find(|&var| {
                 self.value(var).is_some_and(|value| {
-                    let is_worth_keeping = value.stretch == stretch
+                    let is_worth_keeping = value.region == region
                         || is_dear
                         || function[block].weight > 3.0 * function[value.block].weight;
-                    is_worth_keeping && self.dominators.dominates(value.block, block)
+                    is_worth_keeping && self.cfg.dominates(value.block, block)
                 })
             })
     }
@@ -223,7 +218,7 @@ impl Numbering<'_> {
         &mut self,
         function: &mut Function,
         cfg: &Cfg,
-        stretches: &Stretches,
+        regions: &CallFreeRegions,
         id: BlockId,
         inst: &Inst,
     ) -> bool {
@@ -231,7 +226,7 @@ impl Numbering<'_> {
         let is_above = |var: Var| self.value(var).is_some_and(|value| value.block != id);
         let phi_of = |var: Var| function[id].phis.iter().find(|phi| phi.def == var);
         if !(2..=4).contains(&predecessors.len())
-            || predecessors.iter().any(|&from| cfg.is_retreating(from, id))
+            || cfg.is_header(id)
             || !inst.uses(target).any(Var::is_virtual)
             || inst.sum(target).is_some()
         {
@@ -248,7 +243,7 @@ impl Numbering<'_> {
                 &key(target, &there),
                 inst,
                 from,
-                stretches.leaving(from),
+                regions.leaving(from),
             );
             arriving.push((from, there, found));
         }
@@ -280,7 +275,7 @@ impl Numbering<'_> {
                 function[from].insts.push(there);
                 var
             });
-            *self.readers(var) += 1;
+            self.readers[var] += 1;
             inputs.push((from, var));
         }
         self.release(inst);
@@ -315,8 +310,8 @@ impl Numbering<'_> {
         let new_inputs = || found.replacement.iter().flat_map(|step| step.uses(target));
         let mut dying: SmallVec<[Node; 4]> = SmallVec::new();
         for &(node, reader) in &found.producers {
-            let is_last_read = self.readers.get(node.0 as usize) == Some(&1)
-                && new_inputs().all(|var| var.0 != node.0);
+            let is_last_read =
+                self.readers[Var(node.0)] == 1 && new_inputs().all(|var| var.0 != node.0);
             dying.extend(
                 (is_last_read && (reader == ROOT || dying.contains(&reader))).then_some(node),
             );

@@ -6,19 +6,18 @@
 //! times an invariant. An exit test moves to another variable only if that first meets its new limit
 //! in the same turn.
 
-use super::affine::{Affine, Atom, Terms};
-use super::compare::{self, Relation};
-use super::counts::Counter;
 use super::fold::fold;
-use super::induction::{Survey, Variable};
 use crate::passes::Context;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use tdopt_asm::machine::{ExprKind, Op, Target, mask};
-use tdopt_ir::idiom;
-use tdopt_ir::idiom::Emitter;
-use tdopt_ir::ssa;
-use tdopt_ir::ssa::VarLiveness;
+use tdopt_ir::analysis::affine::{Affine, Atom, Terms};
+use tdopt_ir::analysis::branch::{self, Relation};
+use tdopt_ir::analysis::induction::{Survey, Variable};
+use tdopt_ir::analysis::loops::LoopId;
+use tdopt_ir::analysis::trip_count::Counter;
+use tdopt_ir::idiom::{self, Emitter};
+use tdopt_ir::ssa::{self, SsaFunction, VarLiveness};
 use tdopt_ir::{BlockId, Function, Inst, Phi, Var};
 
 /// Products become variables in the first round, and the sums over them in the second.
@@ -40,21 +39,21 @@ struct Edits {
 /// A loop with a preheader and one latch.
 struct Site<'a> {
     survey: &'a Survey<'a>,
-    each: usize,
+    each: LoopId,
     preheader: BlockId,
     latch: BlockId,
 }
 
-pub(in crate::passes) fn reduce(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn reduce(cx: &mut Context, function: &mut SsaFunction) -> bool {
     for round in 0..=MOST_ROUNDS {
         let Some(survey) = Survey::new(cx.target, function) else {
-            return;
+            return round > 0;
         };
         let (mut edits, mut live) = (Edits::default(), None);
-        for each in 0..survey.loops.loops.len() {
+        for each in survey.loops().ids() {
             let (Some(preheader), &[latch]) = (
                 survey.preheader(function, each),
-                &survey.loops.loops[each].latches[..],
+                &survey.loops()[each].latches[..],
             ) else {
                 continue;
             };
@@ -64,7 +63,7 @@ pub(in crate::passes) fn reduce(cx: &mut Context, function: &mut Function) {
                 preheader,
                 latch,
             };
-            if !survey.is_reducible(each) || survey.loops.of(latch) != Some(each) {
+            if !survey.is_reducible(each) || survey.loops().of(latch) != Some(each) {
                 continue;
             }
             let reduces = round < MOST_ROUNDS && !cx.is_for_size();
@@ -73,14 +72,15 @@ pub(in crate::passes) fn reduce(cx: &mut Context, function: &mut Function) {
             }
         }
         if edits.appended.is_empty() {
-            return;
+            return round > 0;
         }
         edits.apply(cx.target, function);
     }
+    true
 }
 
 impl Edits {
-    fn apply(mut self, target: &Target, function: &mut Function) {
+    fn apply(mut self, target: &Target, function: &mut SsaFunction) {
         for inst in function.insts_mut() {
             if let Some(new) = inst
                 .result(target)
@@ -113,12 +113,6 @@ struct Group {
 }
 
 impl Site<'_> {
-    /// The blocks of this loop, and of no inner one.
-    fn own_blocks(&self) -> impl Iterator<Item = BlockId> {
-        let blocks = self.survey.blocks(self.each).iter().copied();
-        blocks.filter(|&id| self.survey.loops.of(id) == Some(self.each))
-    }
-
     fn steps(&self, function: &Function, sum: &Affine) -> bool {
         let step = self.survey.step(function, self.each, sum);
         let is_virtual =
@@ -165,8 +159,9 @@ impl Site<'_> {
         let (survey, target) = (self.survey, self.survey.target);
         let mut linear_readers: FxHashMap<Var, u32> = FxHashMap::default();
         let (mut sums, mut groups) = (Vec::new(), Vec::new());
-        for id in self
-            .own_blocks()
+        for id in survey
+            .loops()
+            .own_blocks(self.each)
             .filter(|&id| survey.always_runs(self.each, id))
         {
             for inst in function[id]
@@ -227,7 +222,7 @@ impl Site<'_> {
             let is_own = survey
                 .index
                 .block(var)
-                .is_some_and(|home| survey.loops.of(home) == Some(self.each));
+                .is_some_and(|home| survey.loops().of(home) == Some(self.each));
             let Some(inst) = survey
                 .index
                 .inst(function, var)
@@ -235,7 +230,7 @@ impl Site<'_> {
             else {
                 continue;
             };
-            let latency = target.timing(target.isa[inst.opcode].write).latency;
+            let latency = target.timing_of(inst.opcode).latency;
             let multiplies = target.info(inst.opcode).result.is_some_and(|(_, value)| {
                 value.any(&mut |part| matches!(part.kind, ExprKind::Apply(Op::Mul, _)))
             });
@@ -257,16 +252,10 @@ impl Site<'_> {
     }
 
     /// How many more values can stay in registers throughout the loop.
-    fn free_registers(&self, function: &Function, live: &VarLiveness) -> usize {
+    fn free_registers(&self, function: &SsaFunction, live: &VarLiveness) -> usize {
         let (survey, header) = (self.survey, self.survey.header(self.each));
-        let mut insts = survey
-            .blocks(self.each)
-            .iter()
-            .flat_map(|&id| &function[id].insts);
-        let integers = survey
-            .target
-            .address_bank()
-            .map_or_else(Default::default, |bank| survey.target.isa[bank.class].set);
+        let mut insts = function.insts_in(&survey.blocks(self.each));
+        let integers = survey.target.integers;
         let registers = function.lifted.allocatable & integers;
         let available = if insts.any(Inst::is_call) {
             (registers & survey.target.isa.convention.preserved).len()
@@ -279,7 +268,7 @@ impl Site<'_> {
     fn reduce_strength(
         &self,
         cx: &mut Context,
-        function: &mut Function,
+        function: &mut SsaFunction,
         live: &mut Option<VarLiveness>,
         edits: &mut Edits,
     ) -> bool {
@@ -300,8 +289,7 @@ impl Site<'_> {
         if groups.is_empty() {
             return false;
         }
-        let live =
-            live.get_or_insert_with(|| VarLiveness::new(survey.target, function, &survey.cfg));
+        let live = live.get_or_insert_with(|| VarLiveness::new(survey.target, function));
         groups.truncate(self.free_registers(function, live));
         let before = edits.phis.len();
         for group in &groups {
@@ -314,7 +302,7 @@ impl Site<'_> {
             }
         }
         let has_changed = edits.phis.len() > before;
-        if has_changed && survey.loops.loops[self.each].is_innermost {
+        if has_changed && survey.loops()[self.each].is_innermost {
             edits.regions.push(survey.blocks(self.each).to_vec());
         }
         has_changed
@@ -411,7 +399,7 @@ impl Site<'_> {
         let counter = Counter::find(survey, function, self.each)
             .filter(|counter| counter.block == self.latch)?;
         let old = counter.variable.as_ref()?;
-        let decider = compare::decider(target, &function[self.latch])?;
+        let decider = branch::decider(target, &function[self.latch])?;
         let stepper = survey
             .index
             .inst(function, old.next)
@@ -441,7 +429,7 @@ impl Site<'_> {
         let limit = emit(&mut out, &limit)
             .filter(|_| out.insts.len() <= if cx.is_for_size() { 1 } else { 3 })?;
         let setup = out.insts;
-        let mut test = compare::branch(
+        let mut test = branch::branch(
             target,
             function,
             relation,
@@ -509,11 +497,7 @@ fn emit(out: &mut Emitter, sum: &Affine) -> Option<Var> {
             }
         });
     }
-    let is_timed = |inst: &Inst| {
-        out.target
-            .timing(out.target.isa[inst.opcode].write)
-            .depends_on_data
-    };
+    let is_timed = |inst: &Inst| out.target.timing_of(inst.opcode).depends_on_data;
     match (total, constant) {
         _ if out.insts[known..].iter().any(is_timed) => None,
         (None, _) => out.constant(constant as u64),

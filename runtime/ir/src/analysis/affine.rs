@@ -1,9 +1,9 @@
 //! Values as sums of multiples of other values, read from the instructions' semantics.
 
+use crate::ssa::SsaFunction;
+use crate::{BlockId, Inst, Var, VarMap, constant};
 use smallvec::{SmallVec, smallvec};
 use tdopt_asm::machine::{Expr, ExprKind, Op, Place, Statement, Target, mask, sign_extend};
-use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::{BlockId, Function, Inst, Var, constant, idiom};
 
 /// A longer sum counts as a value of its own, which keeps the analysis linear.
 const MOST_TERMS: usize = 5;
@@ -100,37 +100,32 @@ pub struct Form {
 /// inputs agree.
 pub struct Forms<'t> {
     target: &'t Target,
-    each: Vec<Option<Form>>,
-    is_integer: Vec<bool>,
+    each: VarMap<Option<Form>>,
+    is_integer: VarMap<bool>,
 }
 
 impl<'t> Forms<'t> {
-    pub fn new(target: &'t Target, function: &Function, cfg: &Cfg) -> Forms<'t> {
-        let main = idiom::main_bank(target);
-        let is_integer = |var: Var| match var.physical() {
-            Some(reg) => reg == target.stack_pointer(),
-            None => Some(usize::from(function.var(var).bank)) == main,
-        };
+    pub fn new(target: &'t Target, function: &SsaFunction) -> Forms<'t> {
         let mut forms = Forms {
             target,
-            each: vec![None; function.var_count()],
-            is_integer: (0..function.var_count() as u32)
-                .map(Var)
-                .map(is_integer)
-                .collect(),
+            each: function.per_var(None),
+            is_integer: function.per_var(false),
         };
-        for &id in &cfg.order {
+        for (var, is_integer) in forms.is_integer.iter_mut() {
+            *is_integer = var == target.stack_pointer().into() || function.is_integer(target, var);
+        }
+        for &id in &function.cfg().order {
             // An input from a later block has no form yet, so a header's phis stay atoms.
             for phi in &function[id].phis {
                 let mut inputs = phi.inputs.iter().map(|input| forms.get(input.1));
                 let first = inputs.next().flatten();
                 let common = first.filter(|_| inputs.all(|other| other == first));
-                forms.each[phi.def.index()] = common.cloned();
+                forms.each[phi.def] = common.cloned();
             }
             for inst in &function[id].insts {
                 for (var, value) in results(target, inst) {
-                    if forms.is_integer[var.index()] {
-                        forms.each[var.index()] = forms.of_result(inst, value);
+                    if forms.is_integer[var] {
+                        forms.each[var] = forms.of_result(inst, value);
                     }
                 }
             }
@@ -140,7 +135,7 @@ impl<'t> Forms<'t> {
 
     /// `None` if the register is an atom.
     pub fn get(&self, var: Var) -> Option<&Form> {
-        self.each.get(var.index())?.as_ref()
+        self.each[var].as_ref()
     }
 
     /// The whole register, if it is a known number.
@@ -163,9 +158,7 @@ impl<'t> Forms<'t> {
         }
         match self.get(var).filter(|form| form.low.width >= width) {
             Some(form) => Some(form.low.narrowed(width)),
-            None => {
-                (*self.is_integer.get(var.index())?).then(|| Affine::atom(Atom::Value(var), width))
-            }
+            None => self.is_integer[var].then(|| Affine::atom(Atom::Value(var), width)),
         }
     }
 

@@ -1,16 +1,37 @@
-//! Keeps branches and narrow jump tables in reach after code has grown or moved.
+//! Branch relaxation: keeps branches and narrow jump tables in reach after code has grown or moved.
 
-use crate::passes::flow;
-use crate::passes::flow::jump_cycles;
+use super::layout::{self, jump_cycles};
+use crate::options::Level;
+use crate::passes::{Context, Pass};
 use tdopt_asm::machine::{BARRIER, Target};
 use tdopt_asm::{Kind, ReferenceKind, Source, Symbol};
 use tdopt_ir as ir;
 use tdopt_ir::cost::{Cost, price};
-use tdopt_ir::{Block, BlockId, Flags, Function, Unit};
+use tdopt_ir::{Block, BlockId, BlockMap, Flags, Function, Unit};
+
+pub(in crate::passes) fn relax(cx: &mut Context, function: &mut Function) -> Option<bool> {
+    // Where no block has grown or moved, a far branch is one that the assembler lengthens already.
+    let may_grow = |pass| {
+        !matches!(
+            pass,
+            Pass::MergeConstants | Pass::Peephole | Pass::Schedule | Pass::Exact
+        )
+    };
+    if cx.options.level == Level::O1 && !cx.log.passes.iter().any(may_grow) {
+        return Some(false);
+    }
+    let known = function.blocks.len();
+    bring_in_reach(cx.target, cx.source, cx.unit, function).then_some(())?;
+    cx.log.count(
+        "jumps placed for far branches",
+        (function.blocks.len() - known) as u32,
+    );
+    Some(function.blocks.len() > known)
+}
 
 /// Gives each branch that cannot reach a jump that can. Says whether everything is now in reach.
 /// A branch is sent to an island at most once, and over a jump at most once, so the rounds end.
-pub(super) fn mend(target: &Target, source: &Source, unit: &Unit, function: &mut Function) -> bool {
+fn bring_in_reach(target: &Target, source: &Source, unit: &Unit, function: &mut Function) -> bool {
     if is_small(target, source, function)
         && function.laid_out().all(|(_, block)| block.table.is_none())
     {
@@ -36,24 +57,24 @@ pub(super) fn mend(target: &Target, source: &Source, unit: &Unit, function: &mut
                 && !block.falls_out
         };
         let gaps: Vec<BlockId> = order.iter().copied().filter(is_gap).collect();
-        let mut behind: Vec<Vec<BlockId>> = vec![Vec::new(); function.blocks.len()];
+        let mut behind: BlockMap<Vec<BlockId>> = function.per_block(Vec::new());
         for id in distant {
             if !send_to_island(target, function, &spans, &gaps, &mut behind, id) {
                 let Some(jump) = send_over_jump(target, function, id) else {
                     return false;
                 };
-                behind[id.index()].push(jump);
+                behind[id].push(jump);
             }
         }
         function.order = order
             .into_iter()
-            .flat_map(|id| std::iter::once(id).chain(std::mem::take(&mut behind[id.index()])))
+            .flat_map(|id| std::iter::once(id).chain(std::mem::take(&mut behind[id])))
             .collect();
     }
 }
 
 /// What a function costs once an assembler has lengthened the branches that cannot reach.
-pub(super) fn price_as_assembled(target: &Target, source: &Source, function: &Function) -> Cost {
+pub(crate) fn price_as_assembled(target: &Target, source: &Source, function: &Function) -> Cost {
     let mut cost = price(target, function);
     if is_small(target, source, function) {
         return cost;
@@ -61,7 +82,7 @@ pub(super) fn price_as_assembled(target: &Target, source: &Source, function: &Fu
     let jump = &target.isa[target.isa.jump.opcode];
     for id in distant_branches(target, function, &spans(target, source, function)) {
         if let Some(branch) = function[id].branch(target) {
-            let penalties = target.timing(target.isa[branch.opcode].write).forward;
+            let penalties = target.timing_of(branch.opcode).forward;
             let (taken, skip) = (
                 f64::from(function[id].taken),
                 f64::from(penalties.taken) - f64::from(penalties.not_taken),
@@ -91,19 +112,23 @@ fn is_small(target: &Target, source: &Source, function: &Function) -> bool {
     });
     !is_padded
         && function.insts().all(|inst| inst.opcode != BARRIER)
-        && flow::fits_reach(target, function)
+        && layout::fits_reach(target, function)
 }
 
-fn distant_branches(target: &Target, function: &Function, spans: &[(i64, i64)]) -> Vec<BlockId> {
+fn distant_branches(
+    target: &Target,
+    function: &Function,
+    spans: &BlockMap<(i64, i64)>,
+) -> Vec<BlockId> {
     let is_too_far = |&id: &BlockId| {
         let (Some(last), Some(destination)) =
             (function[id].insts.last(), function[id].destination())
         else {
             return false;
         };
-        let from = spans[id.index()].1 - i64::from(target.isa[last.opcode].size);
-        flow::reach_of(target, last)
-            .is_some_and(|reach| !(-reach..reach).contains(&(spans[destination.index()].0 - from)))
+        let from = spans[id].1 - i64::from(target.isa[last.opcode].size);
+        layout::reach_of(target, last)
+            .is_some_and(|reach| !(-reach..reach).contains(&(spans[destination].0 - from)))
     };
     function.order.iter().copied().filter(is_too_far).collect()
 }
@@ -112,9 +137,9 @@ fn distant_branches(target: &Target, function: &Function, spans: &[(i64, i64)]) 
 fn send_to_island(
     target: &Target,
     function: &mut Function,
-    spans: &[(i64, i64)],
+    spans: &BlockMap<(i64, i64)>,
     gaps: &[BlockId],
-    behind: &mut [Vec<BlockId>],
+    behind: &mut BlockMap<Vec<BlockId>>,
     id: BlockId,
 ) -> bool {
     let block = &function[id];
@@ -127,32 +152,32 @@ fn send_to_island(
     };
     // The rest of its reach is left for the jumps that this round adds.
     let (from, reach) = (
-        spans[id.index()].1,
-        flow::reach_of(target, branch).unwrap_or(0) / 4 * 3,
+        spans[id].1,
+        layout::reach_of(target, branch).unwrap_or(0) / 4 * 3,
     );
-    let timing = target.timing(target.isa[branch.opcode].write);
+    let timing = target.timing_of(branch.opcode);
     let back = if timing.backward.not_taken > timing.forward.not_taken {
         0
     } else {
         reach
     };
-    let first_after = |address: i64| gaps.partition_point(|gap| spans[gap.index()].1 < address);
+    let first_after = |address: i64| gaps.partition_point(|gap| spans[*gap].1 < address);
     let near = &gaps[first_after(from - back)..first_after(from + reach)];
     let weight = block.edge_weight(destination);
     let shared = near
         .iter()
-        .flat_map(|gap| &behind[gap.index()])
+        .flat_map(|gap| &behind[*gap])
         .copied()
         .find(|&island| function[island].destination() == Some(destination));
     let island = shared.or_else(|| {
         let gap = near
             .iter()
-            .min_by_key(|gap| (spans[gap.index()].1 - from).abs())?;
+            .min_by_key(|gap| (spans[**gap].1 - from).abs())?;
         let island = function.add_block(Block {
             insts: vec![ir::jump(target, destination)],
             ..Block::default()
         });
-        behind[gap.index()].push(island);
+        behind[*gap].push(island);
         Some(island)
     });
     if let Some(island) = island {
@@ -181,8 +206,8 @@ fn send_over_jump(target: &Target, function: &mut Function, id: BlockId) -> Opti
 }
 
 /// Where each block starts and ends, if every branch and alignment takes the most that it can.
-fn spans(target: &Target, source: &Source, function: &Function) -> Vec<(i64, i64)> {
-    let mut spans = vec![(0, 0); function.blocks.len()];
+fn spans(target: &Target, source: &Source, function: &Function) -> BlockMap<(i64, i64)> {
+    let mut spans = function.per_block((0, 0));
     let mut address = 0;
     let padding = |index: u32| match source.statements[index as usize].kind {
         Kind::Align(bytes) | Kind::Data(Some(bytes))
@@ -205,13 +230,13 @@ fn spans(target: &Target, source: &Source, function: &Function) -> Vec<(i64, i64
                 inst.size(target, function.features).into()
             };
         }
-        spans[id.index()] = (start, address);
+        spans[id] = (start, address);
     }
     spans
 }
 
 /// The label, base label and size of each jump-table entry that is narrower than 32 bits, with its statement.
-pub fn narrow_entries<'a>(
+fn narrow_entries<'a>(
     source: &'a Source,
     unit: &'a Unit,
     function: &'a Function,
@@ -243,7 +268,7 @@ fn are_tables_in_reach(
     source: &Source,
     unit: &Unit,
     function: &Function,
-    spans: &[(i64, i64)],
+    spans: &BlockMap<(i64, i64)>,
 ) -> bool {
     let address = |symbol: Symbol| {
         let at = source.symbols[symbol].defined_at?;
@@ -252,9 +277,8 @@ fn are_tables_in_reach(
             spans[function
                 .laid_out()
                 .find(|(_, block)| block.head.contains(&at))?
-                .0
-                .index()]
-            .0,
+                .0]
+                .0,
         ))
     };
     narrow_entries(source, unit, function).all(|(label, base, size, statement)| {

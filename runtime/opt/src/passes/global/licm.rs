@@ -1,58 +1,51 @@
-//! Moves invariant work out of loops, as far as there are registers to hold its results.
+//! Loop-invariant code motion (LICM): moves work out of loops, as far as there are registers to hold its results.
 
+use super::is_movable;
 use super::places::{is_fence, locate};
-use super::{is_integer, is_movable};
 use crate::passes::Context;
 use tdopt_asm::machine::{Op, Target};
-use tdopt_ir::alias::Location;
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::loops::Loops;
-use tdopt_ir::ssa;
-use tdopt_ir::ssa::{Index, VarLiveness};
-use tdopt_ir::{BlockId, Function, Inst, Memory, Var, idiom};
+use tdopt_ir::analysis::loops::{LoopId, PerLoop};
+use tdopt_ir::ssa::{self, Index, SsaFunction, VarLiveness};
+use tdopt_ir::{BlockId, BlockMap, Function, Inst, Memory, Var, VarMap, idiom};
 
 /// How many times as often as the loop is entered a block must run, to be worth a register.
 const LEAST_GAIN: f32 = 1.5;
 /// The same, where that register would have to be saved.
 const LEAST_GAIN_ACROSS_CALLS: f32 = 4.0;
 
-pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut Function) {
+pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let target = cx.target;
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(function, &cfg);
-    if loops.loops.is_empty() {
-        return;
+    let cfg = function.cfg();
+    let loops = cfg.loops();
+    if loops.is_empty() {
+        return false;
     }
     let (index, live) = (
         Index::new(target, function),
-        VarLiveness::new(target, function, &cfg),
+        VarLiveness::new(target, function),
     );
-    let mut spare: Vec<i32> = vec![i32::MAX; function.blocks.len()];
+    let mut spare: BlockMap<i32> = function.per_block(i32::MAX);
     for &id in cfg.order.iter().filter(|&&id| loops.of(id).is_some()) {
-        spare[id.index()] = spare_registers(target, function, &live, id);
+        spare[id] = spare_registers(target, function, &live, id);
     }
     let place_of = |inst: &Inst| locate(target, function, &index, inst);
-    let stores: Vec<Option<Vec<Location>>> = loops
-        .loops
-        .iter()
-        .map(|each| {
-            let insts = || each.blocks.iter().flat_map(|&id| &function[id].insts);
-            let is_plain = each.is_innermost && !insts().any(|inst| is_fence(target, inst));
-            is_plain.then(|| {
+    let stores = loops.map(|each| {
+        let insts = || function.insts_in(&loops[each].blocks);
+        let is_plain = loops[each].is_innermost && !insts().any(|inst| is_fence(target, inst));
+        is_plain.then(|| {
+            Vec::from_iter(
                 insts()
                     .filter(|inst| target.info(inst.opcode).stores)
-                    .map(place_of)
-                    .collect()
-            })
+                    .map(place_of),
+            )
         })
-        .collect();
-    let mut is_steady_load = vec![false; function.var_count()];
-    for (number, each) in loops.loops.iter().enumerate() {
-        for (id, inst) in each
-            .blocks
-            .iter()
-            .filter(|&&id| loops.of(id) == Some(number))
-            .flat_map(|&id| function[id].insts.iter().map(move |inst| (id, inst)))
+    });
+    let mut is_steady_load = function.per_var(false);
+    for (number, each) in loops.iter() {
+        for (id, inst) in loops
+            .own_blocks(number)
+            .flat_map(|id| function[id].insts.iter().map(move |inst| (id, inst)))
         {
             let info = target.info(inst.opcode);
             let is_candidate =
@@ -70,7 +63,7 @@ pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut Function) {
                     });
                 let cannot_fault = (id == each.header && stores[number].is_some())
                     || matches!(inst.memory, Memory::Frame(_) | Memory::Private(_));
-                is_steady_load[to.index()] = is_unchanged
+                is_steady_load[to] = is_unchanged
                     && cannot_fault
                     && (inst.own_reads(target)
                         - tdopt_asm::machine::RegSet::of(target.stack_pointer()))
@@ -78,39 +71,43 @@ pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut Function) {
             }
         }
     }
+    let mut homes = function.per_var(None);
+    homes
+        .iter_mut()
+        .for_each(|(var, home)| *home = index.block(var));
     let mut mover = Mover {
-        homes: (0..function.var_count() as u32)
-            .map(|var| index.block(Var(var)))
-            .collect(),
-        readers: (0..function.var_count() as u32)
-            .map(|var| index.readers(Var(var)))
-            .collect(),
-        members: loops.loops.iter().map(|each| each.blocks.clone()).collect(),
-        is_inside: vec![false; function.blocks.len() + loops.loops.len()],
+        homes,
+        readers: index.into_readers(),
+        members: loops.map(|each| loops[each].blocks.clone()),
+        is_inside: function.per_block(false),
         is_steady_load,
+        has_moved: false,
     };
-    for number in 0..loops.loops.len() {
-        let header = loops.loops[number].header;
-        let busy = loops.loops[number]
+    for number in loops.ids() {
+        let header = loops[number].header;
+        let busy = loops[number]
             .blocks
             .iter()
             .filter(|&&id| function[id].weight >= 0.15 * function[header].weight);
-        let room = busy.map(|id| spare[id.index()]).min().unwrap_or(0);
-        let taken = mover.empty(cx, function, &cfg, &loops, number, room);
-        loops.loops[number]
+        let room = busy.map(|id| spare[*id]).min().unwrap_or(0);
+        let taken = mover.empty(cx, function, &cfg, number, room);
+        loops[number]
             .blocks
             .iter()
-            .for_each(|id| spare[id.index()] -= taken);
+            .for_each(|id| spare[*id] -= taken);
     }
+    mover.has_moved
 }
 
 /// The fewest integer registers that are free anywhere in a block, or that outlive one of its calls.
-fn spare_registers(target: &Target, function: &Function, live: &VarLiveness, id: BlockId) -> i32 {
-    let integers = target
-        .address_bank()
-        .map_or(Default::default(), |bank| target.isa[bank.class].set)
-        & function.lifted.allocatable;
-    let counts = |var: &Var| is_integer(target, function, *var);
+fn spare_registers(
+    target: &Target,
+    function: &SsaFunction,
+    live: &VarLiveness,
+    id: BlockId,
+) -> i32 {
+    let integers = target.integers & function.lifted.allocatable;
+    let counts = |var: &Var| function.is_integer(target, *var);
     let mut alive: rustc_hash::FxHashSet<Var> =
         live.leaving(id).iter().copied().filter(counts).collect();
     let mut spare = integers.len() as i32 - alive.len() as i32;
@@ -124,17 +121,18 @@ fn spare_registers(target: &Target, function: &Function, live: &VarLiveness, id:
 }
 
 struct Mover {
-    homes: Vec<Option<BlockId>>,
-    readers: Vec<u32>,
+    has_moved: bool,
+    homes: VarMap<Option<BlockId>>,
+    readers: VarMap<u32>,
     /// The blocks of each loop, with the preheaders made within it.
-    members: Vec<Vec<BlockId>>,
-    is_inside: Vec<bool>,
-    is_steady_load: Vec<bool>,
+    members: PerLoop<Vec<BlockId>>,
+    is_inside: BlockMap<bool>,
+    is_steady_load: VarMap<bool>,
 }
 
 impl Mover {
     fn is_invariant(&self, var: Var) -> bool {
-        self.homes[var.index()].is_none_or(|home| !self.is_inside[home.index()])
+        self.homes[var].is_none_or(|home| !self.is_inside[home])
     }
 
     /// Returns how many registers it took.
@@ -143,21 +141,20 @@ impl Mover {
         cx: &mut Context,
         function: &mut Function,
         cfg: &Cfg,
-        loops: &Loops,
-        number: usize,
+        number: LoopId,
         room: i32,
     ) -> i32 {
-        let (target, header) = (cx.target, loops.loops[number].header);
+        let loops = cfg.loops();
+        let (target, header) = (cx.target, loops[number].header);
         let known_blocks = function.blocks.len();
-        let Some(preheader) = ssa::preheader(function, cfg, loops, number) else {
+        let Some(preheader) = ssa::preheader(function, cfg, number) else {
             return 0;
         };
         if function.blocks.len() > known_blocks {
-            self.homes.resize(function.var_count(), Some(preheader));
-            self.readers.resize(function.var_count(), 2);
-            for outer in std::iter::successors(loops.loops[number].parent, |&inner| {
-                loops.loops[inner].parent
-            }) {
+            for phi in &function[preheader].phis {
+                (self.homes[phi.def], self.readers[phi.def]) = (Some(preheader), 2);
+            }
+            for outer in loops.around(header).skip(1) {
                 let place = self.members[outer]
                     .iter()
                     .position(|&id| id == header)
@@ -166,9 +163,7 @@ impl Mover {
             }
         }
         let blocks = std::mem::take(&mut self.members[number]);
-        blocks
-            .iter()
-            .for_each(|id| self.is_inside[id.index()] = true);
+        blocks.iter().for_each(|id| self.is_inside[*id] = true);
         let calls = blocks
             .iter()
             .any(|&id| function[id].insts.iter().any(Inst::is_call));
@@ -190,29 +185,24 @@ impl Mover {
                 .extract_if(.., |inst| {
                     let Some(to) = inst
                         .result(target)
-                        .filter(|&to| is_integer(target, function, to))
+                        .filter(|&to| function.is_integer(target, to))
                     else {
                         return false;
                     };
                     // Its time could tell of data that the input never gave it.
-                    let is_quiet = id == header
-                        || !target.timing(target.isa[inst.opcode].write).depends_on_data;
-                    let is_load = self.is_steady_load.get(to.index()) == Some(&true)
-                        && loops.of(id) == Some(number);
+                    let is_quiet = id == header || !target.timing_of(inst.opcode).depends_on_data;
+                    let is_load = self.is_steady_load[to] && loops.of(id) == Some(number);
                     let frees = inst
                         .uses(target)
-                        .filter(|var| var.is_virtual() && self.readers[var.index()] == 1)
+                        .filter(|var| var.is_virtual() && self.readers[*var] == 1)
                         .count() as i32;
                     let goes = (is_load || is_movable(target, inst))
                         && is_quiet
                         && inst.uses(target).all(|var| self.is_invariant(var))
                         && (frees > 0 || taken < room - 1);
                     if goes {
-                        (self.homes[to.index()], taken) = (Some(preheader), taken + 1 - frees);
-                        self.is_steady_load
-                            .get_mut(to.index())
-                            .into_iter()
-                            .for_each(|flag| *flag = false);
+                        (self.homes[to], taken) = (Some(preheader), taken + 1 - frees);
+                        (self.is_steady_load[to], self.has_moved) = (false, true);
                         cx.note("invariants hoisted", inst.origin);
                     }
                     goes
@@ -221,9 +211,7 @@ impl Mover {
             function[id].insts = insts;
             function[preheader].append(target, moved);
         }
-        blocks
-            .iter()
-            .for_each(|id| self.is_inside[id.index()] = false);
+        blocks.iter().for_each(|id| self.is_inside[*id] = false);
         taken
     }
 
@@ -254,7 +242,7 @@ impl Mover {
             };
             match halves
                 .remove(&varying)
-                .filter(|half| half.1 == op && self.readers[varying.index()] == 1)
+                .filter(|half| half.1 == op && self.readers[varying] == 1)
             {
                 Some((earlier, _, inner, other)) => {
                     let new =

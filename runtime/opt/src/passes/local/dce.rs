@@ -1,4 +1,4 @@
-//! Removes instructions whose results nothing reads.
+//! Dead code elimination: removes instructions whose results nothing reads.
 
 use crate::passes::Context;
 use tdopt_ir::analysis::liveness::Liveness;
@@ -10,8 +10,8 @@ pub(super) fn remove_dead(
     function: &mut Function,
     mut liveness: Liveness,
     is_candidate: impl Fn(&Inst) -> bool,
-) {
-    let target = cx.target;
+) -> bool {
+    let (target, mut has_changed) = (cx.target, false);
     loop {
         let mut has_shrunk = false;
         for index in 0..function.order.len() {
@@ -32,6 +32,7 @@ pub(super) fn remove_dead(
                 }
             }
             if !dead.is_empty() {
+                has_changed = true;
                 has_shrunk |= live != liveness.entering(id);
                 let mut places = 0..;
                 function[id]
@@ -40,7 +41,7 @@ pub(super) fn remove_dead(
             }
         }
         if !has_shrunk {
-            return;
+            return has_changed;
         }
         liveness = Liveness::new(target, function);
     }

@@ -3,10 +3,10 @@
 //! A chain can go because its input's bits are known, or because nothing reads the bits that it
 //! changes. Each removal would falsify the other's grounds, so the two never run together.
 
-use super::fact::Fact;
 use super::is_movable;
 use crate::passes::Context;
 use tdopt_asm::machine::{Expr, ExprKind, Op, Target, mask, sign_extend};
+use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_ir::ssa::Index;
 use tdopt_ir::{Function, Inst, Operand, Var, idiom};
 
@@ -70,7 +70,7 @@ impl Chains<'_> {
     /// The one input of an instruction that only moves and sets bits.
     fn link(&self, inst: &Inst) -> Option<(Var, Wires)> {
         let (target, (_, value)) = (self.target, self.target.info(inst.opcode).result?);
-        let is_wiring = |expr: &Expr| match expr.kind {
+        let moves_bits = |expr: &Expr| match expr.kind {
             ExprKind::Apply(op, _) => matches!(
                 op,
                 Op::And
@@ -83,18 +83,13 @@ impl Chains<'_> {
             ),
             _ => expr.width < target.isa.address_width,
         };
-        (is_wiring(&value)
-            && is_movable(target, inst)
-            && inst
-                .operands
-                .iter()
-                .all(|operand| operand.symbol().is_none()))
-        .then_some(())?;
+        (moves_bits(&value) && is_movable(target, inst) && inst.symbols().next().is_none())
+            .then_some(())?;
         let known = |var: Var| self.index.constant(target, self.function, var);
         let mut inputs = inst.uses(target).filter(|&var| known(var).is_none());
-        let input = inputs.next().filter(|&var| {
-            super::is_integer(target, self.function, var) && inputs.next().is_none()
-        })?;
+        let input = inputs
+            .next()
+            .filter(|&var| self.function.is_integer(target, var) && inputs.next().is_none())?;
         let number = |expr: &Expr| tdopt_ir::constant::evaluate(target, inst, expr, known);
         // With no number among the operands that are wired through, they can only be the input.
         let wires = Wires::of(&value, &number).filter(|_| number(&value).is_none())?;
@@ -106,14 +101,14 @@ impl Chains<'_> {
         &self,
         inst: &Inst,
         demanded: u64,
-        fact_of: &impl Fn(Var) -> Option<Fact>,
+        fact_of: &impl Fn(Var) -> Option<KnownBits>,
     ) -> Option<Inst> {
         let (target, width) = (self.target, self.target.isa.address_width);
         let (to, (mut source, mut wires)) = (inst.result(target)?, self.link(inst)?);
-        super::is_integer(target, self.function, to).then_some(())?;
+        self.function.is_integer(target, to).then_some(())?;
         let (mut best, mut dies) = (None, true);
         for length in 1..=LONGEST_CHAIN {
-            let fact = fact_of(source).unwrap_or(Fact::unknown(width));
+            let fact = fact_of(source).unwrap_or(KnownBits::unknown(width));
             let sign = width - fact.sign_bits() as u8;
             let canonical = |wire: u8| match wire {
                 ZERO | ONE => wire,
@@ -169,12 +164,12 @@ pub(super) fn shorten(
     function: &mut Function,
     index: &Index,
     demanded: impl Fn(Var) -> u64,
-    fact_of: impl Fn(Var) -> Option<Fact>,
-) {
-    let target = cx.target;
+    fact_of: impl Fn(Var) -> Option<KnownBits>,
+) -> bool {
+    let (target, mut has_changed) = (cx.target, false);
     let all = mask(target.isa.address_width);
     // Each chain is read as the changes above it have left it.
-    for id in tdopt_ir::analysis::cfg::Cfg::new(function).order {
+    for &id in &function.cfg().order {
         for place in 0..function[id].insts.len() {
             let inst = &function[id].insts[place];
             let chains = Chains {
@@ -188,7 +183,9 @@ pub(super) fn shorten(
             {
                 cx.note("extensions and masks dropped", inst.origin);
                 function[id].insts[place] = new.at(inst.origin);
+                has_changed = true;
             }
         }
     }
+    has_changed
 }

@@ -5,18 +5,17 @@
 //! it from the old one. If a phi gives the pointer, both may be shifted to where the access points.
 //! Invariant: every access has the same address, and every other reader gets the same value.
 
-use super::graph::is_integer;
 use super::pbqp;
 use super::price::{Prices, credit};
-use super::tiling::Shape;
 use crate::passes::Context;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::sync::Arc;
 use tdopt_asm::machine::{ExprKind, Move, Op, Opcode, Statement, Stepper, Target};
 use tdopt_asm::template;
-use tdopt_ir::idiom;
-use tdopt_ir::idiom::Emitter;
-use tdopt_ir::ssa::{Definition, Index};
+use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::idiom::{self, Emitter};
+use tdopt_ir::ssa::{Definition, Index, SsaFunction};
 use tdopt_ir::{BlockId, Function, Inst, Operand, Operands, Var};
 
 /// Pointers with more readers than this are left alone.
@@ -70,26 +69,26 @@ struct Plan {
 struct Planner<'a> {
     target: &'a Target,
     function: &'a Function,
-    shape: &'a Shape,
+    cfg: Arc<Cfg>,
     prices: Prices<'a>,
     index: Index,
     readers: FxHashMap<Var, Vec<Reader>>,
 }
 
-pub fn run(cx: &mut Context, function: &mut Function, shape: &Shape) {
+pub(in crate::passes) fn run(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let target = cx.target;
     if !target
         .steppers
         .iter()
         .any(|each| function.has(target, each.opcode))
     {
-        return;
+        return false;
     }
     let increments = increments(target, function);
     let planner = Planner {
         target,
         function,
-        shape,
+        cfg: function.cfg(),
         prices: Prices::new(cx),
         index: Index::new(target, function),
         readers: readers(target, function, &increments),
@@ -102,7 +101,9 @@ pub fn run(cx: &mut Context, function: &mut Function, shape: &Shape) {
     let offers = Vec::from_iter(plans.iter().map(|plan| (plan.gain, &plan.claims[..])));
     let mut is_taken = pbqp::compatible(&offers).into_iter();
     plans.retain(|_| is_taken.next() == Some(true));
+    let has_changed = !plans.is_empty();
     apply(cx, function, plans);
+    has_changed
 }
 
 fn increments(target: &Target, function: &Function) -> Vec<Increment> {
@@ -115,7 +116,7 @@ fn increments(target: &Target, function: &Function) -> Vec<Increment> {
             let mut add = |old: Var, amount: Operand| {
                 let vars = [Some(old), Some(new), amount.used()];
                 let mut vars = vars.into_iter().flatten();
-                if vars.all(|var| is_integer(target, function, var)) && amount != old.into() {
+                if vars.all(|var| function.is_integer(target, var)) && amount != old.into() {
                     let at = (id, place);
                     found.push(Increment {
                         at,
@@ -179,7 +180,7 @@ impl Planner<'_> {
     fn is_after(&self, first: Position, second: Position) -> bool {
         match first.0 == second.0 {
             true => first.1 < second.1,
-            false => self.shape.dominators.dominates(first.0, second.0),
+            false => self.cfg.dominates(first.0, second.0),
         }
     }
 
@@ -222,7 +223,7 @@ impl Planner<'_> {
         let is_fit = is_pointer(&base)
             && access.uses(target).filter(is_pointer).count() == 1
             && !access.is_fixed()
-            && self.shape.loops.of(at.0) == self.shape.loops.of(increment.at.0);
+            && self.cfg.loops().of(at.0) == self.cfg.loops().of(increment.at.0);
         is_fit.then_some(())?;
         let steps = i64::from(base == increment.new) - i64::from(is_early);
         let Some(amount) = increment.amount.used() else {
@@ -230,7 +231,7 @@ impl Planner<'_> {
         };
         let is_ready = match self.index.definition(amount) {
             Definition::Outside => true,
-            Definition::Phi(block, _) => self.shape.dominators.dominates(block, at.0),
+            Definition::Phi(block, _) => self.cfg.dominates(block, at.0),
             Definition::Inst(block, place) => self.is_after((block, place), at),
         };
         (is_ready && steps == 0 && offset == 0).then_some(0)
@@ -430,7 +431,7 @@ impl Planner<'_> {
 
     /// What a branch in a loop tests `var` for equality with, and a block before the loop that has it.
     fn invariant_limit(&self, at: Position, var: Var) -> Option<(Var, BlockId)> {
-        let (inst, around) = (self.inst(at), self.shape.loops.of(at.0)?);
+        let (inst, around) = (self.inst(at), self.cfg.loops().of(at.0)?);
         let &[Statement::Branch { condition, .. }] = self.target.isa[inst.opcode].statements else {
             return None;
         };
@@ -447,14 +448,19 @@ impl Planner<'_> {
             [Some(own), Some(other)] | [Some(other), Some(own)] if own == var => other,
             _ => return None,
         };
-        let is_inside = |home| self.shape.loops.contains(around, home);
+        let is_inside = |home| self.cfg.loops().contains(around, home);
         (limit.is_virtual() && !self.index.block(limit).is_some_and(is_inside)).then_some(())?;
-        Some((limit, self.shape.before_loop(around)?))
+        Some((
+            limit,
+            self.cfg
+                .dominators()
+                .parent(self.cfg.loops()[around].header)?,
+        ))
     }
 
     /// Whether the access, or one of these readers, may run after the access with `old` unchanged.
     fn outlives(&self, old: Var, access: Position, early_reads: &[Position]) -> bool {
-        let (Shape { cfg, loops, .. }, home) = (self.shape, self.index.block(old));
+        let (cfg, loops, home) = (&self.cfg, self.cfg.loops(), self.index.block(old));
         let is_inside = |around| home.is_some_and(|home| loops.contains(around, home));
         if !loops.of(access.0).is_none_or(is_inside) {
             return true;

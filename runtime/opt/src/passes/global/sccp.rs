@@ -1,17 +1,19 @@
-//! Sparse conditional propagation of known bits and ranges, and the folding that follows from it.
+//! Sparse conditional constant propagation (SCCP), of known bits and ranges, and the folding that follows from it.
 //!
 //! Every cycle of values goes through a phi, whose fact only weakens, and after `MOST_CHANGES`
 //! becomes unknown. So the sweeps end.
 
-use super::fact::Fact;
+use super::is_movable;
 use super::test::{Test, evaluate};
-use super::{is_integer, is_movable, reweigh};
 use crate::passes::{Context, rules};
 use rustc_hash::FxHashSet;
 use tdopt_asm::machine::{Place, Reg, Statement, Target};
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
+use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::analysis::frequency;
+use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_ir::idiom::Emitter;
-use tdopt_ir::{BlockId, Function, Inst, Phi, Var, constant};
+use tdopt_ir::ssa::SsaFunction;
+use tdopt_ir::{BlockId, Function, Inst, Phi, Var, VarMap, constant};
 
 const CHANGES_BEFORE_WIDENING: u8 = 2;
 const MOST_CHANGES: u8 = 7;
@@ -20,7 +22,7 @@ const REMEMBERED_TESTS: usize = 12;
 
 pub(super) struct Facts {
     /// `None` for what is not an integer, or is never computed.
-    each: Vec<Option<Fact>>,
+    each: VarMap<Option<KnownBits>>,
     edges: FxHashSet<(BlockId, BlockId)>,
 }
 
@@ -28,54 +30,50 @@ struct Sweep<'a> {
     target: &'a Target,
     function: &'a Function,
     facts: Facts,
-    changes: Vec<u8>,
+    changes: VarMap<u8>,
     /// The sweep in which each value last changed.
-    changed_in: Vec<u32>,
+    changed_in: VarMap<u32>,
     number: u32,
     needs_another: bool,
 }
 
 impl Facts {
-    pub fn new(target: &Target, function: &Function, cfg: &Cfg) -> Facts {
-        let count = function.var_count();
+    pub fn new(target: &Target, function: &SsaFunction) -> Facts {
+        let cfg = function.cfg();
         let mut sweep = Sweep {
             target,
             function,
             facts: Facts {
-                each: vec![None; count],
+                each: function.per_var(None),
                 edges: FxHashSet::default(),
             },
-            changes: vec![0; count],
-            changed_in: vec![0; count],
+            changes: function.per_var(0),
+            changed_in: function.per_var(0),
             number: 0,
             needs_another: true,
         };
         for &(_, var) in &function.lifted.entry_values {
-            sweep.set(var, Fact::unknown(target.isa.address_width));
+            sweep.set(var, KnownBits::unknown(target.isa.address_width));
         }
-        let mut is_visited = vec![false; function.blocks.len()];
-        let has_cycle = cfg.order.iter().any(|&id| {
-            cfg.predecessors(id)
-                .iter()
-                .any(|&from| cfg.is_retreating(from, id))
-        });
+        let mut is_visited = function.per_block(false);
+        let has_cycle = cfg.has_cycle();
         while std::mem::take(&mut sweep.needs_another) && (has_cycle || sweep.number == 0) {
             sweep.number += 1;
             for &id in &cfg.order {
                 let is_reached = |&from: &BlockId| sweep.facts.edges.contains(&(from, id));
-                if is_visited[id.index()]
+                if is_visited[id]
                     || id == function.entry()
                     || cfg.predecessors(id).iter().any(is_reached)
                 {
-                    sweep.visit(id, !std::mem::replace(&mut is_visited[id.index()], true));
+                    sweep.visit(id, !std::mem::replace(&mut is_visited[id], true));
                 }
             }
         }
         sweep.facts
     }
 
-    pub fn of(&self, var: Var) -> Option<Fact> {
-        self.each.get(var.index()).copied().flatten()
+    pub fn of(&self, var: Var) -> Option<KnownBits> {
+        self.each[var]
     }
 
     pub fn value(&self, var: Var) -> Option<u64> {
@@ -84,11 +82,11 @@ impl Facts {
 }
 
 impl Sweep<'_> {
-    fn set(&mut self, var: Var, fact: Fact) {
-        if is_integer(self.target, self.function, var)
-            && self.facts.each[var.index()].replace(fact) != Some(fact)
+    fn set(&mut self, var: Var, fact: KnownBits) {
+        if self.function.is_integer(self.target, var)
+            && self.facts.each[var].replace(fact) != Some(fact)
         {
-            (self.changed_in[var.index()], self.needs_another) = (self.number, true);
+            (self.changed_in[var], self.needs_another) = (self.number, true);
         }
     }
 
@@ -99,7 +97,7 @@ impl Sweep<'_> {
             if is_first
                 || inst
                     .uses(target)
-                    .any(|var| self.changed_in[var.index()] == self.number)
+                    .any(|var| self.changed_in[var] == self.number)
             {
                 inst.defs(target).for_each(|var| {
                     self.set(var, result(target, inst, var, &|var| self.facts.of(var)))
@@ -117,12 +115,8 @@ impl Sweep<'_> {
     }
 
     fn join(&mut self, id: BlockId, phi: &Phi) {
-        let (target, old, changes) = (
-            self.target,
-            self.facts.of(phi.def),
-            self.changes[phi.def.index()],
-        );
-        let unknown = Fact::unknown(target.isa.address_width);
+        let (target, old, changes) = (self.target, self.facts.of(phi.def), self.changes[phi.def]);
+        let unknown = KnownBits::unknown(target.isa.address_width);
         if old == Some(unknown) {
             return;
         }
@@ -132,7 +126,7 @@ impl Sweep<'_> {
             .filter(|input| self.facts.edges.contains(&(input.0, id)))
             .map(|&(from, var)| {
                 let test = Test::of(target, &self.function[from]);
-                let refined = |fact: Fact| {
+                let refined = |fact: KnownBits| {
                     test.map_or(fact, |test| {
                         test.refine(target, id, var, fact, &|var| self.facts.of(var))
                     })
@@ -145,10 +139,10 @@ impl Sweep<'_> {
             });
         if let Some(new) = arriving
             .chain(old)
-            .reduce(Fact::join)
+            .reduce(KnownBits::join)
             .filter(|&new| Some(new) != old)
         {
-            self.changes[phi.def.index()] = changes.saturating_add(1);
+            self.changes[phi.def] = changes.saturating_add(1);
             self.set(phi.def, if changes < MOST_CHANGES { new } else { unknown });
         }
     }
@@ -159,8 +153,8 @@ pub(super) fn result(
     target: &Target,
     inst: &Inst,
     var: Var,
-    known: &impl Fn(Var) -> Option<Fact>,
-) -> Fact {
+    known: &impl Fn(Var) -> Option<KnownBits>,
+) -> KnownBits {
     let (record, width) = (target.info(inst.opcode).record, target.isa.address_width);
     let value = record
         .statements
@@ -178,18 +172,18 @@ pub(super) fn result(
         });
     match value.filter(|_| record.has_semantics && inst.transfer.is_none()) {
         Some(value) => evaluate(target, inst, value, known).resized(width),
-        None => Fact::unknown(width),
+        None => KnownBits::unknown(width),
     }
 }
 
 /// Turns known values into constants, and drops the branches that go one way only.
-pub(super) fn fold(cx: &mut Context, function: &mut Function, cfg: &Cfg, facts: &Facts) {
-    let target = cx.target;
-    let dominators = Dominators::new(function, cfg);
+pub(super) fn fold(cx: &mut Context, function: &mut Function, facts: &Facts) -> bool {
+    let (target, cfg, mut has_folded) = (cx.target, &*function.cfg(), false);
+
     let decided: Vec<(BlockId, BlockId)> = cfg
         .order
         .iter()
-        .filter_map(|&id| Some((id, decide(target, function, cfg, &dominators, facts, id)?)))
+        .filter_map(|&id| Some((id, decide(target, function, cfg, facts, id)?)))
         .collect();
     let zero = (0..target.isa.registers.len() as u8)
         .map(Reg)
@@ -211,6 +205,7 @@ pub(super) fn fold(cx: &mut Context, function: &mut Function, cfg: &Cfg, facts: 
             out.origin = inst.origin;
             if let Some(steps) = as_constant(target, out.function, facts, &inst) {
                 cx.note("values folded to constants", inst.origin);
+                has_folded = true;
                 out.steps(steps);
                 continue;
             }
@@ -239,8 +234,9 @@ pub(super) fn fold(cx: &mut Context, function: &mut Function, cfg: &Cfg, facts: 
         cx.note("branches decided", origin);
     }
     if !decided.is_empty() {
-        reweigh(function);
+        frequency::propagate(function);
     }
+    has_folded || !decided.is_empty()
 }
 
 fn as_constant(
@@ -267,7 +263,7 @@ fn decide(
     target: &Target,
     function: &Function,
     cfg: &Cfg,
-    dominators: &Dominators,
+
     facts: &Facts,
     id: BlockId,
 ) -> Option<BlockId> {
@@ -276,7 +272,7 @@ fn decide(
         target,
         function,
         &test,
-        &tests_above(cfg, dominators, id),
+        &tests_above(cfg, id),
         facts,
         &|var| var,
         &|var| facts.of(var),
@@ -284,13 +280,8 @@ fn decide(
 }
 
 /// The edges that every path to a block has taken, nearest first.
-pub(super) fn tests_above(
-    cfg: &Cfg,
-    dominators: &Dominators,
-    id: BlockId,
-) -> Vec<(BlockId, BlockId)> {
-    let above =
-        std::iter::successors(Some(id), |&each| dominators.parent(each)).take(REMEMBERED_TESTS);
+pub(super) fn tests_above(cfg: &Cfg, id: BlockId) -> Vec<(BlockId, BlockId)> {
+    let above = cfg.dominators().chain(id).take(REMEMBERED_TESTS);
     above
         .filter_map(|to| Some((cfg.only_predecessor(to)?, to)))
         .collect()
@@ -304,7 +295,7 @@ pub(super) fn outcome_below(
     edges: &[(BlockId, BlockId)],
     facts: &Facts,
     rename: &impl Fn(Var) -> Var,
-    known: &impl Fn(Var) -> Option<Fact>,
+    known: &impl Fn(Var) -> Option<KnownBits>,
 ) -> Option<BlockId> {
     let earlier = || {
         edges
@@ -312,7 +303,7 @@ pub(super) fn outcome_below(
             .filter_map(|&(from, to)| Some((Test::of(target, &function[from])?, to)))
     };
     let refined = |var: Var| {
-        let refine = |fact: Fact, (other, to): (Test, BlockId)| {
+        let refine = |fact: KnownBits, (other, to): (Test, BlockId)| {
             other.refine(target, to, rename(var), fact, &|var| facts.of(var))
         };
         Some(earlier().fold(known(var)?, refine))

@@ -3,7 +3,7 @@
 use tdopt_asm::machine::{Expr, ExprKind, Op, mask, sign_extend};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Fact {
+pub struct KnownBits {
     pub width: u8,
     pub zeros: u64,
     pub ones: u64,
@@ -12,14 +12,14 @@ pub(super) struct Fact {
 }
 
 /// Every bit up to the highest of `bits`.
-pub(super) fn smear(bits: u64) -> u64 {
+pub fn smear(bits: u64) -> u64 {
     u64::MAX.checked_shr(bits.leading_zeros()).unwrap_or(0)
 }
 
-impl Fact {
-    pub fn unknown(width: u8) -> Fact {
+impl KnownBits {
+    pub fn unknown(width: u8) -> KnownBits {
         let max = (mask(width) >> 1) as i64;
-        Fact {
+        KnownBits {
             width,
             zeros: 0,
             ones: 0,
@@ -28,9 +28,9 @@ impl Fact {
         }
     }
 
-    pub fn exactly(width: u8, value: u64) -> Fact {
+    pub fn exactly(width: u8, value: u64) -> KnownBits {
         let signed = sign_extend(value, width);
-        Fact {
+        KnownBits {
             width,
             zeros: !value & mask(width),
             ones: value & mask(width),
@@ -59,9 +59,9 @@ impl Fact {
         }
     }
 
-    fn with_bits(self, zeros: u64, ones: u64) -> Fact {
+    fn with_bits(self, zeros: u64, ones: u64) -> KnownBits {
         let all = mask(self.width);
-        Fact {
+        KnownBits {
             zeros: self.zeros | (zeros & all),
             ones: self.ones | (ones & all),
             ..self
@@ -69,12 +69,12 @@ impl Fact {
     }
 
     /// For a result whose exact bounds are these, unless it wraps.
-    fn unless_wrapped(self, min: i128, max: i128) -> Fact {
-        let limits = Fact::unknown(self.width);
+    fn unless_wrapped(self, min: i128, max: i128) -> KnownBits {
+        let limits = KnownBits::unknown(self.width);
         if min < limits.min.into() || max > limits.max.into() {
             return self;
         }
-        Fact {
+        KnownBits {
             min: self.min.max(min as i64),
             max: self.max.min(max as i64),
             ..self
@@ -82,7 +82,7 @@ impl Fact {
     }
 
     /// Facts that contradict each other describe code that never runs, and are dropped.
-    fn sharpened(self) -> Fact {
+    fn sharpened(self) -> KnownBits {
         let (all, sign) = (mask(self.width), 1 << (self.width - 1));
         let min = self
             .min
@@ -96,9 +96,9 @@ impl Fact {
             self.ones | (shared & min as u64),
         );
         if min > max || zeros & ones != 0 {
-            return Fact::unknown(self.width);
+            return KnownBits::unknown(self.width);
         }
-        Fact {
+        KnownBits {
             width: self.width,
             zeros,
             ones,
@@ -107,8 +107,8 @@ impl Fact {
         }
     }
 
-    pub fn join(self, other: Fact) -> Fact {
-        Fact {
+    pub fn join(self, other: KnownBits) -> KnownBits {
+        KnownBits {
             width: self.width,
             zeros: self.zeros & other.zeros,
             ones: self.ones & other.ones,
@@ -118,8 +118,8 @@ impl Fact {
     }
 
     /// Gives up each bound that has moved since `old`, and every bit above the lowest that has.
-    pub fn widened(self, old: Fact) -> Fact {
-        let limits = Fact::unknown(self.width);
+    pub fn widened(self, old: KnownBits) -> KnownBits {
+        let limits = KnownBits::unknown(self.width);
         let lost = (old.zeros & !self.zeros) | (old.ones & !self.ones);
         let kept = if self.min < old.min || self.max > old.max {
             let unknown = lost | !(old.zeros | old.ones);
@@ -127,7 +127,7 @@ impl Fact {
         } else {
             u64::MAX
         };
-        Fact {
+        KnownBits {
             width: self.width,
             zeros: self.zeros & kept,
             ones: self.ones & kept,
@@ -146,8 +146,8 @@ impl Fact {
     }
 
     /// Its low bits, or itself extended with zeros.
-    pub fn resized(self, width: u8) -> Fact {
-        let bits = Fact::unknown(width).with_bits(self.zeros | !mask(self.width), self.ones);
+    pub fn resized(self, width: u8) -> KnownBits {
+        let bits = KnownBits::unknown(width).with_bits(self.zeros | !mask(self.width), self.ones);
         match width.cmp(&self.width) {
             std::cmp::Ordering::Equal => self,
             std::cmp::Ordering::Less => bits
@@ -161,7 +161,7 @@ impl Fact {
     }
 
     /// Given that `self op other` is as `holds` says; or `other op self`, if `is_right`.
-    pub fn given(self, op: Op, other: Fact, holds: bool, is_right: bool) -> Fact {
+    pub fn given(self, op: Op, other: KnownBits, holds: bool, is_right: bool) -> KnownBits {
         let within = |min: i128, max: i128| {
             let (min, max) = (min.max(self.min.into()), max.min(self.max.into()));
             if min > max {
@@ -195,28 +195,28 @@ impl Fact {
     }
 
     /// `leaf` knows the operands and registers, at the leaf's width.
-    pub fn of(expr: &Expr, leaf: &impl Fn(&Expr) -> Fact) -> Fact {
+    pub fn of(expr: &Expr, leaf: &impl Fn(&Expr) -> KnownBits) -> KnownBits {
         let (op, args) = match expr.kind {
-            ExprKind::Const(value) => return Fact::exactly(expr.width, value),
+            ExprKind::Const(value) => return KnownBits::exactly(expr.width, value),
             ExprKind::Operand(_) | ExprKind::Register(_) => return leaf(expr),
             ExprKind::Apply(op, args) => (op, args),
-            _ => return Fact::unknown(expr.width),
+            _ => return KnownBits::unknown(expr.width),
         };
-        let mut facts = [Fact::exactly(1, 0); 3];
+        let mut facts = [KnownBits::exactly(1, 0); 3];
         for (fact, arg) in facts.iter_mut().zip(args) {
-            *fact = Fact::of(arg, leaf);
+            *fact = KnownBits::of(arg, leaf);
         }
-        match facts.map(Fact::value) {
+        match facts.map(KnownBits::value) {
             [Some(a), Some(b), Some(c)] => {
-                Fact::exactly(expr.width, op.eval(expr.width, args[0].width, [a, b, c]))
+                KnownBits::exactly(expr.width, op.eval(expr.width, args[0].width, [a, b, c]))
             }
             _ => apply(op, expr.width, facts).sharpened(),
         }
     }
 }
 
-fn apply(op: Op, width: u8, [a, b, c]: [Fact; 3]) -> Fact {
-    let any = Fact::unknown(width);
+fn apply(op: Op, width: u8, [a, b, c]: [KnownBits; 3]) -> KnownBits {
+    let any = KnownBits::unknown(width);
     let (a_min, a_max, b_min, b_max) = (
         i128::from(a.min),
         i128::from(a.max),
@@ -289,22 +289,22 @@ fn apply(op: Op, width: u8, [a, b, c]: [Fact; 3]) -> Fact {
             .with_bits(signed(a.zeros) as u64, signed(a.ones) as u64)
             .unless_wrapped(a_min, a_max),
         _ if op.is_comparison() => {
-            compare(op, a, b).map_or(any, |holds| Fact::exactly(width, holds.into()))
+            compare(op, a, b).map_or(any, |holds| KnownBits::exactly(width, holds.into()))
         }
         _ => any,
     }
 }
 
 /// A bit of a sum is known where both inputs' are, and the carry is the same at both extremes.
-fn sum(a: Fact, zeros: u64, ones: u64, carry: u64) -> Fact {
+fn sum(a: KnownBits, zeros: u64, ones: u64, carry: u64) -> KnownBits {
     let lowest = a.ones.wrapping_add(ones).wrapping_add(carry);
     let highest = (!a.zeros).wrapping_add(!zeros).wrapping_add(carry);
     let known = (a.zeros | a.ones) & (zeros | ones) & !(lowest ^ highest);
-    Fact::unknown(a.width).with_bits(known & !lowest, known & lowest)
+    KnownBits::unknown(a.width).with_bits(known & !lowest, known & lowest)
 }
 
-fn compare(op: Op, a: Fact, b: Fact) -> Option<bool> {
-    let bounds = |fact: Fact| match op {
+fn compare(op: Op, a: KnownBits, b: KnownBits) -> Option<bool> {
+    let bounds = |fact: KnownBits| match op {
         Op::LessUnsigned | Op::LessOrEqualUnsigned => {
             (i128::from(fact.unsigned().0), i128::from(fact.unsigned().1))
         }
@@ -327,7 +327,7 @@ fn compare(op: Op, a: Fact, b: Fact) -> Option<bool> {
 mod tests {
     use super::*;
 
-    fn holds(fact: Fact, value: u64) -> bool {
+    fn holds(fact: KnownBits, value: u64) -> bool {
         let signed = sign_extend(value, fact.width);
         value & fact.zeros == 0
             && !value & fact.ones == 0
@@ -335,7 +335,7 @@ mod tests {
     }
 
     /// Facts about small sets of values, with those values.
-    fn samples(width: u8) -> Vec<(Fact, [u64; 3])> {
+    fn samples(width: u8) -> Vec<(KnownBits, [u64; 3])> {
         let mut seed = 1u64;
         let mut draw = || {
             seed = seed
@@ -352,9 +352,9 @@ mod tests {
             let values = [first, if index % 5 < 2 { first } else { draw() }, first];
             (
                 values
-                    .map(|value| Fact::exactly(width, value))
+                    .map(|value| KnownBits::exactly(width, value))
                     .into_iter()
-                    .reduce(Fact::join)
+                    .reduce(KnownBits::join)
                     .unwrap(),
                 values,
             )
@@ -432,6 +432,6 @@ mod tests {
                 assert!(holds(extended, sign_extend(value, 32) as u64));
             }
         }
-        assert_eq!(Fact::unknown(8).resized(32).sign_bits(), 24);
+        assert_eq!(KnownBits::unknown(8).resized(32).sign_bits(), 24);
     }
 }

@@ -4,11 +4,12 @@
 //! [`Lookahead`] says "not yet" only where the comparison itself would.
 
 use super::affine::{Affine, Atom, Form};
-use super::compare::{self, Comparison, Relation};
+use super::branch::{self, Comparison, Relation};
 use super::induction::{Survey, Variable};
+use crate::analysis::loops::LoopId;
+use crate::idiom::Emitter;
+use crate::{BlockId, Function, Inst, Var};
 use tdopt_asm::machine::{Expr, Move, Op, mask, sign_extend};
-use tdopt_ir::idiom::Emitter;
-use tdopt_ir::{BlockId, Function, Inst, Var};
 
 /// Larger steps leave too little room to look ahead without overflow.
 const LARGEST_STEP: u64 = 1 << 24;
@@ -57,10 +58,10 @@ pub struct Lookahead {
 
 impl Counter {
     /// Prefers a constant count, and then the last test in the body.
-    pub fn find(survey: &Survey, function: &Function, each: usize) -> Option<Counter> {
+    pub fn find(survey: &Survey, function: &Function, each: LoopId) -> Option<Counter> {
         survey.is_reducible(each).then_some(())?;
-        let tests = survey.loops.exits(function, each).filter(|&(from, _)| {
-            survey.loops.of(from) == Some(each) && survey.always_runs(each, from)
+        let tests = survey.loops().exits(function, each).filter(|&(from, _)| {
+            survey.loops().of(from) == Some(each) && survey.always_runs(each, from)
         });
         tests
             .filter_map(|(block, exit)| Counter::at(survey, function, each, block, exit))
@@ -70,14 +71,14 @@ impl Counter {
     fn at(
         survey: &Survey,
         function: &Function,
-        each: usize,
+        each: LoopId,
         block: BlockId,
         exit: BlockId,
     ) -> Option<Counter> {
         let test = Comparison::of(survey.target, &function[block])?;
         let stay = function[block]
             .successors()
-            .find(|&to| survey.loops.contains(each, to))?;
+            .find(|&to| survey.loops().contains(each, to))?;
         let is_taken_to_stay = function[block].destination() == Some(stay);
         let relation = if is_taken_to_stay {
             test.relation
@@ -318,7 +319,7 @@ impl Counter {
         let origin = function[self.block].insts.last()?.origin;
         let mut out = Emitter::new(target, function, origin);
         let finish = |out: &mut Emitter, relation: Relation, sides: [Var; 2]| {
-            let test = compare::branch(target, out.function, relation, self.width, sides)?;
+            let test = branch::branch(target, out.function, relation, self.width, sides)?;
             let [header, stay, exit] =
                 [self.header, self.stay, self.exit].map(|id| survey.liveness.entering(id));
             let live = header | stay | exit;

@@ -5,22 +5,21 @@ use super::linear;
 use crate::passes::Context;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Target, sign_extend};
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
-use tdopt_ir::ssa::{Definition, Index};
-use tdopt_ir::{BlockId, Function, Inst, Var, idiom};
+use tdopt_ir::ssa::{Definition, Index, SsaFunction};
+use tdopt_ir::{BlockId, Function, Inst, Var, VarMap, idiom};
 
 const DEEPEST: u32 = 3;
 
-type Readers = Vec<SmallVec<[(BlockId, u32); 2]>>;
+type Readers = VarMap<SmallVec<[(BlockId, u32); 2]>>;
 
 /// The instructions that read each value.
 fn readers(target: &Target, function: &Function) -> Readers {
-    let mut readers = vec![SmallVec::new(); function.var_count()];
+    let mut readers = function.per_var(SmallVec::new());
     for (id, block) in function.laid_out() {
         for (place, inst) in (0..).zip(&block.insts) {
             inst.uses(target)
                 .filter(|var| var.is_virtual())
-                .for_each(|var| readers[var.index()].push((id, place)));
+                .for_each(|var| readers[var].push((id, place)));
         }
     }
     readers
@@ -97,7 +96,7 @@ impl Absorption<'_> {
             rebased(target, function, inst, var, var, amount).is_some()
                 || (depth < DEEPEST && passes_on() == Some(true))
         };
-        let readers = &self.readers[var.index()];
+        let readers = &self.readers[var];
         readers.len() == self.index.readers(var) as usize
             && readers.len() < 256
             && readers.iter().all(absorbs)
@@ -105,16 +104,16 @@ impl Absorption<'_> {
 }
 
 /// Each instruction stays true to its old result, so a reader that cannot absorb loses nothing.
-pub(super) fn absorb(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
-    let target = cx.target;
+pub(super) fn absorb(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    let (target, cfg, mut has_changed) = (cx.target, function.cfg(), false);
     let (index, readers) = (Index::new(target, function), readers(target, function));
     // The values that their readers should take apart, as a base and an amount.
-    let mut parts: Vec<Option<(Var, i64)>> = vec![None; function.var_count()];
+    let mut parts: VarMap<Option<(Var, i64)>> = function.per_var(None);
     let mut additions: Vec<(BlockId, usize, Inst)> = Vec::new();
     for &id in &cfg.order {
         for place in 0..function[id].insts.len() {
             let inst = &function[id].insts[place];
-            let part_of = |var: Var| parts.get(var.index()).copied().flatten();
+            let part_of = |var: Var| parts[var];
             let apart = inst.uses(target).find_map(|var| {
                 rebased(
                     target,
@@ -127,7 +126,7 @@ pub(super) fn absorb(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
             });
             if let Some(new) = apart {
                 cx.note("offsets absorbed", inst.origin);
-                function[id].insts[place] = new;
+                (function[id].insts[place], has_changed) = (new, true);
             } else if inst.uses(target).any(|var| part_of(var).is_some())
                 && let Some((mut inner, amount)) =
                     pulled_out(target, function, &index, inst, part_of)
@@ -162,7 +161,7 @@ pub(super) fn absorb(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
                     }
                     .is_complete(to, amount, 0)
                 };
-                parts[to.index()] =
+                parts[to] =
                     (is_in_frame || (base.is_virtual() && dissolves())).then_some((base, amount));
             }
         }
@@ -182,6 +181,7 @@ pub(super) fn absorb(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
             })
             .collect();
     }
+    has_changed
 }
 
 /// A linear instruction over the bases of its inputs, and what that leaves to be added.
@@ -208,7 +208,7 @@ fn pulled_out(
 }
 
 /// Once a loop has stepped a value, what follows counts from the new one, so that both fit in one register.
-pub(super) fn follow_steps(cx: &mut Context, function: &mut Function, cfg: &Cfg) {
+pub(super) fn follow_steps(cx: &mut Context, function: &mut SsaFunction) {
     let target = cx.target;
     let index = Index::new(target, function);
     let phis = function.laid_out().flat_map(|(_, block)| &block.phis);
@@ -225,7 +225,7 @@ pub(super) fn follow_steps(cx: &mut Context, function: &mut Function, cfg: &Cfg)
         return;
     }
     steps.dedup();
-    let (dominators, readers) = (Dominators::new(function, cfg), readers(target, function));
+    let (cfg, readers) = (function.cfg(), readers(target, function));
     for (old, new) in steps {
         let Definition::Inst(home, at) = index.definition(new) else {
             continue;
@@ -240,7 +240,7 @@ pub(super) fn follow_steps(cx: &mut Context, function: &mut Function, cfg: &Cfg)
             if block == home {
                 place > at
             } else {
-                dominators.dominates(home, block)
+                cfg.dominates(home, block)
             }
         };
         let change = |&(block, place): &(BlockId, u32)| {
@@ -257,11 +257,7 @@ pub(super) fn follow_steps(cx: &mut Context, function: &mut Function, cfg: &Cfg)
                 )?,
             ))
         };
-        let changes: Option<Vec<_>> = readers[old.index()]
-            .iter()
-            .filter(is_later)
-            .map(change)
-            .collect();
+        let changes: Option<Vec<_>> = readers[old].iter().filter(is_later).map(change).collect();
         for (block, place, inst) in changes.unwrap_or_default() {
             function[block].insts[place as usize] = inst;
         }

@@ -1,17 +1,17 @@
 //! Copies a short block for a predecessor that decides its branch, and rotates loops that test at the top.
 
-use super::fact::Fact;
-use super::propagate::{self, Facts};
-use super::reweigh;
+use super::sccp::{self, Facts};
 use super::test::Test;
 use crate::options::Level;
-use crate::passes::Context;
+use crate::passes::{Context, repeat};
 use smallvec::SmallVec;
 use tdopt_asm::machine::Target;
-use tdopt_ir::analysis::cfg::{Cfg, Dominators};
-use tdopt_ir::analysis::loops::Loops;
-use tdopt_ir::ssa;
-use tdopt_ir::{Block, BlockId, Flags, Function, Var};
+use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::analysis::frequency;
+use tdopt_ir::analysis::known_bits::KnownBits;
+use tdopt_ir::analysis::loops::{LoopId, Loops};
+use tdopt_ir::ssa::{self, SsaFunction};
+use tdopt_ir::{Block, BlockId, Function, Var};
 
 const MOST_ROUNDS: usize = 2;
 const LONGEST_HEADER: usize = 12;
@@ -23,64 +23,63 @@ struct Copy {
     from: BlockId,
 }
 
-pub(in crate::passes) fn thread(cx: &mut Context, function: &mut Function) {
-    for _ in 0..MOST_ROUNDS {
+pub(in crate::passes) fn thread(cx: &mut Context, function: &mut SsaFunction) -> bool {
+    repeat(MOST_ROUNDS, || {
         let mut copies = choose(cx, function);
         if copies.is_empty() {
-            return;
+            return false;
         }
         copies.sort_by_key(|copy| (copy.block, copy.way));
-        ssa::leave(cx.target, function);
-        for group in copies.chunk_by(|a, b| (a.block, a.way) == (b.block, b.way)) {
-            let Copy { block, way, .. } = group[0];
-            let weight: f32 = group
-                .iter()
-                .map(|copy| function[copy.from].edge_weight(block))
-                .sum();
-            let mut new = Block {
-                weight,
-                ..function[block].duplicate()
-            };
-            let origin = new.insts.last().and_then(|branch| branch.origin);
-            cx.note(
-                if way.is_some() {
-                    "jumps threaded"
-                } else {
-                    "loops rotated"
-                },
-                origin,
-            );
-            if let Some(way) = way {
-                let old = &mut function[block];
-                let taken =
-                    old.weight * old.taken - if old.next == Some(way) { 0.0 } else { weight };
-                old.weight = (old.weight - weight).max(0.05 * old.weight);
-                old.taken = (taken / old.weight).clamp(0.05, 0.95);
-                new.insts.pop();
-                new.next = Some(way);
+        ssa::restructure(cx.target, function, |function| {
+            for group in copies.chunk_by(|a, b| (a.block, a.way) == (b.block, b.way)) {
+                let Copy { block, way, .. } = group[0];
+                let weight: f32 = group
+                    .iter()
+                    .map(|copy| function[copy.from].edge_weight(block))
+                    .sum();
+                let mut new = Block {
+                    weight,
+                    ..function[block].duplicate()
+                };
+                let origin = new.last_origin();
+                cx.note(
+                    if way.is_some() {
+                        "jumps threaded"
+                    } else {
+                        "loops rotated"
+                    },
+                    origin,
+                );
+                if let Some(way) = way {
+                    let old = &mut function[block];
+                    let taken =
+                        old.weight * old.taken - if old.next == Some(way) { 0.0 } else { weight };
+                    old.weight = (old.weight - weight).max(0.05 * old.weight);
+                    old.taken = (taken / old.weight).clamp(0.05, 0.95);
+                    new.insts.pop();
+                    new.next = Some(way);
+                }
+                let new = function.add_block(new);
+                group
+                    .iter()
+                    .for_each(|copy| function[copy.from].redirect(block, new));
             }
-            let new = function.add_block(new);
-            group
-                .iter()
-                .for_each(|copy| function[copy.from].redirect(block, new));
-        }
-        ssa::enter(cx.target, function);
+        });
         ssa::tidy(cx.target, function);
-        reweigh(function);
-    }
+        frequency::propagate(function);
+        true
+    })
 }
 
-fn choose(cx: &Context, function: &Function) -> Vec<Copy> {
-    let (target, cfg) = (cx.target, Cfg::new(function));
+fn choose(cx: &Context, function: &SsaFunction) -> Vec<Copy> {
+    let (target, cfg) = (cx.target, function.cfg());
     let longest = match cx.options.level {
         Level::Os => 0,
         Level::O3 => 6,
         _ => 2,
     };
     let can_copy = |block: &Block, longest: usize| {
-        let is_unique = |inst: &tdopt_ir::Inst| {
-            inst.flags.has(Flags::LABELLED | Flags::FROZEN) || inst.transfer.is_some()
-        };
+        let is_unique = |inst: &tdopt_ir::Inst| inst.is_unique() || inst.transfer.is_some();
         block.branch(target).is_some()
             && block.insts.len() <= longest + 1
             && !block.is_pinned
@@ -95,18 +94,14 @@ fn choose(cx: &Context, function: &Function) -> Vec<Copy> {
     if joins.is_empty() {
         return Vec::new();
     }
-    let (dominators, loops, facts) = (
-        Dominators::new(function, &cfg),
-        Loops::new(function, &cfg),
-        Facts::new(target, function, &cfg),
-    );
-    let (mut copies, mut is_copied) = (Vec::new(), vec![false; function.blocks.len()]);
+    let (loops, facts) = (cfg.loops(), Facts::new(target, function));
+    let (mut copies, mut is_copied) = (Vec::new(), function.per_block(false));
     for block in joins {
         let predecessors = cfg.predecessors(block);
         // What is known on an edge would not hold of a copy of its source.
         if predecessors
             .iter()
-            .any(|&from| is_copied[from.index()] || function[from].table.is_some())
+            .any(|&from| is_copied[from] || function[from].table.is_some())
         {
             continue;
         }
@@ -125,7 +120,7 @@ fn choose(cx: &Context, function: &Function) -> Vec<Copy> {
             if leaves(block)
                 && stays_whole
                 && !cx.is_for_size()
-                && loops.loops[index].latches.iter().all(is_bottom)
+                && loops[index].latches.iter().all(is_bottom)
                 && !tests_at_bottom(function, &cfg, &loops, index)
             {
                 copies.extend(
@@ -158,24 +153,20 @@ fn choose(cx: &Context, function: &Function) -> Vec<Copy> {
                 .iter()
                 .filter(|_| can_copy(&function[block], longest + spare.min(2)))
             {
-                let edges = [
-                    vec![(from, block)],
-                    propagate::tests_above(&cfg, &dominators, from),
-                ]
-                .concat();
+                let edges = [vec![(from, block)], sccp::tests_above(&cfg, from)].concat();
                 let way = outcome(target, function, &facts, &test, &edges);
                 copies.extend(way.map(|_| Copy { block, way, from }));
             }
         }
-        is_copied[block.index()] = copies.len() > before;
+        is_copied[block] = copies.len() > before;
     }
     copies
 }
 
 /// Whether the loop already decides, just before it goes round, whether to leave.
-fn tests_at_bottom(function: &Function, cfg: &Cfg, loops: &Loops, index: usize) -> bool {
-    let header = loops.loops[index].header;
-    let mut before_latches = loops.loops[index]
+fn tests_at_bottom(function: &Function, cfg: &Cfg, loops: &Loops, index: LoopId) -> bool {
+    let header = loops[index].header;
+    let mut before_latches = loops[index]
         .latches
         .iter()
         .filter_map(|&latch| cfg.only_predecessor(latch));
@@ -208,8 +199,8 @@ fn outcome(
         None if is_computed_here(var) => Var::UNDEFINED,
         None => var,
     };
-    let mut local: SmallVec<[(Var, Fact); 8]> = SmallVec::new();
-    let known = |local: &[(Var, Fact)], var: Var| {
+    let mut local: SmallVec<[(Var, KnownBits); 8]> = SmallVec::new();
+    let known = |local: &[(Var, KnownBits)], var: Var| {
         local
             .iter()
             .find(|each| each.0 == var)
@@ -220,11 +211,11 @@ fn outcome(
         for var in inst.defs(target).filter(|&var| facts.of(var).is_some()) {
             local.push((
                 var,
-                propagate::result(target, inst, var, &|var| known(&local, var)),
+                sccp::result(target, inst, var, &|var| known(&local, var)),
             ));
         }
     }
-    propagate::outcome_below(target, function, test, edges, facts, &rename, &|var| {
+    sccp::outcome_below(target, function, test, edges, facts, &rename, &|var| {
         known(&local, var)
     })
 }

@@ -4,10 +4,10 @@
 //! Two values can stand to each other in five ways: equal, or less or greater both as signed and as
 //! unsigned numbers. A condition is a comparison if those five decide it, whatever else it tests.
 
+use crate::{Block, BlockId, Function, Inst, Operand, Operands, Var, idiom};
 use tdopt_asm::machine::{
     Expr, ExprKind, Flow, Op, Opcode, OperandKind, Place, Statement, Target, mask, sign_extend,
 };
-use tdopt_ir::{Block, BlockId, Function, Inst, Operand, Operands, Var, idiom};
 
 /// A pair of bytes for each of the five ways.
 const WAYS: [(u64, u64); 5] = [(1, 1), (1, 2), (0xff, 1), (1, 0xff), (2, 1)];
@@ -248,10 +248,7 @@ pub fn branch(
     };
     let takes_two = |opcode: Opcode| {
         let info = target.info(opcode);
-        let integers = target
-            .address_bank()
-            .map(|bank| target.isa[bank.class].set)
-            .unwrap_or_default();
+        let integers = target.integers;
         let mut slots = info.record.operands.iter().enumerate();
         info.use_slots.count_ones() == 2
             && info.use_slots & info.def_slots == 0

@@ -1,0 +1,67 @@
+//! A finished form of a function, and how forms compare for a level's aim.
+
+use crate::options::Level;
+use crate::passes::Log;
+use tdopt_backend::regalloc::NewFrame;
+use tdopt_ir::cost::Cost;
+use tdopt_ir::{Function, Memory};
+
+/// Spills count again by their number, since the guess that their blocks are cold may be wrong.
+const WEIGHT_OF_SPILLS: f64 = 0.1;
+
+pub(super) struct Candidate {
+    pub function: Function,
+    pub cost: Cost,
+    pub log: Log,
+    pub frame: Option<NewFrame>,
+}
+
+pub(super) struct Judge {
+    /// The cost of the input.
+    pub before: Cost,
+    pub level: Level,
+    /// Repeats will be cut out, and the input's code has more of them than new code of its size.
+    pub favours_input: bool,
+}
+
+impl Judge {
+    /// Lower is better.
+    pub fn rank(&self, candidate: &Candidate) -> (bool, f64) {
+        (!self.accepts(candidate), self.score(candidate))
+    }
+
+    /// Whether a candidate is new, and no worse than the input.
+    pub fn accepts(&self, Candidate { cost, log, .. }: &Candidate) -> bool {
+        let mut limit = self.before;
+        limit += log.absorbed;
+        let is_no_worse = match self.level {
+            Level::Os => cost.bytes + u64::from(self.favours_input) <= limit.bytes,
+            _ => cost.cycles <= limit.cycles,
+        };
+        is_no_worse && log.has_changes()
+    }
+
+    /// Bytes break ties at least, and at the default level they must earn their place.
+    fn score(
+        &self,
+        Candidate {
+            function,
+            cost,
+            log,
+            ..
+        }: &Candidate,
+    ) -> f64 {
+        let (before, absorbed) = (self.before, log.absorbed);
+        let whole = (before.cycles + absorbed.cycles).max(1.0);
+        let cycles = (cost.cycles - absorbed.cycles) / whole - before.cycles / whole;
+        let bytes = (cost.bytes as f64 - absorbed.bytes as f64) / before.bytes.max(1) as f64;
+        if self.level == Level::Os {
+            return bytes + 1e-6 * cycles.min(100.0);
+        }
+        let spills = function
+            .insts()
+            .filter(|inst| matches!(inst.memory, Memory::Private(_)));
+        let spilled = spills.count() as f64 / before.instructions.max(1) as f64;
+        cycles + self.level.weight_of_size() * bytes + WEIGHT_OF_SPILLS * spilled
+    }
+}

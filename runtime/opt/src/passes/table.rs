@@ -1,0 +1,156 @@
+//! Every pass, in the order in which they run.
+
+use super::{Context, calls, file, flow, global, local, loops, select, timing};
+use crate::options::Level;
+use tdopt_ir::Function;
+use tdopt_ir::ssa::SsaFunction;
+
+/// The code that a pass works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    /// A lifted function in SSA form. The result is tidied after each pass.
+    Values,
+    /// The same, for passes that may not pay once registers are allocated. The function is also
+    /// finished without them, and the cheaper result is kept.
+    Loops,
+    /// The same, for the passes that come last before allocation.
+    Selection,
+    /// The same, after selection, for a pass whose result is one more candidate.
+    Overlap,
+    /// Steps that the search takes in several ways. Any pass above brings the allocator with it.
+    Allocation,
+    /// Physical registers and open jumps, in a function that is understood as a whole.
+    Flow,
+    /// Physical registers and closed jumps, in any function that may be touched.
+    Blocks,
+    /// The same, for searches that take too long for any but the best form of the function.
+    Final,
+    /// The same, for the form that is kept.
+    Padding,
+    /// The same, after any change. A candidate that one of these cannot repair is dropped.
+    Fixups,
+    /// The text of the whole file, once its functions are finished.
+    File,
+}
+
+/// Each says whether it changed anything.
+pub(crate) enum Run {
+    Ssa(fn(&mut Context, &mut SsaFunction) -> bool),
+    Physical(fn(&mut Context, &mut Function) -> bool),
+    Fallible(fn(&mut Context, &mut Function) -> Option<bool>),
+    File(fn(&mut file::File) -> bool),
+    /// It gives a function of another type, or several, so the search calls it.
+    Search,
+}
+
+/// It runs whenever its stage does, and cannot be chosen.
+const REQUIRED: &[Level] = &[];
+const ALWAYS: &[Level] = &[Level::O1, Level::O2, Level::O3, Level::Os];
+const NOT_FOR_SIZE: &[Level] = &[Level::O1, Level::O2, Level::O3];
+const WHOLE: &[Level] = &[Level::O2, Level::O3, Level::Os];
+const FOR_SPEED: &[Level] = &[Level::O2, Level::O3];
+const FOR_SIZE: &[Level] = &[Level::Os];
+const AT_O3: &[Level] = &[Level::O3];
+
+pub struct Row {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub levels: &'static [Level],
+    pub(crate) stage: Stage,
+    pub(crate) run: Run,
+}
+
+macro_rules! passes {
+    ($(#[doc = $summary:literal] $pass:ident, $name:literal, $levels:ident, $stage:ident, $kind:ident$(($run:path))?;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Pass {
+            $(#[doc = $summary] $pass,)*
+        }
+
+        pub(super) static TABLE: &[(Pass, Row)] = &[$((Pass::$pass, Row {
+            name: $name,
+            summary: $summary.trim_ascii(),
+            levels: $levels,
+            stage: Stage::$stage,
+            run: Run::$kind$(($run))?,
+        }),)*];
+    };
+}
+
+passes! {
+    /// Turn registers and private slots into SSA values
+    Lift, "lift", REQUIRED, Values, Search;
+    /// Copy small functions of the file into their callers
+    Inline, "inline", WHOLE, Values, Ssa(calls::inline);
+    /// Turn calls before a reiteration into jumps, and tail recursion into loops
+    TailCalls, "tail-calls", WHOLE, Values, Ssa(calls::tail_calls);
+    /// Propagate constants, bits and ranges; number values; fold offsets into accesses
+    Simplify, "simplify", WHOLE, Values, Ssa(global::simplify);
+    /// Remove redundant loads and overwritten stores, among accesses that are free
+    Memory, "memory", WHOLE, Values, Ssa(global::memory);
+    /// Thread jumps through decided branches, and rotate loops that test at the top
+    Thread, "thread", WHOLE, Values, Ssa(global::thread);
+    /// Multiply and divide by constants in the core's cheapest way
+    Arithmetic, "arithmetic", WHOLE, Values, Ssa(global::arithmetic);
+    /// Replace small branches by bounds, conditional moves or masks
+    IfConvert, "if-convert", WHOLE, Values, Ssa(select::convert_branches);
+    // After `if-convert`, so that the constants of its arms leave their loops.
+    /// Move invariant work out of loops, while registers last
+    Hoist, "hoist", FOR_SPEED, Values, Ssa(global::hoist);
+    /// Move computations down to the colder blocks that need them
+    Sink, "sink", FOR_SPEED, Values, Ssa(global::sink);
+    /// Step values round a loop in place of computing them, and drop needless counters
+    Induction, "induction", WHOLE, Values, Ssa(loops::reduce);
+    /// Copy a loop for each way of a branch that never changes in it
+    Unswitch, "unswitch", AT_O3, Loops, Ssa(loops::unswitch);
+    /// Put a loop's first iteration before it, where only that iteration takes some branch
+    Peel, "peel", AT_O3, Loops, Ssa(loops::peel);
+    /// Unroll loops, in full or with a remainder, and fold their steps into offsets
+    Unroll, "unroll", AT_O3, Loops, Ssa(loops::unroll);
+    /// Cover the code's semantics with the cheapest instructions that the core has
+    Select, "select", WHOLE, Selection, Ssa(select::run);
+    /// With --hardware-loops, let the core count loops of one block
+    HardwareLoops, "hardware-loops", FOR_SPEED, Selection, Ssa(loops::count_down);
+    /// Overlap the iterations of one-block loops, by modulo scheduling
+    Pipeline, "pipeline", AT_O3, Overlap, Ssa(loops::pipeline);
+    /// Schedule before allocation, for latency or for fewer live values
+    Prepass, "prepass", WHOLE, Allocation, Search;
+    /// Allocate registers again, and rebuild the frame
+    Allocate, "allocate", WHOLE, Allocation, Search;
+    /// Turn jumps into plain edges, and skip empty blocks
+    OpenJumps, "open-jumps", REQUIRED, Flow, Physical(flow::open_jumps);
+    /// Make blocks that end alike share their end
+    MergeTails, "merge-tails", FOR_SIZE, Flow, Physical(flow::merge_tails);
+    /// Order blocks and invert branches so that the likely way falls through
+    Layout, "layout", WHOLE, Flow, Physical(flow::layout);
+    /// Copy short tails and dispatch code in place of jumps to them
+    Duplicate, "duplicate", FOR_SPEED, Flow, Physical(flow::duplicate);
+    /// Add the jumps that the layout needs
+    CloseJumps, "close-jumps", REQUIRED, Flow, Physical(flow::close_jumps);
+    /// Turn countdowns into hardware loops
+    SetUpLoops, "set-up-loops", REQUIRED, Flow, Physical(loops::set_up);
+    /// Merge the steps that build a number, and reuse numbers that a register holds
+    MergeConstants, "merge-constants", ALWAYS, Blocks, Physical(local::merge_constants);
+    /// Apply the description's rules, and drop needless copies, reloads, jumps and results
+    Peephole, "peephole", ALWAYS, Blocks, Physical(local::peephole);
+    /// Reorder each block for the pipeline, renaming short-lived values
+    Schedule, "schedule", ALWAYS, Blocks, Physical(local::schedule);
+    /// Schedule across blocks: fill idle slots from below, and sink work past branches
+    Trace, "trace", NOT_FOR_SIZE, Final, Physical(timing::trace);
+    /// Search for the shortest order of each block that misses its lower bound
+    Exact, "exact", NOT_FOR_SIZE, Final, Physical(timing::exact);
+    /// Without interlocks, end each bundle and fill empty cycles
+    Pad, "pad", REQUIRED, Padding, Physical(timing::pad);
+    /// Part the neighbours that some processors get wrong
+    Errata, "errata", REQUIRED, Fixups, Physical(timing::errata);
+    /// Give each hardware loop its body's length
+    SealLoops, "seal-loops", REQUIRED, Fixups, Fallible(loops::seal);
+    /// Give each branch that cannot reach a jump that can
+    RelaxBranches, "relax-branches", REQUIRED, Fixups, Fallible(flow::relax);
+    /// Remove the local functions that have lost their last caller
+    RemoveUnused, "remove-unused", WHOLE, File, File(file::remove_unused);
+    /// Keep one of each set of identical local functions
+    FoldFunctions, "fold-functions", FOR_SIZE, File, File(file::fold_functions);
+    /// Cut repeated sequences out into routines
+    Outline, "outline", FOR_SIZE, File, File(file::outline);
+}
