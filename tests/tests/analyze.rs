@@ -148,7 +148,7 @@ fn no_order_of_a_block_beats_its_bound() {
                 assert!(timed.lower_bound <= timed.cycles, "{timed:#?}");
                 assert!(timed.critical_path.cycles <= timed.cycles, "{timed:#?}");
                 for _ in 0..10 {
-                    pipeline.restart(&[]);
+                    pipeline.restart();
                     let order = shuffle(&target, &block.insts, &mut dice);
                     let cycles = cost::run(&target, &mut pipeline, &order);
                     assert!(timed.lower_bound <= cycles, "{cycles} cycles: {timed:#?}");

@@ -152,7 +152,7 @@ fn a_rare_branch_that_cannot_reach_still_falls_through() {
     let long = "slli a1,a0,3\nxor a0,a0,a1\nsrli a1,a0,5\nadd a0,a0,a1\n".repeat(300);
     let rare = |name: &str| format!("{name}:\n{long}j .Lend\n");
     let text = function(&format!(
-        "li a2,50\nli a3,0\n.Lloop:\nxor a3,a3,a0\naddi a0,a0,-3\nbeqz a0,.Lone\nbeq a0,a2,.Ltwo\naddi a2,a2,-1\nbnez a2,.Lloop\n.Lend:\nadd a0,a0,a3\nret\n{}{}",
+        "li a2,5\nli a3,0\n.Lloop:\nxor a3,a3,a0\naddi a0,a0,-3\nbeqz a0,.Lone\nbeq a0,a2,.Ltwo\naddi a2,a2,-1\nbnez a2,.Lloop\n.Lend:\nadd a0,a0,a3\nret\n{}{}",
         rare(".Lone"),
         rare(".Ltwo")
     ));

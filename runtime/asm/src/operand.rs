@@ -1,7 +1,7 @@
 //! The operands of an instruction.
 
 use super::Symbol;
-use crate::machine::{Linear, Move, OpInfo, Reg, RelocationId};
+use crate::machine::{Linear, Move, OpInfo, ReadId, Reg, RelocationId, WriteId};
 use smallvec::SmallVec;
 
 pub type Operands = SmallVec<[Operand; 4]>;
@@ -149,6 +149,32 @@ impl Linear {
 }
 
 impl OpInfo {
+    /// The registers that an instruction reads, named or hidden, with the class of each read.
+    #[inline]
+    pub fn timed_reads(&self, operands: &[Operand]) -> impl Iterator<Item = (Var, ReadId)> {
+        let named = self.record.operands.iter().zip(operands);
+        let hidden = self
+            .record
+            .implicit_uses
+            .iter()
+            .map(|&(reg, read)| (reg.into(), read));
+        named
+            .filter_map(|(slot, operand)| Some((operand.used()?, slot.read?)))
+            .chain(hidden)
+    }
+
+    #[inline]
+    pub fn timed_writes(&self, operands: &[Operand]) -> impl Iterator<Item = (Var, WriteId)> {
+        let named = self.record.operands.iter().zip(operands);
+        let hidden = self
+            .record
+            .implicit_defs
+            .iter()
+            .map(|&(reg, write)| (reg.into(), write));
+        named
+            .filter_map(|(slot, operand)| Some((operand.defined()?, slot.write?)))
+            .chain(hidden)
+    }
     /// Each register that it moves to or from memory, with its place if the first is at `offset`.
     pub fn moved<'a>(
         &'a self,

@@ -1,7 +1,7 @@
 //! The dependences among a run of instructions with no boundary inside it.
 
 use crate::alias::{Base, Location};
-use crate::{Flags, Inst, Memory, Var, constant};
+use crate::{Flags, Inst, Memory, Var, VarMap, constant};
 use tdopt_asm::machine::{ReadId, Target, WriteId};
 
 const NONE: u32 = u32::MAX;
@@ -34,14 +34,14 @@ struct Crossing {
     amount: i64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct RegisterState {
     /// The rest holds only if this is the graph's generation.
     generation: u32,
     def: u32,
-    write: WriteId,
+    write: Option<WriteId>,
     /// The def before, if this one only increments the register.
-    incremented: Option<(u32, WriteId, i64)>,
+    incremented: Option<(u32, Option<WriteId>, i64)>,
     /// The head of a list in `readers`.
     readers: u32,
     /// What it holds, as some unknown value plus a number.
@@ -70,7 +70,7 @@ pub struct Graph {
     generation: u32,
     /// How many unknown values have been named.
     values: u32,
-    registers: Vec<RegisterState>,
+    registers: VarMap<RegisterState>,
     readers: Vec<(u32, u32)>,
     private: Vec<Access>,
     shared: Vec<Access>,
@@ -113,6 +113,20 @@ impl Graph {
             ..self.outgoing_starts[node as usize + 1] as usize]
     }
 
+    /// In a graph of a loop's unrolled iterations, each `length` long: the dependences of the last, with
+    /// both ends numbered within their own, and how many iterations apart they are.
+    pub fn carried(&self, length: u32) -> impl Iterator<Item = (Edge, u32)> {
+        let last = self.heights.len() as u32 / length - 1;
+        let into_last = self
+            .edges
+            .iter()
+            .filter(move |edge| edge.to / length == last);
+        into_last.map(move |edge| {
+            let (from, to) = (edge.from % length, edge.to % length);
+            (Edge { from, to, ..*edge }, last - edge.from / length)
+        })
+    }
+
     /// Each access that may pass an increment of its base, with that increment.
     pub fn crossings(&self) -> impl Iterator<Item = (u32, u32)> {
         self.crossings
@@ -126,15 +140,8 @@ impl Graph {
             .iter()
             .map(|&node| insts[node as usize].clone())
             .collect();
-        let mut places = vec![
-            0;
-            if self.crossings.is_empty() {
-                0
-            } else {
-                order.len()
-            }
-        ];
-        for (place, &node) in order.iter().enumerate().take(places.len()) {
+        let mut places = vec![0; order.len()];
+        for (place, &node) in order.iter().enumerate() {
             places[node as usize] = place;
         }
         for &Crossing {
@@ -171,21 +178,12 @@ impl Graph {
         let fresh = RegisterState {
             generation: self.generation,
             def: NONE,
-            write: WriteId(0),
+            write: None,
             incremented: None,
             readers: NONE,
             value: (!var.0, 0),
         };
-        if var.index() >= self.registers.len() {
-            self.registers.resize(
-                var.index() + 1,
-                RegisterState {
-                    generation: 0,
-                    ..fresh
-                },
-            );
-        }
-        let state = &mut self.registers[var.index()];
+        let state = &mut self.registers[var];
         if state.generation != fresh.generation {
             *state = fresh;
         }
@@ -200,26 +198,10 @@ impl Graph {
             let (root, offset) = self.register(from).value;
             (to, (root, offset.wrapping_add(amount)))
         });
-        for (slot, operand) in info.record.operands.iter().zip(&inst.operands) {
-            if let (Some(read), Some(var)) = (slot.read, operand.used()) {
-                self.read(target, inst, node, var, read, may_cross);
-            }
+        for (var, read) in info.timed_reads(&inst.operands) {
+            self.read(target, inst, node, var, read, may_cross);
         }
-        for &(reg, read) in info.record.implicit_uses {
-            self.read(target, inst, node, reg.into(), read, false);
-        }
-        let named = info
-            .record
-            .operands
-            .iter()
-            .zip(&inst.operands)
-            .filter_map(|(slot, operand)| Some((operand.defined()?, slot.write?)));
-        for (var, write) in named.chain(
-            info.record
-                .implicit_defs
-                .iter()
-                .map(|&(reg, write)| (reg.into(), write)),
-        ) {
+        for (var, write) in info.timed_writes(&inst.operands) {
             if constant::hardwired(target, var).is_some() {
                 continue;
             }
@@ -261,7 +243,7 @@ impl Graph {
             let incremented = amount.map(|amount| (old.def, old.write, amount));
             *self.register(var) = RegisterState {
                 def: node,
-                write,
+                write: Some(write),
                 incremented,
                 readers: kept,
                 value,
@@ -297,7 +279,7 @@ impl Graph {
             });
             (def, write) = (earlier, earlier_write);
         }
-        if def != NONE {
+        if let Some(write) = write {
             self.edge(def, node, target.latency(write, read), Dependence::Flow);
         }
     }

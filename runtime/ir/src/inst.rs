@@ -2,7 +2,9 @@
 
 use super::alias::AliasClass;
 use super::{BlockId, FunctionId, Operand, Operands, Var};
-use tdopt_asm::machine::{Features, Opcode, Reg, RegSet, Target, Template};
+use tdopt_asm::machine::{
+    Expr, ExprKind, Features, Opcode, Place, Reg, RegSet, Statement, Target, Template,
+};
 use tdopt_asm::{SymbolRef, facts, template};
 
 #[derive(Debug)]
@@ -404,6 +406,44 @@ impl Inst {
     #[inline]
     pub fn result(&self, target: &Target) -> Option<Var> {
         self.operands[usize::from(target.info(self.opcode).result?.0)].defined()
+    }
+
+    /// The virtual registers that it sets, with their values.
+    pub fn results(&self, target: &Target) -> impl Iterator<Item = (Var, &'static Expr)> + use<'_> {
+        let info = target.info(self.opcode);
+        let is_known = info.record.has_semantics
+            && self.transfer.is_none()
+            && info.record.scratch_operands == 0;
+        // The step of an access is known even where what it moves is not.
+        let step = info.step.map(|step| step.0);
+        info.record
+            .statements
+            .iter()
+            .filter_map(move |statement| match statement {
+                Statement::Set {
+                    place: Place::Operand(slot),
+                    value,
+                } if is_known || step == Some(*slot) => {
+                    let var = self.operands[usize::from(*slot)].defined();
+                    Some((var.filter(|var| var.is_virtual())?, value))
+                }
+                _ => None,
+            })
+    }
+
+    /// The operand or register that a leaf of its semantics stands for.
+    #[inline]
+    pub fn operand_of(&self, leaf: &Expr) -> Option<Operand> {
+        match leaf.kind {
+            ExprKind::Operand(slot) => Some(self.operands[usize::from(slot)]),
+            ExprKind::Register(reg) => Some(reg.into()),
+            _ => None,
+        }
+    }
+
+    /// The register that such a leaf reads, if it is virtual.
+    pub fn value_of(&self, leaf: &Expr) -> Option<Var> {
+        self.operand_of(leaf)?.used().filter(|var| var.is_virtual())
     }
 
     /// The result, the register and the number of an instruction that adds the last two.

@@ -68,9 +68,6 @@ impl Issue {
     }
 }
 
-/// The results that are still on their way, each with the cycles since its issue.
-pub type Residue = SmallVec<[(Var, u16, WriteId); 4]>;
-
 #[derive(Clone, Copy)]
 struct Written {
     issued: Cycle,
@@ -158,21 +155,11 @@ impl<'t> Pipeline<'t> {
         }
     }
 
-    /// Starts again at cycle 0, with only `residue` on its way.
-    pub fn restart(&mut self, residue: &[(Var, u16, WriteId)]) {
+    /// Starts again at cycle 0, empty.
+    pub fn restart(&mut self) {
         self.origin = self.slots.cycle + DRAIN;
         self.slots.restart(self.origin);
         self.slow_results.clear();
-        for &(var, age, write) in residue {
-            let issued = self.origin - Cycle::from(age);
-            let result = Written {
-                issued,
-                write,
-                ..LONG_AGO
-            };
-            self.record(var, result);
-            self.slow_results.push(var);
-        }
     }
 
     /// The state as it stands. A core without interlocks drains first, and so carries nothing.
@@ -202,7 +189,7 @@ impl<'t> Pipeline<'t> {
     /// Starts again in cycle 0 where `carry` left off, or with an empty pipeline.
     pub fn resume(&mut self, carry: Option<&Carry>) {
         let before = self.slots.cycle;
-        self.restart(&[]);
+        self.restart();
         let Some(carry) = carry else { return };
         let shift = |cycle: Cycle| cycle + before;
         self.slots = carry.slots.shifted(shift);
@@ -238,19 +225,6 @@ impl<'t> Pipeline<'t> {
         let results = self.slow_results.iter().map(|&var| self.arrival(var));
         let latest = results.fold(self.slots.idle(), Cycle::max);
         latest.saturating_sub(self.origin).max(self.elapsed())
-    }
-
-    /// What is still on its way in the next cycle.
-    pub fn residue(&self) -> Residue {
-        let next = self.origin + self.elapsed();
-        let mut residue = Residue::new();
-        for &var in &self.slow_results {
-            if self.arrival(var) > next && residue.iter().all(|entry| entry.0 != var) {
-                let result = self.results[var.index()];
-                residue.push((var, (next - result.issued) as u16, result.write));
-            }
-        }
-        residue
     }
 
     /// Loses a branch's penalty, or waits for any other reason.
@@ -303,16 +277,8 @@ impl<'t> Pipeline<'t> {
         let record = info.record;
         let mut issue = self.ready(info, operands, address);
         self.slots.take(self.target, record, &mut issue, tag);
-        for (slot, operand) in record.operands.iter().zip(operands) {
-            if let Some(write) = slot.write
-                && let Some(var) = operand.defined()
-            {
-                self.produce(var, write, issue.cycle, tag);
-            }
-        }
-        for &(reg, write) in record.implicit_defs {
-            self.produce(reg.into(), write, issue.cycle, tag);
-        }
+        info.timed_writes(operands)
+            .for_each(|(var, write)| self.produce(var, write, issue.cycle, tag));
         if info.stores && (address.is_some() || !self.target.core.has_interlocks) {
             self.stores.rotate_right(1);
             self.stores[0] = Stored {
@@ -378,15 +344,11 @@ impl<'t> Pipeline<'t> {
         operands: &[Operand],
         counts: impl Fn(Var) -> bool,
     ) -> Cycle {
-        let record = self.target.info(opcode).record;
-        let named = record.operands.iter().zip(operands);
-        let named = named.filter_map(|(slot, operand)| Some((operand.used()?, slot.read?)));
-        let hidden = record.implicit_uses.iter();
         let mut issue = Issue {
             cycle: self.slots.cycle,
             cause: Cause::None,
         };
-        for (var, read) in named.chain(hidden.map(|&(reg, read)| (reg.into(), read))) {
+        for (var, read) in self.target.info(opcode).timed_reads(operands) {
             if counts(var) {
                 self.await_operand(&mut issue, var, read);
             }

@@ -13,7 +13,7 @@ pub fn pad(target: &Target, function: &mut Function) {
         Inst::of(target, &target.isa.nop, &[]).expect("validation makes `Nop` an instruction");
     nop.flags = Flags::FROZEN | Flags::ENDS_BUNDLE;
     for block in &mut function.blocks {
-        pipeline.restart(&[]);
+        pipeline.restart();
         let mut padded: Vec<Inst> = Vec::new();
         // The first cycle that has no instruction yet.
         let mut open = 0;

@@ -6,6 +6,7 @@ pub mod errata;
 pub mod exact;
 pub mod list;
 pub mod modulo;
+mod modulo_table;
 mod motion;
 pub mod pressure;
 pub mod rename;

@@ -446,13 +446,13 @@ fn for_stalls(
         Aim::FewStalls { margin } => margin as i32,
         _ => 4 - values.room[bank].1 as i32,
     };
-    pipeline.restart(&[]);
+    pipeline.restart();
     let given = cost::run(target, pipeline, insts);
     if given <= insts.len().div_ceil(target.core.issue_width.into()) as Cycle {
         return None;
     }
     graph.build(target, insts, false);
-    pipeline.restart(&[]);
+    pipeline.restart();
     let mut walk = Walk::new(values, graph, keeps_last);
     while let Some(&oldest) = walk.ready.iter().min() {
         let fits = |&node: &u32| {

@@ -3,7 +3,7 @@
 use crate::ssa::SsaFunction;
 use crate::{BlockId, Inst, Var, VarMap, constant};
 use smallvec::{SmallVec, smallvec};
-use tdopt_asm::machine::{Expr, ExprKind, Op, Place, Statement, Target, mask, sign_extend};
+use tdopt_asm::machine::{Expr, ExprKind, Op, Target, mask, sign_extend};
 
 /// A longer sum counts as a value of its own, which keeps the analysis linear.
 const MOST_TERMS: usize = 5;
@@ -123,7 +123,7 @@ impl<'t> Forms<'t> {
                 forms.each[phi.def] = common.cloned();
             }
             for inst in &function[id].insts {
-                for (var, value) in results(target, inst) {
+                for (var, value) in inst.results(target) {
                     if forms.is_integer[var] {
                         forms.each[var] = forms.of_result(inst, value);
                     }
@@ -188,39 +188,71 @@ impl<'t> Forms<'t> {
 
     /// An expression of `inst`.
     pub fn of(&self, inst: &Inst, value: &Expr) -> Option<Affine> {
-        self.within(inst, value, value.width)
+        Affine::read(
+            self.target,
+            inst,
+            value,
+            value.width,
+            &|var| self.bits(var),
+            &|var| self.low_bits(var, value.width),
+        )
     }
 
     pub fn evaluate(&self, inst: &Inst, value: &Expr) -> Option<u64> {
-        let whole = mask(self.target.isa.address_width);
-        constant::evaluate(self.target, inst, value, |var| {
-            Some(self.number(var)? as u64 & whole)
+        constant::evaluate(self.target, inst, value, |var| self.bits(var))
+    }
+
+    fn bits(&self, var: Var) -> Option<u64> {
+        Some(self.number(var)? as u64 & mask(self.target.isa.address_width))
+    }
+}
+
+impl Affine {
+    /// The whole result of an instruction, over its own inputs. `known` gives those that are numbers.
+    pub fn of_inputs(
+        target: &Target,
+        inst: &Inst,
+        known: &impl Fn(Var) -> Option<u64>,
+    ) -> Option<Affine> {
+        let ((_, value), width) = (target.info(inst.opcode).result?, target.isa.address_width);
+        let atom = |var| Some(Affine::atom(Atom::Value(var), width));
+        (value.width == width).then(|| Affine::read(target, inst, &value, width, known, &atom))?
+    }
+
+    /// The registers in it, with their factors.
+    pub fn multiples(&self) -> impl Iterator<Item = (Var, i64)> {
+        self.terms.iter().filter_map(|&(atom, factor)| match atom {
+            Atom::Value(var) => Some((var, factor)),
+            Atom::Turns(_) => None,
         })
     }
 
-    fn within(&self, inst: &Inst, value: &Expr, width: u8) -> Option<Affine> {
-        if let Some(number) = self.evaluate(inst, value) {
+    /// The low `width` bits of an expression of `inst`. `leaf` gives those of a register.
+    fn read(
+        target: &Target,
+        inst: &Inst,
+        value: &Expr,
+        width: u8,
+        known: &impl Fn(Var) -> Option<u64>,
+        leaf: &impl Fn(Var) -> Option<Affine>,
+    ) -> Option<Affine> {
+        let number = |value| constant::evaluate(target, inst, value, known);
+        if let Some(number) = number(value) {
             return Some(Affine::number(number as i64, width));
         }
-        let part = |value| self.within(inst, value, width);
+        let part = |value| Affine::read(target, inst, value, width, known, leaf);
         match value.kind {
-            ExprKind::Operand(slot) => {
-                self.low_bits(inst.operands[usize::from(slot)].used()?, width)
-            }
+            ExprKind::Operand(slot) => leaf(inst.operands[usize::from(slot)].used()?),
             ExprKind::Apply(Op::Add, [left, right]) => Some(part(left)?.plus(1, &part(right)?)),
             ExprKind::Apply(Op::Sub, [left, right]) => Some(part(left)?.plus(-1, &part(right)?)),
-            ExprKind::Apply(Op::Or, [left, right]) if self.evaluate(inst, left) == Some(0) => {
-                part(right)
-            }
+            ExprKind::Apply(Op::Or, [left, right]) if number(left) == Some(0) => part(right),
             ExprKind::Apply(Op::Mul, [left, right]) => {
                 let (left, right) = (part(left)?, part(right)?);
                 let scaled = |sum: &Affine, by: &Affine| Some(sum.times(by.as_number()?));
                 scaled(&left, &right).or_else(|| scaled(&right, &left))
             }
             ExprKind::Apply(Op::ShiftLeft, [left, amount]) => {
-                let amount = self
-                    .evaluate(inst, amount)
-                    .filter(|&amount| amount < width.into())?;
+                let amount = number(amount).filter(|&amount| amount < width.into())?;
                 Some(part(left)?.times(1 << amount))
             }
             ExprKind::Apply(Op::Truncate | Op::SignExtend | Op::ZeroExtend, [inner])
@@ -231,30 +263,4 @@ impl<'t> Forms<'t> {
             _ => None,
         }
     }
-}
-
-/// The virtual registers that an instruction sets, with their values.
-pub fn results<'i>(
-    target: &Target,
-    inst: &'i Inst,
-) -> impl Iterator<Item = (Var, &'static Expr)> + use<'i> {
-    let record = target.info(inst.opcode).record;
-    let is_known = record.has_semantics && inst.transfer.is_none() && record.scratch_operands == 0;
-    // The step of an access is known even where what it moves is not.
-    let step = target.info(inst.opcode).step.map(|step| step.0);
-    record
-        .statements
-        .iter()
-        .filter_map(move |statement| match statement {
-            Statement::Set {
-                place: Place::Operand(slot),
-                value,
-            } if is_known || step == Some(*slot) => Some((
-                inst.operands[usize::from(*slot)]
-                    .defined()
-                    .filter(|var| var.is_virtual())?,
-                value,
-            )),
-            _ => None,
-        })
 }

@@ -1,12 +1,14 @@
-//! Reads a branch as a comparison of two values, and builds the branch for a comparison, whether
+//! A branch's condition: what decides it, and how it compares two values. Also builds the branch for a comparison, whether
 //! the instruction set compares in the branch or through flags.
 //!
 //! Two values can stand to each other in five ways: equal, or less or greater both as signed and as
 //! unsigned numbers. A condition is a comparison if those five decide it, whatever else it tests.
 
+use crate::analysis::known_bits::KnownBits;
 use crate::{Block, BlockId, Function, Inst, Operand, Operands, Var, idiom};
 use tdopt_asm::machine::{
-    Expr, ExprKind, Flow, Op, Opcode, OperandKind, Place, Statement, Target, mask, sign_extend,
+    Expr, ExprKind, Flow, Op, Opcode, OperandKind, Place, RegSet, Statement, Target, mask,
+    sign_extend,
 };
 
 /// A pair of bytes for each of the five ways.
@@ -19,6 +21,19 @@ pub struct Relation(u8);
 
 impl Relation {
     pub const DIFFERENT: Relation = Relation(0b11110);
+
+    /// That of a comparing operator.
+    pub fn of(op: Op) -> Relation {
+        let each = WAYS
+            .iter()
+            .rev()
+            .map(|&(left, right)| op.eval(1, 8, [left, right, 0]));
+        Relation(each.fold(0, |bits, holds| bits << 1 | holds as u8))
+    }
+
+    pub fn implies(self, other: Relation) -> bool {
+        self.0 & !other.0 == 0
+    }
 
     pub fn less(is_signed: bool) -> Relation {
         Relation(if is_signed { 0b00110 } else { 0b01010 })
@@ -66,28 +81,29 @@ impl Relation {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Comparison<'f> {
     /// The instruction whose operands the sides name: the branch, or what sets its flags.
     pub inst: &'f Inst,
     pub left: Expr,
     pub right: Expr,
-    /// When the branch is taken.
+
     pub relation: Relation,
 }
 
 impl<'f> Comparison<'f> {
-    /// That of the branch at the end of a block.
-    pub fn of(target: &Target, block: &'f Block) -> Option<Comparison<'f>> {
-        let (branch, inst) = (block.branch(target)?, decider(target, block)?);
-        let setter = (!std::ptr::eq(branch, inst)).then_some(inst.opcode);
-        let (left, right, relation) =
-            Condition::new(target, branch.opcode, setter)?.comparison()?;
-        Some(Comparison {
-            inst,
-            left,
-            right,
-            relation,
-        })
+    /// The same with its sides exchanged too.
+    pub fn both_ways(self) -> [Comparison<'f>; 2] {
+        let (left, right, relation) = (self.right, self.left, self.relation.mirrored());
+        [
+            self,
+            Comparison {
+                left,
+                right,
+                relation,
+                ..self
+            },
+        ]
     }
 
     /// The register whose low bits are a side.
@@ -96,26 +112,105 @@ impl<'f> Comparison<'f> {
     }
 }
 
-/// The instruction whose inputs alone decide a block's branch: itself, or what sets its flags.
-pub fn decider<'f>(target: &Target, block: &'f Block) -> Option<&'f Inst> {
-    let branch = block.branch(target).filter(|branch| !branch.is_fixed())?;
-    let info = target.info(branch.opcode);
-    if info.def_slots != 0 || !info.implicit_defs.is_empty() || info.accesses_memory() {
-        return None;
+/// The conditional branch at the end of a block, if it does nothing else and may be changed.
+#[derive(Clone, Copy)]
+pub struct Branch<'f> {
+    pub inst: &'f Inst,
+    /// The instruction whose inputs alone decide it: itself, or what sets its flags.
+    pub decider: &'f Inst,
+    pub taken: BlockId,
+    pub next: BlockId,
+}
+
+/// The condition of an instruction that only branches.
+pub fn condition(target: &Target, opcode: Opcode) -> Option<&'static Expr> {
+    match target.isa[opcode].statements {
+        [Statement::Branch { condition, .. }] if target.isa[opcode].has_semantics => {
+            Some(condition)
+        }
+        _ => None,
     }
-    let flags = info.implicit_uses;
-    if flags.is_empty() {
-        return Some(branch);
+}
+
+impl<'f> Branch<'f> {
+    pub fn of(target: &Target, block: &'f Block) -> Option<Branch<'f>> {
+        let inst = block.branch(target).filter(|inst| !inst.is_fixed())?;
+        let (info, taken, next) = (target.info(inst.opcode), inst.destination()?, block.next?);
+        let (flags, mut decider) = (info.implicit_uses, inst);
+        if !flags.is_empty() {
+            decider = block
+                .insts
+                .iter()
+                .rfind(|inst| inst.writes(target).intersects(flags))?;
+            let set = target.info(decider.opcode);
+            let is_alone = (flags - set.implicit_defs).is_empty() && set.implicit_uses.is_empty();
+            (is_alone && info.use_slots == 0 && set.is_pure && !decider.is_fixed()).then_some(())?;
+        }
+        let writes_nothing = info.def_slots == 0 && info.implicit_defs.is_empty();
+        let is_plain =
+            condition(target, inst.opcode).is_some() && writes_nothing && !info.accesses_memory();
+        (is_plain && taken != next).then_some(Branch {
+            inst,
+            decider,
+            taken,
+            next,
+        })
     }
-    let setter = block
-        .insts
-        .iter()
-        .rfind(|inst| inst.writes(target).intersects(flags))?;
-    let set = target.info(setter.opcode);
-    let is_alone = (flags - set.implicit_defs).is_empty()
-        && set.implicit_uses.is_empty()
-        && info.use_slots == 0;
-    (is_alone && set.is_pure && !setter.is_fixed()).then_some(setter)
+
+    /// What sets its flags, if it reads any.
+    pub fn setter(&self) -> Option<&'f Inst> {
+        Some(self.decider).filter(|&decider| !std::ptr::eq(decider, self.inst))
+    }
+
+    pub fn way(&self, is_taken: bool) -> BlockId {
+        if is_taken { self.taken } else { self.next }
+    }
+
+    /// Whether it is taken, if what is known of its inputs says.
+    pub fn is_taken(
+        &self,
+        target: &Target,
+        known: &impl Fn(Var) -> Option<KnownBits>,
+    ) -> Option<bool> {
+        let with_flags = |var: Var| match self.setter() {
+            Some(setter) => {
+                let value = target
+                    .info(setter.opcode)
+                    .value_of(RegSet::of(var.physical()?))?;
+                Some(KnownBits::evaluate(target, setter, value, known))
+            }
+            None => known(var),
+        };
+        let holds = KnownBits::evaluate(
+            target,
+            self.inst,
+            condition(target, self.inst.opcode)?,
+            &with_flags,
+        );
+        Some(holds.value()? != 0)
+    }
+
+    /// How two values stand when it goes to `to`.
+    pub fn comparison(&self, target: &Target, to: BlockId) -> Option<Comparison<'f>> {
+        let setter = self.setter().map(|setter| setter.opcode);
+        let (left, right, relation) = match (setter, condition(target, self.inst.opcode)?.kind) {
+            (None, ExprKind::Apply(op, &[left, right])) if op.is_comparison() => {
+                (left, right, Relation::of(op))
+            }
+            _ => Condition::new(target, self.inst.opcode, setter)?.comparison()?,
+        };
+        let relation = if to == self.taken {
+            relation
+        } else {
+            relation.negated()
+        };
+        Some(Comparison {
+            inst: self.decider,
+            left,
+            right,
+            relation,
+        })
+    }
 }
 
 fn slot_of(side: &Expr) -> Option<usize> {
@@ -135,14 +230,7 @@ struct Condition {
 
 impl Condition {
     fn new(target: &Target, branch: Opcode, setter: Option<Opcode>) -> Option<Condition> {
-        let [
-            Statement::Branch {
-                condition: root, ..
-            },
-        ] = *target.isa[branch].statements
-        else {
-            return None;
-        };
+        let root = *self::condition(target, branch)?;
         let mut condition = Condition {
             root,
             setter: setter.map_or(&[], |setter| target.isa[setter].statements),
@@ -234,7 +322,7 @@ impl Condition {
 
 /// Instructions that end in a branch, taken if the low bits of two registers stand in `relation`.
 /// They may write flags. The caller sets the destination.
-pub fn branch(
+pub fn build(
     target: &Target,
     function: &mut Function,
     relation: Relation,

@@ -2,13 +2,21 @@
 //! else the code's shape.
 
 use super::cfg::Cfg;
+use super::induction::Survey;
 use super::loops::Loops;
+use super::trip_count::Counter;
+use crate::analysis::branch::Branch;
+use crate::analysis::known_bits::KnownBits;
 use crate::analysis::loops::{LoopId, PerLoop};
-use crate::{Block, BlockId, BlockMap, Flags, Function, Inst, TransferKind, constant};
-use tdopt_asm::machine::{Statement, Target};
+use crate::ssa::SsaFunction;
+use crate::{Block, BlockId, BlockMap, Flags, Function, Inst, TransferKind, Var};
+use rustc_hash::FxHashMap;
+use tdopt_asm::machine::Target;
 
 /// How often a loop is taken to go round for each entry.
 const ITERATIONS: f32 = 10.0;
+/// An innermost loop that counts up to a limit, and calls nothing, mostly walks over an array.
+const ARRAY_ITERATIONS: f32 = 32.0;
 const MOST_ITERATIONS: f32 = 40.0;
 /// Keeps the weights of deep nests finite.
 const HEAVIEST: f32 = 1e9;
@@ -34,7 +42,7 @@ pub fn estimate(target: &Target, function: &mut Function) {
             }
             let appeal = |to: BlockId| appeal(function, loops, &doomed, &exits, id, to);
             let odds = appeal(taken) / appeal(next)
-                * condition_odds(target, block, branch)
+                * condition_odds(target, block)
                 * if taken > id { 0.75 } else { 1.0 };
             function[id].taken = odds / (1.0 + odds);
         }
@@ -111,45 +119,63 @@ fn appeal(
 }
 
 /// Tries the condition on typical values: unequal, and positive.
-fn condition_odds(target: &Target, block: &Block, branch: &Inst) -> f32 {
-    let Some(&Statement::Branch { condition, .. }) = target.isa[branch.opcode].statements.first()
-    else {
-        return 1.0;
-    };
-    let flags = target.info(branch.opcode).implicit_uses;
-    let setter = block
-        .insts
-        .iter()
-        .rev()
-        .skip(1)
-        .find(|inst| inst.writes(target).intersects(flags));
+fn condition_odds(target: &Target, block: &Block) -> f32 {
     let outcome = |is_rising: bool| {
-        let typical = |var: crate::Var| {
-            Some(
-                0x1235
-                    + 0x111
-                        * u64::from(if is_rising {
-                            var.0
-                        } else {
-                            200 - var.0.min(200)
-                        }),
-            )
+        let typical = |var: Var| {
+            let rank = if is_rising {
+                var.0
+            } else {
+                200 - var.0.min(200)
+            };
+            Some(KnownBits::exactly(
+                target.isa.address_width,
+                0x1235 + 0x111 * u64::from(rank),
+            ))
         };
-        constant::evaluate(target, branch, &condition, |var| {
-            match setter.filter(|_| var.physical().is_some_and(|reg| flags.contains(reg))) {
-                Some(setter) => {
-                    let value = target.info(setter.opcode).value_of(flags)?;
-                    constant::evaluate(target, setter, value, typical)
-                }
-                None => typical(var),
-            }
-        })
+        Branch::of(target, block)?.is_taken(target, &typical)
     };
     match (outcome(true), outcome(false)) {
-        (Some(1), Some(1)) => 1.6,
-        (Some(0), Some(0)) => 0.625,
+        (Some(true), Some(true)) => 1.6,
+        (Some(false), Some(false)) => 0.625,
         _ => 1.0,
     }
+}
+
+/// Brings the odds of each loop's test into line with its trip count, which a loop that is unrolled in
+/// full needs to be priced fairly. `lifted` is the same function.
+pub fn apply_trip_counts(target: &Target, function: &mut Function, mut lifted: SsaFunction) {
+    let Some(survey) = Survey::new(target, &mut lifted) else {
+        return;
+    };
+    let taken = |each: LoopId| {
+        let counter = Counter::find(&survey, &lifted, each)?;
+        let is_plain = survey.loops()[each].is_innermost
+            && lifted
+                .insts_in(survey.blocks(each))
+                .all(|inst| inst.transfer.is_none());
+        let count = counter.constant.map(|count| count.clamp(2, 1000) as f32);
+        let (leaves, block) = (
+            1.0 / count.or(is_plain.then_some(ARRAY_ITERATIONS))?,
+            &lifted[counter.block],
+        );
+        let is_taken_to_leave = block.destination() == Some(counter.exit);
+        Some((
+            block.last_origin()?,
+            if is_taken_to_leave {
+                leaves
+            } else {
+                1.0 - leaves
+            },
+        ))
+    };
+    let known: FxHashMap<u32, f32> = survey.loops().ids().filter_map(taken).collect();
+    for block in &mut function.blocks {
+        block.taken = *block
+            .branch(target)
+            .and_then(|branch| known.get(&branch.origin?))
+            .unwrap_or(&block.taken);
+    }
+    propagate(function);
 }
 
 /// Sets each block's `weight` from the probabilities, as Wu and Larus do: inner loops first.

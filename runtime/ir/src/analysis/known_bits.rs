@@ -1,6 +1,8 @@
-//! What is known of a value: some of its bits, and a signed range. Each sharpens the other.
+//! Known bits. What is known of a value: some of its bits, and a signed range. Each sharpens the other.
 
-use tdopt_asm::machine::{Expr, ExprKind, Op, mask, sign_extend};
+use crate::analysis::branch::Relation;
+use crate::{Inst, Var, constant};
+use tdopt_asm::machine::{Expr, ExprKind, Op, Target, mask, sign_extend};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KnownBits {
@@ -160,8 +162,8 @@ impl KnownBits {
         }
     }
 
-    /// Given that `self op other` is as `holds` says; or `other op self`, if `is_right`.
-    pub fn given(self, op: Op, other: KnownBits, holds: bool, is_right: bool) -> KnownBits {
+    /// Given that it stands so to `other`.
+    pub fn given(self, relation: Relation, other: KnownBits) -> KnownBits {
         let within = |min: i128, max: i128| {
             let (min, max) = (min.max(self.min.into()), max.min(self.max.into()));
             if min > max {
@@ -170,52 +172,97 @@ impl KnownBits {
                 self.unless_wrapped(min, max)
             }
         };
-        let is_below = holds != is_right;
-        let gap = i128::from(matches!(op, Op::LessSigned | Op::LessUnsigned) == holds);
-        let (min, max) = (i128::from(other.min), i128::from(other.max));
-        let is_signed = matches!(op, Op::LessSigned | Op::LessOrEqualSigned);
-        match op {
-            Op::Equal | Op::NotEqual if holds == (op == Op::Equal) => {
+        let (min, max, gap) = (
+            i128::from(other.min),
+            i128::from(other.max),
+            i128::from(!relation.allows_equal()),
+        );
+        let differs = relation == Relation::DIFFERENT && min == max;
+        match (relation.as_less(), relation.mirrored().as_less()) {
+            _ if relation == Relation::DIFFERENT.negated() => {
                 within(min, max).with_bits(other.zeros, other.ones)
             }
-            Op::Equal | Op::NotEqual if min == max && other.min == self.min => {
-                within(min + 1, i128::MAX)
-            }
-            Op::Equal | Op::NotEqual if min == max && other.max == self.max => {
-                within(i128::MIN, max - 1)
-            }
-            Op::Equal | Op::NotEqual => self,
-            _ if is_signed && is_below => within(i128::MIN, max - gap),
-            _ if is_signed => within(min + gap, i128::MAX),
-            _ if is_below && min >= 0 => within(0, max - gap),
-            _ if !is_below && min >= 0 && self.min >= 0 => within(min + gap, i128::MAX),
+            _ if differs && other.min == self.min => within(min + 1, i128::MAX),
+            _ if differs && other.max == self.max => within(i128::MIN, max - 1),
+            (Some(true), _) => within(i128::MIN, max - gap),
+            (_, Some(true)) => within(min + gap, i128::MAX),
+            (Some(false), _) if min >= 0 => within(0, max - gap),
+            (_, Some(false)) if min >= 0 && self.min >= 0 => within(min + gap, i128::MAX),
             _ => self,
         }
         .sharpened()
     }
 
+    /// An operator's result. Arguments that it does not take must be known.
+    pub fn apply(op: Op, width: u8, args: [KnownBits; 3]) -> KnownBits {
+        match args.map(KnownBits::value) {
+            [Some(a), Some(b), Some(c)] => {
+                KnownBits::exactly(width, op.eval(width, args[0].width, [a, b, c]))
+            }
+            _ => transfer(op, width, args).sharpened(),
+        }
+    }
+
     /// `leaf` knows the operands and registers, at the leaf's width.
     pub fn of(expr: &Expr, leaf: &impl Fn(&Expr) -> KnownBits) -> KnownBits {
-        let (op, args) = match expr.kind {
-            ExprKind::Const(value) => return KnownBits::exactly(expr.width, value),
-            ExprKind::Operand(_) | ExprKind::Register(_) => return leaf(expr),
-            ExprKind::Apply(op, args) => (op, args),
-            _ => return KnownBits::unknown(expr.width),
-        };
-        let mut facts = [KnownBits::exactly(1, 0); 3];
-        for (fact, arg) in facts.iter_mut().zip(args) {
-            *fact = KnownBits::of(arg, leaf);
-        }
-        match facts.map(KnownBits::value) {
-            [Some(a), Some(b), Some(c)] => {
-                KnownBits::exactly(expr.width, op.eval(expr.width, args[0].width, [a, b, c]))
+        match expr.kind {
+            ExprKind::Const(value) => KnownBits::exactly(expr.width, value),
+            ExprKind::Operand(_) | ExprKind::Register(_) => leaf(expr),
+            ExprKind::Apply(op, args) => {
+                let arg = |at: usize| {
+                    args.get(at)
+                        .map_or(KnownBits::exactly(1, 0), |arg| KnownBits::of(arg, leaf))
+                };
+                KnownBits::apply(op, expr.width, std::array::from_fn(arg))
             }
-            _ => apply(op, expr.width, facts).sharpened(),
+            _ => KnownBits::unknown(expr.width),
         }
+    }
+
+    /// An expression of `inst`. `known` is asked about virtual and physical registers alike.
+    pub fn evaluate(
+        target: &Target,
+        inst: &Inst,
+        expr: &Expr,
+        known: &impl Fn(Var) -> Option<KnownBits>,
+    ) -> KnownBits {
+        KnownBits::of(expr, &|leaf| {
+            let operand = inst.operand_of(leaf).expect("it is a leaf");
+            let number = operand.imm().map(|value| value as u64);
+            let number = number.or_else(|| constant::hardwired(target, operand.used()?));
+            let held = || {
+                operand
+                    .used()
+                    .and_then(known)
+                    .filter(|held| held.width >= leaf.width)
+            };
+            let found = number
+                .map(|value| KnownBits::exactly(leaf.width, value))
+                .or_else(held);
+            found.map_or(KnownBits::unknown(leaf.width), |found| {
+                found.resized(leaf.width)
+            })
+        })
+    }
+
+    /// What `inst` leaves in the whole of `var`.
+    pub fn of_result(
+        target: &Target,
+        inst: &Inst,
+        var: Var,
+        known: &impl Fn(Var) -> Option<KnownBits>,
+    ) -> KnownBits {
+        let (width, found) = (
+            target.isa.address_width,
+            inst.results(target).find(|each| each.0 == var),
+        );
+        found.map_or(KnownBits::unknown(width), |(_, value)| {
+            KnownBits::evaluate(target, inst, value, known).resized(width)
+        })
     }
 }
 
-fn apply(op: Op, width: u8, [a, b, c]: [KnownBits; 3]) -> KnownBits {
+fn transfer(op: Op, width: u8, [a, b, c]: [KnownBits; 3]) -> KnownBits {
     let any = KnownBits::unknown(width);
     let (a_min, a_max, b_min, b_max) = (
         i128::from(a.min),
@@ -275,8 +322,8 @@ fn apply(op: Op, width: u8, [a, b, c]: [KnownBits; 3]) -> KnownBits {
         (Op::RemSigned, _) if b_min > 0 => {
             any.unless_wrapped(if a_min < 0 { 1 - b_max } else { 0 }, b_max - 1)
         }
-        (Op::MinSigned, _) => any.unless_wrapped(a_min.min(b_min), a_max.min(b_max)),
-        (Op::MaxSigned, _) => any.unless_wrapped(a_min.max(b_min), a_max.max(b_max)),
+        (Op::MinSigned, _) => a.join(b).unless_wrapped(a_min.min(b_min), a_max.min(b_max)),
+        (Op::MaxSigned, _) => a.join(b).unless_wrapped(a_min.max(b_min), a_max.max(b_max)),
         (Op::MinUnsigned | Op::MaxUnsigned, _) => a.join(b),
         (Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes, _) => {
             any.unless_wrapped(0, width.into())
@@ -397,7 +444,7 @@ mod tests {
             {
                 for op in ops {
                     let out = if op.is_comparison() { 1 } else { width };
-                    let fact = apply(op, out, [*a, *b, *b]).sharpened();
+                    let fact = KnownBits::apply(op, out, [*a, *b, *b]);
                     for (x, y) in [
                         (xs[0], ys[0]),
                         (xs[1], ys[0]),
@@ -407,14 +454,10 @@ mod tests {
                         let result = op.eval(out, width, [x, y, 0]);
                         assert!(holds(fact, result), "{op:?} {x} {y} {fact:?}");
                         if op.is_comparison() {
-                            assert!(
-                                holds(a.given(op, *b, result == 1, false), x),
-                                "{op:?} {x} {y}"
-                            );
-                            assert!(
-                                holds(b.given(op, *a, result == 1, true), y),
-                                "{op:?} {x} {y}"
-                            );
+                            let relation =
+                                [Relation::of(op).negated(), Relation::of(op)][result as usize];
+                            assert!(holds(a.given(relation, *b), x), "{op:?} {x} {y}");
+                            assert!(holds(b.given(relation.mirrored(), *a), y), "{op:?} {x} {y}");
                         }
                     }
                 }
@@ -428,7 +471,7 @@ mod tests {
         for (fact, values) in samples(32) {
             for value in values {
                 assert!(holds(fact.resized(8), value & 0xff) && holds(fact.resized(64), value));
-                let extended = apply(Op::SignExtend, 64, [fact; 3]).sharpened();
+                let extended = KnownBits::apply(Op::SignExtend, 64, [fact; 3]);
                 assert!(holds(extended, sign_extend(value, 32) as u64));
             }
         }

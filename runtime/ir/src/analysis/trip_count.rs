@@ -4,8 +4,9 @@
 //! [`Lookahead`] says "not yet" only where the comparison itself would.
 
 use super::affine::{Affine, Atom, Form};
-use super::branch::{self, Comparison, Relation};
+use super::branch::{self, Relation};
 use super::induction::{Survey, Variable};
+use crate::analysis::branch::Branch;
 use crate::analysis::loops::LoopId;
 use crate::idiom::Emitter;
 use crate::{BlockId, Function, Inst, Var};
@@ -75,16 +76,11 @@ impl Counter {
         block: BlockId,
         exit: BlockId,
     ) -> Option<Counter> {
-        let test = Comparison::of(survey.target, &function[block])?;
-        let stay = function[block]
-            .successors()
-            .find(|&to| survey.loops().contains(each, to))?;
-        let is_taken_to_stay = function[block].destination() == Some(stay);
-        let relation = if is_taken_to_stay {
-            test.relation
-        } else {
-            test.relation.negated()
-        };
+        let branch = Branch::of(survey.target, &function[block])?;
+        let stay = branch.way(branch.taken != exit);
+        let test = branch
+            .comparison(survey.target, stay)
+            .filter(|_| survey.loops().contains(each, stay))?;
         let width = test.left.width;
         let form_of = |side: &Expr| {
             let narrow = test.register(side).and_then(|var| survey.forms.get(var));
@@ -98,11 +94,8 @@ impl Counter {
                     })
                 })
         };
-        let sides = [
-            (test.left, test.right, relation),
-            (test.right, test.left, relation.mirrored()),
-        ];
-        sides.into_iter().find_map(|(moving, fixed, relation)| {
+        test.both_ways().into_iter().find_map(|test| {
+            let (moving, fixed, relation) = (test.left, test.right, test.relation);
             let (form, bound) = (form_of(&moving)?, form_of(&fixed)?);
             let step = survey.step(function, each, &form.low)?.as_number()?;
             let rising = if step > 0 {
@@ -319,7 +312,7 @@ impl Counter {
         let origin = function[self.block].insts.last()?.origin;
         let mut out = Emitter::new(target, function, origin);
         let finish = |out: &mut Emitter, relation: Relation, sides: [Var; 2]| {
-            let test = branch::branch(target, out.function, relation, self.width, sides)?;
+            let test = branch::build(target, out.function, relation, self.width, sides)?;
             let [header, stay, exit] =
                 [self.header, self.stay, self.exit].map(|id| survey.liveness.entering(id));
             let live = header | stay | exit;

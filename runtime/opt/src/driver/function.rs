@@ -100,15 +100,6 @@ pub(super) fn optimize(
     } else {
         PassSet::default()
     };
-    if let Some(frame) = &frame
-        && restriction.is_none()
-        && chosen.has_stage(|stage| stage == Stage::Loops)
-    {
-        let summary = &program.summaries.each[id.index()];
-        passes::loops::weigh(target, &mut function, |function| {
-            ir::ssa::lift(target, function, frame, summary).ok()
-        });
-    }
     let is_misspelt = own.iter().any(|each| each.marks.has(Marks::MISSPELT));
     let must_write = options.reprint || (is_active && is_misspelt) || must_pad;
     let mut input = (must_write || program.passes.goes_deep()).then(|| function.clone());

@@ -11,7 +11,7 @@ use tdopt_backend::schedule::errata;
 use tdopt_ir as ir;
 use tdopt_ir::analysis::summary::{Analyzed, Summaries};
 use tdopt_ir::analysis::{audit, delay, frame, frequency, privacy};
-use tdopt_ir::{Flags, Function, FunctionId, Inst, TransferKind, Unit};
+use tdopt_ir::{Flags, Function, FunctionId, Inst, TransferKind, Unit, ssa};
 
 /// The names of a file's functions. Fails if the options choose another.
 pub fn names(source: &Source, unit: &Unit, options: &Options) -> Result<Vec<String>, Error> {
@@ -180,6 +180,18 @@ impl<'a> Program<'a> {
             }
         }
         delay::freeze_delay_loops(target, function);
+        if let (Some(frame), None, false) = (
+            &analyzed.frame,
+            function.restriction,
+            cfg.loops().is_empty(),
+        ) && let Ok(lifted) = ssa::lift(
+            target,
+            function,
+            frame,
+            &self.summaries.each[function.id.index()],
+        ) {
+            frequency::apply_trip_counts(target, function, lifted);
+        }
     }
 }
 

@@ -1,8 +1,7 @@
 //! What the passes did to a function.
 
 use super::select::Worth;
-use crate::passes::Pass;
-use crate::passes::PassSet;
+use crate::passes::{Pass, PassSet};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use tdopt_ir::BlockId;

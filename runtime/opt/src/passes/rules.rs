@@ -217,11 +217,3 @@ fn replace(
     steps.iter_mut().for_each(|step| step.origin = root.origin);
     Some(steps)
 }
-
-/// What an instruction costs by itself, to compare ways of doing one thing: slots, then latency.
-pub(crate) fn weight(target: &Target, inst: &Inst) -> u32 {
-    let record = target.info(inst.opcode).record;
-    let timing = target.timing(record.write);
-    8 * (record.parts.len() as u32 + u32::from(timing.micro_ops.max(1)) + u32::from(timing.stall))
-        + u32::from(timing.latency)
-}

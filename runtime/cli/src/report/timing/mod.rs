@@ -212,7 +212,7 @@ impl<'a> Subject<'a> {
                 None if place > 0 && !block.insts.is_empty() => line = self.lines[first as usize],
                 None => {}
             }
-            pipeline.restart(&[]);
+            pipeline.restart();
             let trace = trace::block(self, &mut pipeline, id);
             let dependences = dependence::links(self, &mut graph, id);
             let (lower_bound, bound_by) = bound::cycles(self, id, &dependences);

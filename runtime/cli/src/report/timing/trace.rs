@@ -2,7 +2,7 @@
 
 use super::{Cause, Exit, Slot, Stall, StepId, Subject};
 use tdopt_asm::machine::{ReadId, Target};
-use tdopt_asm::pipeline::{self, Cycle, Pipeline, Residue};
+use tdopt_asm::pipeline::{self, Cycle, Pipeline};
 use tdopt_ir::{BlockId, Inst, Var, cost};
 
 #[derive(Default)]
@@ -104,7 +104,7 @@ fn explain(target: &Target, cause: pipeline::Cause) -> Option<(Cause, &'static s
 
 /// The ways out of a block that `pipeline` has just issued.
 pub(super) fn exits(subject: &Subject, pipeline: &mut Pipeline, id: BlockId) -> Vec<Exit> {
-    let (target, block, residue) = (subject.target, &subject.function[id], pipeline.residue());
+    let (target, block) = (subject.target, &subject.function[id]);
     let ending = cost::Ending::of(target, pipeline);
     let exit = |to: BlockId| {
         let penalty = cost::penalty(target, subject.function, &subject.places, id, to);
@@ -113,7 +113,7 @@ pub(super) fn exits(subject: &Subject, pipeline: &mut Pipeline, id: BlockId) -> 
             probability: block.probability(to).into(),
             penalty: penalty.into(),
             carried: ending.carried(pipeline, subject.function, id, to, penalty),
-            stall: carried(subject, &residue, penalty, id, to),
+            stall: carried(subject, pipeline, &ending, penalty, [id, to]),
         }
     };
     let mut exits = Vec::from_iter(block.successors().map(exit));
@@ -130,35 +130,37 @@ pub(super) fn exits(subject: &Subject, pipeline: &mut Pipeline, id: BlockId) -> 
     exits
 }
 
-/// The stall that the cost model charges an edge, narrowed to one result and its reader.
+/// The first wait after an edge for a result from before it.
 fn carried(
     subject: &Subject,
-    residue: &Residue,
+    pipeline: &mut Pipeline,
+    ending: &cost::Ending,
     penalty: u32,
-    from: BlockId,
-    to: BlockId,
+    [from, to]: [BlockId; 2],
 ) -> Option<Stall> {
-    let (target, following) = (subject.target, &subject.function[to].insts);
-    let wait = |result, length: usize| {
-        let residue = Residue::from_slice(&[result]);
-        cost::carried_stall(target, &residue, penalty, &following[..length])
-    };
-    let waits = residue
-        .iter()
-        .map(|&result| (wait(result, following.len()), result));
-    let (cycles, result) = waits.max_by_key(|each| each.0).filter(|each| each.0 > 0)?;
-    let reader = (0..following.len()).find(|&index| wait(result, index + 1) == cycles)?;
-    let (var, reg) = (result.0, result.0.physical()?);
-    let writers = subject.numbered(from);
+    let target = subject.target;
+    pipeline.resume(Some(ending.carry.as_ref()?));
+    pipeline.lose(penalty.into());
+    let (reader, var, cycles) = subject.numbered(to).find_map(|(id, inst)| {
+        let (free, issued) = (pipeline.now(), cost::issue(target, pipeline, inst, id)?);
+        match issued.cause {
+            pipeline::Cause::Operand {
+                var,
+                producer: pipeline::EARLIER,
+            } => Some((id, var, issued.cycle - free)),
+            _ => None,
+        }
+    })?;
+    let (reg, writers) = (var.physical()?, subject.numbered(from));
     let (writer, _) = writers
         .filter(|(_, inst)| inst.own_writes(target).contains(reg))
         .last()?;
     Some(Stall {
         cause: Cause::Operand,
         on: register_name(target, var),
-        cycles: cycles.into(),
+        cycles,
         start: 0,
-        at: subject.place(subject.firsts[to] + reader as StepId),
+        at: subject.place(reader),
         by: subject.place(writer),
     })
 }

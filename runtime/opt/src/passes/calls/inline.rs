@@ -12,7 +12,7 @@ use crate::passes::{Body, Context};
 use tdopt_asm::machine::{RegSet, Target};
 use tdopt_asm::{Source, Symbol};
 use tdopt_ir::ssa::{Index, SsaFunction, Substitution};
-use tdopt_ir::{Flags, Function, Inst, TransferKind, idiom};
+use tdopt_ir::{Flags, Function, Inst, TransferKind, cost, idiom};
 
 /// Estimated frequencies are not believed beyond this.
 const HEAVIEST: f64 = 16.0;
@@ -102,8 +102,7 @@ fn find_sites<'a>(cx: &Context<'a>, function: &SsaFunction) -> Vec<Site<'a>> {
                 2.. if cx.is_for_size() => 0.0,
                 owners => (size + 1.0) / f64::from(owners),
             };
-            let penalty = target.timing_of(call.opcode).forward.taken;
-            let saved = 2.0 * (1.0 + f64::from(penalty)) + setup;
+            let saved = 2.0 * f64::from(cost::transfer_cycles(target, call.opcode)) + setup;
             let growth = size - 1.0 - setup - share;
             if growth <= 0.0 || saved >= LEAST_SHARE * body.cost.cycles {
                 sites.push(Site {

@@ -10,7 +10,7 @@ use tdopt_asm::facts::Fact;
 use tdopt_asm::machine::{Opcode, RegSet, Target};
 use tdopt_asm::{Kind, Marks, Operand};
 use tdopt_ir::unwind::{self, State};
-use tdopt_ir::{Flags, Inst, Memory};
+use tdopt_ir::{Flags, Inst, Memory, cost};
 
 /// The tail call that a call becomes at the end of a routine.
 pub(super) fn forwarded(target: &Target, call: &Inst) -> Option<Inst> {
@@ -86,7 +86,7 @@ fn replace(file: &mut File, way: Way, run: &[Item], name: &str) {
         let comments = (0..item.statement).rev().take_while(is_comment);
         comments.for_each(|index| file.edits.remove(index));
     }
-    let cycles = |opcode: Opcode| 1.0 + f64::from(target.timing_of(opcode).forward.taken);
+    let cycles = |opcode: Opcode| f64::from(cost::transfer_cycles(target, opcode));
     let back = match way {
         Way::Linked(linkage) => cycles(linkage.back.opcode),
         Way::Forwarding(_) | Way::Leaving => 0.0,

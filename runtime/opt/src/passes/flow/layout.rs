@@ -2,7 +2,7 @@
 
 use tdopt_asm::machine::{Opcode, OperandKind, Target};
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::{Block, BlockId, BlockMap, Function, Inst, ssa};
+use tdopt_ir::{Block, BlockId, BlockMap, Function, Inst, cost, ssa};
 
 /// How much more an edge counts if the input fell through it: its compiler knew more than we do.
 const HABIT: f32 = 1.3;
@@ -117,8 +117,7 @@ pub(crate) fn fits_reach(target: &Target, function: &Function) -> bool {
 }
 
 pub(crate) fn jump_cycles(target: &Target) -> f32 {
-    let write = target.isa[target.isa.jump.opcode].write;
-    1.0 + f32::from(target.timing(write).forward.taken)
+    cost::transfer_cycles(target, target.isa.jump.opcode)
 }
 
 /// Jumps must be open.

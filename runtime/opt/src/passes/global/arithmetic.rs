@@ -1,12 +1,12 @@
 //! Multiplies and divides by constants in whichever way the core does fastest.
 
+use super::is_movable;
 use super::sccp::Facts;
-use super::{is_movable, linear};
 use crate::passes::Context;
-use tdopt_asm::machine::{Expr, ExprKind, Move, Op, Target, mask, sign_extend};
+use tdopt_asm::machine::{ExprKind, Move, Op, Target, mask, sign_extend};
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::{Index, SsaFunction};
-use tdopt_ir::{BlockId, Function, Inst, Var, VarMap};
+use tdopt_ir::{BlockId, Function, Inst, Var, VarMap, cost};
 
 /// A value that is `factor` times `root`.
 #[derive(Clone, Copy)]
@@ -17,25 +17,14 @@ struct Multiple {
     cost: f32,
 }
 
-/// Slots, stalls, and the half of its latency that scheduling may fail to hide.
-fn cycles(target: &Target, inst: &Inst) -> f32 {
-    let record = &target.isa[inst.opcode];
-    let timing = target.timing(record.write);
-    f32::from(record.count)
-        + f32::from(timing.stall)
-        + 0.5 * f32::from(timing.latency.saturating_sub(1 + timing.stall))
-}
-
 pub(in crate::passes) fn reduce(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let mut has_changed = false;
     let (target, is_for_size) = (cx.target, cx.is_for_size());
     let (cfg, index) = (function.cfg(), Index::new(target, function));
-    let cost = |inst: &Inst| {
-        if is_for_size {
-            inst.size(target, function.features) as f32
-        } else {
-            cycles(target, inst)
-        }
+    let features = function.features;
+    let cost = |inst: &Inst| match is_for_size {
+        true => inst.size(target, features) as f32,
+        false => cost::cycles(target, inst.opcode) as f32,
     };
     let mut multiples: VarMap<Option<Multiple>> = function.per_var(None);
     let mut is_inner = function.per_var(false);
@@ -62,19 +51,12 @@ pub(in crate::passes) fn reduce(cx: &mut Context, function: &mut SsaFunction) ->
     let divides = jobs.iter().any(|job| multiples[job.2].is_none());
     let facts = divides.then(|| Facts::new(target, function));
     for (id, place, to) in jobs.into_iter().rev() {
-        let (inst, features) = (function[id].insts[place].clone(), function.features);
+        let inst = function[id].insts[place].clone();
         // In a loop, a number can wait in a register.
         let share = if function[id].weight > 2.0 && !is_for_size {
             0.3
         } else {
             1.0
-        };
-        let cost = |inst: &Inst| {
-            if is_for_size {
-                inst.size(target, features) as f32
-            } else {
-                cycles(target, inst)
-            }
         };
         let mut best: Option<(f32, Vec<Inst>)> = None;
         let mut offer = |limit: f32, build: &dyn Fn(&mut Emitter) -> Option<Var>| {
@@ -137,9 +119,8 @@ fn multiple(
     inst: &Inst,
     cost: f32,
 ) -> Option<Multiple> {
-    let terms = linear::terms(target, inst, &|var| index.constant(target, function, var))
-        .filter(|terms| terms.constant == 0)?;
-    let part = |&(var, by): &(Var, i64)| {
+    let terms = super::affine(target, function, index, inst).filter(|terms| terms.constant == 0)?;
+    let part = |(var, by): (Var, i64)| {
         let inner = multiples[var].filter(|_| index.block(var) == Some(block));
         let found = inner.unwrap_or(Multiple {
             root: var,
@@ -159,7 +140,7 @@ fn multiple(
         })
         .filter(|each| each.root.is_virtual())
     };
-    let mut parts = terms.multiples.iter().map(part);
+    let mut parts = terms.multiples().map(part);
     let first = parts.next()??;
     let whole = parts.try_fold(first, |sum, part| {
         let part = part.filter(|part| part.root == sum.root)?;
@@ -214,16 +195,11 @@ fn division(target: &Target, inst: &Inst) -> Option<(Op, u8, [Var; 2], bool)> {
     else {
         return None;
     };
-    let var = |expr: &Expr| match expr.kind {
-        ExprKind::Operand(slot) => inst.operands[usize::from(slot)]
-            .used()
-            .filter(|var| var.is_virtual()),
-        _ => None,
-    };
+
     (is_movable(target, inst) && value.width % 8 == 0).then_some((
         op,
         value.width,
-        [var(left)?, var(right)?],
+        [inst.value_of(left)?, inst.value_of(right)?],
         is_extended,
     ))
 }

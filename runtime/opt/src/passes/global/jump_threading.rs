@@ -1,11 +1,11 @@
 //! Copies a short block for a predecessor that decides its branch, and rotates loops that test at the top.
 
 use super::sccp::{self, Facts};
-use super::test::Test;
 use crate::options::Level;
 use crate::passes::{Context, repeat};
 use smallvec::SmallVec;
 use tdopt_asm::machine::Target;
+use tdopt_ir::analysis::branch::Branch;
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::frequency;
 use tdopt_ir::analysis::known_bits::KnownBits;
@@ -134,18 +134,16 @@ fn choose(cx: &Context, function: &SsaFunction) -> Vec<Copy> {
                         }),
                 );
             }
-        } else if let Some(test) = Test::of(target, &function[block]).filter(|_| {
-            predecessors
-                .iter()
-                .all(|&from| !cfg.is_retreating(from, block))
-        }) {
+        } else if let Some(test) =
+            sccp::decidable(target, &function[block]).filter(|_| !cfg.is_header(block))
+        {
             // The instructions that only work out the condition will go from the copy.
             let spare = function[block]
                 .insts
                 .iter()
                 .filter(|inst| {
                     inst.defs(target)
-                        .any(|var| test.inputs(target).any(|input| input == var))
+                        .any(|var| test.decider.uses(target).any(|input| input == var))
                         || !inst.own_writes(target).is_empty()
                 })
                 .count();
@@ -183,7 +181,7 @@ fn outcome(
     target: &Target,
     function: &Function,
     facts: &Facts,
-    test: &Test,
+    test: &Branch,
     edges: &[(BlockId, BlockId)],
 ) -> Option<BlockId> {
     let (from, block) = (edges[0].0, &function[edges[0].1]);
@@ -211,7 +209,7 @@ fn outcome(
         for var in inst.defs(target).filter(|&var| facts.of(var).is_some()) {
             local.push((
                 var,
-                sccp::result(target, inst, var, &|var| known(&local, var)),
+                KnownBits::of_result(target, inst, var, &|var| known(&local, var)),
             ));
         }
     }

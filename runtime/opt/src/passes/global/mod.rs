@@ -8,13 +8,12 @@ mod demanded_bits;
 mod gvn;
 mod jump_threading;
 mod licm;
-mod linear;
+
 mod memory;
 mod places;
 mod reassociate;
 mod sccp;
 mod sink;
-mod test;
 
 pub(super) use arithmetic::reduce as arithmetic;
 pub(super) use jump_threading::thread;
@@ -24,8 +23,9 @@ pub(super) use sink::sink;
 
 use super::Context;
 use tdopt_asm::machine::{RegSet, Target};
+use tdopt_ir::analysis::affine::Affine;
 use tdopt_ir::ssa::{self, Index, SsaFunction};
-use tdopt_ir::{Inst, Var, constant};
+use tdopt_ir::{Function, Inst, Var, constant};
 
 pub(super) fn simplify(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let has_propagated = propagate(cx, function);
@@ -61,6 +61,12 @@ fn number(cx: &mut Context, function: &mut SsaFunction) -> bool {
     }
     reassociate::follow_steps(cx, function);
     has_numbered || has_rebased
+}
+
+/// A movable instruction as a sum of multiples of its inputs.
+fn affine(target: &Target, function: &Function, index: &Index, inst: &Inst) -> Option<Affine> {
+    let known = |var| index.constant(target, function, var);
+    is_movable(target, inst).then(|| Affine::of_inputs(target, inst, &known))?
 }
 
 /// Whether it computes one virtual register, and gives the same wherever its inputs are ready.

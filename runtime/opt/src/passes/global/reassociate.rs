@@ -1,7 +1,6 @@
 //! Reassociates added numbers towards the accesses and sums that can absorb them, so that
 //! `a[i + 1]` becomes an offset from `a[i]`.
 
-use super::linear;
 use crate::passes::Context;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Target, sign_extend};
@@ -83,14 +82,8 @@ impl Absorption<'_> {
         let absorbs = |&(block, place): &(BlockId, u32)| {
             let inst = &function[block].insts[place as usize];
             let passes_on = || {
-                let terms = linear::terms(target, inst, &|var| {
-                    self.index.constant(target, function, var)
-                })?;
-                let factor = terms
-                    .multiples
-                    .iter()
-                    .filter(|term| term.0 == var)
-                    .fold(0i64, |sum, term| sum.wrapping_add(term.1));
+                let sum = super::affine(target, function, self.index, inst)?;
+                let factor = sum.multiples().find(|term| term.0 == var)?.1;
                 Some(self.is_complete(inst.result(target)?, amount.wrapping_mul(factor), depth + 1))
             };
             rebased(target, function, inst, var, var, amount).is_some()
@@ -192,15 +185,14 @@ fn pulled_out(
     inst: &Inst,
     part_of: impl Fn(Var) -> Option<(Var, i64)>,
 ) -> Option<(Inst, i64)> {
-    let terms = linear::terms(target, inst, &|var| index.constant(target, function, var))?;
+    let terms = super::affine(target, function, index, inst)?;
     let part_of = |var: Var| {
         part_of(var)
-            .filter(|part| part.0.is_virtual() && terms.multiples.iter().any(|term| term.0 == var))
+            .filter(|part| part.0.is_virtual() && terms.multiples().any(|term| term.0 == var))
     };
     let amount = terms
-        .multiples
-        .iter()
-        .filter_map(|&(var, factor)| Some(part_of(var)?.1.wrapping_mul(factor)))
+        .multiples()
+        .filter_map(|(var, factor)| Some(part_of(var)?.1.wrapping_mul(factor)))
         .reduce(i64::wrapping_add)?;
     let mut inner = inst.clone();
     inner.map_uses(target, |var| part_of(var).map_or(var, |part| part.0));

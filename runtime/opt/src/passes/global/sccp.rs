@@ -4,26 +4,28 @@
 //! becomes unknown. So the sweeps end.
 
 use super::is_movable;
-use super::test::{Test, evaluate};
-use crate::passes::{Context, rules};
+use crate::passes::Context;
 use rustc_hash::FxHashSet;
-use tdopt_asm::machine::{Place, Reg, Statement, Target};
+use tdopt_asm::machine::{Expr, ExprKind, Reg, Target};
+use tdopt_ir::analysis::branch::{Branch, Comparison};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::frequency;
 use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::SsaFunction;
-use tdopt_ir::{BlockId, Function, Inst, Phi, Var, VarMap, constant};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Phi, Var, VarMap, constant, cost};
 
 const CHANGES_BEFORE_WIDENING: u8 = 2;
 const MOST_CHANGES: u8 = 7;
 /// How many dominators up a branch is compared with.
 const REMEMBERED_TESTS: usize = 12;
 
+type Edge = (BlockId, BlockId);
+
 pub(super) struct Facts {
     /// `None` for what is not an integer, or is never computed.
     each: VarMap<Option<KnownBits>>,
-    edges: FxHashSet<(BlockId, BlockId)>,
+    edges: FxHashSet<Edge>,
 }
 
 struct Sweep<'a> {
@@ -79,6 +81,27 @@ impl Facts {
     pub fn value(&self, var: Var) -> Option<u64> {
         self.of(var)?.value()
     }
+
+    /// What is known of `var` along an edge, beyond `fact`.
+    fn refined(
+        &self,
+        target: &Target,
+        function: &Function,
+        edge: Edge,
+        var: Var,
+        fact: KnownBits,
+    ) -> KnownBits {
+        let mut tests = tested(target, function, edge, |input| input == var);
+        let test = tests.find(|test| {
+            test.inst.value_of(&test.left) == Some(var) && test.left.width == fact.width
+        });
+        test.map_or(fact, |test| {
+            fact.given(
+                test.relation,
+                KnownBits::evaluate(target, test.inst, &test.right, &|var| self.of(var)),
+            )
+        })
+    }
 }
 
 impl Sweep<'_> {
@@ -100,12 +123,16 @@ impl Sweep<'_> {
                     .any(|var| self.changed_in[var] == self.number)
             {
                 inst.defs(target).for_each(|var| {
-                    self.set(var, result(target, inst, var, &|var| self.facts.of(var)))
+                    self.set(
+                        var,
+                        KnownBits::of_result(target, inst, var, &|var| self.facts.of(var)),
+                    )
                 });
             }
         }
-        let only = Test::of(target, block)
-            .and_then(|test| test.outcome(target, &|var| self.facts.of(var)));
+        let only = decidable(target, block).and_then(|branch| {
+            Some(branch.way(branch.is_taken(target, &|var| self.facts.of(var))?))
+        });
         for to in block
             .successors()
             .filter(|&to| (is_first || block.table.is_none()) && only.is_none_or(|only| only == to))
@@ -125,11 +152,9 @@ impl Sweep<'_> {
             .iter()
             .filter(|input| self.facts.edges.contains(&(input.0, id)))
             .map(|&(from, var)| {
-                let test = Test::of(target, &self.function[from]);
-                let refined = |fact: KnownBits| {
-                    test.map_or(fact, |test| {
-                        test.refine(target, id, var, fact, &|var| self.facts.of(var))
-                    })
+                let refined = |fact| {
+                    self.facts
+                        .refined(target, self.function, (from, id), var, fact)
                 };
                 let fact = refined(self.facts.of(var).unwrap_or(unknown));
                 match old.filter(|_| changes >= CHANGES_BEFORE_WIDENING) {
@@ -148,32 +173,47 @@ impl Sweep<'_> {
     }
 }
 
-/// What `inst` leaves in the whole of `var`.
-pub(super) fn result(
+/// A branch that may repeat a check is never decided.
+pub(super) fn decidable<'f>(target: &Target, block: &'f Block) -> Option<Branch<'f>> {
+    Branch::of(target, block).filter(|branch| !branch.inst.flags.has(Flags::CHECK))
+}
+
+/// What holds along an edge, put both ways, if its branch reads a value that matters.
+fn tested<'f, F: Fn(Var) -> bool>(
     target: &Target,
-    inst: &Inst,
-    var: Var,
-    known: &impl Fn(Var) -> Option<KnownBits>,
-) -> KnownBits {
-    let (record, width) = (target.info(inst.opcode).record, target.isa.address_width);
-    let value = record
-        .statements
-        .iter()
-        .find_map(|statement| match statement {
-            Statement::Set {
-                place: Place::Operand(slot),
-                value,
-            } if inst.operands[usize::from(*slot)].defined() == Some(var)
-                && record.scratch_operands == 0 =>
-            {
-                Some(value)
+    function: &'f Function,
+    (from, to): Edge,
+    matters: F,
+) -> impl Iterator<Item = Comparison<'f>> + use<'f, F> {
+    let branch = Branch::of(target, &function[from])
+        .filter(|branch| branch.decider.uses(target).any(matters));
+    let test = branch.and_then(|branch| branch.comparison(target, to));
+    test.into_iter().flat_map(Comparison::both_ways)
+}
+
+/// Whether two expressions give the same, once the first one's inputs are renamed.
+fn is_same(
+    target: &Target,
+    [(new, own), (old, its)]: [(&Inst, &Expr); 2],
+    rename: &impl Fn(Var) -> Var,
+) -> bool {
+    let renamed = |inst: &Inst, leaf: &Expr| inst.value_of(leaf).map(rename);
+    own.width == its.width
+        && match (
+            own.kind,
+            its.kind,
+            constant::evaluate(target, new, own, |_| None),
+        ) {
+            (_, _, Some(number)) => constant::evaluate(target, old, its, |_| None) == Some(number),
+            (ExprKind::Apply(op, parts), ExprKind::Apply(other, others), _) => {
+                op == other
+                    && parts
+                        .iter()
+                        .zip(others)
+                        .all(|(a, b)| is_same(target, [(new, a), (old, b)], rename))
             }
-            _ => None,
-        });
-    match value.filter(|_| record.has_semantics && inst.transfer.is_none()) {
-        Some(value) => evaluate(target, inst, value, known).resized(width),
-        None => KnownBits::unknown(width),
-    }
+            _ => renamed(new, own).is_some_and(|var| old.value_of(its) == Some(var)),
+        }
 }
 
 /// Turns known values into constants, and drops the branches that go one way only.
@@ -250,12 +290,8 @@ fn as_constant(
         .value(to)
         .filter(|_| is_movable(target, inst) && inst.uses(target).any(Var::is_virtual))?;
     let steps = constant::build(target, function.features, to, value)?;
-    (steps
-        .iter()
-        .map(|step| rules::weight(target, step))
-        .sum::<u32>()
-        <= rules::weight(target, inst))
-    .then_some(steps)
+    let cycles = |inst: &Inst| cost::cycles(target, inst.opcode);
+    (steps.iter().map(cycles).sum::<f64>() <= cycles(inst)).then_some(steps)
 }
 
 /// The one way that a block's branch can go, given the branches that lead to it.
@@ -267,7 +303,7 @@ fn decide(
     facts: &Facts,
     id: BlockId,
 ) -> Option<BlockId> {
-    let test = Test::of(target, &function[id])?;
+    let test = decidable(target, &function[id])?;
     outcome_below(
         target,
         function,
@@ -280,7 +316,7 @@ fn decide(
 }
 
 /// The edges that every path to a block has taken, nearest first.
-pub(super) fn tests_above(cfg: &Cfg, id: BlockId) -> Vec<(BlockId, BlockId)> {
+pub(super) fn tests_above(cfg: &Cfg, id: BlockId) -> Vec<Edge> {
     let above = cfg.dominators().chain(id).take(REMEMBERED_TESTS);
     above
         .filter_map(|to| Some((cfg.only_predecessor(to)?, to)))
@@ -291,24 +327,31 @@ pub(super) fn tests_above(cfg: &Cfg, id: BlockId) -> Vec<(BlockId, BlockId)> {
 pub(super) fn outcome_below(
     target: &Target,
     function: &Function,
-    test: &Test,
-    edges: &[(BlockId, BlockId)],
+    test: &Branch,
+    edges: &[Edge],
     facts: &Facts,
     rename: &impl Fn(Var) -> Var,
     known: &impl Fn(Var) -> Option<KnownBits>,
 ) -> Option<BlockId> {
-    let earlier = || {
-        edges
-            .iter()
-            .filter_map(|&(from, to)| Some((Test::of(target, &function[from])?, to)))
-    };
     let refined = |var: Var| {
-        let refine = |fact: KnownBits, (other, to): (Test, BlockId)| {
-            other.refine(target, to, rename(var), fact, &|var| facts.of(var))
-        };
-        Some(earlier().fold(known(var)?, refine))
+        let refine = |fact, &edge: &Edge| facts.refined(target, function, edge, rename(var), fact);
+        Some(edges.iter().fold(known(var)?, refine))
     };
-    test.outcome(target, &refined).or_else(|| {
-        earlier().find_map(|(other, to)| test.outcome_after(target, &other, to, rename))
-    })
+    let implied = |&edge: &Edge| {
+        let is_input =
+            |old: Var| old.is_virtual() && test.decider.uses(target).any(|new| rename(new) == old);
+        tested(target, function, edge, is_input).find_map(|old| {
+            let new = test.comparison(target, test.taken)?;
+            let mut sides = [(&new.left, &old.left), (&new.right, &old.right)].into_iter();
+            sides
+                .all(|(own, its)| is_same(target, [(new.inst, own), (old.inst, its)], rename))
+                .then_some(())?;
+            let holds = old.relation.implies(new.relation);
+            (holds || old.relation.implies(new.relation.negated())).then_some(holds)
+        })
+    };
+    let is_taken = test
+        .is_taken(target, &refined)
+        .or_else(|| edges.iter().find_map(implied));
+    is_taken.map(|is_taken| test.way(is_taken))
 }

@@ -9,7 +9,7 @@ use tdopt_asm::machine::{Flow, MAX_OPERANDS, Node, Reg, RegSet, Target};
 use tdopt_ir::alias::{Base, Location};
 use tdopt_ir::analysis::liveness::Liveness;
 use tdopt_ir::constant::{self, Steps};
-use tdopt_ir::{Flags, Function, Inst, Var, idiom};
+use tdopt_ir::{Flags, Function, Inst, Var, cost, idiom};
 
 /// The version of a register that the block has not written.
 const ENTERING: u32 = u32::MAX;
@@ -367,9 +367,9 @@ impl Walk<'_> {
                 .chain([root])
         };
         let measure = |insts: &mut dyn Iterator<Item = &Inst>| {
-            insts.fold((0, 0), |sum, inst| {
+            insts.fold((0.0, 0), |sum, inst| {
                 (
-                    sum.0 + rules::weight(target, inst),
+                    sum.0 + cost::cycles(target, inst.opcode),
                     sum.1 + inst.size(target, function.features),
                 )
             })

@@ -7,7 +7,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tdopt_asm::machine::{Expr, ExprKind, Op, Target};
 use tdopt_asm::template;
-use tdopt_ir::analysis::affine::{self, Affine, Atom, Form, Forms, Terms};
+use tdopt_ir::analysis::affine::{Affine, Atom, Form, Forms, Terms};
+use tdopt_ir::analysis::branch::Branch;
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::liveness::Liveness;
 use tdopt_ir::idiom::{self, Emitter};
@@ -128,7 +129,9 @@ impl Folder<'_> {
         let reads_stack = inst
             .own_reads(self.target)
             .contains(self.target.stack_pointer());
-        let mut results = affine::results(self.target, inst).filter(|_| is_free && !reads_stack);
+        let mut results = inst
+            .results(self.target)
+            .filter(|_| is_free && !reads_stack);
         let (var, _) = results.next().filter(|_| results.next().is_none())?;
         let form = self.forms.get(var).filter(|form| self.follows(&form.low))?;
         Some((var, form.clone()))
@@ -137,7 +140,7 @@ impl Folder<'_> {
     fn note_readers(&mut self, function: &Function, id: BlockId) {
         let inputs = function[id].phis.iter().flat_map(|phi| &phi.inputs);
         self.needed.extend(inputs.map(|input| input.1));
-        let tested = tdopt_ir::analysis::branch::decider(self.target, &function[id]);
+        let tested = Branch::of(self.target, &function[id]).map(|branch| branch.decider);
         self.needed
             .extend(tested.iter().flat_map(|inst| inst.uses(self.target)));
         for inst in &function[id].insts {
@@ -249,7 +252,7 @@ impl Folder<'_> {
                     template::fit(target, record.operands[slot].kind, Operand::Imm(number))?;
                 new.map_uses(target, |var| if var.is_virtual() { anchor } else { var });
                 new.map_defs(target, |var| if var.is_virtual() { to } else { var });
-                let (_, value) = affine::results(target, &new).next()?;
+                let (_, value) = new.results(target).next()?;
                 let is_same = self.forms.of_result(&new, value).as_ref() == Some(form);
                 (is_same && template::go_together(record, &new.operands)).then_some(new)
             })
@@ -301,9 +304,7 @@ impl Folder<'_> {
     fn emit(&self, out: &mut Emitter, inst: &Inst, value: &Expr) -> Option<Var> {
         (value.width == self.target.isa.address_width).then_some(())?;
         match value.kind {
-            ExprKind::Operand(slot) => inst.operands[usize::from(slot)]
-                .used()
-                .filter(|var| var.is_virtual()),
+            ExprKind::Operand(_) => inst.value_of(value),
             ExprKind::Apply(Op::Add, [left, right]) => {
                 let (left, right) = (self.emit(out, inst, left)?, self.emit(out, inst, right)?);
                 out.binary(Op::Add, left, right)

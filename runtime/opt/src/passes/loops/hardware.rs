@@ -9,7 +9,7 @@
 use super::copy::Shape;
 use crate::passes::Context;
 use tdopt_asm::machine::{Flow, HardwareLoop, Op, OperandKind, Target, mask};
-use tdopt_ir::analysis::branch::{self, Comparison, Relation};
+use tdopt_ir::analysis::branch::{self, Branch, Relation};
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::liveness::Liveness;
 use tdopt_ir::analysis::trip_count::{Counter, Limit};
@@ -77,19 +77,15 @@ fn has_plain_body(target: &Target, block: &Block) -> bool {
 fn is_guarded(survey: &Survey, function: &Function, shape: &Shape, counter: &Counter) -> bool {
     let found = || {
         let guard = &function[survey.cfg.only_predecessor(shape.preheader)?];
-        let test = Comparison::of(survey.target, guard)?;
-        let relation = if guard.destination() == Some(shape.preheader) {
-            test.relation
-        } else {
-            test.relation.negated()
-        };
+        let test = Branch::of(survey.target, guard)?.comparison(survey.target, shape.preheader)?;
         let (Some(Limit::Register(limit)), Some(variable)) = (counter.limit, &counter.variable)
         else {
             return None;
         };
-        let sides = [test.register(&test.left)?, test.register(&test.right)?];
-        let is_same = (sides, relation) == ([variable.start, limit], counter.relation)
-            || (sides, relation.mirrored()) == ([limit, variable.start], counter.relation);
+        let is_same = test.both_ways().iter().any(|test| {
+            let sides = [test.left, test.right].map(|side| test.register(&side));
+            (sides, test.relation) == ([Some(variable.start), Some(limit)], counter.relation)
+        });
         Some(is_same && counter.offset == counter.step && test.left.width == counter.width)
     };
     found() == Some(true)
@@ -160,7 +156,7 @@ fn convert(
     let (current, next, setup) = (out.fresh(), out.fresh(), out.insts);
     let mut countdown = vec![idiom::sum(target, next, current, -1)?];
     countdown.extend(
-        branch::branch(target, function, Relation::less(true), width, [zero, next])
+        branch::build(target, function, Relation::less(true), width, [zero, next])
             .filter(|test| test.len() == 1)?,
     );
     countdown[1].set_destination(header);
@@ -287,8 +283,9 @@ fn countdown(
     let branch = block
         .branch(target)
         .filter(|branch| branch.flags.has(Flags::COUNTDOWN))?;
-    let test =
-        Comparison::of(target, block).filter(|test| test.relation == Relation::less(true))?;
+    let test = Branch::of(target, block)?
+        .comparison(target, id)
+        .filter(|test| test.relation == Relation::less(true))?;
     let counter = test.register(&test.right)?;
     let touches = |inst: &Inst| {
         inst.uses(target)

@@ -1,4 +1,4 @@
-//! Loops in SSA form: what steps in them, how often they run, and their transformations.
+//! Transformations of loops in SSA form.
 
 mod budget;
 mod copy;
@@ -9,7 +9,6 @@ mod pipeline;
 mod strength_reduction;
 mod unroll;
 mod unswitch;
-mod weigh;
 
 pub(super) use hardware::count_down;
 pub(super) use hardware::{seal, set_up};
@@ -18,4 +17,3 @@ pub(super) use pipeline::pipeline;
 pub(super) use strength_reduction::reduce;
 pub(super) use unroll::unroll;
 pub(super) use unswitch::unswitch;
-pub(crate) use weigh::weigh;

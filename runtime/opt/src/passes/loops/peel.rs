@@ -7,8 +7,8 @@
 use super::budget::{apply_plans, plan_loops};
 use super::copy::Shape;
 use crate::passes::Context;
-use tdopt_asm::machine::{Expr, mask, sign_extend};
-use tdopt_ir::analysis::branch::Comparison;
+use tdopt_asm::machine::{mask, sign_extend};
+use tdopt_ir::analysis::branch::Branch;
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::trip_count::Counter;
 use tdopt_ir::ssa::SsaFunction;
@@ -51,38 +51,33 @@ pub(in crate::passes) fn peel(cx: &mut Context, function: &mut SsaFunction) -> b
 }
 
 fn plan(survey: &Survey, function: &Function, shape: &Shape, block: BlockId) -> Option<Plan> {
-    let test = Comparison::of(survey.target, &function[block])?;
-    let (taken, next) = (function[block].destination()?, function[block].next?);
+    let branch = Branch::of(survey.target, &function[block])?;
     let is_inside = |to: BlockId| survey.loops().contains(shape.each, to);
-    (is_inside(taken) && is_inside(next)).then_some(())?;
-    let sides = [
-        (test.left, test.right, test.relation),
-        (test.right, test.left, test.relation.mirrored()),
-    ];
-    sides
-        .into_iter()
-        .find_map(|(moving, fixed, relation): (Expr, Expr, _)| {
-            let (number, width) = (survey.forms.evaluate(test.inst, &fixed)?, moving.width);
-            let (first, [second, last]) = values(survey, function, shape, test.register(&moving)?)?;
-            let holds = |value: i64| relation.holds(value as u64, number, width);
-            // The later values are all on one side of the number, both as signed and as unsigned numbers.
-            let side = |value: i64| {
-                let signed = sign_extend(value as u64, width);
-                (
-                    signed == value,
-                    signed < 0,
-                    signed.cmp(&sign_extend(number, width)),
-                    (value as u64 & mask(width)).cmp(&number),
-                )
-            };
-            let is_settled = second == last || (side(second) == side(last) && side(last).0);
-            let way = |value: i64| if holds(value) { taken } else { next };
-            (is_settled && holds(first) != holds(second)).then(|| Plan {
-                block,
-                first: way(first),
-                later: way(second),
-            })
+    (is_inside(branch.taken) && is_inside(branch.next)).then_some(())?;
+    let tests = branch.comparison(survey.target, branch.taken)?.both_ways();
+    tests.into_iter().find_map(|test| {
+        let (moving, fixed, relation) = (test.left, test.right, test.relation);
+        let (number, width) = (survey.forms.evaluate(test.inst, &fixed)?, moving.width);
+        let (first, [second, last]) = values(survey, function, shape, test.register(&moving)?)?;
+        let holds = |value: i64| relation.holds(value as u64, number, width);
+        // The later values are all on one side of the number, both as signed and as unsigned numbers.
+        let side = |value: i64| {
+            let signed = sign_extend(value as u64, width);
+            (
+                signed == value,
+                signed < 0,
+                signed.cmp(&sign_extend(number, width)),
+                (value as u64 & mask(width)).cmp(&number),
+            )
+        };
+        let is_settled = second == last || (side(second) == side(last) && side(last).0);
+        let way = |value: i64| branch.way(holds(value));
+        (is_settled && holds(first) != holds(second)).then(|| Plan {
+            block,
+            first: way(first),
+            later: way(second),
         })
+    })
 }
 
 /// What a phi of the header is in the first turn, and the ends of the range of its later values.

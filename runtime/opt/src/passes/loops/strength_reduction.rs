@@ -12,13 +12,13 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use tdopt_asm::machine::{ExprKind, Op, Target, mask};
 use tdopt_ir::analysis::affine::{Affine, Atom, Terms};
-use tdopt_ir::analysis::branch::{self, Relation};
+use tdopt_ir::analysis::branch::{self, Branch, Relation};
 use tdopt_ir::analysis::induction::{Survey, Variable};
 use tdopt_ir::analysis::loops::LoopId;
 use tdopt_ir::analysis::trip_count::Counter;
 use tdopt_ir::idiom::{self, Emitter};
 use tdopt_ir::ssa::{self, SsaFunction, VarLiveness};
-use tdopt_ir::{BlockId, Function, Inst, Phi, Var};
+use tdopt_ir::{BlockId, Function, Inst, Phi, Var, cost};
 
 /// Products become variables in the first round, and the sums over them in the second.
 const MOST_ROUNDS: usize = 2;
@@ -139,12 +139,9 @@ impl Site<'_> {
         [(left, right), (right, left)]
             .into_iter()
             .find_map(|(moving, fixed)| {
-                let ExprKind::Operand(slot) = fixed.kind else {
-                    return None;
-                };
-                let factor = inst.operands[usize::from(slot)]
-                    .used()
-                    .filter(|&var| var.is_virtual() && survey.is_invariant(self.each, var))?;
+                let factor = inst
+                    .value_of(&fixed)
+                    .filter(|&var| survey.is_invariant(self.each, var))?;
                 Some((
                     survey
                         .forms
@@ -230,11 +227,7 @@ impl Site<'_> {
             else {
                 continue;
             };
-            let latency = target.timing_of(inst.opcode).latency;
-            let multiplies = target.info(inst.opcode).result.is_some_and(|(_, value)| {
-                value.any(&mut |part| matches!(part.kind, ExprKind::Apply(Op::Mul, _)))
-            });
-            cycles += if multiplies { latency.max(1).into() } else { 1 };
+            cycles += cost::cycles(target, inst.opcode).ceil() as u32;
             for input in inst.uses(target) {
                 let lost = unread.entry(input).or_default();
                 *lost += 1;
@@ -399,7 +392,7 @@ impl Site<'_> {
         let counter = Counter::find(survey, function, self.each)
             .filter(|counter| counter.block == self.latch)?;
         let old = counter.variable.as_ref()?;
-        let decider = branch::decider(target, &function[self.latch])?;
+        let decider = Branch::of(target, &function[self.latch])?.decider;
         let stepper = survey
             .index
             .inst(function, old.next)
@@ -429,7 +422,7 @@ impl Site<'_> {
         let limit = emit(&mut out, &limit)
             .filter(|_| out.insts.len() <= if cx.is_for_size() { 1 } else { 3 })?;
         let setup = out.insts;
-        let mut test = branch::branch(
+        let mut test = branch::build(
             target,
             function,
             relation,

@@ -13,6 +13,7 @@ use crate::passes::Context;
 use rustc_hash::FxHashSet;
 use tdopt_asm::machine::Target;
 use tdopt_asm::pipeline::Pipeline;
+use tdopt_ir::analysis::branch::Branch;
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::trip_count::{Counter, Lookahead};
 use tdopt_ir::ssa::{self, SsaFunction};
@@ -88,8 +89,7 @@ fn foldable_steps(
     dropped: Option<BlockId>,
 ) -> u32 {
     let target = survey.target;
-    let test =
-        dropped.and_then(|block| tdopt_ir::analysis::branch::decider(target, &function[block]));
+    let test = dropped.and_then(|block| Some(Branch::of(target, &function[block])?.decider));
     let insts = || function.insts_in(&shape.original.0);
     let computes_with = |inst: &Inst, var: Var| {
         let info = target.info(inst.opcode);
@@ -125,7 +125,7 @@ fn idle_slots(target: &Target, function: &Function, shape: &Shape) -> f32 {
         return 0.0;
     };
     let mut pipeline = Pipeline::new(target);
-    pipeline.restart(&[]);
+    pipeline.restart();
     let insts = &function[only].insts;
     let blocked: u32 = insts
         .iter()

@@ -8,7 +8,7 @@
 use super::budget::{apply_plans, plan_loops};
 use super::copy::{self, Shape};
 use crate::passes::{Context, repeat};
-use tdopt_ir::analysis::branch;
+use tdopt_ir::analysis::branch::Branch;
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::ssa::{self, SsaFunction};
 use tdopt_ir::{BlockId, Function, Inst};
@@ -42,10 +42,8 @@ fn invariant_test(
 ) -> Option<(BlockId, Vec<Inst>)> {
     let target = survey.target;
     shape.original.0.iter().find_map(|&id| {
-        let (branch, decider) = (
-            function[id].branch(target)?,
-            branch::decider(target, &function[id])?,
-        );
+        let branch = Branch::of(target, &function[id])?;
+        let decider = branch.decider;
         let is_invariant = decider
             .uses(target)
             .all(|var| survey.is_invariant(shape.each, var));
@@ -53,9 +51,18 @@ fn invariant_test(
             .own_writes(target)
             .intersects(survey.liveness.entering(shape.header()))
             && decider.defs(target).all(|var| !var.is_virtual());
-        let setter = (!std::ptr::eq(branch, decider)).then_some(decider);
-        (is_invariant && is_free && survey.always_runs(shape.each, id))
-            .then(|| (id, setter.into_iter().chain([branch]).cloned().collect()))
+
+        (is_invariant && is_free && survey.always_runs(shape.each, id)).then(|| {
+            (
+                id,
+                branch
+                    .setter()
+                    .into_iter()
+                    .chain([branch.inst])
+                    .cloned()
+                    .collect(),
+            )
+        })
     })
 }
 

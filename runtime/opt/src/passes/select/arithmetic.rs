@@ -62,10 +62,13 @@ impl Graph<'_> {
     /// Factors that fit half the width are extensions of their low halves.
     fn add_narrow_products(&mut self, left: Term, right: Term, forms: &mut Forms) {
         let (width, half) = (self[left].width, self[left].width / 2);
-        let both = self[left].known.meet(self[right].known);
+        let both = self[left].known.join(self[right].known);
         let is_unsigned = half > 0 && both.zeros | mask(half) == mask(width);
         for (op, fits) in [
-            (Op::SignExtend, half > 0 && both.signs > width - half),
+            (
+                Op::SignExtend,
+                half > 0 && both.sign_bits() > u32::from(width - half),
+            ),
             (Op::ZeroExtend, is_unsigned),
         ] {
             if fits {

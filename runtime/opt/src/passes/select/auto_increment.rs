@@ -11,8 +11,9 @@ use crate::passes::Context;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use tdopt_asm::machine::{ExprKind, Move, Op, Opcode, Statement, Stepper, Target};
+use tdopt_asm::machine::{Move, Op, Opcode, Stepper, Target};
 use tdopt_asm::template;
+use tdopt_ir::analysis::branch::{Branch, Relation};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::idiom::{self, Emitter};
 use tdopt_ir::ssa::{Definition, Index, SsaFunction};
@@ -431,25 +432,22 @@ impl Planner<'_> {
 
     /// What a branch in a loop tests `var` for equality with, and a block before the loop that has it.
     fn invariant_limit(&self, at: Position, var: Var) -> Option<(Var, BlockId)> {
-        let (inst, around) = (self.inst(at), self.cfg.loops().of(at.0)?);
-        let &[Statement::Branch { condition, .. }] = self.target.isa[inst.opcode].statements else {
-            return None;
-        };
-        let ExprKind::Apply(Op::Equal | Op::NotEqual, &[left, right]) = condition.kind else {
-            return None;
-        };
-        let sides = [left, right].map(|side| match side.kind {
-            ExprKind::Operand(slot) if side.width == self.target.isa.address_width => {
-                inst.operands[usize::from(slot)].used()
-            }
-            _ => None,
-        });
-        let limit = match sides {
-            [Some(own), Some(other)] | [Some(other), Some(own)] if own == var => other,
-            _ => return None,
-        };
+        let (branch, around) = (
+            Branch::of(self.target, &self.function[at.0])?,
+            self.cfg.loops().of(at.0)?,
+        );
+        let tests = branch.comparison(self.target, branch.taken)?.both_ways();
+        let test = tests
+            .into_iter()
+            .find(|test| test.inst.value_of(&test.left) == Some(var))?;
+        let is_equality = [test.relation, test.relation.negated()].contains(&Relation::DIFFERENT);
+        let is_whole = test.left.width == self.target.isa.address_width;
+        let limit = test
+            .inst
+            .value_of(&test.right)
+            .filter(|_| is_equality && is_whole && std::ptr::eq(self.inst(at), branch.inst))?;
         let is_inside = |home| self.cfg.loops().contains(around, home);
-        (limit.is_virtual() && !self.index.block(limit).is_some_and(is_inside)).then_some(())?;
+        (!self.index.block(limit).is_some_and(is_inside)).then_some(())?;
         Some((
             limit,
             self.cfg

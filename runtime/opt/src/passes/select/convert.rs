@@ -11,7 +11,7 @@ use super::graph::{Form, Forms, Term, is_transparent};
 use super::price::credit;
 use super::selector::{Selector, Site};
 use crate::passes::{Context, repeat};
-use tdopt_asm::machine::{MAX_FLAGS, Statement, Target, truth_table};
+use tdopt_asm::machine::{MAX_FLAGS, Target, truth_table};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::{self, Index, SsaFunction};
@@ -127,9 +127,7 @@ fn learn(selector: &mut Selector, function: &Function, index: &Index, var: Var, 
 fn condition(selector: &mut Selector, function: &Function, branch: &Inst) -> Option<Term> {
     let target = selector.graph.target;
     let info = target.info(branch.opcode);
-    let &[Statement::Branch { condition, .. }] = info.record.statements else {
-        return None;
-    };
+    let condition = *tdopt_ir::analysis::branch::condition(target, branch.opcode)?;
     if is_transparent(target, function, branch) {
         return selector.graph.expand(branch, &condition);
     }

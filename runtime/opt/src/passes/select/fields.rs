@@ -4,7 +4,6 @@
 //! this one description come all the usual ways to write it.
 
 use super::graph::{Form, Forms, Graph, Term};
-use super::known::ones;
 use tdopt_asm::machine::{Op, mask};
 
 /// The widths that extensions are usually from.
@@ -23,6 +22,11 @@ pub struct Field {
 
 fn rotate(width: u8, bits: u64, by: u8) -> u64 {
     Op::RotateRight.eval(width, width, [bits, by.into(), 0])
+}
+
+/// So many of the lowest bits, perhaps none.
+fn ones(count: u8) -> u64 {
+    if count == 0 { 0 } else { mask(count.min(64)) }
 }
 
 fn length(bits: u64) -> u8 {
@@ -203,7 +207,7 @@ impl Graph<'_> {
         if source == shifted || field.kept & read != read || rise > by {
             return;
         }
-        if rise == by && self[source].known.signs > by {
+        if rise == by && self[source].known.sign_bits() > by.into() {
             forms.push(Form::Same(source));
         } else if rise == by && NARROW_WIDTHS.contains(&(width - by)) {
             forms.push(Form::of(Op::SignExtend, &[self.low(source, width - by)]));

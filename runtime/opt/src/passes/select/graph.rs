@@ -5,10 +5,10 @@
 //! graph has no cycle.
 
 use super::fields::Field;
-use super::known::Known;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use tdopt_asm::machine::{Expr, ExprKind, Op, Target, mask};
+use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_ir::{Function, Inst, Operand, Var, constant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,7 +41,7 @@ pub type Forms = SmallVec<[Form; 2]>;
 pub struct Node {
     pub width: u8,
     pub constant: Option<u64>,
-    pub known: Known,
+    pub known: KnownBits,
     pub forms: Forms,
     pub field: Option<Field>,
     /// The register that holds it in the code as it stands.
@@ -130,7 +130,12 @@ impl<'t> Graph<'t> {
         let node = Node {
             width,
             constant: same.and_then(|other| other.constant),
-            known: first.map_or(Known::NOTHING, |form| Known::of(self, width, form)),
+            known: match first {
+                Some(Form::Apply(op, args)) => {
+                    KnownBits::apply(op, width, args.map(|arg| self[arg].known))
+                }
+                _ => same.map_or(KnownBits::unknown(width), |other| other.known),
+            },
             has_load: match first {
                 Some(Form::Apply(_, args)) => args.iter().any(|&arg| self[arg].has_load),
                 _ => matches!(first, Some(Form::Load(_))),
@@ -147,7 +152,7 @@ impl<'t> Graph<'t> {
 
     pub fn number(&mut self, width: u8, value: u64) -> Term {
         let (term, value) = (self.term(width, Forms::new()), value & mask(width));
-        (self[term].constant, self[term].known) = (Some(value), Known::exactly(width, value));
+        (self[term].constant, self[term].known) = (Some(value), KnownBits::exactly(width, value));
         term
     }
 

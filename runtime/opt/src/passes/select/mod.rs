@@ -12,7 +12,7 @@ mod convert;
 mod cover;
 mod fields;
 mod graph;
-mod known;
+
 mod matcher;
 mod pairs;
 mod pbqp;

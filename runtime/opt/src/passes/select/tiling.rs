@@ -7,7 +7,6 @@
 
 use super::cover::{Group, Way};
 use super::graph::{Forms, Term, is_transparent};
-use super::known::Known;
 use super::price::credit;
 use super::selector::{Selector, Site, Survives};
 use crate::passes::Context;
@@ -15,6 +14,7 @@ use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use tdopt_asm::machine::{MatchTest, Statement};
 use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_ir::analysis::loops::PerLoop;
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::{SsaFunction, VarLiveness};
@@ -108,9 +108,9 @@ fn meet(selector: &mut Selector, phi: &Phi) {
     let each = inputs.map(|input| {
         graph
             .lookup(input.1)
-            .map_or(Known::NOTHING, |term| graph[term].known)
+            .map_or(KnownBits::unknown(graph.whole), |term| graph[term].known)
     });
-    if let Some(known) = each.reduce(Known::meet) {
+    if let Some(known) = each.reduce(KnownBits::join) {
         let term = graph.read(phi.def);
         graph[term].known = known;
     }

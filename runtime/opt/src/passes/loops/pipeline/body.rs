@@ -1,9 +1,10 @@
 //! The turn of a one-block loop as operations, with the dependences within and between turns.
 
 use rustc_hash::FxHashMap;
-use tdopt_asm::machine::{ReadId, RegSet, Target, WriteId};
+use tdopt_asm::machine::{RegSet, Target};
 use tdopt_backend::schedule::modulo::Edge;
-use tdopt_ir::analysis::branch;
+use tdopt_ir::analysis::branch::Branch;
+use tdopt_ir::dependence::{Dependence, Graph};
 use tdopt_ir::{BlockId, Flags, Function, Inst, Var, address, idiom};
 
 const LONGEST_BODY: usize = 100;
@@ -142,14 +143,17 @@ impl Body {
                 offset(base).is_some()
                     && address::readdressed(target, function, inst, base, amount).is_some()
             });
-            let added = added(target, inst).and_then(|(to, from, amount)| {
-                Some((
-                    to,
-                    offset(from)?
-                        .checked_add(amount)
-                        .filter(|sum| sum.abs() < 1 << 20)?,
-                ))
-            });
+            let added = inst
+                .increment(target)
+                .filter(|each| each.0.is_virtual())
+                .and_then(|(to, from, amount)| {
+                    Some((
+                        to,
+                        offset(from)?
+                            .checked_add(amount)
+                            .filter(|sum| sum.abs() < 1 << 20)?,
+                    ))
+                });
             if reads > 1 || !(is_address || (added.is_some() && inst.sum(target).is_some())) {
                 return;
             }
@@ -238,14 +242,19 @@ impl Body {
     pub fn flows(&self, target: &Target) -> Vec<(Edge, Var)> {
         let mut flows = Vec::new();
         for (to, operation) in self.operations.iter().enumerate() {
-            for (var, read) in reads(target, &operation.inst).filter(|each| each.0.is_virtual()) {
+            for (var, read) in target
+                .info(operation.inst.opcode)
+                .timed_reads(&operation.inst.operands)
+                .filter(|each| each.0.is_virtual())
+            {
                 let stepped = self.offset(var).filter(|_| operation.address.is_none());
                 let stepped = stepped.and_then(|(pointer, _)| {
                     let next = self.operations[pointer].inst.result(target)?;
                     Some((pointer, next, i32::from(operation.steps.is_some())))
                 });
                 if let Some((from, value, distance)) = stepped.or_else(|| self.source(var)) {
-                    let mut written = writes(target, &self.operations[from].inst);
+                    let source = &self.operations[from].inst;
+                    let mut written = target.info(source.opcode).timed_writes(&source.operands);
                     let write = written.find(|each| each.0 == value).map(|each| each.1);
                     let latency = write.map_or(0, |write| target.latency(write, read)) as i32;
                     flows.push((
@@ -264,63 +273,73 @@ impl Body {
     }
 
     /// All dependences. The test that takes the branch's place may write `clobbered`.
-    pub fn edges(&self, target: &Target, clobbered: RegSet) -> Vec<Edge> {
+    pub fn edges(&self, target: &Target, function: &Function, clobbered: RegSet) -> Vec<Edge> {
+        let (mut graph, branch) = (Graph::default(), self.operations.len() - 1);
+        let iterations = (0..=MOST_STAGES as u32).flat_map(|number| {
+            let operations = self.operations.iter();
+            operations.map(move |each| self.unrolled(target, function, each, number))
+        });
+        graph.build(target, &Vec::from_iter(iterations), false);
         let mut edges = Vec::from_iter(self.flows(target).into_iter().map(|flow| flow.0));
-        let branch = self.operations.len() - 1;
-        let physical = Vec::from_iter(self.operations.iter().enumerate().map(|(at, each)| {
-            let extra = if at == branch {
-                clobbered
-            } else {
-                RegSet::EMPTY
-            };
-            (
-                each.inst.own_reads(target),
-                each.inst.own_writes(target) | extra,
-            )
-        }));
-        for (from, first) in self.operations.iter().enumerate() {
-            for (to, second) in self.operations.iter().enumerate() {
-                let distance = i32::from(from >= to);
-                let (own, its) = (physical[from], physical[to]);
-                if own.1.intersects(its.0 | its.1) || own.0.intersects(its.1) {
-                    let flows = writes(target, &first.inst).flat_map(|(var, write)| {
-                        let same = reads(target, &second.inst).filter(move |each| each.0 == var);
-                        same.filter(|each| !each.0.is_virtual())
-                            .map(move |each| target.latency(write, each.1))
-                    });
-                    let latency = flows.max().unwrap_or(0) as i32;
-                    edges.push(Edge {
-                        from,
-                        to,
-                        latency,
-                        distance,
-                    });
-                }
-                let meets = |&distance: &i32| self.may_meet(target, first, second, distance);
-                if target.info(first.inst.opcode).accesses_memory()
-                    && target.info(second.inst.opcode).accesses_memory()
-                    && let Some(distance) = (distance..=MOST_STAGES).find(meets)
-                {
-                    let waits = target.info(first.inst.opcode).stores
-                        && !target.core.has_interlocks
-                        && !self.may_share_bundle(target, first, second, distance);
-                    let latency = waits.into();
-                    edges.push(Edge {
-                        from,
-                        to,
-                        latency,
-                        distance,
-                    });
-                }
-            }
+        let mut add = |from, to, latency, distance| {
             edges.push(Edge {
-                from: branch,
-                to: from,
-                latency: 1,
-                distance: 1,
-            });
+                from,
+                to,
+                latency,
+                distance,
+            })
+        };
+        for (edge, distance) in graph.carried(self.operations.len() as u32) {
+            let (from, to) = (edge.from as usize, edge.to as usize);
+            // The accesses of a bundle happen at once.
+            let waits = edge.kind == Dependence::Memory
+                && !target.core.has_interlocks
+                && target.info(self.operations[from].inst.opcode).stores;
+            add(
+                from,
+                to,
+                i32::from(edge.latency).max(waits.into()),
+                distance as i32,
+            );
+        }
+        for (at, Operation { inst, .. }) in self.operations.iter().enumerate() {
+            if at != branch
+                && (inst.own_reads(target) | inst.own_writes(target)).intersects(clobbered)
+            {
+                add(at, branch, 0, 0);
+            }
+            add(branch, at, 1, 1);
         }
         edges
+    }
+
+    /// An operation as it stands in the unrolled loop. Its values have names of their own there, and
+    /// an address counts from where its pointer starts.
+    fn unrolled(
+        &self,
+        target: &Target,
+        function: &Function,
+        operation: &Operation,
+        number: u32,
+    ) -> Inst {
+        let placed = operation.address.and_then(|(pointer, offset)| {
+            let Pointer { current, step } = self.pointers[pointer];
+            let offset = offset + i64::from(number) * step;
+            Some((
+                address::readdressed(target, function, &operation.inst, current, offset)?,
+                current,
+            ))
+        });
+        let (inst, base) = placed.unzip();
+        let mut inst = inst.unwrap_or_else(|| operation.inst.clone());
+        let rename = |var: Var| match var.is_virtual() && Some(var) != base && !self.is_steady(var)
+        {
+            true => Var(var.0 + (number + 1) * function.var_count() as u32),
+            false => var,
+        };
+        inst.map_uses(target, rename);
+        inst.map_defs(target, rename);
+        inst
     }
 }
 
@@ -328,7 +347,7 @@ impl Body {
 fn test_only(target: &Target, function: &Function, header: BlockId) -> Option<usize> {
     let (insts, decider) = (
         &function[header].insts,
-        branch::decider(target, &function[header])?,
+        Branch::of(target, &function[header])?.decider,
     );
     let place = insts[..insts.len() - 1]
         .iter()
@@ -340,37 +359,4 @@ fn test_only(target: &Target, function: &Function, header: BlockId) -> Option<us
             .intersects(decider.own_writes(target))
     });
     (is_alone && decider.defs(target).all(|var| !var.is_virtual())).then_some(place)
-}
-
-/// The result, the register and the number of a sum, or of an access's step.
-fn added(target: &Target, inst: &Inst) -> Option<(Var, Var, i64)> {
-    let Some((slot, step)) = target.info(inst.opcode).step else {
-        return inst.sum(target).filter(|sum| sum.0.is_virtual());
-    };
-    let (from, amount) = step.of_operands(&inst.operands)?;
-    Some((inst.operands[usize::from(slot)].defined()?, from, amount))
-}
-
-fn reads<'a>(target: &Target, inst: &'a Inst) -> impl Iterator<Item = (Var, ReadId)> + use<'a> {
-    let record = target.info(inst.opcode).record;
-    let named = record.operands.iter().zip(&inst.operands);
-    let hidden = record
-        .implicit_uses
-        .iter()
-        .map(|&(reg, read)| (reg.into(), read));
-    named
-        .filter_map(|(slot, operand)| Some((operand.used()?, slot.read?)))
-        .chain(hidden)
-}
-
-fn writes<'a>(target: &Target, inst: &'a Inst) -> impl Iterator<Item = (Var, WriteId)> + use<'a> {
-    let record = target.info(inst.opcode).record;
-    let named = record.operands.iter().zip(&inst.operands);
-    let hidden = record
-        .implicit_defs
-        .iter()
-        .map(|&(reg, write)| (reg.into(), write));
-    named
-        .filter_map(|(slot, operand)| Some((operand.defined()?, slot.write?)))
-        .chain(hidden)
 }

@@ -5,7 +5,6 @@
 //! Legal when: the loop's own test, its constant count, or a guard on its counter shows that the
 //! turns which the prologue and the kernel start will all run. The old loop takes any others.
 
-mod accesses;
 mod body;
 mod expand;
 
@@ -19,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tdopt_asm::machine::{RegSet, Target};
 use tdopt_asm::pipeline::Pipeline;
 use tdopt_backend::schedule::list;
-use tdopt_backend::schedule::modulo::{self, Demands, Edge};
+use tdopt_backend::schedule::modulo::{self, Edge};
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::trip_count::{Counter, Lookahead};
 use tdopt_ir::dependence::Graph;
@@ -86,7 +85,12 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
         .operations
         .iter()
         .map(|each| target.info(each.inst.opcode).record);
-    let demands = Demands::new(target, &Vec::from_iter(records))?;
+    let records = Vec::from_iter(records);
+    records
+        .iter()
+        .all(|each| each.parts.is_empty())
+        .then_some(())?;
+    let by_resources = modulo::resource_bound(target, &records, |_| 1);
     let returned = body
         .phis
         .iter()
@@ -96,7 +100,7 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
         &[function[header].insts.clone(), returned.collect()].concat(),
     );
     let limit = (before * (1.0 - LEAST_GAIN)) as i32 + 1;
-    (demands.bound(|_| 1) < limit).then_some(())?;
+    (by_resources < limit).then_some(())?;
 
     let counter = Counter::find(survey, function, shape.each);
     let probe = counter
@@ -105,10 +109,11 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
     let tests = probe.iter().flat_map(|probe| &probe.again);
     let edges = body.edges(
         target,
+        function,
         tests.fold(RegSet::EMPTY, |all, inst| all | inst.own_writes(target)),
     );
     let by_recurrences = modulo::recurrence_bound(body.operations.len(), &edges, limit);
-    let least = demands.bound(|_| 1).max(by_recurrences);
+    let least = by_resources.max(by_recurrences);
 
     let flows = body.flows(target);
     let essential = body.essential(target, &flows);
@@ -144,7 +149,7 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
             (&compact, MOST_STAGES),
             (&edges, MOST_STAGES),
         ] {
-            let Some(times) = modulo::schedule(&demands, edges, interval, stages) else {
+            let Some(times) = modulo::schedule(target, &records, edges, interval, stages) else {
                 continue;
             };
             let schedule = expanded(target, function, &body, &flows, interval, times);
@@ -156,9 +161,10 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
                 continue;
             };
             let passes = plan.kernel.turns;
-            plan.kernel.bound = demands
-                .bound(|at| i32::from(essential[at]) * if body.runs_once(at) { 1 } else { passes });
-            plan.kernel.bound = plan.kernel.bound.max(by_values(passes));
+            let times =
+                |at| u32::from(essential[at]) * if body.runs_once(at) { 1 } else { passes as u32 };
+            plan.kernel.bound =
+                modulo::resource_bound(target, &records, times).max(by_values(passes));
             let each_turn = turn_time(target, &plan.code.kernel) / passes as f32;
             let guards = plan
                 .guards

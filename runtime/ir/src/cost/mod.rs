@@ -1,8 +1,12 @@
 //! The price of a function: its blocks' cycles and its edges' penalties, by their weights.
 
+mod instruction;
+
+pub use instruction::{EXPOSED_LATENCY, cycles, exposed_delay, transfer_cycles};
+
 use crate::{BlockId, BlockMap, Function, Inst};
 use tdopt_asm::machine::{BARRIER, Flow, Target};
-use tdopt_asm::pipeline::{Carry, Cycle, Issue, Pipeline, Residue, Tag};
+use tdopt_asm::pipeline::{Carry, Cycle, Issue, Pipeline, Tag};
 
 /// How many cycles' worth of a block's first instructions can feel what came before it.
 const HEAD_CYCLES: usize = 4;
@@ -27,7 +31,7 @@ pub fn price(target: &Target, function: &Function) -> Cost {
     let (mut cost, mut pipeline) = (Cost::default(), Pipeline::new(target));
     let places = places(function);
     for (id, block) in function.laid_out() {
-        pipeline.restart(&[]);
+        pipeline.restart();
         let mut cycles = run(target, &mut pipeline, &block.insts) as f64;
         let end = Ending::of(target, &pipeline);
         for successor in block.successors() {
@@ -73,20 +77,18 @@ pub fn fetch_prices(target: &Target, function: &Function) -> BlockMap<f32> {
 /// What a block leaves to its successors.
 pub struct Ending<'t> {
     target: &'t Target,
-    residue: Residue,
-    /// On a core that issues several instructions at once: its state, and its last cycle's open part.
-    shared: Option<(Carry, f32)>,
+    pub carry: Option<Carry>,
+    /// The part of its last cycle that later instructions may share.
+    open: f32,
 }
 
 impl<'t> Ending<'t> {
     /// That of the block which `pipeline` has just issued.
     pub fn of(target: &'t Target, pipeline: &Pipeline) -> Ending<'t> {
-        let carry = (target.core.issue_width > 1).then(|| pipeline.carry());
-        let open = pipeline.elapsed() as f32 - pipeline.time();
         Ending {
             target,
-            residue: pipeline.residue(),
-            shared: carry.flatten().map(|carry| (carry, open)),
+            carry: pipeline.carry(),
+            open: pipeline.elapsed() as f32 - pipeline.time(),
         }
     }
 
@@ -101,15 +103,15 @@ impl<'t> Ending<'t> {
         penalty: u32,
     ) -> f64 {
         let (target, following) = (self.target, &function[to].insts);
-        let Some((carry, open)) = &self.shared else {
-            return carried_stall(target, &self.residue, penalty, following).into();
+        let Some(carry) = &self.carry else {
+            return 0.0;
         };
         let felt = if from == to {
             following
         } else {
             head(target, following)
         };
-        (delay(target, scratch, Some(carry), penalty, felt.iter()) - open).into()
+        (delay(target, scratch, Some(carry), penalty, felt.iter()) - self.open).into()
     }
 }
 
@@ -241,42 +243,4 @@ pub fn penalty(
     } else {
         penalties.not_taken
     })
-}
-
-/// How long the first of `following` wait for results that an earlier block left on their way.
-pub fn carried_stall<'a>(
-    target: &Target,
-    residue: &Residue,
-    penalty: u32,
-    following: impl IntoIterator<Item = &'a Inst>,
-) -> u32 {
-    if residue.is_empty() || !target.core.has_interlocks {
-        return 0;
-    }
-    let width = u32::from(target.core.issue_width);
-    let (mut pending, mut stall) = (residue.clone(), 0);
-    for (place, inst) in (0..4 * width).zip(following) {
-        let record = target.info(inst.opcode).record;
-        let named = record
-            .operands
-            .iter()
-            .zip(&inst.operands)
-            .filter_map(|(slot, operand)| Some((operand.used()?, slot.read?)));
-        for (var, read) in named.chain(
-            record
-                .implicit_uses
-                .iter()
-                .map(|&(reg, read)| (reg.into(), read)),
-        ) {
-            if let Some(&(_, age, write)) = pending.iter().find(|entry| entry.0 == var) {
-                stall = stall.max(
-                    target
-                        .latency(write, read)
-                        .saturating_sub(u32::from(age) + penalty + place / width),
-                );
-            }
-        }
-        pending.retain(|entry| inst.defs(target).all(|def| def != entry.0));
-    }
-    stall
 }
