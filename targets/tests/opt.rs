@@ -284,3 +284,16 @@ fn new_starts_a_package_like_the_example() {
     );
     assert_eq!(scratch.0.path().read_dir().unwrap().count(), 2);
 }
+
+#[test]
+fn print_after_shows_a_pass_and_leaves_the_output_alone() {
+    let scratch = Scratch::new(STALLS);
+    let done = scratch.tdopt("opt -O1 in.s --print-after peephole --print-after schedule");
+    assert_eq!((done.status, done.output), (Some(0), HOISTED.into()));
+    let (first, second) = done.messages.split_once("after schedule").unwrap();
+    let is_hoisted = |text: &str| text.find("4(a0)").unwrap() < text.find("add").unwrap();
+    assert!(first.contains("after peephole"), "{first}");
+    assert_eq!((is_hoisted(first), is_hoisted(second)), (false, true));
+    let mistaken = scratch.tdopt("opt in.s --print-after schedul");
+    assert_eq!(mistaken.status, Some(2), "{}", mistaken.messages);
+}

@@ -15,7 +15,7 @@ static TARGETS: LazyLock<[Target; 2]> = LazyLock::new(|| MACHINES.map(Target::ne
 pub fn assembly(text: &[u8]) {
     for (machine, target) in MACHINES.into_iter().zip(&*TARGETS) {
         let _ = expand::expand(target, "in.s", text, &mut expand::no_includes);
-        for level in [Level::O0, Level::O1, Level::O2] {
+        for level in [Level::O0, Level::O1, Level::O2, Level::O3, Level::Os] {
             let mut options = Options::default();
             options.level = level;
             let Ok(done) = optimize(machine, text, &options) else {

@@ -23,10 +23,10 @@ fn settings(target: &Target, seed: u64) -> Vec<Options> {
     let dice = &mut Dice::seeded(seed);
     let half = Pass::optional().filter(|_| dice.one_in(2));
     let half = (Some(half.map(Pass::name).collect()), &LEVELS[..]);
-    let turn = Pass::optional()
+    let iteration = Pass::optional()
         .cycle()
         .skip(seed as usize * ALONE % Pass::optional().count());
-    let alone = turn
+    let alone = iteration
         .take(ALONE)
         .map(|pass| (Some(vec![pass.name()]), pass.row().levels));
     let whole = LEVELS.chunks(1).map(|level| (None, level));

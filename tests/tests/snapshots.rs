@@ -1,5 +1,5 @@
 //! Optimizes each `tests/targets/TARGET/CASE.s`, and compares the output and the report with
-//! `CASE.snap` beside it. The verifier must find no difference, there or at any level.
+//! `CASE.snap` beside it. The checker must accept the output, there and at every level.
 //!
 //! A comment such as `test: O3, verbose, json, no-volatile, passes schedule` sets a case's options.
 //! The level is -O1 and the calling convention is assumed, unless it says otherwise, as by `no abi`.
@@ -115,7 +115,11 @@ fn every_target_has_cases_and_no_level_changes_what_they_do() {
                 let done = optimize(machine, text.as_bytes(), &unchecked).unwrap();
                 let after = asm::read_output(&target, &done.text).unwrap();
                 for finding in check::compare(&target, &before, &after, &terms) {
-                    if let verdict @ check::Verdict::Differs(_) = finding.verdict {
+                    let verdict = finding.verdict;
+                    if matches!(
+                        verdict,
+                        check::Verdict::Differs(_) | check::Verdict::Undecided(_)
+                    ) {
                         differences.push(format!("{} at {level:?} {verdict}", path.display()));
                     }
                 }

@@ -119,6 +119,7 @@ macro_rules! set_operator {
     )*};
 }
 
+#[inline]
 fn without(set: u128, removed: u128) -> u128 {
     set & !removed
 }

@@ -1,6 +1,6 @@
 //! Reads directives: sections, symbols' attributes, data, and blocks that the assembler expands.
 
-use super::expression::{self, Name, Value};
+use super::expression::{self, Evaluated, Name};
 use super::reader::Reader;
 use super::{
     Cursor, Kind, Marks, Message, ReferenceKind, Section, SectionRole, SymbolInfo, architecture,
@@ -145,10 +145,10 @@ impl<'a> Reader<'a, '_> {
                 }
             }
             b".align" | b".p2align" | b".balign" => match self.value(&mut text) {
-                Some(Value::Number(bytes @ 0..=0x4000_0000)) if name == b".balign" => {
+                Some(Evaluated::Number(bytes @ 0..=0x4000_0000)) if name == b".balign" => {
                     Kind::Align(bytes as u32)
                 }
-                Some(Value::Number(power @ 0..=30)) => Kind::Align(1 << power),
+                Some(Evaluated::Number(power @ 0..=30)) => Kind::Align(1 << power),
                 _ => Kind::Data(None),
             },
             b".text" | b".data" | b".bss" | b".section" | b".pushsection" | b".popsection"
@@ -189,7 +189,7 @@ impl<'a> Reader<'a, '_> {
                 return Ok(self.attribute(text, |info| info.has_own_convention = true));
             }
             DirectiveKind::StackAlignment => {
-                let Some(Value::Number(bytes @ 1..=4096)) = self.value(&mut text) else {
+                let Some(Evaluated::Number(bytes @ 1..=4096)) = self.value(&mut text) else {
                     return Err(self.error("the stack's alignment must be from 1 to 4096 bytes"));
                 };
                 self.source.stack_alignment = Some(bytes as u32);
@@ -234,13 +234,13 @@ impl<'a> Reader<'a, '_> {
         Kind::Harmless
     }
 
-    fn value(&mut self, text: &mut Cursor<'a>) -> Option<Value> {
+    fn value(&mut self, text: &mut Cursor<'a>) -> Option<Evaluated> {
         expression::parse(text, &mut |name| {
             let symbol = self.symbol(name);
             Some(
                 self.source.symbols[symbol]
                     .constant
-                    .map_or(Value::Offset(symbol, 0), Value::Number),
+                    .map_or(Evaluated::Offset(symbol, 0), Evaluated::Number),
             )
         })
     }
@@ -253,7 +253,7 @@ impl<'a> Reader<'a, '_> {
         // The highest count is kept for assignments that only the assembler sees.
         info.assignments += u8::from(info.assignments < u8::MAX - 1);
         info.constant = match value {
-            Some(Value::Number(number)) if info.assignments < u8::MAX && !info.is_weak => {
+            Some(Evaluated::Number(number)) if info.assignments < u8::MAX && !info.is_weak => {
                 Some(number)
             }
             _ => None,
@@ -284,10 +284,12 @@ impl<'a> Reader<'a, '_> {
                 .value(&mut text)
                 .filter(|_| text.eat(b',') || text.is_at_end())
             {
-                Some(Value::Number(_)) => {}
-                Some(Value::Offset(symbol, 0)) => self.refer(symbol, ReferenceKind::Entry(size)),
-                Some(Value::Offset(symbol, _)) => self.refer(symbol, ReferenceKind::Offset),
-                Some(Value::Distance(to, from)) => {
+                Some(Evaluated::Number(_)) => {}
+                Some(Evaluated::Offset(symbol, 0)) => {
+                    self.refer(symbol, ReferenceKind::Entry(size))
+                }
+                Some(Evaluated::Offset(symbol, _)) => self.refer(symbol, ReferenceKind::Offset),
+                Some(Evaluated::Distance(to, from)) => {
                     self.refer(to, ReferenceKind::Entry(size));
                     self.refer(from, ReferenceKind::Base);
                 }
@@ -332,7 +334,7 @@ impl<'a> Reader<'a, '_> {
             text.eat(b',');
         }
         let subsection = match expression::parse(&mut text, &mut |_| None) {
-            Some(Value::Number(number)) => number,
+            Some(Evaluated::Number(number)) => number,
             _ => 0,
         };
         let (flags, distinction) = match directive {

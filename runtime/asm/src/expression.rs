@@ -16,7 +16,7 @@ pub(super) fn is_too_deep(text: &[u8]) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
+pub enum Evaluated {
     Number(i64),
     /// A symbol plus a number.
     Offset(Symbol, i64),
@@ -37,8 +37,8 @@ pub enum Name<'a> {
 /// Reads the longest expression at the cursor. `resolve` gives each name its value, or refuses it.
 pub fn parse<'a>(
     cursor: &mut Cursor<'a>,
-    resolve: &mut dyn FnMut(Name<'a>) -> Option<Value>,
-) -> Option<Value> {
+    resolve: &mut dyn FnMut(Name<'a>) -> Option<Evaluated>,
+) -> Option<Evaluated> {
     Parser {
         cursor,
         resolve,
@@ -110,12 +110,12 @@ pub fn character(text: &[u8]) -> Option<(u8, usize)> {
 
 struct Parser<'a, 'p> {
     cursor: &'p mut Cursor<'a>,
-    resolve: &'p mut dyn FnMut(Name<'a>) -> Option<Value>,
+    resolve: &'p mut dyn FnMut(Name<'a>) -> Option<Evaluated>,
     nesting: u32,
 }
 
 impl Parser<'_, '_> {
-    fn binary(&mut self, lowest: u8) -> Option<Value> {
+    fn binary(&mut self, lowest: u8) -> Option<Evaluated> {
         let mut left = self.unary()?;
         loop {
             let (length, level) = match self.cursor.rest() {
@@ -137,18 +137,18 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn unary(&mut self) -> Option<Value> {
+    fn unary(&mut self) -> Option<Evaluated> {
         let first = self.cursor.peek()?;
         if first == b'\'' {
             let (value, length) = character(self.cursor.rest())?;
             self.cursor.advance(length);
-            return Some(Value::Number(value.into()));
+            return Some(Evaluated::Number(value.into()));
         }
         if !matches!(first, b'(' | b'-' | b'+' | b'~' | b'!') {
             let word = self.cursor.name();
             return match classify(word) {
                 Some(name) => (self.resolve)(name),
-                None => number(word).map(Value::Number),
+                None => number(word).map(Evaluated::Number),
             };
         }
         self.cursor.advance(1);
@@ -164,16 +164,16 @@ impl Parser<'_, '_> {
         self.nesting -= 1;
         Some(match (first, inner) {
             (b'(' | b'+', inner) => inner,
-            (b'-', Value::Number(value)) => Value::Number(value.wrapping_neg()),
-            (b'~', Value::Number(value)) => Value::Number(!value),
-            (_, Value::Number(value)) => Value::Number((value == 0).into()),
-            _ => Value::Complex,
+            (b'-', Evaluated::Number(value)) => Evaluated::Number(value.wrapping_neg()),
+            (b'~', Evaluated::Number(value)) => Evaluated::Number(!value),
+            (_, Evaluated::Number(value)) => Evaluated::Number((value == 0).into()),
+            _ => Evaluated::Complex,
         })
     }
 }
 
-fn combine(operator: &[u8], left: Value, right: Value) -> Option<Value> {
-    use Value::{Complex, Distance, Number, Offset};
+fn combine(operator: &[u8], left: Evaluated, right: Evaluated) -> Option<Evaluated> {
+    use Evaluated::{Complex, Distance, Number, Offset};
     Some(match (operator, left, right) {
         (_, Number(a), Number(b)) => Number(arithmetic(operator, a, b)?),
         (b"+", Offset(symbol, a), Number(b)) | (b"+", Number(a), Offset(symbol, b)) => {

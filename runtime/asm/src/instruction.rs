@@ -1,6 +1,6 @@
 //! Reads an instruction's operands by trying each form of its mnemonic.
 
-use super::expression::{self, Name, Value};
+use super::expression::{self, Evaluated, Name};
 use super::{Cursor, Operand, Operands, SymbolRef, Symbols, template};
 use crate::machine::{
     Features, Form, MAX_OPERANDS, Opcode, OperandKind, Piece, RelocationId, Target, sign_extend,
@@ -196,7 +196,7 @@ impl<'a> Parser<'a, '_> {
                 let immediate = &isa[id];
                 text.eat_text(isa.syntax.immediate_prefix);
                 let mut ahead = *text;
-                let Some(Value::Number(value)) = self.expression(&mut ahead) else {
+                let Some(Evaluated::Number(value)) = self.expression(&mut ahead) else {
                     return self.relocated(immediate.relocations, text);
                 };
                 *text = ahead;
@@ -240,11 +240,11 @@ impl<'a> Parser<'a, '_> {
         let before = *text;
         let is_marked = relocation.is_some_and(|id| !self.target.isa[id].prefix.is_empty());
         let (symbol, addend) = match self.expression(text)? {
-            Value::Offset(symbol, addend) if i32::try_from(addend).is_ok() => {
+            Evaluated::Offset(symbol, addend) if i32::try_from(addend).is_ok() => {
                 (symbol, addend as i32)
             }
             // Assemblers disagree on what a bare number means as an address.
-            Value::Number(_) if !is_marked => return None,
+            Evaluated::Number(_) if !is_marked => return None,
             _ => {
                 let written = text.since(before);
                 let depends_on_place = |name| match name {
@@ -270,7 +270,7 @@ impl<'a> Parser<'a, '_> {
         }))
     }
 
-    fn expression(&mut self, text: &mut Cursor<'a>) -> Option<Value> {
+    fn expression(&mut self, text: &mut Cursor<'a>) -> Option<Evaluated> {
         expression::parse(text, &mut |name| {
             let symbol = match name {
                 Name::Plain(b".") => return None,
@@ -279,8 +279,8 @@ impl<'a> Parser<'a, '_> {
             };
             let info = &self.symbols[symbol];
             match info.constant {
-                Some(value) => Some(Value::Number(value)),
-                None => (info.assignments <= 1).then_some(Value::Offset(symbol, 0)),
+                Some(value) => Some(Evaluated::Number(value)),
+                None => (info.assignments <= 1).then_some(Evaluated::Offset(symbol, 0)),
             }
         })
     }

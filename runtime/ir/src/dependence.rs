@@ -389,7 +389,7 @@ impl Graph {
 }
 
 /// Whether `inst` reads `base` only for its address, and has room for `amount` in its offset.
-pub fn can_cross(target: &Target, inst: &Inst, base: Var, amount: i64) -> bool {
+fn can_cross(target: &Target, inst: &Inst, base: Var, amount: i64) -> bool {
     inst.address(target)
         .is_some_and(|address| address.0 == base)
         && !inst.is_fixed()

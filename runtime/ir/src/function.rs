@@ -7,6 +7,8 @@ use std::sync::Arc;
 use tdopt_asm::Terms;
 use tdopt_asm::machine::{Features, Flow, Reg, RegSet, Target};
 
+const LONGEST_SHORT_TABLE: usize = 16;
+
 #[derive(Clone)]
 pub struct Function {
     pub id: FunctionId,
@@ -57,7 +59,8 @@ pub struct Block {
     /// Where control goes if the last instruction does not send it elsewhere. Once jumps are
     /// closed, this is the next block in the layout.
     pub next: Option<BlockId>,
-    /// Where the indirect jump at its end may go.
+    /// Where the indirect jump at its end may go. A block with a table and no instruction is a hub: it
+    /// stands for no code, and spares each of many jumps an edge to each of many labels.
     pub table: Option<Arc<[BlockId]>>,
     /// The statements that hold its labels and alignment.
     pub head: Range<u32>,
@@ -140,6 +143,10 @@ impl Block {
         })
     }
 
+    pub fn is_hub(&self) -> bool {
+        self.table.is_some() && self.insts.is_empty()
+    }
+
     /// The statement that its last instruction comes from.
     pub fn last_origin(&self) -> Option<u32> {
         self.insts.last()?.origin
@@ -187,12 +194,6 @@ impl Block {
             .filter(|input| input.0 == from)
         {
             input.0 = to;
-        }
-    }
-
-    pub fn forget_predecessor(&mut self, predecessor: BlockId) {
-        for phi in &mut self.phis {
-            phi.inputs.retain(|input| input.0 != predecessor);
         }
     }
 }
@@ -257,6 +258,26 @@ impl Function {
         self.blocks.push(block);
         self.order.push(id);
         id
+    }
+
+    /// Sends jumps that have the same long table through a hub.
+    pub fn add_hub(&mut self, jumps: &[BlockId], head: Range<u32>) {
+        let table = self[jumps[0]].table.clone();
+        if table
+            .as_ref()
+            .is_some_and(|table| table.len() > LONGEST_SHORT_TABLE)
+        {
+            let weight = jumps.iter().map(|&id| self[id].weight).sum();
+            let hub = self.add_block(Block {
+                table,
+                head,
+                weight,
+                ..Block::default()
+            });
+            jumps
+                .iter()
+                .for_each(|&id| self[id].table = Some([hub].into()));
+        }
     }
 
     pub fn copy_block(&mut self, id: BlockId) -> BlockId {

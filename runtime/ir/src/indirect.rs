@@ -7,6 +7,8 @@
 use super::{BlockId, Function, Transfer, TransferKind, Unit, Uses};
 use crate::BlockMap;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use tdopt_asm::machine::{Flow, RegSet, Target};
 use tdopt_asm::{Kind, Source, Symbol};
 
@@ -69,28 +71,35 @@ pub(super) fn resolve(
         };
         jumps.len()
     ];
+    let mut lists = FxHashMap::<Vec<Symbol>, Arc<[BlockId]>>::default();
     // Each round adds edges, along which the next may find more tables.
     let mut has_grown = source.is_compiler_output && !every.is_empty();
     while std::mem::take(&mut has_grown) {
-        let predecessors = predecessors(function);
+        let (mut tracer, mut grown) = (Tracer::new(target, unit, function), Vec::new());
         for (&jump, sources) in jumps.iter().zip(&mut sources) {
             *sources = match following_table(source, unit, function, jump) {
                 Some(table) => Sources {
                     tables: vec![table],
                     is_complete: true,
                 },
-                None => trace(target, unit, function, &predecessors, jump),
+                None => tracer.trace(jump),
             };
-            let found = blocks_of(&mut sources.tables.iter().flat_map(|table| &unit.tables[table]));
+            let blocks = || {
+                blocks_of(&mut sources.tables.iter().flat_map(|table| &unit.tables[table])).into()
+            };
+            let found = lists.entry(sources.tables.clone()).or_insert_with(blocks);
             if found.len() > function[jump].table.as_deref().unwrap_or_default().len() {
-                (function[jump].table, has_grown) = (Some(found.into()), true);
+                grown.push((jump, found.clone()));
             }
+        }
+        for (jump, found) in grown {
+            (function[jump].table, has_grown) = (Some(found), true);
         }
     }
     // A table with a name of the program's own holds labels that may reach any jump.
-    for table in sources
-        .iter()
-        .flat_map(|sources| &sources.tables)
+    let fed = FxHashSet::from_iter(sources.iter().flat_map(|sources| &sources.tables));
+    for table in fed
+        .into_iter()
         .filter(|&&table| source.symbols[table].is_temporary())
     {
         for label in unit.tables[table].iter().filter(|&&label| {
@@ -100,7 +109,7 @@ pub(super) fn resolve(
         }
     }
     let loose = blocks_of(&mut unclaimed.iter());
-    let mut is_reached = loose.is_empty();
+    let (mut is_reached, mut widened) = (loose.is_empty(), FxHashMap::default());
     for (&jump, sources) in jumps.iter().zip(&sources) {
         let block = &mut function[jump];
         let is_switch = !sources.tables.is_empty()
@@ -112,7 +121,7 @@ pub(super) fn resolve(
             && block
                 .table
                 .as_ref()
-                .is_some_and(|table| table.iter().all(|each| loose.binary_search(each).is_err()))
+                .is_some_and(|table| loose.iter().all(|each| table.binary_search(each).is_err()))
         {
             continue;
         }
@@ -120,16 +129,21 @@ pub(super) fn resolve(
             && sources.is_complete
             && sources.tables.is_empty()
             && loose.is_empty();
-        let mut reached = if sources.is_complete {
-            loose.clone()
-        } else {
-            every.clone()
-        };
-        reached.extend(block.table.as_deref().unwrap_or_default());
-        reached.sort();
-        reached.dedup();
-        block.table = (!reached.is_empty()).then(|| reached.into());
-        is_reached = true;
+        // The old list stays in `lists`, so its address names it.
+        let key = (
+            sources.is_complete,
+            block.table.as_ref().map(|table| table.as_ptr()),
+        );
+        let reached = widened.entry(key).or_insert_with(|| {
+            let others = if sources.is_complete { &loose } else { &every };
+            let all = BTreeSet::from_iter(
+                others
+                    .iter()
+                    .chain(block.table.as_deref().unwrap_or_default()),
+            );
+            (!all.is_empty()).then(|| Arc::<[BlockId]>::from_iter(all.into_iter().copied()))
+        });
+        (block.table, is_reached) = (reached.clone(), true);
         // Frame analysis drops the transfer where the frame is still there, so that control cannot leave.
         let kind = if is_tail_call {
             TransferKind::TailCall
@@ -163,7 +177,28 @@ pub(super) fn resolve(
                 .get_or_insert("the address of one of its labels is taken");
         }
     }
+    let end = unit.extents[function.id.index()].statements.end;
+    for jumps in sharers(function)
+        .into_iter()
+        .filter(|jumps| jumps.len() > 1)
+    {
+        function.add_hub(&jumps, end..end);
+    }
     Ok(())
+}
+
+/// For each list of destinations, the jumps that have it.
+fn sharers(function: &Function) -> Vec<Vec<BlockId>> {
+    let mut groups = FxHashMap::<*const BlockId, Vec<BlockId>>::default();
+    for (id, block) in function.laid_out() {
+        block
+            .table
+            .iter()
+            .for_each(|table| groups.entry(table.as_ptr()).or_default().push(id));
+    }
+    let mut groups = Vec::from_iter(groups.into_values());
+    groups.sort_unstable();
+    groups
 }
 
 /// Hand-written code may jump to a label plus a distance, and then needs every instruction in its place.
@@ -195,7 +230,7 @@ fn refuse_computed_addresses(
         target.info(inst.opcode).destination.is_none()
             && named.any(|at| unit.function_at(at) == Some(function.id) && is_taken(at))
     };
-    let predecessors = predecessors(function);
+    let predecessors = Tracer::new(target, unit, function).predecessors;
     let is_orphan = |&(id, block): &(BlockId, &super::Block)| {
         id != function.entry() && predecessors[id].is_empty() && !block.is_pinned && !block.is_entry
     };
@@ -238,16 +273,6 @@ struct Sources {
     is_complete: bool,
 }
 
-fn predecessors(function: &Function) -> BlockMap<Vec<BlockId>> {
-    let mut predecessors = function.per_block(Vec::new());
-    for (id, block) in function.laid_out() {
-        block
-            .successors()
-            .for_each(|successor| predecessors[successor].push(id));
-    }
-    predecessors
-}
-
 /// The table that stands between a jump and the next instruction, as gcc writes it.
 fn following_table(
     source: &Source,
@@ -271,57 +296,121 @@ fn following_table(
 }
 
 /// Follows the inputs of a jump backwards, to the instructions that name a table.
-fn trace(
-    target: &Target,
-    unit: &Unit,
-    function: &Function,
-    predecessors: &BlockMap<Vec<BlockId>>,
-    jump: BlockId,
-) -> Sources {
-    let convention = &target.isa.convention;
-    let mut sources = Sources {
-        tables: Vec::new(),
-        is_complete: true,
-    };
-    let mut seen = FxHashMap::<BlockId, RegSet>::default();
-    let first = function[jump]
-        .insts
-        .last()
-        .map_or(RegSet::EMPTY, |inst| inst.own_reads(target));
-    let mut work = vec![(jump, first)];
-    while let Some((id, mut wanted)) = work.pop() {
-        for inst in function[id].insts.iter().rev() {
-            if inst.transfer.is_some()
-                && inst.writes(target).intersects(wanted & convention.results)
-            {
-                sources.is_complete = false;
-                wanted -= convention.results;
-            }
-            if !inst.own_writes(target).intersects(wanted) {
-                continue;
-            }
-            wanted -= inst.own_writes(target);
-            let mut named = inst
-                .operands
-                .iter()
-                .filter_map(|operand| Some(operand.symbol()?.symbol));
-            match named.find(|symbol| unit.tables.contains_key(symbol)) {
-                Some(table) if !sources.tables.contains(&table) => sources.tables.push(table),
-                Some(_) => {}
-                None if inst.own_reads(target).contains(convention.stack_pointer) => {
-                    sources.is_complete = false
-                }
-                None => wanted |= inst.own_reads(target),
-            }
+struct Tracer<'a> {
+    target: &'a Target,
+    unit: &'a Unit,
+    function: &'a Function,
+    /// The first of the jumps that share a table stands for them all.
+    predecessors: BlockMap<Vec<BlockId>>,
+    sharers: BlockMap<Vec<BlockId>>,
+    /// What some registers come from at the ends of those jumps.
+    known: FxHashMap<(BlockId, RegSet), Sources>,
+}
+
+impl<'a> Tracer<'a> {
+    fn new(target: &'a Target, unit: &'a Unit, function: &'a Function) -> Tracer<'a> {
+        let (mut predecessors, mut groups) = (function.per_block(Vec::new()), BlockMap::new());
+        for jumps in sharers(function) {
+            groups[jumps[0]] = jumps.clone();
         }
-        for &predecessor in &predecessors[id] {
-            let seen = seen.entry(predecessor).or_default();
-            if sources.tables.is_empty() && !(wanted - *seen).is_empty() {
-                work.push((predecessor, wanted - *seen));
-                *seen |= wanted;
-            }
+        for (id, block) in function
+            .laid_out()
+            .filter(|(id, block)| block.table.is_none() || !groups[*id].is_empty())
+        {
+            block
+                .successors()
+                .for_each(|successor| predecessors[successor].push(id));
+        }
+        Tracer {
+            target,
+            unit,
+            function,
+            predecessors,
+            sharers: groups,
+            known: FxHashMap::default(),
         }
     }
-    sources.is_complete |= !sources.tables.is_empty();
-    sources
+
+    fn trace(&mut self, jump: BlockId) -> Sources {
+        let last = self.function[jump].insts.last();
+        let mut sources = self.search(
+            vec![(
+                jump,
+                last.map_or(RegSet::EMPTY, |inst| inst.own_reads(self.target)),
+            )],
+            true,
+        );
+        sources.is_complete |= !sources.tables.is_empty();
+        sources
+    }
+
+    /// With `shares_work`, the way back through a table is searched once for all who ask.
+    fn search(&mut self, mut work: Vec<(BlockId, RegSet)>, shares_work: bool) -> Sources {
+        let (target, unit, function, convention) = (
+            self.target,
+            self.unit,
+            self.function,
+            &self.target.isa.convention,
+        );
+        let mut sources = Sources {
+            tables: Vec::new(),
+            is_complete: true,
+        };
+        let mut seen = FxHashMap::<BlockId, RegSet>::default();
+        while let Some((id, mut wanted)) = work.pop() {
+            for inst in function[id].insts.iter().rev() {
+                if inst.transfer.is_some()
+                    && inst.writes(target).intersects(wanted & convention.results)
+                {
+                    sources.is_complete = false;
+                    wanted -= convention.results;
+                }
+                if !inst.own_writes(target).intersects(wanted) {
+                    continue;
+                }
+                wanted -= inst.own_writes(target);
+                let mut named = inst
+                    .operands
+                    .iter()
+                    .filter_map(|operand| Some(operand.symbol()?.symbol));
+                match named.find(|symbol| unit.tables.contains_key(symbol)) {
+                    Some(table) if !sources.tables.contains(&table) => sources.tables.push(table),
+                    Some(_) => {}
+                    None if inst.own_reads(target).contains(convention.stack_pointer) => {
+                        sources.is_complete = false
+                    }
+                    None => wanted |= inst.own_reads(target),
+                }
+            }
+            let is_open = sources.tables.is_empty();
+            for predecessor in self.predecessors[id].clone() {
+                let seen = seen.entry(predecessor).or_default();
+                let new = wanted - std::mem::replace(seen, *seen | wanted);
+                if !is_open || new.is_empty() {
+                    continue;
+                }
+                let jumps = |tracer: &Tracer| {
+                    Vec::from_iter(tracer.sharers[predecessor].iter().map(|&jump| (jump, new)))
+                };
+                if self.sharers[predecessor].len() < 2 {
+                    work.push((predecessor, new));
+                } else if !shares_work {
+                    work.extend(jumps(self));
+                } else {
+                    if !self.known.contains_key(&(predecessor, new)) {
+                        let found = self.search(jumps(self), false);
+                        self.known.insert((predecessor, new), found);
+                    }
+                    let found = &self.known[&(predecessor, new)];
+                    sources.is_complete &= found.is_complete;
+                    let tables = found
+                        .tables
+                        .iter()
+                        .filter(|table| !sources.tables.contains(table));
+                    sources.tables.extend(Vec::from_iter(tables));
+                }
+            }
+        }
+        sources
+    }
 }

@@ -54,7 +54,7 @@ impl Flags {
     pub const SAVE: Flags = Flags(32);
     pub const RESTORE: Flags = Flags(64);
     pub const ENDS_BUNDLE: Flags = Flags(128);
-    /// The allocator put it in: a copy, a spill, a reload, or a constant made again.
+    /// The allocator put it in: a copy, a spill, a reload, or a rematerialized constant.
     pub const ADDED: Flags = Flags(256);
     /// Starts the life of a register whose value does not matter, and is dropped after allocation.
     pub const PLACEHOLDER: Flags = Flags(512);

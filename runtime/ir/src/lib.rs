@@ -4,7 +4,7 @@
 //! Registers are physical, except between lifting and allocation, when those of the allocatable banks
 //! are virtual and mostly in SSA form.
 //!
-//! It must not know of options, passes or reports, nor decide whether a change pays.
+//! It must not know of options, passes or reports, nor optimize.
 
 pub mod address;
 pub mod alias;
@@ -22,6 +22,7 @@ mod reachability;
 mod show;
 pub mod ssa;
 mod trivia;
+pub mod tuning;
 mod unit;
 pub mod unwind;
 mod validate;

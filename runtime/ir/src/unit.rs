@@ -51,7 +51,7 @@ impl std::ops::BitOr for Uses {
     }
 }
 
-/// The statements of one function, or of a stretch of code with no name.
+/// The statements of one function, or of code with no name.
 #[derive(Clone, Debug)]
 pub struct Extent {
     /// The labels of its entry.

@@ -34,6 +34,9 @@ pub(crate) fn validate_blocks(target: &Target, function: &Function) -> Result<()
 }
 
 fn misplaced(target: &Target, block: &Block) -> Option<String> {
+    if block.table.is_some() && !block.is_hub() && block.terminator(target).is_none() {
+        return Some("it has a table and no jump".to_owned());
+    }
     let mut known = (1..)
         .zip(&block.insts)
         .filter(|each| each.1.opcode != BARRIER);

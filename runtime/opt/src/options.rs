@@ -3,6 +3,7 @@
 use crate::Error;
 use tdopt_asm::Assumptions;
 use tdopt_asm::machine::Target;
+use tdopt_ir::tuning;
 
 /// How far to go, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,7 +25,11 @@ pub enum Level {
 impl Level {
     /// By what share a function's cycles must fall to pay for twice its bytes.
     pub(crate) fn weight_of_size(self) -> f64 {
-        if self == Level::O3 { 0.01 } else { 0.1 }
+        if self == Level::O3 {
+            tuning::WEIGHT_OF_SIZE_AT_O3
+        } else {
+            tuning::WEIGHT_OF_SIZE
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Fault, Site};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
-use tdopt_asm::expression::{self, Name, Value};
+use tdopt_asm::expression::{self, Evaluated, Name};
 use tdopt_asm::{Cursor, Kind, Source, SymbolRef, excerpt};
 
 /// How many assignments may wait on one another.
@@ -224,12 +224,12 @@ impl<'a> Symbols<'a> {
                 Name::Plain(b".") => dot.map_or_else(|| self.address(site), Ok),
                 _ => self.name(site, name, depth),
             };
-            Some(Value::Number(
+            Some(Evaluated::Number(
                 value.map_err(|text| problem = Some(text)).ok()? as i64,
             ))
         });
         match value {
-            Some(Value::Number(value)) if matches!(text.peek(), None | Some(b',')) => {
+            Some(Evaluated::Number(value)) if matches!(text.peek(), None | Some(b',')) => {
                 Ok(value as u64)
             }
             _ => Err(problem.unwrap_or_else(|| format!("cannot work out `{}`", excerpt(written)))),

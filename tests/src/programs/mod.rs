@@ -4,12 +4,17 @@
 //! holds a number that does not depend on any address. A statement that needs a register for a
 //! pointer or a counter borrows one, and gives it a number again. So any statement can be left
 //! out, which is how a failing program is reduced.
+//!
+//! The public modules write single functions that aim at one pass's edge cases.
 
 mod calls;
 mod control;
+pub mod counted_loop;
 mod function;
+pub mod idioms;
 mod spelling;
 mod statements;
+pub mod stream;
 
 use crate::operands::Dice;
 use function::{Body, Callee, Linkage};

@@ -1,7 +1,7 @@
 # test: O2, passes trace
-# The addition fills the load's delay under a new name, since the exit still needs a1.
-	.globl	renamed
-renamed:
+# The addition may not fill the load's delay, since the exit still needs a1.
+	.globl	needed
+needed:
 	lw	a5, 0(a0)
 	beqz	a5, .Lnull
 	addi	a1, a1, 4

@@ -51,7 +51,7 @@ fn sample_text(mnemonic: &str) -> &'static &'static str {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Value {
+enum Argument {
     Plain(Operand),
     /// The instance's own label, or an outside symbol where any distance will do.
     Label,
@@ -74,14 +74,14 @@ struct Generator<'t> {
 }
 
 impl Generator<'_> {
-    fn draw(&mut self, kind: OperandKind, mnemonic: &str) -> Value {
+    fn draw(&mut self, kind: OperandKind, mnemonic: &str) -> Argument {
         let isa = self.target.isa;
-        Value::Plain(match kind {
+        Argument::Plain(match kind {
             OperandKind::Register(class) => self.dice.pick(isa[class].members).0.into(),
             OperandKind::Immediate(id) => Operand::Imm(self.dice.immediate(&isa[id])),
             OperandKind::Keyword(id) => Operand::Imm(self.dice.pick(isa[id].words).1),
             OperandKind::Text => Operand::Fixed(sample_text(mnemonic)),
-            OperandKind::Address(_) => return Value::Label,
+            OperandKind::Address(_) => return Argument::Label,
         })
     }
 
@@ -99,10 +99,10 @@ impl Generator<'_> {
         }
     }
 
-    fn spell(&self, opcode: Opcode, kind: OperandKind, value: Value) -> String {
+    fn spell(&self, opcode: Opcode, kind: OperandKind, value: Argument) -> String {
         let isa = self.target.isa;
         match (kind, value) {
-            (OperandKind::Register(class), Value::Plain(operand)) => {
+            (OperandKind::Register(class), Argument::Plain(operand)) => {
                 let mut members = isa[class].members.iter();
                 members
                     .find(|member| Some(member.0) == operand.reg())
@@ -110,16 +110,16 @@ impl Generator<'_> {
                     .1[0]
                     .to_owned()
             }
-            (OperandKind::Keyword(id), Value::Plain(Operand::Imm(number))) => isa[id]
+            (OperandKind::Keyword(id), Argument::Plain(Operand::Imm(number))) => isa[id]
                 .words
                 .iter()
                 .find(|word| word.1 == number)
                 .unwrap()
                 .0
                 .to_owned(),
-            (_, Value::Plain(Operand::Imm(number))) => number.to_string(),
-            (_, Value::Plain(Operand::Fixed(text))) => (*text).to_owned(),
-            (_, Value::Relocated(id)) => {
+            (_, Argument::Plain(Operand::Imm(number))) => number.to_string(),
+            (_, Argument::Plain(Operand::Fixed(text))) => (*text).to_owned(),
+            (_, Argument::Relocated(id)) => {
                 let relocation = &isa[id];
                 let symbol = if relocation.names_partner {
                     "partner".to_owned()
@@ -135,7 +135,7 @@ impl Generator<'_> {
     }
 
     /// Adds the instance, unless the description says that these values do not go together.
-    fn add(&mut self, form: Form, values: &[Value]) -> Option<()> {
+    fn add(&mut self, form: Form, values: &[Argument]) -> Option<()> {
         let (target, (syntax, kinds, opcode)) = (self.target, self.shape(form));
         let symbol = |relocation| {
             Operand::Symbol(asm::SymbolRef {
@@ -145,9 +145,9 @@ impl Generator<'_> {
             })
         };
         let variables = Vec::from_iter(values.iter().map(|value| match *value {
-            Value::Plain(operand) => operand,
-            Value::Label => symbol(None),
-            Value::Relocated(id) => symbol(Some(id)),
+            Argument::Plain(operand) => operand,
+            Argument::Label => symbol(None),
+            Argument::Relocated(id) => symbol(Some(id)),
         }));
         for (&kind, &variable) in kinds.iter().zip(&variables) {
             template::fit(target, kind, variable)?;
@@ -191,13 +191,13 @@ impl Generator<'_> {
     }
 
     /// Registers that may not be renamed one by one stand in a row, where they have one class.
-    fn make_lists_consecutive(&self, kinds: &[OperandKind], values: &mut [Value]) {
+    fn make_lists_consecutive(&self, kinds: &[OperandKind], values: &mut [Argument]) {
         for at in 1..kinds.len() {
             if let (OperandKind::Register(class), true) = (kinds[at], kinds[at] == kinds[at - 1]) {
                 let members = self.target.isa[class]
                     .members
                     .iter()
-                    .map(|member| Value::Plain(member.0.into()));
+                    .map(|member| Argument::Plain(member.0.into()));
                 values[at] = members
                     .cycle()
                     .skip_while(|&each| each != values[at - 1])
@@ -208,7 +208,7 @@ impl Generator<'_> {
     }
 
     /// Adds one instance, if it finds one, with random values that `adjust` may then change.
-    fn add_some(&mut self, form: Form, adjust: impl Fn(&mut Self, &mut [Value])) -> Option<()> {
+    fn add_some(&mut self, form: Form, adjust: impl Fn(&mut Self, &mut [Argument])) -> Option<()> {
         let (syntax, kinds, opcode) = self.shape(form);
         (0..20_000).find_map(|_| {
             let mut values =
@@ -230,7 +230,7 @@ impl Generator<'_> {
             // An alias may serve only for a register that the forms before it do not take.
             for (at, &kind) in kinds.iter().enumerate() {
                 if let OperandKind::Register(class) = kind {
-                    let last = Value::Plain(isa[class].members.last().unwrap().0.into());
+                    let last = Argument::Plain(isa[class].members.last().unwrap().0.into());
                     self.add_some(form, |_, values| values[at] = last);
                 }
             }
@@ -243,7 +243,7 @@ impl Generator<'_> {
             };
             // Each of those that the linker rewrites belongs on particular instructions.
             for &id in relocations.iter().filter(|&&id| !isa[id].is_frozen) {
-                self.add_some(form, |_, values| values[at] = Value::Relocated(id));
+                self.add_some(form, |_, values| values[at] = Argument::Relocated(id));
             }
         }
         if form != Form::Instruction(opcode) {
@@ -262,8 +262,8 @@ impl Generator<'_> {
                         values[at] = match *constraint {
                             Constraint::Any => values[at],
                             Constraint::Kind(kind) => this.draw(kind, ""),
-                            Constraint::Register(reg) => Value::Plain(reg.into()),
-                            Constraint::Number(number) => Value::Plain(Operand::Imm(number)),
+                            Constraint::Register(reg) => Argument::Plain(reg.into()),
+                            Constraint::Number(number) => Argument::Plain(Operand::Imm(number)),
                             Constraint::SameAs(other) => values[usize::from(other)],
                         };
                     }

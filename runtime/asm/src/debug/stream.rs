@@ -1,6 +1,6 @@
 //! A debug section as the bytes that its directives spell, each with the statement that it is from.
 
-use crate::expression::{self, Value};
+use crate::expression::{self, Evaluated};
 use crate::machine::Target;
 use crate::{Cursor, Kind, Source, Symbol, data};
 use std::ops::Range;
@@ -172,7 +172,7 @@ impl Stream {
 
 fn field(source: &Source, text: &[u8]) -> Field {
     let mut cursor = Cursor::new(text);
-    if let Some(Value::Number(number)) = expression::parse(&mut cursor, &mut |_| None) {
+    if let Some(Evaluated::Number(number)) = expression::parse(&mut cursor, &mut |_| None) {
         return Field::Number(number as u64);
     }
     Field::Symbolic(expression::names(text).find_map(|name| match name {

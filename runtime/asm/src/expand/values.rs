@@ -1,6 +1,6 @@
 //! The symbols defined so far, and the numbers that they stand for.
 
-use crate::expression::{self, Name, Value};
+use crate::expression::{self, Evaluated, Name};
 use crate::{Cursor, excerpt};
 use rustc_hash::FxHashMap;
 
@@ -58,16 +58,17 @@ impl Values {
                 return None;
             };
             match self.0.get(name)? {
-                Binding::Number(number) => Some(Value::Number(*number)),
+                Binding::Number(number) => Some(Evaluated::Number(*number)),
                 Binding::Deferred(text) if depth < MAX_DEFERRED_DEPTH => {
                     *budget = budget.checked_sub(text.len())?;
-                    self.evaluate(text, depth + 1, budget).map(Value::Number)
+                    self.evaluate(text, depth + 1, budget)
+                        .map(Evaluated::Number)
                 }
                 _ => None,
             }
         });
         match value {
-            Some(Value::Number(number)) if cursor.is_at_end() => Some(number),
+            Some(Evaluated::Number(number)) if cursor.is_at_end() => Some(number),
             _ => None,
         }
     }

@@ -12,12 +12,13 @@ mod frame;
 mod interference;
 mod prologue;
 mod split;
-mod usage;
 mod webs;
 
 use tdopt_asm::machine::{RegSet, Target};
 use tdopt_ir::ssa::{self, Index, LiftedFunction, SsaFunction, VarLiveness};
-use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Memory, Operand, Var, constant, idiom};
+use tdopt_ir::{
+    BlockId, BlockMap, Flags, Function, Inst, Memory, Operand, Var, constant, idiom, tuning,
+};
 
 /// How often colouring may fail, and spill, before the function is given up.
 const MOST_ROUNDS: usize = 8;
@@ -52,7 +53,7 @@ pub fn allocate(
     style: Style,
 ) -> Result<(Function, NewFrame), Failure> {
     let mut reference = lifted.clone();
-    // A constant that went round such phis would be made again under a name that the checker cannot know.
+    // A constant that went round such phis would be rematerialized under a name that the checker cannot know.
     ssa::remove_circular_phis(target, &mut reference);
     localize_constants(target, &mut reference);
     let mut function = reference.clone();
@@ -178,7 +179,7 @@ fn split_rare_edges(function: &mut Function) {
             .into_iter()
             .flatten()
         {
-            if !function[to].phis.is_empty() && function[id].probability(to) < 0.3 {
+            if !function[to].phis.is_empty() && function[id].probability(to) < tuning::RARE_EDGE {
                 function.split_edge(id, to);
             }
         }
@@ -222,8 +223,8 @@ fn split_at_frame(target: &Target, function: &mut LiftedFunction) -> BlockMap<bo
     let (cfg, mut frameless) = (function.cfg(), BlockMap::new());
     let needs_frame =
         |inst: &Inst| inst.is_call() || inst.own_reads(target).contains(target.stack_pointer());
-    let Some(start) =
-        frame::start(target, function, needs_frame).filter(|&start| function[start].weight < 0.9)
+    let Some(start) = frame::start(target, function, needs_frame)
+        .filter(|&start| function[start].weight < tuning::SHRINK_WRAPPING)
     else {
         return frameless;
     };

@@ -5,7 +5,6 @@
 //! stores go after its definitions or where it leaves its register, whichever runs less often.
 
 use super::distance::{Distances, LOOP_EXIT, NEVER};
-use super::usage::Usage;
 use super::{Failure, is_rematerializable, slot_access};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -40,7 +39,6 @@ struct Splitter<'a> {
     cfg: &'a Cfg,
     live: &'a VarLiveness,
     distances: &'a Distances,
-    usage: &'a Usage<'a>,
     constants: &'a VarMap<Option<Inst>>,
     bank: u8,
     registers: RegSet,
@@ -55,11 +53,10 @@ struct Splitter<'a> {
 /// Returns how many slots it used.
 pub(super) fn split(target: &Target, function: &mut LiftedFunction) -> Result<u32, Failure> {
     let cfg = function.cfg();
-    let (loops, live) = (cfg.loops(), VarLiveness::new(target, function));
-    let distances = Distances::new(target, function, &live);
-    let (constants, usage) = (
+    let live = VarLiveness::new(target, function);
+    let (distances, constants) = (
+        Distances::new(target, function, &live),
         constants(target, function),
-        Usage::new(target, function, &loops),
     );
     let (mut events, mut edges) = (Vec::new(), Vec::new());
     for bank in 0..target.isa.banks.len() as u8 {
@@ -75,7 +72,6 @@ pub(super) fn split(target: &Target, function: &mut LiftedFunction) -> Result<u3
             cfg: &cfg,
             live: &live,
             distances: &distances,
-            usage: &usage,
             constants: &constants,
             bank,
             registers,
@@ -471,8 +467,7 @@ impl Splitter<'_> {
                 let weight = |from: BlockId| self.function[from].edge_weight(id);
                 let lacking: f32 = latches().filter(|&from| !is_held(from)).map(weight).sum();
                 let rounds: f32 = latches().map(weight).sum();
-                let is_kept = lacking == 0.0
-                    || 2.0 * lacking < rounds.min(self.usage.around(id, resident.var));
+                let is_kept = lacking == 0.0 || 2.0 * lacking < rounds;
                 let is_forced =
                     latches().any(|from| self.function[from].table.is_some() && !is_held(from));
                 self.barred

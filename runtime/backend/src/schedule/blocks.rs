@@ -79,7 +79,7 @@ impl Region<'_> {
         }
         let penalty = |to| cost::penalty(target, self.function, self.places, self.block, to);
         if self.is_loop() {
-            // One more turn shows what each order does to itself.
+            // One more iteration shows what each order does to itself.
             let again = penalty(self.block);
             return self.start + cost::time_after(target, pipeline, Some(&carry), again, insts);
         }

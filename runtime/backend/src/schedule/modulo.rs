@@ -1,8 +1,8 @@
-//! Iterative modulo scheduling, as Rau describes it: one schedule for a turn of a loop, such that a
-//! new turn can start after every interval.
+//! Iterative modulo scheduling, as Rau describes it: one schedule for an iteration of a loop, such that a
+//! new iteration can start after every interval.
 //!
 //! The last operation is the loop's branch. It stands in the last cycle of the first interval, so no
-//! turn starts before the test that allows it.
+//! iteration starts before the test that allows it.
 //! Ends because: each interval has a budget of placements.
 
 use super::modulo_table::Table;
@@ -12,7 +12,7 @@ use tdopt_asm::machine::{Instruction, Target};
 /// How many times over each operation may be placed, on average.
 const PLACEMENTS: usize = 8;
 
-/// `to`, so many turns later, issues at least `latency` cycles after `from`.
+/// `to`, so many iterations later, issues at least `latency` cycles after `from`.
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
     pub from: usize,
@@ -100,7 +100,7 @@ pub fn schedule(
             }
         }
     }
-    // What waits for nothing in its turn came as early as it could, and so holds a register longest.
+    // What waits for nothing in its iteration came as early as it could, and so holds a register longest.
     for &operation in by_priority.iter().rev() {
         let is_start = incoming[operation].iter().all(|edge| edge.distance > 0);
         let feeds = outgoing[operation].iter().any(|edge| edge.distance == 0);

@@ -2,14 +2,12 @@
 //!
 //! Invariant: on every path, each reader finds the value that it found before, and memory sees the
 //! same stores in an order that the assumptions allow.
-//! Legal when: the instruction shares no register or memory with those that it passes, except an
-//! offset that can make up for an increment; on a path where it is new, it is harmless and its result
+//! Legal when: the instruction shares no register or memory with those that it passes; on a path where it is new, it is harmless and its result
 //! is dead; and on a path where it is gone, it had no effect and its result was dead.
 
-use super::rename::{self, Spare};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use tdopt_asm::machine::{Flow, Reg, RegSet, Target};
+use tdopt_asm::machine::{Flow, RegSet, Target};
 use tdopt_ir::alias::{Location, must_precede};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::liveness::Liveness;
@@ -18,13 +16,10 @@ use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Memory, Var};
 /// The most blocks and instructions that may lie between the two ends of a move.
 const MOST_BETWEEN: (usize, usize) = (6, 48);
 
-type Accepts<'a> = &'a dyn Fn(&Inst, &Inst) -> bool;
-
 /// What is known of a function while its instructions move. Its control flow stays.
 pub(super) struct Map<'t> {
     pub target: &'t Target,
     pub cfg: Arc<Cfg>,
-    spare: Spare,
     /// At least what is live at the start of each block.
     entering: BlockMap<RegSet>,
 }
@@ -45,7 +40,6 @@ impl<'t> Map<'t> {
         Map {
             target,
             cfg: function.cfg(),
-            spare: Spare::new(target, function),
             entering: Liveness::new(target, function).entering,
         }
     }
@@ -133,106 +127,35 @@ impl<'t> Map<'t> {
         }
     }
 
-    /// The route's two blocks with an instruction moved up, from `index` in the second to `place` in
-    /// the first. With `accepts`, its result may go to any other register that this accepts.
+    /// The route's two blocks with an instruction moved up, from `index` in the second to `place` in the first.
     pub fn hoist(
         &self,
         function: &Function,
         route: &Route,
-        (index, place): (usize, usize),
-        accepts: Option<Accepts>,
-    ) -> Option<[Vec<Inst>; 2]> {
-        let target = self.target;
-        let (upper, lower) = (&function[route.from].insts, &function[route.to].insts);
-        let inst = Some(&lower[index]).filter(|inst| is_mobile(target, function, inst))?;
-        let far = function.insts_in(&route.between);
-        let near = upper[place..].iter().chain(&lower[..index]);
-        let (reads, writes) = (inst.own_reads(target), inst.own_writes(target));
-        let (mut touched, mut is_certain) = (route.escaping, route.is_certain);
-        for other in near.clone().chain(far.clone()) {
-            let changed = other.disturbed(target);
-            (!changed.intersects(reads) && !must_keep_order(target, inst, other, [other, inst]))
-                .then_some(())?;
-            touched |= changed | other.reads(target);
-            is_certain &= other.transfer.is_none();
-        }
-        (is_certain || is_harmless(target, inst)).then_some(())?;
-        let is_clear = |other: &Inst| !touches(target, other, writes);
-        let is_in_place = !route.escaping.intersects(writes)
-            && far.clone().all(is_clear)
-            && near
-                .clone()
-                .all(|other| is_clear(other) || adjusted(target, other, inst, -1).is_some());
-        let mut lower = if is_in_place {
-            lower.clone()
-        } else {
-            let spare = self.spare.throughout(route.from) & self.spare.throughout(route.to);
-            let free = spare - touched - self.entering(route.to);
-            self.renamed(function, route.to, index, free, accepts?)?
-        };
-        let (inst, mut upper) = (lower.remove(index), upper.clone());
-        for other in upper[place..].iter_mut().chain(&mut lower[..index]) {
-            if touches(target, other, inst.own_writes(target)) {
-                *other = adjusted(target, other, &inst, -1)?;
-            }
-        }
-        upper.insert(place, inst);
-        Some([upper, lower])
-    }
-
-    /// A block in which the result of one instruction, which dies there, lives in one of `free`.
-    fn renamed(
-        &self,
-        function: &Function,
-        id: BlockId,
         index: usize,
-        mut free: RegSet,
-        accepts: &dyn Fn(&Inst, &Inst) -> bool,
-    ) -> Option<Vec<Inst>> {
-        let (target, insts) = (self.target, &function[id].insts);
-        let first = &insts[index];
-        let slot = first.def_slots(target).next()?;
-        let old = first.operands[slot].reg()?;
-        let is_alone = first.own_writes(target) == RegSet::of(old) && !first.is_tied(target, slot);
-        (is_alone && !rename::is_rigid(target, first)).then_some(())?;
-        free = (free & target.allowed(first.opcode, slot)) - first.own_reads(target);
-        let mut operands = SmallVec::<[(usize, usize); 4]>::from_slice(&[(index, slot)]);
-        let (mut touched, mut is_dead) = (RegSet::EMPTY, false);
-        for (place, inst) in insts.iter().enumerate().skip(index + 1) {
-            touched |= inst.disturbed(target) | inst.reads(target);
-            let bound = inst.transfer.as_ref().map(|transfer| transfer.reads);
-            let hidden = target.info(inst.opcode).implicit_uses | bound.unwrap_or_default();
-            (!hidden.contains(old)).then_some(())?;
-            for slot in inst.use_slots(target) {
-                if inst.operands[slot].reg() == Some(old) {
-                    (!inst.is_tied(target, slot) && !rename::is_rigid(target, inst))
-                        .then_some(())?;
-                    free = (free & target.allowed(inst.opcode, slot)) - touched;
-                    operands.push((place, slot));
-                }
-            }
-            is_dead = !inst.live_before(target, RegSet::of(old)).contains(old)
-                || inst.own_writes(target).contains(old);
-            if is_dead {
-                break;
-            }
-            // A callee that may or may not write it leaves a value that cannot be renamed.
-            (!inst.writes(target).contains(old)).then_some(())?;
-        }
-        (is_dead || !self.leaving(function, id).contains(old)).then_some(())?;
-        let fits = |&reg: &Reg| {
-            operands.iter().all(|&(place, _)| {
-                let mut new = insts[place].clone();
-                let own = operands.iter().filter(|each| each.0 == place);
-                own.for_each(|each| new.operands[each.1] = reg.into());
-                accepts(&insts[place], &new)
-            })
-        };
-        let (reg, mut renamed) = (free.iter().find(fits)?, insts.clone());
-        for (place, slot) in operands {
-            renamed[place].operands[slot] = reg.into();
-        }
-        Some(renamed)
+        place: usize,
+    ) -> Option<[Vec<Inst>; 2]> {
+        let (target, upper, lower) = (
+            self.target,
+            &function[route.from].insts,
+            &function[route.to].insts,
+        );
+        let inst = Some(&lower[index]).filter(|inst| is_mobile(target, function, inst))?;
+        let passed = upper[place..]
+            .iter()
+            .chain(function.insts_in(&route.between))
+            .chain(&lower[..index]);
+        let is_certain = route.is_certain && passed.clone().all(|other| other.transfer.is_none());
+        let is_legal = (is_certain || is_harmless(target, inst))
+            && !route.escaping.intersects(inst.own_writes(target))
+            && passed
+                .clone()
+                .all(|other| are_independent(target, inst, other, [other, inst]));
+        is_legal.then(|| {
+            let (mut upper, mut lower) = (upper.clone(), lower.clone());
+            upper.insert(place, lower.remove(index));
+            [upper, lower]
+        })
     }
 
     /// The successors that need an instruction which leaves a block, if it can go down into them all.
@@ -259,29 +182,11 @@ impl<'t> Map<'t> {
     }
 }
 
-/// `insts` as they must be once `inst`, which came before them, comes after them.
-pub(super) fn passed_downwards(target: &Target, inst: &Inst, insts: &[Inst]) -> Option<Vec<Inst>> {
-    let (reads, writes) = (inst.own_reads(target), inst.own_writes(target));
-    let can_pass = |other: &Inst| {
-        other.transfer.is_none()
-            && !other.disturbed(target).intersects(reads)
-            && !must_keep_order(target, inst, other, [inst, other])
-            && (!touches(target, other, writes) || adjusted(target, other, inst, 1).is_some())
-    };
-    let passed = |other: &Inst| adjusted(target, other, inst, 1).unwrap_or_else(|| other.clone());
-    insts
-        .iter()
-        .all(can_pass)
-        .then(|| insts.iter().map(passed).collect())
-}
-
-/// An access whose base `increment` steps, with `sign` times the step added to its offset.
-fn adjusted(target: &Target, access: &Inst, increment: &Inst, sign: i64) -> Option<Inst> {
-    let (to, from, amount) = increment.sum(target)?;
-    let is_plain = to == from && target.info(increment.opcode).implicit_defs.is_empty();
-    (is_plain && tdopt_ir::dependence::can_cross(target, access, to, sign * amount))
-        .then_some(())?;
-    access.displaced(target, sign * amount)
+/// Whether `inst`, which comes before `insts`, may come after them.
+pub(super) fn can_sink(target: &Target, inst: &Inst, insts: &[Inst]) -> bool {
+    insts.iter().all(|other| {
+        other.transfer.is_none() && are_independent(target, inst, other, [inst, other])
+    })
 }
 
 fn is_mobile(target: &Target, function: &Function, inst: &Inst) -> bool {
@@ -309,11 +214,15 @@ fn is_harmless(target: &Target, inst: &Inst) -> bool {
     (info.is_pure || reads_own_slot) && !target.timing(info.record.write).depends_on_data
 }
 
-fn touches(target: &Target, inst: &Inst, registers: RegSet) -> bool {
-    (inst.disturbed(target) | inst.reads(target)).intersects(registers)
+/// `order` has the two as they now stand.
+fn are_independent(target: &Target, moved: &Inst, other: &Inst, order: [&Inst; 2]) -> bool {
+    let (changed, writes) = (other.disturbed(target), moved.own_writes(target));
+    !changed.intersects(moved.own_reads(target) | writes)
+        && !other.reads(target).intersects(writes)
+        && !must_keep_order(target, moved, other, order)
 }
 
-/// Whether anything but a register orders the two. `order` has them as they now stand.
+/// Whether anything but a register orders the two.
 fn must_keep_order(target: &Target, moved: &Inst, other: &Inst, order: [&Inst; 2]) -> bool {
     let (own, its) = (target.info(moved.opcode), target.info(other.opcode));
     if other.flags.has(Flags::FROZEN) || its.record.is_opaque {

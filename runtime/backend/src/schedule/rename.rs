@@ -64,7 +64,7 @@ impl Spare {
 }
 
 /// Whether an instruction's operands must keep their registers.
-pub(super) fn is_rigid(target: &Target, inst: &Inst) -> bool {
+fn is_rigid(target: &Target, inst: &Inst) -> bool {
     inst.is_boundary()
         || inst.flags.has(Flags::KEPT | Flags::SAVE | Flags::RESTORE)
         || target.info(inst.opcode).record.has_fixed_registers

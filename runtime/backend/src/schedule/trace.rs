@@ -10,7 +10,7 @@ use super::motion::{self, Map, Route};
 use smallvec::SmallVec;
 use tdopt_asm::machine::Target;
 use tdopt_asm::pipeline::{Carry, Pipeline};
-use tdopt_ir::{BlockId, BlockMap, Function, Inst, cost};
+use tdopt_ir::{BlockId, BlockMap, Function, Inst, cost, tuning};
 
 /// Longer blocks have work enough of their own, and take long to price.
 const LONGEST_BLOCK: usize = 160;
@@ -20,8 +20,6 @@ const DEPTH: usize = 8;
 /// How many later blocks are looked at for work to take up.
 const MOST_SOURCES: usize = 6;
 const MOST_PLACES: usize = 3;
-/// How much more a loss counts than a gain, where a wrong guess of the weights could turn the sign.
-const CAUTION: f32 = 1.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -97,9 +95,13 @@ pub fn trace(
 }
 
 impl Tracer<'_> {
+    fn takes_part(&self, id: BlockId) -> bool {
+        self.function[id].insts.len() <= LONGEST_BLOCK && !self.function[id].is_hub()
+    }
+
     /// Makes the best move that starts or ends in a block, if any gains.
     fn improve(&mut self, id: BlockId) -> Option<(Kind, Option<u32>)> {
-        (self.function[id].insts.len() <= LONGEST_BLOCK).then_some(())?;
+        self.takes_part(id).then_some(())?;
         let routes = self.routes(id);
         for (number, route) in routes.iter().enumerate() {
             self.try_hoists(route, number);
@@ -137,9 +139,7 @@ impl Tracer<'_> {
             }
             next += 1;
         }
-        let short = seen[1..]
-            .iter()
-            .filter(|&&to| function[to].insts.len() <= LONGEST_BLOCK);
+        let short = seen[1..].iter().filter(|&&to| self.takes_part(to));
         short
             .filter_map(|&to| self.map.route(function, id, to))
             .collect()
@@ -162,17 +162,12 @@ impl Tracer<'_> {
     }
 
     fn try_hoists(&mut self, route: &Route, number: usize) {
-        let (target, features) = (self.target, self.function.features);
-        let may_grow = self.price_of_growth.is_some();
-        let accepts = |old: &Inst, new: &Inst| {
-            may_grow || new.size(target, features) <= old.size(target, features)
-        };
+        let target = self.target;
         let places = self.last_places(route.from, self.starts_slowly(route.to));
         let mut before = None;
         for index in 0..self.function[route.to].body_length(target).min(2 * DEPTH) {
             for &place in &places {
-                let at = (index, place);
-                let Some([upper, lower]) = self.map.hoist(self.function, route, at, Some(&accepts))
+                let Some([upper, lower]) = self.map.hoist(self.function, route, index, place)
                 else {
                     continue;
                 };
@@ -198,39 +193,30 @@ impl Tracer<'_> {
             };
             let inst = insts[index].clone();
             let is_copied = takers.len() > 1;
-            let is_long = |&to: &BlockId| self.function[to].insts.len() > LONGEST_BLOCK;
-            if (is_copied && !self.may_copy(id)) || takers.iter().any(is_long) {
+            let is_long = |&to: &BlockId| !self.takes_part(to);
+            let (before, after) = (&insts[..index], &insts[index + 1..]);
+            if (is_copied && !self.may_copy(id))
+                || takers.iter().any(is_long)
+                || !motion::can_sink(target, &inst, after)
+            {
                 continue;
             }
-            let Some(rest) = motion::passed_downwards(target, &inst, &insts[index + 1..]) else {
-                continue;
+            let lower = takers.iter().map(|&to| {
+                (
+                    to,
+                    [std::slice::from_ref(&inst), &self.function[to].insts].concat(),
+                )
+            });
+            let sink = Move {
+                kind: if is_copied { Kind::Copied } else { Kind::Sunk },
+                origin: inst.origin,
+                blocks: [(id, [before, after].concat())]
+                    .into_iter()
+                    .chain(lower)
+                    .collect(),
+                route: None,
             };
-            let (upper, mut before) = ([&insts[..index], &rest].concat(), None);
-            // First at the top of each taker, and then in its first gap.
-            for fills_gap in [false, true] {
-                let lower = takers.iter().map(|&to| {
-                    let (insts, gap) = (&self.function[to].insts, self.gaps[to].first());
-                    let end = self.function[to].body_length(target);
-                    let gap = gap.filter(|&&gap| fills_gap && gap <= end.min(DEPTH));
-                    let passed =
-                        gap.and_then(|&gap| motion::passed_downwards(target, &inst, &insts[..gap]));
-                    let passed = passed.unwrap_or_default();
-                    (
-                        to,
-                        [&passed, std::slice::from_ref(&inst), &insts[passed.len()..]].concat(),
-                    )
-                });
-                let sink = Move {
-                    kind: if is_copied { Kind::Copied } else { Kind::Sunk },
-                    origin: inst.origin,
-                    blocks: [(id, upper.clone())].into_iter().chain(lower).collect(),
-                    route: None,
-                };
-                self.offer(sink, &mut before);
-                if !takers.iter().any(|&to| self.starts_slowly(to)) {
-                    break;
-                }
-            }
+            self.offer(sink, &mut None);
         }
     }
 
@@ -245,7 +231,7 @@ impl Tracer<'_> {
         let &[first, second] = self.map.cfg.predecessors(id) else {
             return;
         };
-        let is_fit = |from: BlockId| from != id && function[from].insts.len() <= LONGEST_BLOCK;
+        let is_fit = |from: BlockId| from != id && self.takes_part(from);
         let is_closed = !function[id].is_entry && id != function.entry();
         if !(self.may_copy(id) && is_closed && is_fit(first) && is_fit(second)) {
             return;
@@ -255,10 +241,7 @@ impl Tracer<'_> {
         for index in 0..function[id].body_length(self.target).min(DEPTH) {
             let hoisted = |side: usize| {
                 let mut each = places[side].iter();
-                each.find_map(|&place| {
-                    self.map
-                        .hoist(self.function, &routes[side], (index, place), None)
-                })
+                each.find_map(|&place| self.map.hoist(self.function, &routes[side], index, place))
             };
             let Some(([one, lower], [other, _])) =
                 hoisted(0).and_then(|one| Some((one, hoisted(1)?)))
@@ -286,7 +269,7 @@ impl Tracer<'_> {
         let (after, has_grown) = (self.price(&ids), self.bytes(&ids) > old_bytes);
         self.exchange(&mut offered);
         let caution = if offered.kind == Kind::Hoisted {
-            CAUTION
+            tuning::TRACE_CAUTION
         } else {
             1.0
         };

@@ -38,7 +38,7 @@ pub(super) struct Build<'a> {
 struct Assembly {
     text: Vec<u8>,
     usage: Option<StackUsage>,
-    /// Figures of its frames were written where tdopt cannot mend them.
+    /// Figures of its frames were written where tdopt cannot update them.
     fixes_frames: bool,
 }
 

@@ -132,7 +132,7 @@ fn losses(before: &Analysis, after: Option<After>) -> Vec<Loss> {
 
 /// A line that lists the functions, a line of shared strings, and a line for each function's code.
 fn data(before: &Analysis, after: Option<After>) -> String {
-    // Code with no name is called by its line, which moves. Such stretches pair up in order.
+    // Code with no name is called by its line, which moves. Such pieces pair up in order.
     fn key(function: &FunctionTiming) -> &str {
         let name = &function.name;
         if name.starts_with("<line ") { "" } else { name }

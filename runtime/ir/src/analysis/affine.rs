@@ -12,7 +12,7 @@ const MOST_TERMS: usize = 5;
 pub enum Atom {
     Value(Var),
     /// How often the loop with this header has gone round since it was entered.
-    Turns(BlockId),
+    Iterations(BlockId),
 }
 
 /// Sorted, and with no factor of zero.
@@ -223,7 +223,7 @@ impl Affine {
     pub fn multiples(&self) -> impl Iterator<Item = (Var, i64)> {
         self.terms.iter().filter_map(|&(atom, factor)| match atom {
             Atom::Value(var) => Some((var, factor)),
-            Atom::Turns(_) => None,
+            Atom::Iterations(_) => None,
         })
     }
 

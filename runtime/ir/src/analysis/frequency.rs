@@ -9,22 +9,14 @@ use crate::analysis::branch::Branch;
 use crate::analysis::known_bits::KnownBits;
 use crate::analysis::loops::{LoopId, PerLoop};
 use crate::ssa::SsaFunction;
-use crate::{Block, BlockId, BlockMap, Flags, Function, Inst, TransferKind, Var};
+use crate::{Block, BlockId, BlockMap, Flags, Function, Inst, TransferKind, Var, tuning};
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::Target;
 
-/// How often a loop is taken to go round for each entry.
-const ITERATIONS: f32 = 10.0;
-/// An innermost loop that counts up to a limit, and calls nothing, mostly walks over an array.
-const ARRAY_ITERATIONS: f32 = 32.0;
-const MOST_ITERATIONS: f32 = 40.0;
 /// Keeps the weights of deep nests finite.
 const HEAVIEST: f32 = 1e9;
 /// Keeps cold code from being free.
 const LIGHTEST: f32 = 1e-4;
-
-/// No way out of a branch is taken to be rarer.
-const RAREST: f32 = 0.001;
 
 /// Sets each block's `taken` and `weight`.
 pub fn estimate(target: &Target, function: &mut Function) {
@@ -37,7 +29,9 @@ pub fn estimate(target: &Target, function: &mut Function) {
             (block.branch(target), block.destination(), block.next)
         {
             if branch.flags.has(Flags::WEIGHED) {
-                function[id].taken = block.taken.clamp(RAREST, 1.0 - RAREST);
+                function[id].taken = block
+                    .taken
+                    .clamp(tuning::RAREST_BRANCH, 1.0 - tuning::RAREST_BRANCH);
                 continue;
             }
             let appeal = |to: BlockId| appeal(function, loops, &doomed, &exits, id, to);
@@ -91,7 +85,7 @@ fn appeal(
         return 0.001;
     }
     if let Some(around) = loops.of(from).filter(|&around| !loops.contains(around, to)) {
-        return 1.0 / ((ITERATIONS - 1.0) * exits[around]);
+        return 1.0 / ((tuning::ITERATIONS - 1.0) * exits[around]);
     }
     let block = &function[to];
     let enters_loop = |id: BlockId| {
@@ -105,15 +99,17 @@ fn appeal(
             .next()
             .is_some_and(|first| only.next().is_none() && enters_loop(first))
     {
-        return 4.0;
+        return tuning::ODDS_OF_A_LOOP;
     }
     let is_rejoined = function[from]
         .successors()
         .any(|other| other != to && function[other].successors().any(|each| each == to));
     match () {
         () if is_rejoined || loops.headed_by(to).is_some() => 1.0,
-        () if block.insts.iter().any(Inst::is_call) => 0.6,
-        () if block.insts.last().and_then(Inst::transfer_kind) == Some(TransferKind::Return) => 0.6,
+        () if block.insts.iter().any(Inst::is_call) => tuning::ODDS_OF_CALL_OR_RETURN,
+        () if block.insts.last().and_then(Inst::transfer_kind) == Some(TransferKind::Return) => {
+            tuning::ODDS_OF_CALL_OR_RETURN
+        }
         () => 1.0,
     }
 }
@@ -135,8 +131,8 @@ fn condition_odds(target: &Target, block: &Block) -> f32 {
         Branch::of(target, block)?.is_taken(target, &typical)
     };
     match (outcome(true), outcome(false)) {
-        (Some(true), Some(true)) => 1.6,
-        (Some(false), Some(false)) => 0.625,
+        (Some(true), Some(true)) => tuning::ODDS_OF_TYPICAL_VALUES,
+        (Some(false), Some(false)) => 1.0 / tuning::ODDS_OF_TYPICAL_VALUES,
         _ => 1.0,
     }
 }
@@ -155,7 +151,7 @@ pub fn apply_trip_counts(target: &Target, function: &mut Function, mut lifted: S
                 .all(|inst| inst.transfer.is_none());
         let count = counter.constant.map(|count| count.clamp(2, 1000) as f32);
         let (leaves, block) = (
-            1.0 / count.or(is_plain.then_some(ARRAY_ITERATIONS))?,
+            1.0 / count.or(is_plain.then_some(tuning::ARRAY_ITERATIONS))?,
             &lifted[counter.block],
         );
         let is_taken_to_leave = block.destination() == Some(counter.exit);
@@ -200,7 +196,7 @@ pub fn propagate(function: &mut Function) {
             let back = cfg
                 .latches(first)
                 .map(|from| mass[from] * function[from].probability(first));
-            repeats[first] = 1.0 / (1.0f32 - back.sum::<f32>()).max(1.0 / MOST_ITERATIONS);
+            repeats[first] = 1.0 / (1.0f32 - back.sum::<f32>()).max(1.0 / tuning::MOST_ITERATIONS);
         }
     }
     for (block, mass) in function.blocks.iter_mut().zip(mass.values()) {

@@ -150,7 +150,7 @@ impl<'t> Survey<'t> {
             })
     }
 
-    /// The same sum with each variable of constant step written as its start plus its loop's turns,
+    /// The same sum with each variable of constant step written as its start plus its loop's iterations,
     /// so that variables which run side by side cancel.
     pub fn closed(&self, function: &Function, sum: &Affine) -> Affine {
         self.closed_within(function, sum, DEEPEST)
@@ -170,7 +170,7 @@ impl<'t> Survey<'t> {
                 .filter(|_| variable.step.width >= width)?;
             let start = self.forms.low_bits(variable.start, width)?;
             let start = self.closed_within(function, &start, depth.checked_sub(1)?);
-            Some(start.plus(step, &Affine::atom(Atom::Turns(header), width)))
+            Some(start.plus(step, &Affine::atom(Atom::Iterations(header), width)))
         };
         sum.terms.iter().fold(
             Affine::number(sum.constant, width),

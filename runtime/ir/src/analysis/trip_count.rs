@@ -139,7 +139,7 @@ impl Counter {
         let mut first = survey.closed(function, &self.form.low);
         first
             .terms
-            .retain(|term| term.0 != Atom::Turns(self.header));
+            .retain(|term| term.0 != Atom::Iterations(self.header));
         first
     }
 

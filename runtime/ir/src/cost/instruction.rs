@@ -1,9 +1,7 @@
 //! What an instruction costs before it has a place in a schedule.
 
+use crate::tuning;
 use tdopt_asm::machine::{Opcode, Target};
-
-/// The share of a result's delay that scheduling is expected not to hide.
-pub const EXPOSED_LATENCY: f64 = 0.25;
 
 /// Its issue slots and units, its stalls, and part of its latency.
 pub fn cycles(target: &Target, opcode: Opcode) -> f64 {
@@ -29,7 +27,7 @@ pub fn transfer_cycles(target: &Target, opcode: Opcode) -> f32 {
 
 pub fn exposed_delay(target: &Target, opcode: Opcode) -> f64 {
     let hidden = 1 + u32::from(target.timing_of(opcode).stall);
-    EXPOSED_LATENCY * f64::from(delay(target, opcode).saturating_sub(hidden))
+    tuning::EXPOSED_LATENCY * f64::from(delay(target, opcode).saturating_sub(hidden))
 }
 
 /// The cycles that it adds to a chain of additions, which counts an input that is needed early.

@@ -2,7 +2,7 @@
 
 mod instruction;
 
-pub use instruction::{EXPOSED_LATENCY, cycles, exposed_delay, transfer_cycles};
+pub use instruction::{cycles, exposed_delay, transfer_cycles};
 
 use crate::{BlockId, BlockMap, Function, Inst};
 use tdopt_asm::machine::{BARRIER, Flow, Target};

@@ -9,7 +9,6 @@ use crate::analysis::summary::Summary;
 use crate::idiom::{self, Access, Emitter};
 use crate::{Block, BlockId, BlockMap, Flags, Function, Inst, Memory, TransferKind, Var, VarInfo};
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
 use tdopt_asm::machine::{Flow, Op, Reg, RegSet, Target};
 
 type Refusal = &'static str;
@@ -364,28 +363,40 @@ fn frame_address(out: &mut Emitter, distance: i64) -> Option<Var> {
 /// Leaves the entry's label, and each label in a table, on an empty block that no branch goes to.
 /// Jumps through one table become one jump, so that each such block has few predecessors.
 fn isolate_pinned_blocks(target: &Target, function: &mut Function) {
-    let jumps: Vec<BlockId> = function
-        .laid_out()
-        .filter(|(_, block)| block.table.is_some())
-        .map(|(id, _)| id)
-        .collect();
-    let mut dispatchers: Vec<(Arc<[BlockId]>, BlockId, Var)> = Vec::new();
-    for &id in &jumps {
+    let hubs = Vec::from_iter(function.block_ids().filter(|&id| function[id].is_hub()));
+    let mut counts = FxHashMap::<*const BlockId, u32>::default();
+    let mut jumps = Vec::new();
+    for id in function
+        .order
+        .clone()
+        .into_iter()
+        .filter(|id| !hubs.contains(id))
+    {
+        if let Some(mut table) = function[id].table.clone() {
+            if let Some(hub) = table.first().filter(|hub| hubs.contains(hub)) {
+                table = function[*hub].table.clone().unwrap_or_default();
+            }
+            *counts.entry(table.as_ptr()).or_default() += 1;
+            function[id].table = Some(table);
+            jumps.push(id);
+        }
+    }
+    hubs.iter().for_each(|&id| function[id] = Block::default());
+    function.order.retain(|id| !hubs.contains(id));
+    let mut dispatchers = FxHashMap::<*const BlockId, (BlockId, Var)>::default();
+    for id in jumps {
         let (table, jump) = (
             function[id].table.clone().unwrap_or_default(),
             function[id].insts.last().cloned(),
         );
-        let is_shared = jumps
-            .iter()
-            .any(|&other| other != id && function[other].table.as_ref() == Some(&table))
-            || dispatchers.iter().any(|each| each.0 == table);
+        let is_shared = counts[&table.as_ptr()] > 1;
         let Some(mut jump) = jump.filter(|jump| is_shared && jump.operands.len() == 1) else {
             continue;
         };
         let Some(address) = jump.operands[0].used().filter(|var| var.is_virtual()) else {
             continue;
         };
-        if dispatchers.iter().all(|each| each.0 != table) {
+        let (dispatcher, shared) = *dispatchers.entry(table.as_ptr()).or_insert_with(|| {
             let shared = function.new_var_like(address);
             jump.operands[0] = shared.into();
             let block = function.add_block(Block {
@@ -393,12 +404,8 @@ fn isolate_pinned_blocks(target: &Target, function: &mut Function) {
                 table: Some(table.clone()),
                 ..Block::default()
             });
-            dispatchers.push((table.clone(), block, shared));
-        }
-        let &(_, dispatcher, shared) = dispatchers
-            .iter()
-            .find(|each| each.0 == table)
-            .expect("it was added");
+            (block, shared)
+        });
         let copy = idiom::copy(target, function, shared, address);
         function[dispatcher].weight += function[id].weight;
         let block = &mut function[id];

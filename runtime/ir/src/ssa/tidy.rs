@@ -83,13 +83,15 @@ pub fn tidy(target: &Target, function: &mut SsaFunction) {
 
 /// Also drops the phi inputs of edges that are gone. A pinned block stays, empty.
 pub fn remove_unreachable(function: &mut Function) {
-    let cfg = function.cfg();
+    let (cfg, mut leads_to) = (function.cfg(), function.per_block(None));
     for (id, block) in (0..).map(BlockId).zip(&mut function.blocks) {
         if cfg.reaches(id) {
-            block.phis.iter_mut().for_each(|phi| {
-                phi.inputs
-                    .retain(|input| cfg.predecessors(id).contains(&input.0))
-            });
+            for &from in cfg.predecessors(id) {
+                leads_to[from] = Some(id);
+            }
+            for phi in &mut block.phis {
+                phi.inputs.retain(|input| leads_to[input.0] == Some(id));
+            }
         } else {
             *block = Block {
                 head: block.head.clone(),

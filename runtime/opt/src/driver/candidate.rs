@@ -4,10 +4,7 @@ use crate::options::Level;
 use crate::passes::Log;
 use tdopt_backend::regalloc::NewFrame;
 use tdopt_ir::cost::Cost;
-use tdopt_ir::{Function, Memory};
-
-/// Spills count again by their number, since the guess that their blocks are cold may be wrong.
-const WEIGHT_OF_SPILLS: f64 = 0.1;
+use tdopt_ir::{Function, Memory, tuning};
 
 pub(super) struct Candidate {
     pub function: Function,
@@ -62,6 +59,6 @@ impl Judge {
             .insts()
             .filter(|inst| matches!(inst.memory, Memory::Private(_)));
         let spilled = spills.count() as f64 / before.instructions.max(1) as f64;
-        cycles + self.level.weight_of_size() * bytes + WEIGHT_OF_SPILLS * spilled
+        cycles + self.level.weight_of_size() * bytes + tuning::WEIGHT_OF_SPILLS * spilled
     }
 }

@@ -9,12 +9,10 @@ use tdopt_backend::regalloc::{self, Failure, NewFrame, Style};
 use tdopt_backend::schedule::pressure::{self, Aim};
 use tdopt_ir::analysis::frame::Frame;
 use tdopt_ir::ssa::{self, SsaFunction};
-use tdopt_ir::{Function, Inst};
+use tdopt_ir::{Function, Inst, tuning};
 
 /// The most instructions that a function may have to be offered for inlining.
 const LARGEST_BODY: usize = 160;
-/// A draft whose score is further behind than this is not worth reordering.
-const HOPELESS: f64 = 0.02;
 
 /// A function on its way to allocation, with what was done to it.
 #[derive(Clone)]
@@ -150,7 +148,7 @@ impl<'a> Search<'a> {
             .fold(f64::INFINITY, f64::min);
         for (score, draft) in scored {
             if draft.cx.chosen.contains(Pass::Prepass)
-                && score.is_none_or(|score| score <= least + HOPELESS)
+                && score.is_none_or(|score| score <= least + tuning::HOPELESS_DRAFT)
             {
                 self.reorder(draft);
             }

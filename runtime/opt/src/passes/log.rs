@@ -33,10 +33,10 @@ pub(crate) struct Kernel {
     pub block: BlockId,
     /// That of the loop's branch.
     pub origin: Option<u32>,
-    /// How many of the loop's turns it starts each time round.
-    pub turns: i32,
+    /// How many of the loop's iterations it starts each time round.
+    pub iterations: i32,
     pub stages: i32,
-    /// The fewest cycles that the resources and the recurrences allow for those turns.
+    /// The fewest cycles that the resources and the recurrences allow for those iterations.
     pub bound: i32,
 }
 
@@ -50,7 +50,7 @@ pub struct OrderReport {
     pub gap: u32,
 }
 
-/// A pipelined loop. Its figures are cycles for each turn, without the branch's penalty.
+/// A pipelined loop. Its figures are cycles for each iteration, without the branch's penalty.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct IntervalReport {
@@ -59,7 +59,7 @@ pub struct IntervalReport {
     /// Measured on the finished code.
     pub interval: f64,
     pub bound: f64,
-    /// How many turns are under way at once, and how many the kernel starts each time round.
+    /// How many iterations are under way at once, and how many the kernel starts each time round.
     pub stages: u32,
     pub turns: u32,
 }

@@ -7,10 +7,7 @@ use tdopt_asm::Source;
 use tdopt_asm::machine::Target;
 use tdopt_backend::schedule::exact;
 use tdopt_backend::schedule::trace::{self, Kind};
-use tdopt_ir::{Function, cost};
-
-/// The cycles in each call of a function that a copy of an instruction must save.
-const PRICE_OF_A_COPY: f32 = 2.0;
+use tdopt_ir::{Function, cost, tuning};
 
 /// For each instruction of a region, up to the length of the search's window.
 const SEARCH_STEPS: u32 = 4000;
@@ -21,7 +18,7 @@ pub(super) fn trace(cx: &mut Context, function: &mut Function) -> bool {
     if function.restriction.is_some() || function.order.len() < 2 {
         return false;
     }
-    let price = (cx.options.level == Level::O3).then_some(PRICE_OF_A_COPY);
+    let price = (cx.options.level == Level::O3).then_some(tuning::PRICE_OF_A_COPY);
     let mut has_changed = false;
     trace::trace(cx.target, function, price, |kind, origin| {
         let kind = match kind {
@@ -85,14 +82,15 @@ pub(crate) fn intervals(
         let (id, block) = (kernel.block, &function[kernel.block]);
         (places[id] != u32::MAX && block.destination() == Some(id)).then_some(())?;
         let penalty = cost::penalty(target, function, &places, id, id);
-        let each_turn =
-            |cycles: f32| (100.0 * f64::from(cycles) / f64::from(kernel.turns)).round() / 100.0;
+        let each_iteration = |cycles: f32| {
+            (100.0 * f64::from(cycles) / f64::from(kernel.iterations)).round() / 100.0
+        };
         Some(IntervalReport {
             line: line(source, kernel.origin),
-            interval: each_turn(cost::steady_time(target, block.insts.iter(), penalty)),
-            bound: each_turn(kernel.bound as f32),
+            interval: each_iteration(cost::steady_time(target, block.insts.iter(), penalty)),
+            bound: each_iteration(kernel.bound as f32),
             stages: kernel.stages as u32,
-            turns: kernel.turns as u32,
+            turns: kernel.iterations as u32,
         })
     });
     each.collect()

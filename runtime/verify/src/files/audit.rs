@@ -1,7 +1,7 @@
 //! Finds the registers of the first file that matter although the convention gives no reason.
 
 use super::code::{Action, Code, Position};
-use super::findings::{Access, Findings};
+use super::findings::{Access, Findings, Joins};
 use super::functions::{Function, Functions, defined, shown, used};
 use tdopt_asm::machine::RegSet;
 use tdopt_asm::{Author, Marks, Operand, SymbolInfo};
@@ -97,15 +97,17 @@ pub fn unread_writes(
     let (mut has_grown, mut unread) = (true, RegSet::EMPTY);
     while std::mem::take(&mut has_grown) {
         unread = RegSet::EMPTY;
+        let mut joins = Joins::default();
         for (index, block) in function.blocks.iter().enumerate().rev() {
             let Some(successors) = &found.successors[index] else {
                 continue;
             };
-            let (mut live, mut leaving) = (kept, RegSet::EMPTY);
-            for &next in successors {
-                live |= entries[next as usize].0;
-                leaving |= entries[next as usize].1;
-            }
+            let (mut live, mut leaving) = joins.of(successors, || {
+                let each = successors.iter().map(|&next| entries[next as usize]);
+                each.fold((kept, RegSet::EMPTY), |all, own| {
+                    (all.0 | own.0, all.1 | own.1)
+                })
+            });
             let leap = found.leaps.get(&block.last);
             let read_outside = match code.step(block.last).action {
                 Action::Call(callee) | Action::TailCall(callee) if callee.entry.is_some() => {

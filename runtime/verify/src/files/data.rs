@@ -8,7 +8,7 @@ use crate::{Verdict, mix};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::sync::OnceLock;
-use tdopt_asm::expression::{self, Name as Written, Value};
+use tdopt_asm::expression::{self, Evaluated, Name as Written};
 use tdopt_asm::{Cursor, Kind, ReferenceKind, SectionRole, Source, Symbol};
 
 pub const CODE_START: u64 = 0x0001_0000;
@@ -446,10 +446,12 @@ fn assemble(
         let mut values = Vec::new();
         while !text.is_at_end() {
             let value = expression::parse(&mut text, &mut |name| match name {
-                Written::Plain(name) => address(name).map(|address| Value::Number(address as i64)),
+                Written::Plain(name) => {
+                    address(name).map(|address| Evaluated::Number(address as i64))
+                }
                 Written::Numeric(..) => None,
             });
-            let Some(Value::Number(value)) = value else {
+            let Some(Evaluated::Number(value)) = value else {
                 return (bytes, false);
             };
             values.push(value);

@@ -3,6 +3,7 @@
 use super::code::Position;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::sync::Arc;
 use tdopt_asm::Marks;
 use tdopt_asm::machine::{Reg, RegSet};
 
@@ -23,13 +24,31 @@ pub struct Access {
 #[derive(Clone, Debug, Default)]
 pub struct Leap {
     pub is_return: bool,
-    pub labels: Vec<Position>,
-    /// `labels` are those of the table that it goes through.
-    pub is_table: bool,
+    /// Sorted, and shared by the jumps that have the same.
+    pub labels: Arc<[Position]>,
+    /// The first of those jumps.
+    pub leader: Position,
+
     /// It may be a tail call.
     pub may_leave: bool,
     /// Its destination is a label plus a number.
     pub is_computed: bool,
+}
+
+/// The jumps through one table share their list, so that work on it is done once.
+pub type Successors = Arc<[u32]>;
+
+/// What a sweep over the blocks has made of each list that several of them share.
+#[derive(Default)]
+pub struct Joins<T>(FxHashMap<*const u32, T>);
+
+impl<T: Copy> Joins<T> {
+    pub fn of(&mut self, successors: &Successors, join: impl FnOnce() -> T) -> T {
+        match Arc::strong_count(successors) {
+            1 => join(),
+            _ => *self.0.entry(successors.as_ptr()).or_insert_with(join),
+        }
+    }
 }
 
 /// A call or a tail call.
@@ -44,7 +63,7 @@ pub struct Site {
 #[derive(Default)]
 pub struct Findings {
     /// For each block; `None` if it is never reached.
-    pub successors: Vec<Option<SmallVec<[u32; 4]>>>,
+    pub successors: Vec<Option<Successors>>,
     pub accesses: Vec<Access>,
     pub sites: Vec<Site>,
     pub leaps: FxHashMap<Position, Leap>,

@@ -4,10 +4,11 @@
 
 use super::code::{Action, Code, Name, Position};
 use super::execute::{Cells, Domain, execute};
-use super::findings::{Access, Findings, Leap, Site};
+use super::findings::{Access, Findings, Leap, Site, Successors};
 use super::functions::{Function, Functions, defined, is_return, is_trap, used};
-use smallvec::SmallVec;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use tdopt_asm::machine::{Op, Reg, RegSet, mask, sign_extend};
 use tdopt_asm::{Kind, Symbol};
 
@@ -48,6 +49,7 @@ pub fn follow(subject: &Subject, function: &Function) -> Findings {
         saved: Vec::new(),
         position: function.entry,
         found: Findings::default(),
+        shared: FxHashMap::default(),
     };
     walk.values[stack_pointer] = Known::Frame(0);
     let mut states = vec![None; function.blocks.len()];
@@ -55,14 +57,18 @@ pub fn follow(subject: &Subject, function: &Function) -> Findings {
     let mut pending = BTreeSet::from([0]);
     // The way on from a call into a label is judged last, when the label's stack is known.
     let mut doubtful: Vec<(Position, u32, Vec<Known>)> = Vec::new();
-    let mut dead_ends = Vec::new();
+    let (mut dead_ends, mut passed) = (Vec::new(), FxHashMap::default());
     loop {
         if let Some(block) = pending.pop_first() {
             walk.values
                 .clone_from(states[block as usize].as_ref().expect("a reached block"));
             let last = function.blocks[block as usize].last;
             let is_call = matches!(subject.code.step(last).action, Action::Call(_));
-            for next in walk.block(block) {
+            let successors = walk.block(block);
+            // A list that several jumps share has a state of its own.
+            let is_news = Arc::strong_count(&successors) == 1
+                || join(passed.entry(successors.as_ptr()).or_default(), &walk.values);
+            for &next in if is_news { &*successors } else { &[] } {
                 let first = function.blocks[next as usize].first;
                 if is_call && first == last + 1 && subject.code.is_destination[first as usize] {
                     doubtful.push((last, next, walk.values.clone()));
@@ -136,6 +142,8 @@ struct Walk<'w> {
     saved: Vec<(i32, Reg)>,
     position: Position,
     found: Findings,
+    /// For each table, and for the labels whose address is taken: a jump to them, and their blocks.
+    shared: FxHashMap<*const Position, (Leap, Successors)>,
 }
 
 impl Walk<'_> {
@@ -147,7 +155,7 @@ impl Walk<'_> {
     }
 
     /// Runs a block, and returns its successors.
-    fn block(&mut self, index: u32) -> SmallVec<[u32; 4]> {
+    fn block(&mut self, index: u32) -> Successors {
         let Subject {
             code,
             cells,
@@ -198,15 +206,15 @@ impl Walk<'_> {
                 }
             }
             Action::IndirectJump => {
-                let leap = self.leap(control.unwrap_or(Known::Other));
+                let (leap, successors) = self.leap(control.unwrap_or(Known::Other));
                 if leap.may_leave {
                     self.note_site();
                 }
                 if leap.is_return || leap.may_leave {
                     self.note_exit();
                 }
-                next.extend_from_slice(&leap.labels);
                 self.found.leaps.insert(block.last, leap);
+                return successors;
             }
             Action::Barrier { .. } if is_trap(code, block.last) => {}
             Action::Barrier { moves_stack, .. } => {
@@ -265,7 +273,7 @@ impl Walk<'_> {
         self.found.changed |= preserved.iter().filter(is_changed).collect();
     }
 
-    fn leap(&self, destination: Known) -> Leap {
+    fn leap(&mut self, destination: Known) -> (Leap, Successors) {
         let Subject {
             code,
             functions,
@@ -285,21 +293,41 @@ impl Walk<'_> {
             symbol(name)
                 .is_some_and(|label| code.position(label).is_some() && !code.is_entry(label))
         };
-        let mut leap = Leap::default();
-        match (destination, table) {
-            _ if is_return(code, self.position) => leap.is_return = true,
-            (Known::Entry(reg), _) if is_link(reg) => leap.is_return = true,
-            (_, Some(labels)) => (leap.labels, leap.is_table) = (labels.clone(), true),
-            (Known::Near(name), _) if is_label(name) => {
-                leap.is_computed = true;
-                leap.labels.clone_from(&self.function.taken_labels);
-            }
-            _ => {
-                leap.labels.clone_from(&self.function.taken_labels);
-                leap.may_leave = leap.labels.is_empty() || self.stack_pointer() == Some(0);
-            }
+        if is_return(code, self.position)
+            || matches!(destination, Known::Entry(reg) if is_link(reg))
+        {
+            return (
+                Leap {
+                    is_return: true,
+                    ..Leap::default()
+                },
+                Successors::from([]),
+            );
         }
-        leap
+        let (function, labels) = (self.function, table.unwrap_or(&self.function.taken_labels));
+        let (mut leap, successors) = self
+            .shared
+            .entry(labels.as_ptr())
+            .or_insert_with(|| {
+                let blocks = labels
+                    .iter()
+                    .filter_map(|label| function.block_at.get(label).copied());
+                (
+                    Leap {
+                        labels: labels[..].into(),
+                        leader: self.position,
+                        ..Leap::default()
+                    },
+                    blocks.collect(),
+                )
+            })
+            .clone();
+        match destination {
+            _ if table.is_some() => {}
+            Known::Near(name) if is_label(name) => leap.is_computed = true,
+            _ => leap.may_leave = labels.is_empty() || self.stack_pointer() == Some(0),
+        }
+        (leap, successors)
     }
 
     /// A compiler that puts a table within a function puts it right after the jump that uses it.

@@ -131,7 +131,10 @@ fn arguments(function: &Function, found: &Findings, loaded: &Ranges) -> (Ranges,
         *own = load.offset.min(*own);
     }
     let after = |lowest: &[i64], block: usize| {
-        let successors = found.successors[block].iter().flatten();
+        let successors = found.successors[block]
+            .as_deref()
+            .unwrap_or_default()
+            .iter();
         successors.fold(0, |least, &next| lowest[next as usize].min(least))
     };
     let mut has_fallen = true;

@@ -244,7 +244,7 @@ impl Functions {
         self.is_reached = is_reached;
     }
 
-    fn blocks(&self, code: &Code, entry: Position, taken_labels: &[Position]) -> Vec<Block> {
+    fn blocks(&self, code: &Code, entry: Position, mut taken_labels: &[Position]) -> Vec<Block> {
         let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending = vec![(entry, None)];
         while let Some((first, finished)) = pending.pop() {
@@ -259,6 +259,10 @@ impl Functions {
                 }
                 pending.push((first, Some(last)));
                 let next = self.successors(code, last, taken_labels);
+                // What one jump through a register has put on the stack, the others need not.
+                if code.step(last).action == Action::IndirectJump && !is_return(code, last) {
+                    taken_labels = &[];
+                }
                 pending.extend(next.into_iter().map(|position| (position, None)));
             }
         }

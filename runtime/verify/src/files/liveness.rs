@@ -3,7 +3,7 @@
 //! Ends because: every set only grows, and each round but the last adds a register to one.
 
 use super::code::{Action, Callee, Code, Position};
-use super::findings::Findings;
+use super::findings::{Findings, Joins};
 use super::functions::{Functions, defined, shown, used};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -187,19 +187,22 @@ impl Liveness {
         let mut entries = vec![Live::default(); blocks.len()];
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
+            let mut joins = Joins::default();
             for (at, block) in blocks.iter().enumerate().rev() {
                 let Some(successors) = &found.successors[at] else {
                     continue;
                 };
-                let mut live = successors.iter().fold(Live::default(), |live, &next| {
-                    let is_pad =
-                        code.landing_pads.get(&block.last) == Some(&blocks[next as usize].first);
-                    let set_by_unwinder = if is_pad {
-                        convention.exception_values
-                    } else {
-                        RegSet::EMPTY
-                    };
-                    live.with(entries[next as usize].without(set_by_unwinder))
+                let mut live = joins.of(successors, || {
+                    successors.iter().fold(Live::default(), |live, &next| {
+                        let is_pad = code.landing_pads.get(&block.last)
+                            == Some(&blocks[next as usize].first);
+                        let set_by_unwinder = if is_pad {
+                            convention.exception_values
+                        } else {
+                            RegSet::EMPTY
+                        };
+                        live.with(entries[next as usize].without(set_by_unwinder))
+                    })
                 });
                 let action = code.step(block.last).action;
                 match action {

@@ -4,17 +4,19 @@ use super::algebra::{Algebra, Term};
 use crate::files::code::TypeClass;
 use crate::files::execute::FIRST_FREE_KEY;
 use crate::files::{BEFORE, Files, Name};
+use smallvec::SmallVec;
 use std::rc::Rc;
 use tdopt_asm::machine::{Isa, Op};
 
 pub const LOAD_KEY: u64 = FIRST_FREE_KEY;
 const STORE_KEY: u64 = FIRST_FREE_KEY + 16;
 const MEMORY_KEY: u64 = FIRST_FREE_KEY + 32;
+const MOST_RECENT: usize = 96;
 const DEEPEST_HISTORY: u8 = 32;
 
 /// Its value is at least as wide as an address, so that it can equal a register's. Only the low
 /// bytes count.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Slot {
     pub offset: i64,
     pub bytes: u8,
@@ -42,22 +44,67 @@ impl Slot {
     }
 }
 
-/// Sorted, and apart from each other. Bytes in no slot are garbage.
+/// Each list is sorted, and its slots are apart. Bytes in no slot are garbage.
 #[derive(Clone, Default, PartialEq)]
-pub struct Slots(pub Vec<Slot>);
+pub struct Slots {
+    pub recent: Vec<Slot>,
+    /// The offset below which `older` is forgotten.
+    floor: Option<i64>,
+    /// Shared among states, so that a copy of a large frame is cheap. A slot that overlaps one of `recent` is void.
+    older: Rc<Vec<Slot>>,
+}
+
+fn range_in(slots: &[Slot], offset: i64, bytes: u8) -> std::ops::Range<usize> {
+    let first = slots.partition_point(|slot| slot.end() <= offset);
+    let inside = slots[first..]
+        .iter()
+        .take_while(|slot| slot.offset < offset + i64::from(bytes));
+    first..first + inside.count()
+}
 
 impl Slots {
-    fn overlapping(&self, offset: i64, bytes: u8) -> std::ops::Range<usize> {
-        let first = self.0.partition_point(|slot| slot.end() <= offset);
-        let count = self.0[first..]
+    /// Those of a part of `older` that still count.
+    fn valid<'s>(&'s self, older: &'s [Slot]) -> impl Iterator<Item = Slot> + 's {
+        let counts = |slot: &Slot| {
+            Some(slot.offset) >= self.floor
+                && range_in(&self.recent, slot.offset, slot.bytes).is_empty()
+        };
+        older.iter().copied().filter(counts)
+    }
+
+    fn overlapping(&self, offset: i64, bytes: u8) -> SmallVec<[Slot; 2]> {
+        let recent = self.recent[range_in(&self.recent, offset, bytes)]
             .iter()
-            .take_while(|slot| slot.offset < offset + i64::from(bytes))
-            .count();
-        first..first + count
+            .copied();
+        recent
+            .chain(self.valid(&self.older[range_in(&self.older, offset, bytes)]))
+            .collect()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Slot> {
+        self.recent.iter().copied().chain(self.valid(&self.older))
+    }
+
+    /// Whether the two differ in `recent` at most.
+    pub fn is_kin_of(&self, other: &Slots) -> bool {
+        self.older.is_empty() && other.older.is_empty()
+            || (Rc::ptr_eq(&self.older, &other.older) && self.floor == other.floor)
+    }
+
+    /// Moves a long list of recent slots to the shared part.
+    pub fn share(&mut self) {
+        if self.recent.len() > MOST_RECENT {
+            let mut all = Vec::from_iter(self.all());
+            all.sort_by_key(|slot| slot.offset);
+            *self = Slots {
+                older: all.into(),
+                ..Slots::default()
+            };
+        }
     }
 
     pub fn load(&self, algebra: &mut Algebra, isa: &Isa, offset: i64, bytes: u8) -> Term {
-        match &self.0[self.overlapping(offset, bytes)] {
+        match &self.overlapping(offset, bytes)[..] {
             [] => algebra.garbage(8 * bytes),
             [slot] if slot.offset <= offset && offset + i64::from(bytes) <= slot.end() => {
                 slot.part(algebra, isa, offset, bytes)
@@ -80,7 +127,7 @@ impl Slots {
 
     /// The value that a slot of just these bytes has, or would have.
     pub fn value(&self, algebra: &mut Algebra, isa: &Isa, offset: i64, bytes: u8) -> Term {
-        match &self.0[self.overlapping(offset, bytes)] {
+        match &self.overlapping(offset, bytes)[..] {
             [slot] if (slot.offset, slot.bytes) == (offset, bytes) => slot.value,
             _ => {
                 let value = self.load(algebra, isa, offset, bytes);
@@ -90,7 +137,14 @@ impl Slots {
     }
 
     pub fn store(&mut self, algebra: &mut Algebra, isa: &Isa, offset: i64, bytes: u8, value: Term) {
-        let (replaced, end) = (self.overlapping(offset, bytes), offset + i64::from(bytes));
+        for slot in Vec::from_iter(self.valid(&self.older[range_in(&self.older, offset, bytes)])) {
+            self.recent
+                .insert(range_in(&self.recent, slot.offset, slot.bytes).start, slot);
+        }
+        let (replaced, end) = (
+            range_in(&self.recent, offset, bytes),
+            offset + i64::from(bytes),
+        );
         let mut rest = |from: i64, to: i64| {
             let bytes = u8::try_from(to - from).ok().filter(|&bytes| bytes > 0)?;
             Some(Slot {
@@ -99,32 +153,32 @@ impl Slots {
                 value: self.value(algebra, isa, from, bytes),
             })
         };
-        let below = self.0[replaced.clone()]
+        let below = self.recent[replaced.clone()]
             .first()
             .and_then(|slot| rest(slot.offset, offset));
-        let above = self.0[replaced.clone()]
+        let above = self.recent[replaced.clone()]
             .last()
             .and_then(|slot| rest(end, slot.end()));
         let value = algebra.resize(value, isa.address_width.max(8 * bytes));
-        self.0.splice(
-            replaced,
-            [
-                below,
-                Some(Slot {
-                    offset,
-                    bytes,
-                    value,
-                }),
-                above,
-            ]
-            .into_iter()
-            .flatten(),
-        );
+        let stored = Some(Slot {
+            offset,
+            bytes,
+            value,
+        });
+        self.recent
+            .splice(replaced, [below, stored, above].into_iter().flatten());
     }
 
     pub fn forget_below(&mut self, offset: i64) {
-        self.0
-            .drain(..self.0.partition_point(|slot| slot.offset < offset));
+        self.recent
+            .drain(..self.recent.partition_point(|slot| slot.offset < offset));
+        if self
+            .older
+            .first()
+            .is_some_and(|lowest| lowest.offset < offset)
+        {
+            self.floor = self.floor.max(Some(offset));
+        }
     }
 }
 

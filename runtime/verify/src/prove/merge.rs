@@ -5,7 +5,7 @@
 //! has garbage, it may be taken to hold whatever the second holds.
 
 use super::algebra::{Algebra, Tag, Term};
-use super::memory::Slot;
+use super::memory::{Slot, Slots};
 use super::walk::Side;
 use crate::files::{AFTER, BEFORE};
 use rustc_hash::FxHashMap;
@@ -36,12 +36,25 @@ pub struct Varying {
 struct Shape {
     cells: usize,
     slots: [Vec<Extent>; 2],
+    /// It leaves out the slots that all the states share.
+    is_partial: [bool; 2],
 }
 
 impl Shape {
     fn of(states: &[&State], varying: Option<&Varying>) -> Shape {
+        let each = |which: usize| states.iter().map(move |state| &state.sides[which].slots);
+        let is_partial = [BEFORE, AFTER].map(|which| {
+            varying.is_none()
+                && each(which).all(|slots| slots.is_kin_of(&states[0].sides[which].slots))
+        });
         let slots = [BEFORE, AFTER].map(|which| {
-            let slots = states.iter().flat_map(|state| &state.sides[which].slots.0);
+            let slots = each(which).flat_map(|slots| {
+                slots.all().take(if is_partial[which] {
+                    slots.recent.len()
+                } else {
+                    usize::MAX
+                })
+            });
             let changing = varying
                 .into_iter()
                 .flat_map(|varying| &varying.slots[which])
@@ -56,6 +69,7 @@ impl Shape {
         Shape {
             cells: states[0].sides[BEFORE].cells.len(),
             slots,
+            is_partial,
         }
     }
 
@@ -174,37 +188,37 @@ pub fn merge(
         .map(|state| shape.flatten(algebra, isa, state))
         .collect();
     let groups = shape.groups(varying);
-    let (mut merged, mut leaders) = (edges[0].clone(), Vec::new());
+    let (mut merged, mut leaders) = (edges[0].clone(), FxHashMap::default());
     for place in 0..merged.len() {
         if groups[place] == 0 && edges.iter().all(|edge| edge[place] == merged[place]) {
             continue;
         }
         let width = algebra.terms.width(merged[place]);
-        let is_like = |other: usize, allows_garbage: bool| {
+        let is_like = |other: usize| {
             groups[other] == groups[place]
-                && edges.iter().all(|edge| {
-                    edge[other] == edge[place]
-                        || (allows_garbage && algebra.is_garbage(edge[place]))
-                })
+                && edges
+                    .iter()
+                    .all(|edge| edge[other] == edge[place] || algebra.is_garbage(edge[place]))
                 && algebra.terms.width(merged[other]) == width
         };
         let has_garbage =
             place >= shape.split() && edges.iter().any(|edge| algebra.is_garbage(edge[place]));
         let partner = has_garbage
-            .then(|| shape.partners(place).find(|&other| is_like(other, true)))
+            .then(|| shape.partners(place).find(|&other| is_like(other)))
             .flatten();
-        merged[place] = match partner
-            .or_else(|| leaders.iter().copied().find(|&other| is_like(other, false)))
-        {
+        let brought = SmallVec::<[Term; 4]>::from_iter(edges.iter().map(|edge| edge[place]));
+        let variable = || {
+            algebra.variable(
+                width,
+                Tag::Merged as u64 + node as u64,
+                shape.identity(place),
+            )
+        };
+        merged[place] = match partner {
             Some(other) => merged[other],
-            None => {
-                leaders.push(place);
-                algebra.variable(
-                    width,
-                    Tag::Merged as u64 + node as u64,
-                    shape.identity(place),
-                )
-            }
+            None => *leaders
+                .entry((groups[place], brought))
+                .or_insert_with(variable),
         };
     }
     let mut terms = merged.into_iter();
@@ -215,7 +229,10 @@ pub fn merge(
             .zip(terms.by_ref())
             .for_each(|(cell, term)| *cell = term);
         let slots = shape.slots[which].iter().zip(terms.by_ref());
-        side.slots.0 = slots
+        if !shape.is_partial[which] {
+            side.slots = Slots::default();
+        }
+        side.slots.recent = slots
             .map(|(&(offset, bytes), value)| Slot {
                 offset,
                 bytes,
@@ -285,7 +302,12 @@ pub fn refine(
 pub fn widen_slots(algebra: &mut Algebra, state: &mut State) {
     let [before, after] = &mut state.sides;
     let mut wider = FxHashMap::<u8, FxHashMap<Term, Term>>::default();
-    for slot in before.slots.0.iter_mut().chain(&mut after.slots.0) {
+    for slot in before
+        .slots
+        .recent
+        .iter_mut()
+        .chain(&mut after.slots.recent)
+    {
         let (width, bits) = (algebra.terms.width(slot.value), 8 * slot.bytes);
         if bits == width || algebra.is_garbage(slot.value) {
             continue;

@@ -4,9 +4,14 @@ use super::algebra::{Root, Term};
 use super::merge::{State, widen_slots};
 use super::walk::{Deed, Event, Record, Stop, Walk};
 use super::{Cuts, Failure, Shared};
+use crate::files::findings::Leap;
 use crate::files::{AFTER, Action, BEFORE, Position};
+use std::sync::Arc;
 use tdopt_asm::machine::{Reg, RegSet};
 
+/// The place in the second file of the node through which all jumps to one long list of labels go.
+const HUB: Position = Position::MAX;
+const LONGEST_SHORT_LIST: usize = 16;
 const MOST_FACTS: usize = 4;
 const MOST_TOUCHED: usize = 24;
 
@@ -20,7 +25,10 @@ pub fn run(shared: &mut Shared, state: State) -> Result<Vec<(u32, State)>, Failu
         records: Default::default(),
         exits: Vec::new(),
     };
-    segment.run()?;
+    match segment.positions()[AFTER] {
+        HUB => segment.fan_out()?,
+        _ => segment.run()?,
+    }
     Ok(segment.exits)
 }
 
@@ -166,7 +174,9 @@ impl<'a> Segment<'_, 'a> {
                     destination,
                     is_tail,
                 },
-            ] if self.labels()?.is_empty() => self.call([old, destination], [true, is_tail]),
+            ] if self.leap_to_labels()?.labels.is_empty() => {
+                self.call([old, destination], [true, is_tail])
+            }
             [
                 Call {
                     destination,
@@ -330,6 +340,10 @@ impl<'a> Segment<'_, 'a> {
     }
 
     pub fn exit(&mut self, number: u32, positions: [Position; 2], fact: Option<Term>) {
+        // Before the copy, so that both ways out of a branch share the same list.
+        for side in &mut self.state.sides {
+            side.slots.share();
+        }
         let mut state = self.state.clone();
         for (side, at) in state.sides.iter_mut().zip(positions) {
             side.place.at = at;
@@ -351,30 +365,43 @@ impl<'a> Segment<'_, 'a> {
         self.exits.push((number, state));
     }
 
-    fn labels(&self) -> Result<&'a [Position], Failure> {
+    fn known_leap(&self) -> Option<&'a Leap> {
         let place = &self.state.sides[BEFORE].place;
-        match self.shared.contracts.leap(place.function, place.at) {
-            Some(leap) if !leap.is_computed => Ok(&leap.labels),
-            _ => Err(self.stuck("the computed jumps", self.positions())),
-        }
+        self.shared.contracts.leap(place.function, place.at)
     }
 
-    fn leap(&mut self, old: Term, new: Term) -> Result<Option<Stops>, Failure> {
-        let contracts = self.shared.contracts;
-        self.require("the destinations", old, new)?;
-        for &label in self.labels()? {
-            let Some(landings) = contracts.files.data.landings.get(&label) else {
-                return Err(self.stuck("the labels for the jumps", self.positions()));
-            };
-            for &landing in landings {
+    fn leap_to_labels(&self) -> Result<&'a Leap, Failure> {
+        let leap = self.known_leap().filter(|leap| !leap.is_computed);
+        leap.ok_or_else(|| self.stuck("the computed jumps", self.positions()))
+    }
+
+    fn fan_out(&mut self) -> Result<(), Failure> {
+        let landings = &self.shared.contracts.files.data.landings;
+        for &label in self.known_leap().iter().flat_map(|leap| &*leap.labels) {
+            let found = landings.get(&label);
+            for &landing in
+                found.ok_or_else(|| Failure::Stuck("a label for a jump is missing".into()))?
+            {
                 self.exit(0, [label, landing], None);
             }
         }
-        let place = &self.state.sides[BEFORE].place;
-        match contracts
-            .leap(place.function, place.at)
-            .is_some_and(|leap| leap.may_leave)
-        {
+        Ok(())
+    }
+
+    fn leap(&mut self, old: Term, new: Term) -> Result<Option<Stops>, Failure> {
+        self.require("the destinations", old, new)?;
+        let (leap, function) = (
+            self.leap_to_labels()?,
+            self.state.sides[BEFORE].place.function,
+        );
+        let leader = self.shared.contracts.leap(function, leap.leader);
+        match leader.filter(|leader| {
+            leader.labels.len() > LONGEST_SHORT_LIST && Arc::ptr_eq(&leader.labels, &leap.labels)
+        }) {
+            Some(_) => self.exit(0, [leap.leader, HUB], None),
+            None => self.fan_out()?,
+        }
+        match leap.may_leave {
             true => self.call([old, new], [true; 2]),
             false => Ok(None),
         }

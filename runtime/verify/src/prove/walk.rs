@@ -114,7 +114,7 @@ impl Walk<'_, '_> {
             };
             let stop = match (action, control) {
                 (Action::Jump(to), _) => self.go(to),
-                (Action::Branch(to), Some(condition)) => self.branch(condition, to),
+                (Action::Branch(to), Some(condition)) if to != at + 1 => self.branch(condition, to),
                 (Action::Call(callee), _) => self.call(callee, control, false)?,
                 (Action::TailCall(callee), _) => self.call(callee, control, true)?,
                 (Action::IndirectJump, Some(destination)) => self.leap(destination)?,

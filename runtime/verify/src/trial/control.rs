@@ -1,7 +1,7 @@
 //! Runs one file's code on concrete values, from a function's entry to its end.
 
 use super::events::Agenda;
-use super::machine::{Activation, Machine, Taint, Value};
+use super::machine::{Activation, Concrete, Machine, Taint};
 use super::trace::{Deed, End, Fork};
 use crate::files::data::CODE_START;
 use crate::files::execute::execute;
@@ -26,13 +26,13 @@ impl Machine<'_> {
         } else {
             20 * self.trace.steps + 10_000
         };
-        let mut turns = FxHashMap::default();
+        let mut iterations = FxHashMap::default();
         for _ in 0..limit {
             if self.which == AFTER && self.expected().is_none() {
                 return End::Finished;
             }
             self.trace.steps += u64::from(self.which == BEFORE);
-            self.step(&mut turns, patience);
+            self.step(&mut iterations, patience);
             if let Some(end) = self.end.take() {
                 return end;
             }
@@ -44,7 +44,7 @@ impl Machine<'_> {
         self.end.unwrap_or(End::Abandoned)
     }
 
-    fn step(&mut self, turns: &mut FxHashMap<Position, u32>, patience: Patience) {
+    fn step(&mut self, iterations: &mut FxHashMap<Position, u32>, patience: Patience) {
         let (files, at) = (self.trial.contracts.files, self.at);
         let code = &files.code[self.which];
         let action = code.step(at).action;
@@ -62,7 +62,7 @@ impl Machine<'_> {
         if let Some(lowest) = self.lowest_access.take() {
             self.check_stack(lowest, old_stack);
         }
-        if self.which == BEFORE && control.is_some_and(Value::is_garbage) {
+        if self.which == BEFORE && control.is_some_and(Concrete::is_garbage) {
             self.stop(End::Abandoned);
         }
         match (action, control) {
@@ -75,7 +75,7 @@ impl Machine<'_> {
                     (at + 1, to)
                 };
                 self.fork(other, condition, condition.bits ^ 1);
-                let count = turns.entry(at).or_default();
+                let count = iterations.entry(at).or_default();
                 *count += u32::from(condition.node != 0);
                 if *count > patience.iterations {
                     self.trace.is_cut_short = true;
@@ -116,7 +116,7 @@ impl Machine<'_> {
     }
 
     /// Notes that control would go to `to` if `value` were `wanted`.
-    pub fn fork(&mut self, to: Position, value: Value, wanted: u64) {
+    pub fn fork(&mut self, to: Position, value: Concrete, wanted: u64) {
         if value.node != 0 && value.bits != wanted {
             self.trace.forks.push(Fork {
                 position: self.at,
@@ -131,7 +131,7 @@ impl Machine<'_> {
         self.calls.last_mut().expect("a running function")
     }
 
-    fn call(&mut self, callee: Callee, through: Option<Value>, is_tail: bool) {
+    fn call(&mut self, callee: Callee, through: Option<Concrete>, is_tail: bool) {
         let (contracts, at) = (self.trial.contracts, self.at);
         let files = contracts.files;
         if let Some(entry) = callee.entry.filter(|_| {
@@ -259,7 +259,7 @@ impl Machine<'_> {
     }
 
     /// A callee that computes with these has run on past a call that never returns.
-    fn hide(&mut self, saved: RegSet) -> Vec<(usize, Value)> {
+    fn hide(&mut self, saved: RegSet) -> Vec<(usize, Concrete)> {
         let cells = self.trial.contracts.files.cells.of(saved);
         let hide = |cell: usize| {
             let value = self.cells[cell];
@@ -269,7 +269,7 @@ impl Machine<'_> {
         cells.map(hide).collect()
     }
 
-    fn leave(&mut self, destination: Value) {
+    fn leave(&mut self, destination: Concrete) {
         let contracts = self.trial.contracts;
         let Some(site) = self.current().site else {
             let (registers, kept) = contracts.at_return(self.trial.function);
@@ -303,7 +303,7 @@ impl Machine<'_> {
         self.go(site + 1);
     }
 
-    fn leap(&mut self, destination: Value) {
+    fn leap(&mut self, destination: Concrete) {
         let (contracts, at) = (self.trial.contracts, self.at);
         let before = &contracts.files.code[BEFORE];
         let expected = self

@@ -1,6 +1,6 @@
 //! Records the events of the first file, and holds those of the second against them.
 
-use super::machine::{Machine, Value};
+use super::machine::{Concrete, Machine};
 use super::trace::{Deed, End, Event, Meeting, Used};
 use crate::files::execute::Domain;
 use crate::files::{AFTER, Action, BEFORE, Name, Position};
@@ -149,7 +149,7 @@ impl Machine<'_> {
                 self.differ(what);
             }
             for &(cell, bits) in &meeting.results {
-                self.set(cell, Value::clean(bits));
+                self.set(cell, Concrete::clean(bits));
             }
             self.next_event += 1;
             meeting.throws

@@ -80,7 +80,7 @@ impl Tape {
         self.0.len() as u32
     }
 
-    /// Inputs that are likely to turn `value` into `wanted`. Each `variation` may give others.
+    /// Inputs that are likely to iteration `value` into `wanted`. Each `variation` may give others.
     pub fn steer(
         &self,
         files: &Files,
@@ -220,8 +220,11 @@ impl Search<'_> {
                         } else {
                             self.next() as usize
                         };
-                        (0..guesses.len().min(4)).any(|turn| {
-                            self.want(args[at], guesses[start.wrapping_add(turn) % guesses.len()])
+                        (0..guesses.len().min(4)).any(|iteration| {
+                            self.want(
+                                args[at],
+                                guesses[start.wrapping_add(iteration) % guesses.len()],
+                            )
                         })
                     })
             }
@@ -235,11 +238,11 @@ impl Search<'_> {
                 op: Op::And, args, ..
             }) => args[..2].iter().any(|through| {
                 let bits = through.bits.rotate_right((self.next() % 64) as u32);
-                let turn = (self.random % 64) as u32;
+                let iteration = (self.random % 64) as u32;
                 through.bits != 0
                     && self.want(
                         value,
-                        value.bits ^ (bits & bits.wrapping_neg()).rotate_left(turn),
+                        value.bits ^ (bits & bits.wrapping_neg()).rotate_left(iteration),
                     )
             }),
             Some(Node::Apply {

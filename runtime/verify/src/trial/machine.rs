@@ -28,17 +28,17 @@ pub enum Taint {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Value {
+pub struct Concrete {
     pub bits: u64,
     pub node: u32,
     pub taint: Taint,
 }
 
-impl Value {
-    pub fn clean(bits: u64) -> Value {
-        Value {
+impl Concrete {
+    pub fn clean(bits: u64) -> Concrete {
+        Concrete {
             bits,
-            ..Value::default()
+            ..Concrete::default()
         }
     }
 
@@ -62,7 +62,7 @@ pub struct Activation {
     pub site: Option<Position>,
     pub entry_stack: u64,
     /// The caller's values in the cells that it saves.
-    pub hidden: Vec<(usize, Value)>,
+    pub hidden: Vec<(usize, Concrete)>,
 }
 
 pub struct Machine<'m> {
@@ -74,7 +74,7 @@ pub struct Machine<'m> {
     pub calls: Vec<Activation>,
     /// A tail call has given up the frame.
     pub has_left: bool,
-    pub cells: Vec<Value>,
+    pub cells: Vec<Concrete>,
     pub writers: Vec<Option<Position>>,
     /// Bytes, each with whether it is garbage: of private slots, and stored since the last meeting.
     pub private: FxHashMap<u64, (u8, bool)>,
@@ -110,27 +110,29 @@ impl<'m> Machine<'m> {
         for (cell, &width) in files.cells.widths.iter().enumerate() {
             let (key, reg) = ((AT_ENTRY, cell as u32), files.cells.owners[cell]);
             cells.push(match () {
-                () if reg == convention.stack_pointer => Value::clean(entry_stack),
-                () if reg == convention.return_address => Value::clean(CALLER),
-                () if distinct.contains(reg) => Value::clean(separate_object(cell) & mask(width)),
+                () if reg == convention.stack_pointer => Concrete::clean(entry_stack),
+                () if reg == convention.return_address => Concrete::clean(CALLER),
+                () if distinct.contains(reg) => {
+                    Concrete::clean(separate_object(cell) & mask(width))
+                }
                 // These are told apart best if no two are alike.
                 () if convention.preserved.contains(reg) && !inputs.chosen.contains_key(&key) => {
-                    Value {
+                    Concrete {
                         node: if which == BEFORE {
                             trace.tape.push(Node::Input(key))
                         } else {
                             0
                         },
-                        ..Value::clean(mix(inputs.seed, cell as u64) & mask(width))
+                        ..Concrete::clean(mix(inputs.seed, cell as u64) & mask(width))
                     }
                 }
-                () => Value {
+                () => Concrete {
                     node: if which == BEFORE {
                         trace.tape.push(Node::Input(key))
                     } else {
                         0
                     },
-                    ..Value::clean(inputs.value(key, width))
+                    ..Concrete::clean(inputs.value(key, width))
                 },
             });
         }
@@ -183,7 +185,7 @@ impl<'m> Machine<'m> {
 
     /// Whether a value of the first file may be another in the second: garbage, or an address that
     /// comes from a call that was followed.
-    pub fn may_differ(&self, value: Value) -> bool {
+    pub fn may_differ(&self, value: Concrete) -> bool {
         let is_return = (RETURNS..RETURNS + (1 << 24)).contains(&value.bits);
         value.is_garbage()
             || self.inner_frame(value.bits).is_some()
@@ -202,12 +204,12 @@ impl<'m> Machine<'m> {
     }
 
     /// Whether a result depends on where a followed call's frame lies, and is no address in it.
-    fn strays(&self, op: Op, values: &[Value], result: u64) -> bool {
+    fn strays(&self, op: Op, values: &[Concrete], result: u64) -> bool {
         let (&[first, second], false) = (values, self.trial.opened.is_empty()) else {
             return false;
         };
         // A constant takes the stack pointer from frame to frame, and what lies far off compares alike.
-        let leaves = |frame: usize, by: Value| {
+        let leaves = |frame: usize, by: Concrete| {
             let is_index = by.node != 0 && matches!(op, Op::Add | Op::Sub);
             (is_index || self.stack_offset(by.bits).is_some())
                 && self.inner_frame(result) != Some(frame)
@@ -235,14 +237,14 @@ impl<'m> Machine<'m> {
     }
 
     /// A new input, for the first file.
-    pub fn invent(&mut self, width: u8) -> Value {
+    pub fn invent(&mut self, width: u8) -> Concrete {
         let count = self.uses.entry(self.at).or_default();
         let key: Key = (self.at, std::mem::replace(count, *count + 1));
         let bits = self.inputs.value(key, width);
         self.vet_input(bits);
-        Value {
+        Concrete {
             node: self.trace.tape.push(Node::Input(key)),
-            ..Value::clean(bits)
+            ..Concrete::clean(bits)
         }
     }
 
@@ -258,7 +260,7 @@ impl<'m> Machine<'m> {
             let bits = self.garbage(cells.widths[cell]).bits;
             self.set(
                 cell,
-                Value {
+                Concrete {
                     bits,
                     node: 0,
                     taint,
@@ -280,32 +282,32 @@ pub fn are_separate(addresses: [u64; 2]) -> bool {
     first != second && [first, second].iter().all(|each| (1..=256).contains(each))
 }
 
-fn taint_of(values: &[Value]) -> Taint {
+fn taint_of(values: &[Concrete]) -> Taint {
     values
         .iter()
         .find(|value| value.is_garbage())
         .map_or(Taint::Clean, |value| value.taint)
 }
 
-fn hash_of(key: u64, values: &[Value]) -> u64 {
+fn hash_of(key: u64, values: &[Concrete]) -> u64 {
     values.iter().fold(key, |hash, value| mix(hash, value.bits))
 }
 
 impl Domain for Machine<'_> {
-    type Value = Value;
+    type Value = Concrete;
 
-    fn constant(&mut self, _: u8, bits: u64) -> Value {
-        Value::clean(bits)
+    fn constant(&mut self, _: u8, bits: u64) -> Concrete {
+        Concrete::clean(bits)
     }
 
-    fn apply(&mut self, op: Op, width: u8, first_width: u8, values: &[Value]) -> Value {
+    fn apply(&mut self, op: Op, width: u8, first_width: u8, values: &[Concrete]) -> Concrete {
         let mut args = [Traced::default(); 3];
         args.iter_mut()
             .zip(values)
             .for_each(|(arg, value)| *arg = value.traced());
         let is_traced = args.iter().any(|arg| arg.node != 0);
         let bits = op.eval(width, first_width, args.map(|arg| arg.bits));
-        Value {
+        Concrete {
             bits,
             node: if is_traced {
                 self.trace.tape.push(Node::Apply {
@@ -327,8 +329,8 @@ impl Domain for Machine<'_> {
         }
     }
 
-    fn address(&mut self, name: Name) -> Value {
-        Value::clean(
+    fn address(&mut self, name: Name) -> Concrete {
+        Concrete::clean(
             self.trial
                 .contracts
                 .files
@@ -337,20 +339,20 @@ impl Domain for Machine<'_> {
         )
     }
 
-    fn own_address(&mut self, is_next: bool, _: u8) -> Value {
+    fn own_address(&mut self, is_next: bool, _: u8) -> Concrete {
         if !is_next {
             self.stop(End::Abandoned);
         }
-        Value::clean(Machine::return_address(self.at))
+        Concrete::clean(Machine::return_address(self.at))
     }
 
-    fn unknown(&mut self, width: u8, key: u64, inputs: &[Value]) -> Value {
+    fn unknown(&mut self, width: u8, key: u64, inputs: &[Concrete]) -> Concrete {
         let hash = hash_of(key, inputs);
         // What stands for an instruction's inputs must not collide, as invented numbers often do.
         let value = match self.trace.answers.get(&hash) {
-            _ if crate::files::execute::is_identity(key) => Value::clean(hash),
-            Some(&bits) => Value::clean(bits),
-            None if self.which == AFTER => Value::clean(hash),
+            _ if crate::files::execute::is_identity(key) => Concrete::clean(hash),
+            Some(&bits) => Concrete::clean(bits),
+            None if self.which == AFTER => Concrete::clean(hash),
             None => {
                 let value = self.invent(width);
                 self.trace.answers.insert(hash, value.bits);
@@ -358,7 +360,7 @@ impl Domain for Machine<'_> {
             }
         };
         let is_shaky = self.which == BEFORE && inputs.iter().any(|&input| self.may_differ(input));
-        Value {
+        Concrete {
             bits: value.bits & mask(width),
             taint: if is_shaky {
                 Taint::Garbage
@@ -369,23 +371,23 @@ impl Domain for Machine<'_> {
         }
     }
 
-    fn effect(&mut self, key: u64, inputs: &[Value]) -> Value {
+    fn effect(&mut self, key: u64, inputs: &[Concrete]) -> Concrete {
         if self.which == BEFORE && inputs.iter().any(|&input| self.may_differ(input)) {
             self.stop(End::Abandoned);
         }
         self.meet(Deed::Effect(hash_of(key, inputs)), &Default::default());
-        Value::clean(mix(key, self.meetings.into()))
+        Concrete::clean(mix(key, self.meetings.into()))
     }
 
-    fn garbage(&mut self, width: u8) -> Value {
-        Value {
+    fn garbage(&mut self, width: u8) -> Concrete {
+        Concrete {
             bits: mix(self.inputs.seed, u64::MAX) & mask(width),
             node: 0,
             taint: Taint::Garbage,
         }
     }
 
-    fn get(&mut self, cell: usize) -> Value {
+    fn get(&mut self, cell: usize) -> Concrete {
         let value = self.cells[cell];
         if self.writers[cell].is_none() && value.node != 0 {
             self.vet_input(value.bits);
@@ -415,15 +417,15 @@ impl Domain for Machine<'_> {
         value
     }
 
-    fn set(&mut self, cell: usize, value: Value) {
+    fn set(&mut self, cell: usize, value: Concrete) {
         (self.cells[cell], self.writers[cell]) = (value, Some(self.at));
     }
 
-    fn load(&mut self, address: Value, bytes: u8) -> Value {
+    fn load(&mut self, address: Concrete, bytes: u8) -> Concrete {
         self.read(address, bytes)
     }
 
-    fn store(&mut self, address: Value, bytes: u8, value: Value) {
+    fn store(&mut self, address: Concrete, bytes: u8, value: Concrete) {
         self.write(address, bytes, value);
     }
 }

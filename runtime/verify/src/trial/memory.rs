@@ -1,7 +1,7 @@
 //! Memory in a test: private slots, read-only data, and all the rest, which is invented on demand.
 
 use super::inputs::Node;
-use super::machine::{Activation, Machine, Taint, Value};
+use super::machine::{Activation, Concrete, Machine, Taint};
 use super::trace::{Deed, End, Fork, FreeAccess, Used};
 use crate::files::code::TypeClass;
 use crate::files::execute::Domain;
@@ -55,7 +55,7 @@ impl Machine<'_> {
     }
 
     /// Whether a valid program could make this access: a pointer reaches no private slot.
-    fn is_valid(&self, address: Value, bytes: u8) -> bool {
+    fn is_valid(&self, address: Concrete, bytes: u8) -> bool {
         let (frames, current) = (
             &self.trial.contracts.frames,
             &self.calls[self.calls.len() - 1],
@@ -81,7 +81,7 @@ impl Machine<'_> {
     }
 
     /// Records an access of the first file, or checks one of the second.
-    fn access(&mut self, address: Value, bytes: u8, deed: Deed) {
+    fn access(&mut self, address: Concrete, bytes: u8, deed: Deed) {
         let (files, offset) = (self.trial.contracts.files, self.stack_offset(address.bits));
         if self.which == BEFORE && !self.is_valid(address, bytes) {
             // Aim the next run at the start of what has escaped.
@@ -148,7 +148,7 @@ impl Machine<'_> {
 
     /// A callee may have handed back a pointer into the frame. Where only the first file still has the
     /// frame at an access, a later run aims that access at it.
-    fn aim_at_released_frame(&mut self, address: Value) {
+    fn aim_at_released_frame(&mut self, address: Concrete) {
         let lowest = self.trial.contracts.frames[self.trial.function].lowest_escape;
         let Some(lowest) = lowest.filter(|_| self.meetings > 0 && self.trial.opened.is_empty())
         else {
@@ -170,7 +170,7 @@ impl Machine<'_> {
         }
     }
 
-    fn constant_data(&mut self, address: Value, bytes: u8) -> Option<Value> {
+    fn constant_data(&mut self, address: Concrete, bytes: u8) -> Option<Concrete> {
         let files = self.trial.contracts.files;
         let constant = files
             .data
@@ -194,13 +194,13 @@ impl Machine<'_> {
                 bytes,
             })
         };
-        Some(Value {
+        Some(Concrete {
             node,
-            ..Value::clean(bits)
+            ..Concrete::clean(bits)
         })
     }
 
-    pub fn read(&mut self, address: Value, bytes: u8) -> Value {
+    pub fn read(&mut self, address: Concrete, bytes: u8) -> Concrete {
         if let Some(value) = self.constant_data(address, bytes) {
             return value;
         }
@@ -240,7 +240,7 @@ impl Machine<'_> {
             self.note_used(Used::Memory(address.bits, self.at), value.bits);
             return value;
         }
-        let mut value = Value::default();
+        let mut value = Concrete::default();
         for (at, shift) in self.spread(address.bits, bytes) {
             let (byte, is_garbage) = self.byte(at);
             value.bits |= u64::from(byte) << shift;
@@ -256,7 +256,7 @@ impl Machine<'_> {
             .get(&address.bits)
             .filter(|origin| origin.1 >= bytes)
         {
-            let whole = Value {
+            let whole = Concrete {
                 bits: origin.bits,
                 node: origin.node,
                 taint: value.taint,
@@ -269,7 +269,7 @@ impl Machine<'_> {
         value
     }
 
-    pub fn write(&mut self, address: Value, bytes: u8, mut value: Value) {
+    pub fn write(&mut self, address: Concrete, bytes: u8, mut value: Concrete) {
         if self.which == BEFORE
             && self
                 .trial

@@ -14,14 +14,13 @@ use search::Caution;
 use tdopt_asm::machine::{BARRIER, Target};
 use tdopt_asm::pipeline::Pipeline;
 use tdopt_ir::dependence::Graph;
-use tdopt_ir::{BlockId, Function, Inst, cost};
+use tdopt_ir::{BlockId, Function, Inst, cost, tuning};
 use values::Values;
 
 /// How much less or more of the budget a cold or a hot block gets.
 const SHARES: (f32, f32) = (0.7, 4.0);
 const FIRST_BREADTH: usize = 4;
 const WIDENING: u64 = 6;
-const HOT: f32 = 4.0;
 /// How many of a round's orders are given registers and priced.
 const MOST_PRICED: usize = 12;
 
@@ -168,7 +167,7 @@ impl Best<'_, '_> {
             // Looking only for orders that end in an earlier cycle is much quicker. In a loop, half
             // a cycle is worth the search too.
             let earlier = (self.shortest.next_multiple_of(width) + 1).saturating_sub(width);
-            let is_hot = region.function[region.block].weight > HOT;
+            let is_hot = region.function[region.block].weight > tuning::HOT_BLOCK;
             ceiling = if least >= earlier && is_hot {
                 self.shortest
             } else {

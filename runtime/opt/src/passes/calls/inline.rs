@@ -12,13 +12,7 @@ use crate::passes::{Body, Context};
 use tdopt_asm::machine::{RegSet, Target};
 use tdopt_asm::{Source, Symbol};
 use tdopt_ir::ssa::{Index, SsaFunction, Substitution};
-use tdopt_ir::{Flags, Function, Inst, TransferKind, cost, idiom};
-
-/// Estimated frequencies are not believed beyond this.
-const HEAVIEST: f64 = 16.0;
-
-/// A copy that takes room must save this share of its callee's cycles.
-const LEAST_SHARE: f64 = 0.04;
+use tdopt_ir::{Flags, Function, Inst, TransferKind, cost, idiom, tuning};
 
 /// How much room a level gives to copies.
 struct Budget {
@@ -104,12 +98,12 @@ fn find_sites<'a>(cx: &Context<'a>, function: &SsaFunction) -> Vec<Site<'a>> {
             };
             let saved = 2.0 * f64::from(cost::transfer_cycles(target, call.opcode)) + setup;
             let growth = size - 1.0 - setup - share;
-            if growth <= 0.0 || saved >= LEAST_SHARE * body.cost.cycles {
+            if growth <= 0.0 || saved >= tuning::INLINING_SHARE * body.cost.cycles {
                 sites.push(Site {
                     place: (position, place),
                     body,
                     growth,
-                    gain: saved * f64::from(block.weight).clamp(1e-6, HEAVIEST),
+                    gain: saved * f64::from(block.weight).clamp(1e-6, tuning::HEAVIEST_CALL),
                 });
             }
         }

@@ -9,13 +9,7 @@ use super::{bound, certain_callee, may_be_missing, redone_as, transfer_of};
 use crate::passes::Context;
 use tdopt_asm::machine::{Reg, RegSet};
 use tdopt_ir::ssa::{SsaFunction, Substitution};
-use tdopt_ir::{Block, BlockId, Function, Inst, Phi, TransferKind, Var};
-
-/// A tail call needs an epilogue of its own, which a rarer one does not earn.
-const RAREST: f32 = 0.2;
-
-/// The largest share of runs that are taken to be a function's calls of itself.
-const MOST_RECURSIVE: f32 = 0.9;
+use tdopt_ir::{Block, BlockId, Function, Inst, Phi, TransferKind, Var, tuning};
 
 pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut SsaFunction) -> bool {
     if !function.terms.allows(|facts| facts.may_make_tail_calls) || function.lifted.shows_registers
@@ -31,7 +25,7 @@ pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut SsaFunction
         let is_recursive = certain_callee(cx, &jump) == Some(function.id);
         let block = &mut function[id];
         let has_own_return = block.next.is_none();
-        let is_frequent = !cx.is_for_size() && block.weight >= RAREST;
+        let is_frequent = !cx.is_for_size() && block.weight >= tuning::RAREST_TAIL_CALL;
         if becomes_leaf || has_own_return || is_frequent || is_recursive {
             cx.note("tail calls made", jump.origin);
             has_changed = true;
@@ -139,7 +133,7 @@ fn close_recursion(cx: &mut Context, function: &mut SsaFunction) -> bool {
         head: function[entry].head.clone(),
         is_pinned: true,
         next: Some(header),
-        weight: 1.0 - again.min(MOST_RECURSIVE),
+        weight: 1.0 - again.min(tuning::MOST_RECURSIVE),
         ..Block::default()
     };
     let parameters = function.lifted.entry_values.clone();

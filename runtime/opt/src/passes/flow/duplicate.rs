@@ -24,6 +24,11 @@ pub(in crate::passes) fn duplicate(cx: &mut Context, function: &mut Function) ->
         if tails.is_empty() {
             return false;
         }
+        for &id in tails.iter().flat_map(|tail| &tail.blocks) {
+            if function[id].table.is_some() {
+                function.add_hub(&[id], 0..0);
+            }
+        }
         let (order, mut copies) = (function.order.clone(), function.per_block(Vec::new()));
         for tail in tails {
             let origin = function[tail.blocks[0]]

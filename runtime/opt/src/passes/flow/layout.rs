@@ -2,10 +2,8 @@
 
 use tdopt_asm::machine::{Opcode, OperandKind, Target};
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::{Block, BlockId, BlockMap, Function, Inst, cost, ssa};
+use tdopt_ir::{Block, BlockId, BlockMap, Function, Inst, cost, ssa, tuning};
 
-/// How much more an edge counts if the input fell through it: its compiler knew more than we do.
-const HABIT: f32 = 1.3;
 const RARE: f32 = 0.01;
 
 /// Skips empty blocks, and hands the labels of pinned ones on. Jumps must be open.
@@ -36,7 +34,7 @@ pub(crate) fn reclaim_labels(target: &Target, function: &mut Function) {
             block.insts.pop();
         }
     }
-    let cfg = function.cfg();
+    let (cfg, mut heirs) = (function.cfg(), BlockMap::new());
     for &id in &cfg.order {
         let can_take = |next: &BlockId| *next != id && !function[*next].is_pinned;
         // The entry's label must not become a loop's, since a call of it may be sent elsewhere.
@@ -46,18 +44,20 @@ pub(crate) fn reclaim_labels(target: &Target, function: &mut Function) {
             (function[next].head, function[next].is_pinned) =
                 (std::mem::take(&mut function[id].head), true);
             function[id].is_pinned = false;
-            for table in function
-                .blocks
-                .iter_mut()
-                .filter_map(|block| block.table.as_mut())
-                .filter(|table| table.contains(&id))
-            {
-                *table = table
-                    .iter()
-                    .map(|&each| if each == id { next } else { each })
-                    .collect();
-            }
+            heirs[id] = Some(next);
         }
+    }
+    for table in function
+        .blocks
+        .iter_mut()
+        .filter_map(|block| block.table.as_mut())
+    {
+        let heir = |&id: &BlockId| {
+            std::iter::successors(Some(id), |&each| heirs[each])
+                .last()
+                .unwrap_or(id)
+        };
+        *table = table.iter().map(heir).collect();
     }
     merge_straight_lines(target, function);
 }
@@ -149,7 +149,7 @@ pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: boo
                     .branch(target)
                     .is_some_and(|branch| target.isa[branch.opcode].opposite.is_some());
             let habit = if places[to] == places[from] + 1 {
-                HABIT
+                tuning::FALL_THROUGH_BONUS
             } else {
                 1.0
             };

@@ -11,13 +11,13 @@ use tdopt_asm::machine::{Node, Opcode, Target};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::{Index, SsaFunction, Substitution};
-use tdopt_ir::{BlockId, Function, Inst, Operand, Operands, Phi, Var, VarMap, constant, cost};
+use tdopt_ir::{
+    BlockId, Function, Inst, Operand, Operands, Phi, Var, VarMap, constant, cost, tuning,
+};
 
 /// How many earlier computations of one value are tried.
 const MOST_CANDIDATES: usize = 6;
 const MOST_REWRITES: usize = 4;
-/// From so many cycles on, an instruction costs more than saving a register for its result.
-const DEAR: f64 = 2.5;
 const ROOT: Node = Node(u32::MAX);
 
 type Key = (Opcode, Operands);
@@ -196,7 +196,7 @@ impl Numbering<'_> {
         block: BlockId,
         region: u32,
     ) -> Option<Var> {
-        let is_dear = cost::cycles(self.target, inst.opcode) >= DEAR;
+        let is_dear = cost::cycles(self.target, inst.opcode) >= tuning::DEAR_INSTRUCTION;
         self.table
             .get(key)?
             .iter()

@@ -3,16 +3,11 @@
 use super::is_movable;
 use super::places::{is_fence, locate};
 use crate::passes::Context;
-use tdopt_asm::machine::{Op, Target};
+use tdopt_asm::machine::Target;
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::loops::{LoopId, PerLoop};
 use tdopt_ir::ssa::{self, Index, SsaFunction, VarLiveness};
-use tdopt_ir::{BlockId, BlockMap, Function, Inst, Memory, Var, VarMap, idiom};
-
-/// How many times as often as the loop is entered a block must run, to be worth a register.
-const LEAST_GAIN: f32 = 1.5;
-/// The same, where that register would have to be saved.
-const LEAST_GAIN_ACROSS_CALLS: f32 = 4.0;
+use tdopt_ir::{BlockId, BlockMap, Function, Inst, Memory, Var, VarMap, tuning};
 
 pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let target = cx.target;
@@ -85,10 +80,9 @@ pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut SsaFunction) -> 
     };
     for number in loops.ids() {
         let header = loops[number].header;
-        let busy = loops[number]
-            .blocks
-            .iter()
-            .filter(|&&id| function[id].weight >= 0.15 * function[header].weight);
+        let busy = loops[number].blocks.iter().filter(|&&id| {
+            function[id].weight >= tuning::LICM_BUSY_BLOCK * function[header].weight
+        });
         let room = busy.map(|id| spare[*id]).min().unwrap_or(0);
         let taken = mover.empty(cx, function, &cfg, number, room);
         loops[number]
@@ -169,9 +163,9 @@ impl Mover {
             .any(|&id| function[id].insts.iter().any(Inst::is_call));
         let least = function[preheader].weight
             * if calls {
-                LEAST_GAIN_ACROSS_CALLS
+                tuning::LICM_GAIN_ACROSS_CALLS
             } else {
-                LEAST_GAIN
+                tuning::LICM_GAIN
             };
         let mut taken = 0;
         for &id in blocks
@@ -179,7 +173,6 @@ impl Mover {
             .filter(|&&id| function[id].weight >= least)
             .collect::<Vec<_>>()
         {
-            self.regroup(target, function, id);
             let mut insts = std::mem::take(&mut function[id].insts);
             let moved: Vec<Inst> = insts
                 .extract_if(.., |inst| {
@@ -213,53 +206,5 @@ impl Mover {
         }
         blocks.iter().for_each(|id| self.is_inside[*id] = false);
         taken
-    }
-
-    /// Turns `(x op a) op b` into `x op (a op b)`, where only `x` varies.
-    fn regroup(&mut self, target: &Target, function: &mut Function, id: BlockId) {
-        let sides = |inst: &Inst| {
-            let &(op, _, slots) = target.binaries.iter().find(|each| {
-                each.1 == inst.opcode && matches!(each.0, Op::Add | Op::And | Op::Or | Op::Xor)
-            })?;
-            let [a, b] = slots.map(|slot| {
-                inst.operands[usize::from(slot)]
-                    .used()
-                    .filter(|var| var.is_virtual())
-            });
-            let (a, b) = a.zip(b).filter(|_| is_movable(target, inst))?;
-            let (varying, steady) = if self.is_invariant(a) { (b, a) } else { (a, b) };
-            (self.is_invariant(steady) && !self.is_invariant(varying)).then_some((
-                op,
-                inst.result(target)?,
-                varying,
-                steady,
-            ))
-        };
-        let mut halves: rustc_hash::FxHashMap<Var, (usize, Op, Var, Var)> = Default::default();
-        for place in 0..function[id].insts.len() {
-            let Some((op, to, varying, steady)) = sides(&function[id].insts[place]) else {
-                continue;
-            };
-            match halves
-                .remove(&varying)
-                .filter(|half| half.1 == op && self.readers[varying] == 1)
-            {
-                Some((earlier, _, inner, other)) => {
-                    let new =
-                        idiom::binary(target, function, op, varying, other, steady.into()).zip(
-                            idiom::binary(target, function, op, to, inner, varying.into()),
-                        );
-                    // What was hoisted or defined outside is ready before either place.
-                    if let Some((first, second)) = new {
-                        let insts = &mut function[id].insts;
-                        (insts[earlier], insts[place]) = (
-                            first.at(insts[earlier].origin),
-                            second.at(insts[place].origin),
-                        );
-                    }
-                }
-                None => _ = halves.insert(to, (place, op, varying, steady)),
-            }
-        }
     }
 }

@@ -8,12 +8,9 @@ use tdopt_ir::alias::Location;
 use tdopt_ir::analysis::loops::LoopId;
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::{Index, SsaFunction};
-use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Phi, Var, constant};
+use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, Var, constant, tuning};
 
-/// Holding more values than this would cost spills.
-const REMEMBERED: usize = 20;
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Held {
     place: Location,
     /// The register, and how it was extended; `None` if it was stored, and may have other high bits.
@@ -55,13 +52,11 @@ pub(in crate::passes) fn memory(cx: &mut Context, function: &mut SsaFunction) ->
     let survives = loops.map(|each| stores_in(target, function, &loops[each].blocks, &places));
     let mut exits: BlockMap<Vec<Held>> = function.per_block(Vec::new());
     for &id in &cfg.order {
-        let forward: Vec<BlockId> = cfg.forward_predecessors(id).collect();
-        let is_header = forward.len() < cfg.predecessors(id).len();
-        let mut held = meet(function, id, &forward, &exits, is_header);
-        if is_header {
-            let is_natural = |index: LoopId| {
-                loops[index].latches.len() + forward.len() == cfg.predecessors(id).len()
-            };
+        let mut forward = cfg.forward_predecessors(id).map(|from| &exits[from]);
+        let mut held = forward.next().cloned().unwrap_or_default();
+        forward.for_each(|other| held.retain(|each| other.contains(each)));
+        if cfg.is_header(id) {
+            let is_natural = |index: LoopId| loops[index].latches.len() == cfg.latches(id).count();
             let stores = loops
                 .headed_by(id)
                 .filter(|&index| is_natural(index))
@@ -96,47 +91,6 @@ fn stores_in(
         stores.extend(place.filter(|_| target.info(inst.opcode).stores));
     }
     Some(stores)
-}
-
-/// What every way into a block holds, through a phi where the registers differ.
-fn meet(
-    function: &mut Function,
-    id: BlockId,
-    from: &[BlockId],
-    exits: &BlockMap<Vec<Held>>,
-    is_header: bool,
-) -> Vec<Held> {
-    let Some(first) = from.first().filter(|_| from.len() <= 4) else {
-        return Vec::new();
-    };
-    let joined = exits[*first].iter().filter_map(|held| {
-        let alike = |&block: &BlockId| {
-            exits[block]
-                .iter()
-                .rfind(|other| other.place.is_same_as(&held.place))
-                .map(|other| (block, *other))
-        };
-        let all: Vec<(BlockId, Held)> = from.iter().map(alike).collect::<Option<_>>()?;
-        let shape = held
-            .shape
-            .filter(|_| all.iter().all(|each| each.1.shape == held.shape));
-        if all.iter().all(|each| each.1.var == held.var) {
-            return Some(Held { shape, ..*held });
-        }
-        (!is_header && held.var.is_virtual() && all.iter().all(|each| each.1.var.is_virtual()))
-            .then_some(())?;
-        let def = function.new_var_like(held.var);
-        function[id].phis.push(Phi {
-            def,
-            inputs: all.iter().map(|each| (each.0, each.1.var)).collect(),
-        });
-        Some(Held {
-            var: def,
-            shape,
-            ..*held
-        })
-    });
-    joined.collect()
 }
 
 fn forward_values(
@@ -196,10 +150,10 @@ fn forward_values(
                 let is_wipe =
                     inst.memory != tdopt_ir::Memory::Shared && !inst.flags.has(Flags::PLAIN);
                 unread.extend(
-                    (info.stores && !is_wipe && unread.len() < REMEMBERED)
+                    (info.stores && !is_wipe && unread.len() < tuning::REMEMBERED_LOADS)
                         .then_some((place, out.insts.len())),
                 );
-                held.drain(..held.len().saturating_sub(REMEMBERED - 1));
+                held.drain(..held.len().saturating_sub(tuning::REMEMBERED_LOADS - 1));
                 held.push(Held {
                     place,
                     var,

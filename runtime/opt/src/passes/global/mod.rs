@@ -59,7 +59,6 @@ fn number(cx: &mut Context, function: &mut SsaFunction) -> bool {
         gvn::number(cx, function);
         ssa::remove_dead(cx.target, function);
     }
-    reassociate::follow_steps(cx, function);
     has_numbered || has_rebased
 }
 

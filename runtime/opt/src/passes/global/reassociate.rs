@@ -4,7 +4,7 @@
 use crate::passes::Context;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Target, sign_extend};
-use tdopt_ir::ssa::{Definition, Index, SsaFunction};
+use tdopt_ir::ssa::{Index, SsaFunction};
 use tdopt_ir::{BlockId, Function, Inst, Var, VarMap, idiom};
 
 const DEEPEST: u32 = 3;
@@ -197,61 +197,4 @@ fn pulled_out(
     let mut inner = inst.clone();
     inner.map_uses(target, |var| part_of(var).map_or(var, |part| part.0));
     Some((inner, sign_extend(amount as u64, target.isa.address_width)))
-}
-
-/// Once a loop has stepped a value, what follows counts from the new one, so that both fit in one register.
-pub(super) fn follow_steps(cx: &mut Context, function: &mut SsaFunction) {
-    let target = cx.target;
-    let index = Index::new(target, function);
-    let phis = function.laid_out().flat_map(|(_, block)| &block.phis);
-    let inputs = phis.flat_map(|phi| phi.inputs.iter().map(|input| (phi.def, input.1)));
-    let mut steps: Vec<(Var, Var)> = inputs
-        .filter(|&(old, new)| {
-            index
-                .inst(function, new)
-                .and_then(|inst| inst.sum(target))
-                .is_some_and(|sum| sum.1 == old)
-        })
-        .collect();
-    if steps.is_empty() {
-        return;
-    }
-    steps.dedup();
-    let (cfg, readers) = (function.cfg(), readers(target, function));
-    for (old, new) in steps {
-        let Definition::Inst(home, at) = index.definition(new) else {
-            continue;
-        };
-        let Some((_, _, amount)) = function[home].insts[at as usize]
-            .sum(target)
-            .filter(|sum| sum.1 == old)
-        else {
-            continue;
-        };
-        let is_later = |&&(block, place): &&(BlockId, u32)| {
-            if block == home {
-                place > at
-            } else {
-                cfg.dominates(home, block)
-            }
-        };
-        let change = |&(block, place): &(BlockId, u32)| {
-            Some((
-                block,
-                place,
-                rebased(
-                    target,
-                    function,
-                    &function[block].insts[place as usize],
-                    old,
-                    new,
-                    amount.wrapping_neg(),
-                )?,
-            ))
-        };
-        let changes: Option<Vec<_>> = readers[old].iter().filter(is_later).map(change).collect();
-        for (block, place, inst) in changes.unwrap_or_default() {
-            function[block].insts[place as usize] = inst;
-        }
-    }
 }

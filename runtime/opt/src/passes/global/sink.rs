@@ -3,10 +3,7 @@
 use super::is_movable;
 use crate::passes::Context;
 use tdopt_ir::ssa::{SsaFunction, VarLiveness};
-use tdopt_ir::{BlockId, BlockMap, Inst, Var, VarMap};
-
-/// The most that the new block may run, as a share of the old.
-const COLDER: f32 = 0.8;
+use tdopt_ir::{BlockId, BlockMap, Inst, Var, VarMap, tuning};
 
 pub(in crate::passes) fn sink(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let target = cx.target;
@@ -49,7 +46,7 @@ pub(in crate::passes) fn sink(cx: &mut Context, function: &mut SsaFunction) -> b
                 // In a loop, an input that lives longer may meet its own next value.
                 is_outside
                     && prolonged <= usize::from(loops.of(id).is_none())
-                    && function[to].weight < COLDER * function[id].weight
+                    && function[to].weight < tuning::SINK_COLDER * function[id].weight
                     && !function[to].is_pinned
             };
             let between = lowest

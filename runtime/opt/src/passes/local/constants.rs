@@ -306,20 +306,14 @@ fn entering(
                 .collect(),
         );
     }
-    for from in cfg
-        .latches(id)
-        .filter(|_| !facts.holders.is_empty())
-        .collect::<Vec<_>>()
-    {
+    if !facts.holders.is_empty() && cfg.latches(id).next().is_some() {
         let loops = cfg.loops();
-        match loops
-            .headed_by(id)
-            .filter(|&index| loops.contains(index, from))
-        {
-            Some(index) => function
-                .insts_in(&loops[index].blocks)
-                .for_each(|inst| facts.forget(inst.disturbed(target))),
-            None => return Facts::default(),
+        let holds_latches = |&index: &_| cfg.latches(id).all(|from| loops.contains(index, from));
+        let Some(index) = loops.headed_by(id).filter(holds_latches) else {
+            return Facts::default();
+        };
+        for inst in function.insts_in(&loops[index].blocks) {
+            facts.forget(inst.disturbed(target));
         }
     }
     facts

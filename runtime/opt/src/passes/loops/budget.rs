@@ -6,10 +6,7 @@ use tdopt_asm::machine::Target;
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::loops::LoopId;
 use tdopt_ir::ssa::{self, SsaFunction};
-use tdopt_ir::{BlockId, Function};
-
-/// Unless the user says otherwise, a function may grow by this, or by a quarter if that is more.
-const USUAL_GROWTH: u32 = 1024;
+use tdopt_ir::{BlockId, Function, tuning};
 
 /// The plans that `choose` makes for the innermost loops. It gets the bytes that are left for each,
 /// and says how many its plan adds.
@@ -59,7 +56,7 @@ impl Budget {
         let spent = cx.log.loop_growth;
         let size = bytes(cx.target, function, &function.order).saturating_sub(spent);
         let usual = match (
-            USUAL_GROWTH.max(size / 4),
+            tuning::LOOP_GROWTH.max(size / 4),
             cx.target.core.instruction_cache_bytes,
         ) {
             (usual, 0) => usual,

@@ -4,36 +4,33 @@ use super::budget;
 use tdopt_asm::machine::Target;
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::loops::LoopId;
-use tdopt_ir::{Block, BlockId, Function, Inst};
-
-/// A loop that is entered less often than this, for each call, is not worth any bytes.
-const COLDEST: f32 = 0.005;
+use tdopt_ir::{Block, BlockId, Function, Inst, tuning};
 
 /// An innermost loop that may be copied.
 pub(super) struct Shape {
     /// Its index in the survey.
     pub each: LoopId,
     pub preheader: BlockId,
-    pub original: Turn,
+    pub original: Iteration,
     pub insts: u32,
     pub bytes: u32,
     /// How often it is entered, and how often its header runs.
     pub entries: f32,
-    pub turns: f32,
-    /// The instructions of an average turn.
+    pub iterations: f32,
+    /// The instructions of an average iteration.
     pub path: f32,
 }
 
 /// The blocks of one trip round a loop, in reverse postorder.
 #[derive(Clone)]
-pub(super) struct Turn(pub Vec<BlockId>);
+pub(super) struct Iteration(pub Vec<BlockId>);
 
 impl Shape {
     /// The heaviest first.
     pub fn all(survey: &Survey, function: &Function) -> Vec<Shape> {
         let loops = survey.loops().ids();
         let mut shapes = Vec::from_iter(loops.filter_map(|each| Shape::of(survey, function, each)));
-        shapes.sort_by(|a, b| b.turns.total_cmp(&a.turns));
+        shapes.sort_by(|a, b| b.iterations.total_cmp(&a.iterations));
         shapes
     }
 
@@ -48,17 +45,17 @@ impl Shape {
             && blocks().all(is_plain);
         let preheader = survey.preheader(function, each).filter(|_| can_copy)?;
         let entries = function[preheader].weight;
-        let turns = function[survey.header(each)].weight.max(entries);
-        (entries >= COLDEST).then(|| Shape {
+        let iterations = function[survey.header(each)].weight.max(entries);
+        (entries >= tuning::COLDEST_LOOP).then(|| Shape {
             each,
             preheader,
-            original: Turn(survey.blocks(each).to_vec()),
+            original: Iteration(survey.blocks(each).to_vec()),
             insts: blocks().map(|block| block.insts.len() as u32).sum(),
             bytes: budget::bytes(survey.target, function, survey.blocks(each)),
             entries,
-            turns,
+            iterations,
             path: blocks()
-                .map(|block| block.insts.len() as f32 * block.weight / turns)
+                .map(|block| block.insts.len() as f32 * block.weight / iterations)
                 .sum(),
         })
     }
@@ -68,35 +65,41 @@ impl Shape {
     }
 
     /// A loop of its own, with the same exits, which nothing enters yet.
-    pub fn copy(&self, function: &mut Function) -> Turn {
+    pub fn copy(&self, function: &mut Function) -> Iteration {
         let copies = self.original.0.iter().map(|&id| function.copy_block(id));
-        let turn = Turn(copies.collect());
-        for &id in &turn.0 {
+        let iteration = Iteration(copies.collect());
+        for &id in &iteration.0 {
             for old in [function[id].destination(), function[id].next]
                 .into_iter()
                 .flatten()
             {
-                function[id].redirect(old, self.within(&turn, old));
+                function[id].redirect(old, self.within(&iteration, old));
             }
         }
-        turn
+        iteration
     }
 
-    /// A turn's own copy of a block of the loop. Other blocks stand for themselves.
-    pub fn within(&self, turn: &Turn, block: BlockId) -> BlockId {
+    /// An iteration's own copy of a block of the loop. Other blocks stand for themselves.
+    pub fn within(&self, iteration: &Iteration, block: BlockId) -> BlockId {
         let place = self.original.0.iter().position(|&each| each == block);
-        place.map_or(block, |place| turn.0[place])
+        place.map_or(block, |place| iteration.0[place])
     }
 
-    /// Makes a turn's copy of the branch in `block` always go where the original goes to reach `to`.
-    pub fn decide(&self, function: &mut Function, turn: &Turn, block: BlockId, to: BlockId) {
-        let block = &mut function[self.within(turn, block)];
+    /// Makes an iteration's copy of the branch in `block` always go where the original goes to reach `to`.
+    pub fn decide(
+        &self,
+        function: &mut Function,
+        iteration: &Iteration,
+        block: BlockId,
+        to: BlockId,
+    ) {
+        let block = &mut function[self.within(iteration, block)];
         block.insts.pop();
-        block.next = Some(self.within(turn, to));
+        block.next = Some(self.within(iteration, to));
     }
 }
 
-impl Turn {
+impl Iteration {
     pub fn header(&self) -> BlockId {
         self.0[0]
     }
@@ -164,7 +167,7 @@ pub(super) fn set_probability(block: &mut Block, to: BlockId, probability: f32) 
 }
 
 /// The cycles that the branch which closes a loop loses each time round.
-pub(super) fn turn_penalty(target: &Target, function: &Function, shape: &Shape) -> f32 {
+pub(super) fn iteration_penalty(target: &Target, function: &Function, shape: &Shape) -> f32 {
     let mut branches = shape
         .original
         .0

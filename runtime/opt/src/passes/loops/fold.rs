@@ -13,10 +13,7 @@ use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::analysis::liveness::Liveness;
 use tdopt_ir::idiom::{self, Emitter};
 use tdopt_ir::ssa::{Definition, Index, SsaFunction};
-use tdopt_ir::{BlockId, Function, Inst, Memory, Operand, Var, address};
-
-/// With fewer accesses than this, a family's indexed addresses are not worth a pointer.
-const FEWEST_INDEXED: usize = 3;
+use tdopt_ir::{BlockId, Function, Inst, Memory, Operand, Var, address, tuning};
 
 type Family = (Terms, u8);
 
@@ -55,7 +52,6 @@ pub(super) fn fold(target: &Target, function: &mut SsaFunction, regions: Vec<Vec
             needed: FxHashSet::default(),
             accesses: FxHashMap::default(),
             anchors: FxHashMap::default(),
-            steps: FxHashMap::default(),
         };
         blocks
             .iter()
@@ -74,7 +70,6 @@ pub(super) fn fold(target: &Target, function: &mut SsaFunction, regions: Vec<Vec
                 folder.rewrite(&mut out, id, inst, has_live_flags);
             }
             function[id].insts = out.insts;
-            folder.settle_at_exits(function, id);
         }
     }
 }
@@ -90,8 +85,6 @@ struct Folder<'a> {
     needed: FxHashSet<Var>,
     accesses: FxHashMap<Family, usize>,
     anchors: FxHashMap<Family, Vec<Anchor>>,
-    /// The instruction that sets each member which is not needed.
-    steps: FxHashMap<Var, Inst>,
 }
 
 impl Folder<'_> {
@@ -105,7 +98,7 @@ impl Folder<'_> {
                 }
                 Definition::Outside => true,
             },
-            Atom::Turns(_) => false,
+            Atom::Iterations(_) => false,
         };
         !sum.terms.is_empty() && sum.terms.iter().all(|term| is_given(term.0))
     }
@@ -215,8 +208,6 @@ impl Folder<'_> {
             || new.is_none() && self.find(&form.low, block).is_some()
         {
             self.anchor(var, block);
-        } else {
-            self.steps.insert(var, inst.clone());
         }
         out.push(new.unwrap_or(inst));
     }
@@ -269,7 +260,7 @@ impl Folder<'_> {
             && self
                 .accesses
                 .get(&family(address))
-                .is_some_and(|&count| count >= FEWEST_INDEXED)
+                .is_some_and(|&count| count >= tuning::FEWEST_INDEXED)
             && let Some(pointer) = self.emit(out, &inst, &info.record.accesses[0].address)
         {
             self.add_anchor(pointer, address, block);
@@ -293,8 +284,6 @@ impl Folder<'_> {
         if let Some((var, step)) = stepped.zip(step) {
             if self.needed.contains(&var) {
                 self.anchor(var, block);
-            } else {
-                self.steps.insert(var, step.clone());
             }
             out.push(step);
         }
@@ -317,35 +306,6 @@ impl Folder<'_> {
                 (left, amount) => out.with_number(Op::ShiftLeft, left, amount as i64),
             },
             _ => None,
-        }
-    }
-
-    /// Computes the members that only the code after an exit reads on that exit's edge.
-    fn settle_at_exits(&mut self, function: &mut Function, id: BlockId) {
-        let exits = function[id]
-            .successors()
-            .filter(|to| !self.members.contains(to));
-        for exit in Vec::from_iter(exits.filter(|_| function[id].branch(self.target).is_some())) {
-            let mut settled = Vec::new();
-            for place in 0..function[exit].phis.len() {
-                let old = function[exit].phis[place].input(id);
-                let Some((like, form)) = self.steps.get(&old).zip(self.forms.get(old)) else {
-                    continue;
-                };
-                let new = function.new_var_like(old);
-                let step = self.written_from_anchor(like, new, form, id);
-                if let Some(step) = step.filter(|step| step.own_writes(self.target).is_empty()) {
-                    settled.push(step.at(like.origin));
-                    let inputs = function[exit].phis[place].inputs.iter_mut();
-                    inputs
-                        .filter(|input| input.0 == id)
-                        .for_each(|input| input.1 = new);
-                }
-            }
-            if !settled.is_empty() {
-                let edge = function.split_edge(id, exit);
-                function[edge].insts = settled;
-            }
         }
     }
 }

@@ -2,7 +2,7 @@
 //! test. After allocation the countdown becomes the description's `Setup` and `End`. Once nothing
 //! moves any more, `Setup` gets the body's length.
 //!
-//! Invariant: the body runs as often as before. The countdown never exceeds the turns that remain,
+//! Invariant: the body runs as often as before. The countdown never exceeds the iterations that remain,
 //! and the old test then decides whether to count again, so no overflow can make it wrong.
 //! Legal when: the loop is one block of plain instructions, and nothing reads the loop's register.
 
@@ -12,17 +12,13 @@ use tdopt_asm::machine::{Flow, HardwareLoop, Op, OperandKind, Target, mask};
 use tdopt_ir::analysis::branch::{self, Branch, Relation};
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::analysis::trip_count::{Counter, Limit};
+use tdopt_ir::analysis::trip_count::Counter;
 use tdopt_ir::idiom::{self, Emitter};
 use tdopt_ir::ssa::SsaFunction;
-use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Operand, Phi, Var, constant};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Operand, Phi, Var, constant, tuning};
 
-/// A loop with fewer turns does not earn back what its count costs.
-const FEWEST_TURNS: f32 = 3.75;
 /// Well short of any limit on the length, since spills may come.
 const MOST_INSTRUCTIONS: u32 = 500;
-/// How often the old test is thought to find that turns remain.
-const RECOUNTS: f32 = 0.01;
 
 pub(in crate::passes) fn count_down(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let mut has_changed = false;
@@ -35,16 +31,14 @@ pub(in crate::passes) fn count_down(cx: &mut Context, function: &mut SsaFunction
     };
     let shapes = Shape::all(&survey, function).into_iter();
     let suitable = shapes.filter(|shape| {
-        shape.turns >= FEWEST_TURNS * shape.entries && suits(cx.target, function, shape)
+        shape.iterations >= tuning::HARDWARE_LOOP_ITERATIONS * shape.entries
+            && suits(cx.target, function, shape)
     });
-    let counted = suitable.filter_map(|shape| {
-        let counter = Counter::find(&survey, function, shape.each)?;
-        let is_guarded = is_guarded(&survey, function, &shape, &counter);
-        Some((shape, counter, is_guarded))
-    });
-    for (shape, counter, is_guarded) in Vec::from_iter(counted) {
+    let counted =
+        suitable.filter_map(|shape| Some((Counter::find(&survey, function, shape.each)?, shape)));
+    for (counter, shape) in Vec::from_iter(counted) {
         let origin = function[counter.block].last_origin();
-        if convert(&survey, function, &shape, counter, is_guarded, origin).is_some() {
+        if convert(&survey, function, &shape, counter, origin).is_some() {
             cx.note("loops given a countdown", origin);
             has_changed = true;
         }
@@ -73,31 +67,8 @@ fn has_plain_body(target: &Target, block: &Block) -> bool {
     })
 }
 
-/// Whether the branch before the loop has made the counter's test of the value that it starts from.
-fn is_guarded(survey: &Survey, function: &Function, shape: &Shape, counter: &Counter) -> bool {
-    let found = || {
-        let guard = &function[survey.cfg.only_predecessor(shape.preheader)?];
-        let test = Branch::of(survey.target, guard)?.comparison(survey.target, shape.preheader)?;
-        let (Some(Limit::Register(limit)), Some(variable)) = (counter.limit, &counter.variable)
-        else {
-            return None;
-        };
-        let is_same = test.both_ways().iter().any(|test| {
-            let sides = [test.left, test.right].map(|side| test.register(&side));
-            (sides, test.relation) == ([Some(variable.start), Some(limit)], counter.relation)
-        });
-        Some(is_same && counter.offset == counter.step && test.left.width == counter.width)
-    };
-    found() == Some(true)
-}
-
-/// Emits a number of turns that surely remain, with the counter's variable at its start.
-fn emit_count(
-    survey: &Survey,
-    out: &mut Emitter,
-    counter: &Counter,
-    is_guarded: bool,
-) -> Option<Var> {
+/// Emits a number of iterations that surely remain, with the counter's variable at its start.
+fn emit_count(survey: &Survey, out: &mut Emitter, counter: &Counter) -> Option<Var> {
     let size = counter.step.unsigned_abs();
     (size.is_power_of_two() && counter.is_whole_width(survey)).then_some(())?;
     let (start, limit) = (counter.emit_start(survey, out)?, counter.emit_limit(out)?);
@@ -106,7 +77,7 @@ fn emit_count(
     } else {
         (limit, start, counter.relation.mirrored())
     };
-    if let Some(is_signed) = rising.as_less().filter(|_| !is_guarded) {
+    if let Some(is_signed) = rising.as_less() {
         high = out.binary(
             if is_signed {
                 Op::MaxSigned
@@ -132,7 +103,6 @@ fn convert(
     function: &mut Function,
     shape: &Shape,
     mut counter: Counter,
-    is_guarded: bool,
     origin: Option<u32>,
 ) -> Option<()> {
     let (target, header, width) = (
@@ -149,7 +119,7 @@ fn convert(
     let mut out = Emitter::new(target, function, origin);
     let count = match exact {
         Some(count) => out.constant(count)?,
-        None => emit_count(survey, &mut out, &counter, is_guarded)?,
+        None => emit_count(survey, &mut out, &counter)?,
     };
     let mut registers = (0..target.isa.registers.len() as u32).map(Var);
     let zero = registers.find(|&var| constant::hardwired(target, var) == Some(0))?;
@@ -178,9 +148,9 @@ fn convert(
         let is_taken_to_stay = test.as_ref().and_then(Inst::destination) == Some(header);
         (end.insts, end.next) = (Vec::from_iter(test), function[header].next);
         end.taken = if is_taken_to_stay {
-            RECOUNTS
+            tuning::HARDWARE_LOOP_RECOUNTS
         } else {
-            1.0 - RECOUNTS
+            1.0 - tuning::HARDWARE_LOOP_RECOUNTS
         };
         end.redirect(header, start);
     }
@@ -200,7 +170,7 @@ fn convert(
     });
     body.insts
         .extend(countdown.into_iter().map(|inst| inst.at(origin)));
-    (body.next, body.taken) = (Some(end), 1.0 - shape.entries / shape.turns);
+    (body.next, body.taken) = (Some(end), 1.0 - shape.entries / shape.iterations);
     Some(())
 }
 

@@ -1,7 +1,7 @@
-//! Puts a loop's first turn before it, where a branch goes one way then and the other ever after.
+//! Puts a loop's first iteration before it, where a branch goes one way then and the other ever after.
 //!
 //! Invariant: the same instructions run in the same order, but for that branch.
-//! Legal when: the branch compares two values whose order is known in the first turn and in all the
+//! Legal when: the branch compares two values whose order is known in the first iteration and in all the
 //! later ones: a flag that the loop sets to a number, or a counter that moves away from its start.
 
 use super::budget::{apply_plans, plan_loops};
@@ -16,7 +16,7 @@ use tdopt_ir::{BlockId, Function, Var};
 
 const MOST_INSTRUCTIONS: u32 = 40;
 
-/// Where the branch in `block` goes in the first turn, and in the others.
+/// Where the branch in `block` goes in the first iteration, and in the others.
 struct Plan {
     block: BlockId,
     first: BlockId,
@@ -37,15 +37,15 @@ pub(in crate::passes) fn peel(cx: &mut Context, function: &mut SsaFunction) -> b
             later,
         } = plan;
         cx.note("loops peeled", function[block].last_origin());
-        let turn = shape.copy(function);
-        shape.decide(function, &turn, block, first);
-        turn.spread(function, shape.entries);
-        turn.go_on_to(function, shape.header());
-        function[shape.preheader].next = Some(turn.header());
+        let iteration = shape.copy(function);
+        shape.decide(function, &iteration, block, first);
+        iteration.spread(function, shape.entries);
+        iteration.go_on_to(function, shape.header());
+        function[shape.preheader].next = Some(iteration.header());
         shape.decide(function, &shape.original, block, later);
         shape.original.spread(
             function,
-            (shape.turns - shape.entries).max(shape.turns / 2.0),
+            (shape.iterations - shape.entries).max(shape.iterations / 2.0),
         );
     })
 }
@@ -80,7 +80,7 @@ fn plan(survey: &Survey, function: &Function, shape: &Shape, block: BlockId) -> 
     })
 }
 
-/// What a phi of the header is in the first turn, and the ends of the range of its later values.
+/// What a phi of the header is in the first iteration, and the ends of the range of its later values.
 fn values(
     survey: &Survey,
     function: &Function,
@@ -102,14 +102,14 @@ fn values(
             .then_some((first, [number; 2]));
     }
     let step = survey.variable(function, shape.each, var)?.step;
-    let turns = Counter::find(survey, function, shape.each)?.constant?;
-    let after = |turns: u64| {
+    let iterations = Counter::find(survey, function, shape.each)?.constant?;
+    let after = |iterations: u64| {
         let value = step
             .as_number()?
-            .checked_mul(turns.try_into().ok()?)?
+            .checked_mul(iterations.try_into().ok()?)?
             .checked_add(first)?;
         let is_whole = step.width == survey.target.isa.address_width || value >= 0;
         (is_whole && sign_extend(value as u64, step.width) == value).then_some(value)
     };
-    Some((first, [after(1)?, after(turns.max(2) - 1)?]))
+    Some((first, [after(1)?, after(iterations.max(2) - 1)?]))
 }

@@ -4,7 +4,7 @@
 //! runs as often. No overflow is assumed away.
 //! Legal when: a value is a sum of multiples of induction variables and invariants, or such a sum
 //! times an invariant. An exit test moves to another variable only if that first meets its new limit
-//! in the same turn.
+//! in the same iteration.
 
 use super::fold::fold;
 use crate::passes::Context;
@@ -22,7 +22,7 @@ use tdopt_ir::{BlockId, Function, Inst, Phi, Var, cost};
 
 /// Products become variables in the first round, and the sums over them in the second.
 const MOST_ROUNDS: usize = 2;
-/// Registers left for the values that live within a turn.
+/// Registers left for the values that live within an iteration.
 const SPARE_REGISTERS: usize = 6;
 
 /// Changes that wait until every loop has been looked at, since the survey knows places.
@@ -301,14 +301,14 @@ impl Site<'_> {
         has_changed
     }
 
-    /// A sum in the first turn.
+    /// A sum in the first iteration.
     fn at_start(&self, function: &Function, sum: &Affine) -> Affine {
         sum.terms.iter().fold(
             Affine::number(sum.constant, sum.width),
             |total, &(atom, factor)| {
                 let variable = match atom {
                     Atom::Value(var) => self.survey.variable(function, self.each, var),
-                    Atom::Turns(_) => None,
+                    Atom::Iterations(_) => None,
                 };
                 total.plus(
                     factor,
@@ -443,7 +443,7 @@ impl Site<'_> {
         Some(())
     }
 
-    /// What `other` steps to in the last turn, and in no earlier one.
+    /// What `other` steps to in the last iteration, and in no earlier one.
     fn limit_for(&self, counter: &Counter, other: &Variable) -> Option<Affine> {
         let width = self.survey.target.isa.address_width;
         let step = other

@@ -6,7 +6,7 @@
 //! Ends because: a round is repeated only after a loop has gone altogether.
 
 use super::budget::{apply_plans, plan_loops};
-use super::copy::{self, Shape, Turn};
+use super::copy::{self, Iteration, Shape};
 use super::fold::fold;
 use super::hardware;
 use crate::passes::Context;
@@ -17,7 +17,7 @@ use tdopt_ir::analysis::branch::Branch;
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::trip_count::{Counter, Lookahead};
 use tdopt_ir::ssa::{self, SsaFunction};
-use tdopt_ir::{BlockId, Function, Inst, Var, cost};
+use tdopt_ir::{BlockId, Function, Inst, Var, cost, tuning};
 
 /// How deep a nest of loops with constant counts may vanish.
 const MOST_ROUNDS: usize = 3;
@@ -26,31 +26,24 @@ const MOST_COPIES: u32 = 8;
 const MOST_COPIES_IN_HARDWARE: u32 = 4;
 const MOST_COPIES_WITH_TESTS: u32 = 4;
 const MOST_COPIES_IN_FULL: u32 = 32;
-/// For each cycle that a turn saves, the unrolled loop may have this many instructions.
-const INSTRUCTIONS_PER_CYCLE: f32 = 14.0;
-/// The same for a loop with no count, which is often short.
-const UNCOUNTED_INSTRUCTIONS_PER_CYCLE: f32 = 12.0;
-/// How much of a turn's idle time the next turn's instructions are thought to fill, and up to what.
-const IDLE_SHARE: f32 = 0.5;
-const MOST_IDLE: f32 = 8.0;
 const LARGEST_LOOP: u32 = 200;
 
 enum Plan {
-    /// As many turns as the loop takes, and no loop.
+    /// As many iterations as the loop takes, and no loop.
     Whole(Counter, u32),
-    /// Some turns ahead, and then a loop of `factor` turns in which only the last can leave by the counter.
+    /// Some iterations ahead, and then a loop of `factor` iterations in which only the last can leave by the counter.
     Exact {
         counter: Counter,
         ahead: u32,
         factor: u32,
     },
-    /// A loop of `factor` turns while that many remain, and the original loop for the rest.
+    /// A loop of `factor` iterations while that many remain, and the original loop for the rest.
     Remainder {
         counter: Counter,
         tests: Lookahead,
         factor: u32,
     },
-    /// A loop of turns that keep all their tests.
+    /// A loop of iterations that keep all their tests.
     Tested(u32),
 }
 
@@ -80,7 +73,7 @@ pub(in crate::passes) fn unroll(cx: &mut Context, function: &mut SsaFunction) ->
     true
 }
 
-/// How many instructions of a turn do nothing but step a variable that only addresses read, or that
+/// How many instructions of an iteration do nothing but step a variable that only addresses read, or that
 /// only they and the branch in `dropped` read.
 fn foldable_steps(
     survey: &Survey,
@@ -169,10 +162,11 @@ fn choose_counted(
         1 + u32::from(has_setter) + foldable_steps(survey, function, shape, Some(counter.block));
     let work = shape.insts.saturating_sub(overhead).max(1);
     let saved = overhead as f32
-        + copy::turn_penalty(target, function, shape)
-        + IDLE_SHARE * idle_slots(target, function, shape).min(MOST_IDLE);
-    let bytes = |turns: u32| (turns * work * shape.bytes).div_ceil(shape.insts);
-    let largest = (saved * INSTRUCTIONS_PER_CYCLE) as u32;
+        + copy::iteration_penalty(target, function, shape)
+        + tuning::UNROLL_IDLE_SHARE
+            * idle_slots(target, function, shape).min(tuning::UNROLL_MOST_IDLE);
+    let bytes = |iterations: u32| (iterations * work * shape.bytes).div_ceil(shape.insts);
+    let largest = (saved * tuning::UNROLL_INSTRUCTIONS_PER_CYCLE) as u32;
     let most = (largest / work).min(room / bytes(1));
     let whole = counter.constant.and_then(|count| u32::try_from(count).ok());
     if let Some(count) = whole.filter(|&count| {
@@ -196,7 +190,7 @@ fn choose_counted(
             u64::from(2 * factor) <= count
                 && bytes(factor + (count % u64::from(factor)) as u32 - 1) <= room
         };
-        // A turn ahead costs its bytes and saves next to nothing.
+        // An iteration ahead costs its bytes and saves next to nothing.
         let merit = |factor: u32| {
             (
                 i64::from(factor) - 2 * (count % u64::from(factor)) as i64,
@@ -238,9 +232,9 @@ fn choose_tested(
     shape: &Shape,
     room: u32,
 ) -> Option<(Plan, u32)> {
-    let saved = copy::turn_penalty(survey.target, function, shape)
+    let saved = copy::iteration_penalty(survey.target, function, shape)
         + foldable_steps(survey, function, shape, None) as f32;
-    let most = ((saved * UNCOUNTED_INSTRUCTIONS_PER_CYCLE) as u32 / shape.insts.max(1))
+    let most = ((saved * tuning::UNCOUNTED_INSTRUCTIONS_PER_CYCLE) as u32 / shape.insts.max(1))
         .min(1 + room / shape.bytes.max(1));
     let factor = most.min(MOST_COPIES_WITH_TESTS);
     let has_exit = survey.loops().exits(function, shape.each).next().is_some();
@@ -258,30 +252,36 @@ fn apply(
         .insts
         .iter()
         .find_map(|inst| inst.origin);
-    let blocks =
-        |turns: &[Turn]| Vec::from_iter(turns.iter().flat_map(|turn| turn.0.iter().copied()));
+    let blocks = |iterations: &[Iteration]| {
+        Vec::from_iter(
+            iterations
+                .iter()
+                .flat_map(|iteration| iteration.0.iter().copied()),
+        )
+    };
     let copies = |function: &mut Function, count: u32| {
         Vec::from_iter((0..count).map(|_| shape.copy(function)))
     };
     match plan {
         Plan::Whole(counter, count) => {
             cx.note("loops unrolled in full", origin);
-            let turns = copies(function, count);
+            let iterations = copies(function, count);
             let (mut weight, mut total) = (shape.entries, 0.0);
-            for (number, turn) in (1..).zip(&turns) {
+            for (number, iteration) in (1..).zip(&iterations) {
                 let to = if number == count {
                     counter.exit
                 } else {
                     counter.stay
                 };
-                shape.decide(function, turn, counter.block, to);
+                shape.decide(function, iteration, counter.block, to);
                 total += weight;
-                weight = turn.spread(function, weight);
+                weight = iteration.spread(function, weight);
             }
             // A count that only the passes found may be more than the input was priced with.
-            cx.log.absorbed.cycles += f64::from((total - 1.01 * shape.turns).max(0.0) * shape.path);
-            function[shape.preheader].next = Some(chain(function, &turns, counter.exit));
-            vec![blocks(&turns)]
+            cx.log.absorbed.cycles +=
+                f64::from((total - 1.01 * shape.iterations).max(0.0) * shape.path);
+            function[shape.preheader].next = Some(chain(function, &iterations, counter.exit));
+            vec![blocks(&iterations)]
         }
         Plan::Exact {
             counter,
@@ -289,19 +289,20 @@ fn apply(
             factor,
         } => {
             cx.note("loops unrolled evenly", origin);
-            let turns = copies(function, ahead + factor);
-            let (ahead, round) = turns.split_at(ahead as usize);
-            for turn in &turns[..turns.len() - 1] {
-                shape.decide(function, turn, counter.block, counter.stay);
+            let iterations = copies(function, ahead + factor);
+            let (ahead, round) = iterations.split_at(ahead as usize);
+            for iteration in &iterations[..iterations.len() - 1] {
+                shape.decide(function, iteration, counter.block, counter.stay);
             }
             ahead
                 .iter()
-                .for_each(|turn| turn.scale(function, shape.entries / shape.turns));
-            let weight = (shape.turns - shape.entries * ahead.len() as f32).max(shape.turns / 2.0)
+                .for_each(|iteration| iteration.scale(function, shape.entries / shape.iterations));
+            let weight = (shape.iterations - shape.entries * ahead.len() as f32)
+                .max(shape.iterations / 2.0)
                 / factor as f32;
             round
                 .iter()
-                .for_each(|turn| turn.scale(function, weight / shape.turns));
+                .for_each(|iteration| iteration.scale(function, weight / shape.iterations));
             let last = shape.within(&round[round.len() - 1], counter.block);
             copy::set_probability(
                 &mut function[last],
@@ -327,18 +328,18 @@ fn apply(
             let round = copies(function, factor);
             round
                 .iter()
-                .for_each(|turn| turn.scale(function, 1.0 / factor as f32));
+                .for_each(|iteration| iteration.scale(function, 1.0 / factor as f32));
             function[shape.preheader].next = Some(chain(function, &round, round[0].header()));
             vec![blocks(&round)]
         }
     }
 }
 
-/// Makes each turn go on to the next, and the last to `end`. Returns where the chain starts.
-fn chain(function: &mut Function, turns: &[Turn], end: BlockId) -> BlockId {
-    turns.iter().rev().fold(end, |next, turn| {
-        turn.go_on_to(function, next);
-        turn.header()
+/// Makes each iteration go on to the next, and the last to `end`. Returns where the chain starts.
+fn chain(function: &mut Function, iterations: &[Iteration], end: BlockId) -> BlockId {
+    iterations.iter().rev().fold(end, |next, iteration| {
+        iteration.go_on_to(function, next);
+        iteration.header()
     })
 }
 
@@ -347,24 +348,24 @@ fn with_remainder(
     shape: &Shape,
     counter: &Counter,
     tests: Lookahead,
-    round: &[Turn],
+    round: &[Iteration],
 ) {
     let Some((last, others)) = round.split_last() else {
         return;
     };
     let factor = round.len() as f32;
-    let left_over = (shape.entries * (factor - 1.0) / 2.0).min(shape.turns / 8.0);
-    let weight = (shape.turns - left_over) / factor;
+    let left_over = (shape.entries * (factor - 1.0) / 2.0).min(shape.iterations / 8.0);
+    let weight = (shape.iterations - left_over) / factor;
     others
         .iter()
-        .for_each(|turn| shape.decide(function, turn, counter.block, counter.stay));
+        .for_each(|iteration| shape.decide(function, iteration, counter.block, counter.stay));
     round
         .iter()
-        .for_each(|turn| turn.scale(function, weight / shape.turns));
+        .for_each(|iteration| iteration.scale(function, weight / shape.iterations));
 
-    // What follows the test in the last turn is copied again, so that the old loop keeps one entry.
+    // What follows the test in the last iteration is copied again, so that the old loop keeps one entry.
     let rest = shape.copy(function);
-    rest.scale(function, shape.entries / shape.turns / 2.0);
+    rest.scale(function, shape.entries / shape.iterations / 2.0);
     rest.go_on_to(function, shape.header());
     let resumed = if counter.stay == shape.header() {
         counter.stay
@@ -395,6 +396,6 @@ fn with_remainder(
         copy::fork(function, guard, [shape.header(), next], shape.entries, 0.05)
     });
     function[shape.preheader].next = Some(guarded);
-    shape.original.scale(function, left_over / shape.turns);
+    shape.original.scale(function, left_over / shape.iterations);
     copy::set_probability(&mut function[counter.block], counter.exit, 0.35);
 }

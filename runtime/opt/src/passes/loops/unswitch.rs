@@ -1,4 +1,4 @@
-//! Takes a branch that goes the same way in every turn out of its loop, which is copied for each way.
+//! Takes a branch that goes the same way in every iteration out of its loop, which is copied for each way.
 //!
 //! Invariant: the same instructions run in the same order, but for that branch.
 //! Legal when: the branch reads only values from before the loop, and the input branches on them
@@ -79,7 +79,7 @@ fn split(function: &mut Function, shape: &Shape, block: BlockId, test: Vec<Inst>
             function,
             share
                 * if still_loops {
-                    shape.turns
+                    shape.iterations
                 } else {
                     shape.entries
                 },

@@ -24,8 +24,6 @@ const MOST_READERS: usize = 96;
 /// How many accesses are tried for one addition, and how many of the plans compete with others'.
 const MOST_TRIES: usize = 4;
 const MOST_PLANS: usize = 2;
-/// Blocks further from an access than this are taken to be reached by it.
-const LONGEST_WALK: usize = 48;
 
 /// An instruction, by its block and place.
 type Position = (BlockId, u32);
@@ -317,7 +315,6 @@ impl Planner<'_> {
             let sum = (base, distance.checked_sub(shift)?);
             (sum.1 == 0 || idiom::sum(target, base, base, sum.1).is_some()).then_some(sum)
         };
-        let mut early_reads = Vec::new();
         for &reader in readers.iter().filter(|&&each| each != Reader::Inst(access)) {
             let at = match reader {
                 Reader::Inst(at) => at,
@@ -328,7 +325,6 @@ impl Planner<'_> {
                     let (base, distance) = sum(var, (from, u32::MAX))?;
                     let distance = distance + if phi.def == old { shift } else { 0 };
                     self.pass_on(&mut plan, reader, var, (base, distance), shift)?;
-                    early_reads.extend((base == old).then_some((from, u32::MAX)));
                     continue;
                 }
             };
@@ -340,7 +336,6 @@ impl Planner<'_> {
             {
                 changes.push((var, sum(var, at)?));
             }
-            early_reads.extend((!self.is_after(access, at)).then_some(at));
             let is_same = changes.iter().all(|&(var, sum)| sum == (var, 0));
             if shift != 0 || !is_same {
                 plan.claims.push(reader);
@@ -359,9 +354,6 @@ impl Planner<'_> {
                     shift,
                 )?;
             }
-        }
-        if self.outlives(old, access, &early_reads) {
-            plan.gain -= self.weight(access.0) * prices.simple;
         }
         (plan.gain > 0.05 * self.weight(access.0)).then_some(plan)
     }
@@ -454,35 +446,6 @@ impl Planner<'_> {
                 .dominators()
                 .parent(self.cfg.loops()[around].header)?,
         ))
-    }
-
-    /// Whether the access, or one of these readers, may run after the access with `old` unchanged.
-    fn outlives(&self, old: Var, access: Position, early_reads: &[Position]) -> bool {
-        let (cfg, loops, home) = (&self.cfg, self.cfg.loops(), self.index.block(old));
-        let is_inside = |around| home.is_some_and(|home| loops.contains(around, home));
-        if !loops.of(access.0).is_none_or(is_inside) {
-            return true;
-        }
-        let aside = early_reads
-            .iter()
-            .filter(|&&read| !self.is_after(read, access));
-        let Some(last) = aside.clone().map(|read| cfg.rank(read.0)).max() else {
-            return false;
-        };
-        let (mut reached, mut done) = (vec![access.0], 0);
-        while let Some(&block) = reached.get(done) {
-            for next in self.function[block].successors() {
-                let is_ahead = !cfg.is_retreating(block, next) && cfg.rank(next) <= last;
-                if is_ahead && !reached.contains(&next) {
-                    reached.push(next);
-                }
-            }
-            done += 1;
-            if reached.len() > LONGEST_WALK {
-                return true;
-            }
-        }
-        aside.into_iter().any(|read| reached[1..].contains(&read.0))
     }
 }
 

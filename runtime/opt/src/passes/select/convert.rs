@@ -15,17 +15,13 @@ use tdopt_asm::machine::{MAX_FLAGS, Target, truth_table};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::{self, Index, SsaFunction};
-use tdopt_ir::{BlockId, Flags, Function, Inst, Var};
+use tdopt_ir::{BlockId, Flags, Function, Inst, Var, tuning};
 
 const MOST_ROUNDS: usize = 4;
 const LONGEST_ARM: usize = 4;
 const MOST_RESULTS: usize = 3;
 /// How many definitions are looked through, from each value that is compared or chosen.
 const DEEPEST: u32 = 2;
-/// What a constant costs in a loop, out of which it can be hoisted, as a share of its price.
-const LOOP_CONSTANT: f64 = 0.2;
-/// The least that a change must save, since the probabilities are guesses.
-const MARGIN: f64 = 0.1;
 
 /// A branch whose two ways meet at once. The way on which it is taken comes first.
 struct Diamond {
@@ -48,7 +44,11 @@ pub(in crate::passes) fn run(cx: &mut Context, function: &mut SsaFunction) -> bo
         let mut has_changed = false;
         for diamond in diamonds {
             let can_hoist = loops.of(diamond.head).is_some() && !cx.is_for_size();
-            let constant_share = if can_hoist { LOOP_CONSTANT } else { 1.0 };
+            let constant_share = if can_hoist {
+                tuning::LOOP_CONSTANT
+            } else {
+                1.0
+            };
             if let Some(plan) = Plan::new(cx, function, &index, &diamond, constant_share) {
                 plan.apply(cx, function, &diamond);
                 has_changed = true;
@@ -249,7 +249,7 @@ impl<'t> Plan<'t> {
             .extend(groups.into_iter().flat_map(|group| group.chosen));
         plan.chosen
             .sort_by_key(|each| plan.selector.cover.rank(each.0));
-        (plan.gain >= MARGIN).then_some(plan)
+        (plan.gain >= tuning::IF_CONVERSION_MARGIN).then_some(plan)
     }
 
     fn empty(

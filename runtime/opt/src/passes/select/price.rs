@@ -2,10 +2,7 @@
 
 use crate::passes::Context;
 use tdopt_asm::machine::{Opcode, Target};
-use tdopt_ir::{Block, Inst, cost};
-
-/// What a cycle counts for beside an instruction's worth of bytes, when size is the aim.
-const CYCLE_FOR_SIZE: f64 = 0.01;
+use tdopt_ir::{Block, Inst, cost, tuning};
 
 #[derive(Clone, Copy)]
 pub struct Prices<'t> {
@@ -41,7 +38,8 @@ impl<'t> Prices<'t> {
     pub fn of(&self, opcode: Opcode) -> f64 {
         let (isa, cycles) = (self.target.isa, cost::cycles(self.target, opcode));
         if self.is_for_size {
-            f64::from(isa[opcode].size) / f64::from(isa.instruction_size) + CYCLE_FOR_SIZE * cycles
+            f64::from(isa[opcode].size) / f64::from(isa.instruction_size)
+                + tuning::CYCLE_FOR_SIZE * cycles
         } else {
             cycles
         }
@@ -62,7 +60,7 @@ impl<'t> Prices<'t> {
         let timed = base.write.zip(base.read).filter(|_| !self.is_for_size);
         timed.map_or(0.0, |(write, read)| {
             let [old, new] = [target.isa[sum].write, write].map(|each| target.latency(each, read));
-            cost::EXPOSED_LATENCY * (f64::from(old.max(1)) - f64::from(new.max(1)))
+            tuning::EXPOSED_LATENCY * (f64::from(old.max(1)) - f64::from(new.max(1)))
         })
     }
 }

@@ -9,10 +9,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Features, MatchTest, Opcode, Reg, RegSet, mask};
 use tdopt_ir::idiom::{self, Emitter};
-use tdopt_ir::{BlockId, Inst, Operand, Var, constant};
+use tdopt_ir::{BlockId, Inst, Operand, Var, constant, tuning};
 
-/// What any new instruction costs beyond its price, so that a tie changes nothing.
-const RELUCTANCE: f64 = 0.002;
 /// The most choices that a term keeps.
 const MOST_CHOICES: usize = 12;
 
@@ -141,7 +139,7 @@ impl<'t> Selector<'t> {
             };
             choices.extend(equal.map(|equal| Choice {
                 way: Way::Same,
-                cost: RELUCTANCE * self.site(root).weight,
+                cost: tuning::RELUCTANCE * self.site(root).weight,
                 inputs: Inputs::from_slice(&[equal]),
             }));
         }
@@ -163,7 +161,7 @@ impl<'t> Selector<'t> {
     ) -> Option<Choice> {
         let (weight, opcode) = (self.site(root).weight, found.opcode);
         let info = self.graph.target.info(opcode);
-        let (mut inputs, mut price) = (Inputs::new(), self.prices.of(opcode) + RELUCTANCE);
+        let (mut inputs, mut price) = (Inputs::new(), self.prices.of(opcode) + tuning::RELUCTANCE);
         for (slot, argument) in found.arguments.iter_mut().enumerate() {
             let is_tied = info.def_slots >> slot & 1 != 0;
             let number = match *argument {
@@ -241,7 +239,7 @@ impl<'t> Selector<'t> {
         self.graph[term].site = at;
         let choice = Choice {
             way: Way::Constant(value),
-            cost: (price + RELUCTANCE) * site.weight,
+            cost: (price + tuning::RELUCTANCE) * site.weight,
             inputs: Inputs::new(),
         };
         self.cover.set(term, [choice]);

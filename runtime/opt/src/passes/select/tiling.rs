@@ -14,14 +14,10 @@ use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use tdopt_asm::machine::{MatchTest, Statement};
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_ir::analysis::loops::PerLoop;
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::{SsaFunction, VarLiveness};
-use tdopt_ir::{BlockId, Function, Inst, Phi, Var};
-
-/// What a register that holds a constant throughout a loop costs, in instructions of each turn.
-const HELD_CONSTANT: f64 = 0.2;
+use tdopt_ir::{BlockId, Function, Inst, Var, tuning};
 
 pub(in crate::passes) fn run(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let cfg = function.cfg();
@@ -38,7 +34,6 @@ pub(in crate::passes) fn run(cx: &mut Context, function: &mut SsaFunction) -> bo
         });
         let inherited = above.map(|parent| last_regions[parent]);
         selector.graph.region = inherited.or_else(|| regions.next()).unwrap_or_default();
-        block.phis.iter().for_each(|phi| meet(&mut selector, phi));
         let last_reads = OnceCell::new();
         for (place, inst) in (0..).zip(&block.insts) {
             selector.enter(Site {
@@ -89,7 +84,7 @@ fn pools(selector: &mut Selector, function: &Function, cfg: &Cfg) -> PerLoop<Opt
         Some(selector.enter(Site {
             block,
             place: function[block].body_length(target) as u32,
-            weight: outside + HELD_CONSTANT * inside,
+            weight: outside + tuning::HELD_CONSTANT * inside,
             pool: None,
         }))
     })
@@ -98,21 +93,6 @@ fn pools(selector: &mut Selector, function: &Function, cfg: &Cfg) -> PerLoop<Opt
 fn need(selector: &mut Selector, var: Var) {
     if let Some(term) = selector.graph.lookup(var) {
         selector.cover.need(term);
-    }
-}
-
-/// Knows of a phi's bits what is known of all its inputs'.
-fn meet(selector: &mut Selector, phi: &Phi) {
-    let graph = &mut selector.graph;
-    let inputs = phi.inputs.iter();
-    let each = inputs.map(|input| {
-        graph
-            .lookup(input.1)
-            .map_or(KnownBits::unknown(graph.whole), |term| graph[term].known)
-    });
-    if let Some(known) = each.reduce(KnownBits::join) {
-        let term = graph.read(phi.def);
-        graph[term].known = known;
     }
 }
 

@@ -1,4 +1,4 @@
-//! The turn of a one-block loop as operations, with the dependences within and between turns.
+//! The iteration of a one-block loop as operations, with the dependences within and between iterations.
 
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::{RegSet, Target};
@@ -8,11 +8,11 @@ use tdopt_ir::dependence::{Dependence, Graph};
 use tdopt_ir::{BlockId, Flags, Function, Inst, Var, address, idiom};
 
 const LONGEST_BODY: usize = 100;
-/// How many turns may be under way at once.
+/// How many iterations may be under way at once.
 pub(super) const MOST_STAGES: i32 = 4;
 
 /// A phi that steps by a number, and serves only addresses and the loop's test. It steps once in the
-/// kernel, and each access gets the offset that its own turn needs.
+/// kernel, and each access gets the offset that its own iteration needs.
 pub(super) struct Pointer {
     pub current: Var,
     pub step: i64,
@@ -103,7 +103,7 @@ impl Body {
         operation.steps.is_some() || operation.is_test || at + 1 == self.operations.len()
     }
 
-    /// Which operations matter in every turn. The others serve only what follows the loop.
+    /// Which operations matter in every iteration. The others serve only what follows the loop.
     /// Each round but the last drops an operation.
     pub fn essential(&self, target: &Target, flows: &[(Edge, Var)]) -> Vec<bool> {
         let mut essential = vec![true; self.operations.len()];
@@ -227,7 +227,7 @@ impl Body {
         Some(())
     }
 
-    /// The operation whose result a register holds, that result, and how many turns ago that was.
+    /// The operation whose result a register holds, that result, and how many iterations ago that was.
     pub fn source(&self, mut var: Var) -> Option<(usize, Var, i32)> {
         for distance in 0..=self.phis.len() as i32 {
             if let Some(&operation) = self.sources.get(&var) {

@@ -1,7 +1,7 @@
 //! Writes a modulo schedule out as a prologue, a kernel and an epilogue.
 //!
-//! Pass `n` runs the first stage of turn `n`, the second stage of the turn before, and so on. Each
-//! value of each turn gets a register of its own. Copies hand those that are under way from the
+//! Pass `n` runs the first stage of iteration `n`, the second stage of the iteration before, and so on. Each
+//! value of each iteration gets a register of its own. Copies hand those that are under way from the
 //! prologue to the kernel, and from the kernel to itself and the epilogue. They cost nothing once the
 //! kernel has as many passes as the longest value lives, which is modulo variable expansion.
 
@@ -29,19 +29,19 @@ impl Schedule {
 
 /// The code is not in SSA form.
 pub(super) struct Expansion {
-    /// It ends in the first turn's branch, if that was asked for.
+    /// It ends in the first iteration's branch, if that was asked for.
     pub prologue: Vec<Inst>,
     /// It ends in its branch.
     pub kernel: Vec<Inst>,
-    /// It leaves the last turn's values in the loop's own registers.
+    /// It leaves the last iteration's values in the loop's own registers.
     pub epilogue: Vec<Inst>,
 }
 
 #[derive(Clone, Default)]
 struct Names {
-    /// The register of each value in each turn, counting from 0.
+    /// The register of each value in each iteration, counting from 0.
     values: BTreeMap<(Var, i32), Var>,
-    /// For each pointer, a register and the turn at whose start the pointer has its value.
+    /// For each pointer, a register and the iteration at whose start the pointer has its value.
     pointers: Vec<(Var, i32)>,
 }
 
@@ -54,7 +54,7 @@ struct Writer<'a> {
     names: Names,
 }
 
-/// The prologue starts `ahead` turns. `test` ends the kernel, and reads the values of its newest turn.
+/// The prologue starts `ahead` iterations. `test` ends the kernel, and reads the values of its newest iteration.
 /// With `tests_first`, it also ends the prologue.
 pub(super) fn expand(
     target: &Target,
@@ -66,7 +66,7 @@ pub(super) fn expand(
     tests_first: bool,
 ) -> Option<Expansion> {
     let mut order = Vec::from_iter(0..body.operations.len() - 1);
-    // Within a cycle the older turn goes first, which is what dependences of no latency need.
+    // Within a cycle the older iteration goes first, which is what dependences of no latency need.
     order.sort_by_key(|&at| {
         (
             schedule.times[at] % schedule.interval,
@@ -146,62 +146,64 @@ enum Part {
 }
 
 impl Writer<'_> {
-    /// The register that holds a value in some turn. It may take an instruction to make.
-    fn name(&mut self, var: Var, turn: i32) -> Option<Var> {
+    /// The register that holds a value in some iteration. It may take an instruction to make.
+    fn name(&mut self, var: Var, iteration: i32) -> Option<Var> {
         if let Some((pointer, offset)) = self.body.offset(var) {
-            return match self.locate(pointer, offset, turn) {
+            return match self.locate(pointer, offset, iteration) {
                 (base, 0) => Some(base),
                 (base, amount) => self.out.with_number(Op::Add, base, amount),
             };
         }
-        if let Some(&name) = self.names.values.get(&(var, turn)) {
+        if let Some(&name) = self.names.values.get(&(var, iteration)) {
             return Some(name);
         }
         match self.body.phis.iter().find(|phi| phi.0 == var) {
-            Some(&(_, _, next)) => self.name(next, (turn > 0).then_some(turn - 1)?),
+            Some(&(_, _, next)) => self.name(next, (iteration > 0).then_some(iteration - 1)?),
             None => (!self.body.defines(var)).then_some(var),
         }
     }
 
-    fn locate(&self, pointer: usize, offset: i64, turn: i32) -> (Var, i64) {
+    fn locate(&self, pointer: usize, offset: i64, iteration: i32) -> (Var, i64) {
         let (base, known) = self.names.pointers[pointer];
         (
             base,
-            offset + i64::from(turn - known) * self.body.pointers[pointer].step,
+            offset + i64::from(iteration - known) * self.body.pointers[pointer].step,
         )
     }
 
-    /// Runs a pass, in which only the turns before `turns` exist.
-    fn pass(&mut self, pass: i32, turns: i32, part: Part) -> Option<()> {
+    /// Runs a pass, in which only the iterations before `iterations` exist.
+    fn pass(&mut self, pass: i32, iterations: i32, part: Part) -> Option<()> {
         for place in 0..self.order.len() {
             let at = self.order[place];
-            let (operation, turn) = (
+            let (operation, iteration) = (
                 &self.body.operations[at],
                 pass - self.schedule.times[at] / self.schedule.interval,
             );
             self.out.origin = operation.inst.origin;
             if let Some(pointer) = operation.steps {
                 if part == Part::LastOfKernel {
-                    let moved = self.name(self.body.pointers[pointer].current, turns)?;
-                    self.names.pointers[pointer] = (moved, turns);
+                    let moved = self.name(self.body.pointers[pointer].current, iterations)?;
+                    self.names.pointers[pointer] = (moved, iterations);
                 }
-            } else if (0..turns).contains(&turn) && !(operation.is_test && part == Part::Kernel) {
-                self.operation(operation, turn)?;
+            } else if (0..iterations).contains(&iteration)
+                && !(operation.is_test && part == Part::Kernel)
+            {
+                self.operation(operation, iteration)?;
             }
         }
         Some(())
     }
 
-    fn operation(&mut self, operation: &Operation, turn: i32) -> Option<()> {
+    fn operation(&mut self, operation: &Operation, iteration: i32) -> Option<()> {
         let (target, mut inst) = (self.out.target, operation.inst.clone());
         let located = operation
             .address
-            .map(|(pointer, offset)| self.locate(pointer, offset, turn));
+            .map(|(pointer, offset)| self.locate(pointer, offset, iteration));
         let base = inst
             .address(target)
             .filter(|_| located.is_some())
             .map(|address| address.0);
-        self.rename_uses(&mut inst, turn, base)?;
+        self.rename_uses(&mut inst, iteration, base)?;
         if let Some((base, offset)) = located {
             inst = address::readdressed(target, self.out.function, &inst, base, offset)?;
         }
@@ -210,52 +212,52 @@ impl Writer<'_> {
                 return var;
             }
             let name = self.out.function.new_var_like(var);
-            self.names.values.insert((var, turn), name);
+            self.names.values.insert((var, iteration), name);
             name
         });
         self.out.insts.push(inst);
         Some(())
     }
 
-    fn rename_uses(&mut self, inst: &mut Inst, turn: i32, except: Option<Var>) -> Option<()> {
+    fn rename_uses(&mut self, inst: &mut Inst, iteration: i32, except: Option<Var>) -> Option<()> {
         let target = self.out.target;
         for slot in inst.use_slots(target) {
             if let Some(var) = inst.operands[slot]
                 .used()
                 .filter(|&var| Some(var) != except)
             {
-                inst.set_use(target, slot, self.name(var, turn)?);
+                inst.set_use(target, slot, self.name(var, iteration)?);
             }
         }
         Some(())
     }
 
-    /// The registers that go on once `turns` turns have started. After the kernel, they are those
+    /// The registers that go on once `iterations` iterations have started. After the kernel, they are those
     /// that take the places of `carried` in the next round.
-    fn handed_on(&mut self, turns: i32, carried: Option<&Names>) -> Option<Names> {
+    fn handed_on(&mut self, iterations: i32, carried: Option<&Names>) -> Option<Names> {
         let mut names = carried.unwrap_or(&self.names).clone();
         let shift = carried.map_or(0, |_| self.schedule.passes);
-        for (&(var, turn), name) in &mut names.values {
-            *name = self.name(var, turn + shift)?;
+        for (&(var, iteration), name) in &mut names.values {
+            *name = self.name(var, iteration + shift)?;
         }
         for (pointer, name) in self.body.pointers.iter().zip(&mut names.pointers) {
-            *name = (self.name(pointer.current, turns)?, turns);
+            *name = (self.name(pointer.current, iterations)?, iterations);
         }
         Some(names)
     }
 
-    /// Ends a block with copies, and with the test of a turn.
+    /// Ends a block with copies, and with the test of an iteration.
     fn finish(
         &mut self,
         test: &[Inst],
-        turn: i32,
+        iteration: i32,
         mut to: Names,
         mut from: Names,
     ) -> Option<Vec<Inst>> {
         let (target, mut test) = (self.out.target, test.to_vec());
         self.names.pointers.clone_from(&from.pointers);
         for inst in &mut test {
-            self.rename_uses(inst, turn, None)?;
+            self.rename_uses(inst, iteration, None)?;
         }
         let branch = test.pop();
         self.out.insts.append(&mut test);
@@ -284,12 +286,12 @@ impl Writer<'_> {
     }
 
     /// Ends the epilogue.
-    fn hand_back(&mut self, turn: i32) -> Option<Vec<Inst>> {
+    fn hand_back(&mut self, iteration: i32) -> Option<Vec<Inst>> {
         let (target, block) = (self.out.target, &self.out.function[self.body.header]);
         let results = block.insts.iter().flat_map(|inst| inst.defs(target));
         let own = block.phis.iter().map(|phi| phi.def).chain(results);
         for var in Vec::from_iter(own.filter(|var| var.is_virtual())) {
-            let name = self.name(var, turn)?;
+            let name = self.name(var, iteration)?;
             self.out
                 .push(idiom::copy(target, self.out.function, var, name)?);
         }

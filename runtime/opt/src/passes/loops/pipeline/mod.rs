@@ -1,9 +1,9 @@
-//! Software pipelining: overlaps the turns of one-block loops.
+//! Software pipelining: overlaps the iterations of one-block loops.
 //!
-//! Invariant: each turn runs the same instructions on the same values, and no turn starts unless the
+//! Invariant: each iteration runs the same instructions on the same values, and no iteration starts unless the
 //! original would have run it. Accesses keep every order that the assumptions require.
 //! Legal when: the loop's own test, its constant count, or a guard on its counter shows that the
-//! turns which the prologue and the kernel start will all run. The old loop takes any others.
+//! iterations which the prologue and the kernel start will all run. The old loop takes any others.
 
 mod body;
 mod expand;
@@ -23,23 +23,21 @@ use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::trip_count::{Counter, Lookahead};
 use tdopt_ir::dependence::Graph;
 use tdopt_ir::ssa::SsaFunction;
-use tdopt_ir::{Block, BlockId, Function, Inst, Var, cost, idiom};
+use tdopt_ir::{Block, BlockId, Function, Inst, Var, cost, idiom, tuning};
 
 const MOST_PASSES: i32 = 4;
 const MOST_INTERVALS: usize = 8;
-/// The share of a turn's cycles that must be saved.
-const LEAST_GAIN: f32 = 0.08;
 /// Registers left for values that only pass through the loop.
 const SPARE_REGISTERS: i32 = 3;
 
 struct Plan {
     code: Expansion,
     kernel: Kernel,
-    /// How many turns the prologue starts.
+    /// How many iterations the prologue starts.
     ahead: i32,
     /// Each ends in a branch to the old loop. The prologue follows them.
     guards: Vec<Vec<Inst>>,
-    /// If turns may remain after the epilogue: the branch that is taken when none do.
+    /// If iterations may remain after the epilogue: the branch that is taken when none do.
     leaves: Option<Vec<Inst>>,
 }
 
@@ -78,8 +76,8 @@ pub(in crate::passes) fn pipeline(cx: &mut Context, function: &mut SsaFunction) 
 
 fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Plan> {
     let (target, header) = (survey.target, shape.header());
-    let turns = shape.turns / shape.entries;
-    (shape.original.0.len() == 1 && turns >= 4.0).then_some(())?;
+    let iterations = shape.iterations / shape.entries;
+    (shape.original.0.len() == 1 && iterations >= 4.0).then_some(())?;
     let body = Body::new(target, function, header, shape.preheader)?;
     let records = body
         .operations
@@ -95,11 +93,11 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
         .phis
         .iter()
         .filter_map(|phi| idiom::copy(target, function, phi.0, phi.2));
-    let before = turn_time(
+    let before = iteration_time(
         target,
         &[function[header].insts.clone(), returned.collect()].concat(),
     );
-    let limit = (before * (1.0 - LEAST_GAIN)) as i32 + 1;
+    let limit = (before * (1.0 - tuning::PIPELINING_GAIN)) as i32 + 1;
     (by_resources < limit).then_some(())?;
 
     let counter = Counter::find(survey, function, shape.each);
@@ -117,7 +115,7 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
 
     let flows = body.flows(target);
     let essential = body.essential(target, &flows);
-    // A value that dies before its next turn's is born needs no second register.
+    // A value that dies before its next iteration's is born needs no second register.
     let turned = flows
         .iter()
         .filter(|flow| flow.0.distance == 0)
@@ -155,17 +153,17 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
             let schedule = expanded(target, function, &body, &flows, interval, times);
             let written =
                 schedule.and_then(|each| write(survey, function, &body, counter.as_ref(), &each));
-            let Some(mut plan) =
-                written.filter(|plan| (plan.ahead + 2 * plan.kernel.turns) as f32 <= turns)
+            let Some(mut plan) = written
+                .filter(|plan| (plan.ahead + 2 * plan.kernel.iterations) as f32 <= iterations)
             else {
                 continue;
             };
-            let passes = plan.kernel.turns;
+            let passes = plan.kernel.iterations;
             let times =
                 |at| u32::from(essential[at]) * if body.runs_once(at) { 1 } else { passes as u32 };
             plan.kernel.bound =
                 modulo::resource_bound(target, &records, times).max(by_values(passes));
-            let each_turn = turn_time(target, &plan.code.kernel) / passes as f32;
+            let each_iteration = iteration_time(target, &plan.code.kernel) / passes as f32;
             let guards = plan
                 .guards
                 .iter()
@@ -177,11 +175,12 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
                 .as_ref()
                 .map_or(0.0, |_| (passes - 1) as f32 / 2.0);
             let slow = plan.ahead as f32 + left_over;
-            let total = each_turn * (turns - slow) + before * slow + guards as f32;
+            let total = each_iteration * (iterations - slow) + before * slow + guards as f32;
             if total
-                < best
-                    .as_ref()
-                    .map_or(before * turns * (1.0 - LEAST_GAIN), |best| best.0)
+                < best.as_ref().map_or(
+                    before * iterations * (1.0 - tuning::PIPELINING_GAIN),
+                    |best| best.0,
+                )
             {
                 best = Some((total, plan));
             }
@@ -193,8 +192,8 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
     best.map(|best| best.1)
 }
 
-/// The cycles of a turn once the pipeline has settled, were the list scheduler to order it.
-fn turn_time(target: &Target, insts: &[Inst]) -> f32 {
+/// The cycles of an iteration once the pipeline has settled, were the list scheduler to order it.
+fn iteration_time(target: &Target, insts: &[Inst]) -> f32 {
     // The copies at the end of a kernel say which registers are one.
     let mut sources = FxHashMap::default();
     let mut insts = insts.to_vec();
@@ -263,7 +262,7 @@ fn expanded(
     (fits && passes <= MOST_PASSES && schedule.stages() > 1).then_some(schedule)
 }
 
-/// Chooses how the turns are counted, and writes the code.
+/// Chooses how the iterations are counted, and writes the code.
 fn write(
     survey: &Survey,
     function: &mut Function,
@@ -316,7 +315,7 @@ fn write(
         kernel: Kernel {
             block: body.header,
             origin,
-            turns: passes,
+            iterations: passes,
             stages,
             bound: 0,
         },
@@ -337,12 +336,12 @@ fn install(function: &mut Function, shape: &Shape, plan: Plan, tail: usize) -> K
         mut epilogue,
     } = plan.code;
     epilogue.extend_from_slice(&old.insts[tail..old.insts.len() - 1]);
-    let passes = plan.kernel.turns as f32;
+    let passes = plan.kernel.iterations as f32;
     let left_over = plan
         .leaves
         .as_ref()
         .map_or(0.0, |_| entries * (passes - 1.0) / 2.0);
-    let weight = (shape.turns - left_over - entries * plan.ahead as f32) / passes;
+    let weight = (shape.iterations - left_over - entries * plan.ahead as f32) / passes;
     let straight = |function: &mut Function, insts: Vec<Inst>, next: BlockId| {
         function.add_block(Block {
             insts,

@@ -1,9 +1,6 @@
-//! Runs loops before and after the loop passes: with no turn, one, and counts around the unroll
+//! Runs loops before and after the loop passes: with no iteration, one, and counts around the unroll
 //! factors, and with counters that wrap. `TDOPT_CASES` scales the number of loops.
 
-mod kernel;
-
-use kernel::{Body, Bounds, Dialect, Kernel, Place, Test};
 use tdopt_asm as asm;
 use tdopt_asm::machine::Target;
 use tdopt_opt::report::Treatment;
@@ -11,6 +8,7 @@ use tdopt_opt::{Level, optimize};
 use tdopt_sim::run;
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::case_count;
+use tdopt_tests::programs::counted_loop::{Body, Bounds, Dialect, Kernel, Place, Test};
 use tdopt_tests::{machine, target};
 use tdopt_verify as check;
 use tdopt_verify::Verdict;
@@ -60,7 +58,7 @@ fn draw(dialect: Dialect, dice: &mut Dice) -> Kernel {
             Product,
             EarlyExit,
             InvariantBranch,
-            FirstTurn,
+            FirstIteration,
         ]),
         bounds: Bounds::Arguments,
     };
@@ -232,10 +230,23 @@ fn nested_hardware_loops_run_as_on_the_core() {
         1000,
     )
     .unwrap();
-    // Five inner turns the first time, and then a count of 0, which runs once.
+    // Five inner iterations the first time, and then a count of 0, which runs once.
     assert_eq!(exit.status, (5 + 1 + 1) * 2 + 3 * 10);
     assert_eq!(
         (exit.instructions, exit.cycles),
         (4 + 3 * 3 + 7 * 3 + 2, 36)
     );
+}
+
+#[test]
+fn every_level_prices_the_input_alike() {
+    let mut kernel = plain_loop();
+    kernel.bounds = Bounds::Both(0, 24);
+    let prices = tdopt_tests::LEVELS.map(|level| {
+        let mut options = tdopt_tests::conventional();
+        options.level = level;
+        let done = optimize(machine("cv32e40p"), kernel.text().as_bytes(), &options);
+        done.unwrap().report.cycles.before
+    });
+    assert_eq!(prices, [prices[0]; 4]);
 }

@@ -31,7 +31,7 @@ pub enum Body {
     Product,
     EarlyExit,
     InvariantBranch,
-    FirstTurn,
+    FirstIteration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ pub struct Kernel {
     pub bounds: Bounds,
 }
 
-const MOST_TURNS: u32 = 70;
+const MOST_ITERATIONS: u32 = 70;
 
 impl Kernel {
     pub fn wrapped(&self, value: i64) -> i64 {
@@ -89,8 +89,8 @@ impl Kernel {
 
     fn ends_soon(&self, start: i64, limit: i64) -> bool {
         let first = i64::from(self.place == Place::NewValue);
-        let mut values = (first..MOST_TURNS.into())
-            .map(|turn| self.wrapped(start.wrapping_add(turn * self.step)));
+        let mut values = (first..MOST_ITERATIONS.into())
+            .map(|iteration| self.wrapped(start.wrapping_add(iteration * self.step)));
         values.any(|value| !self.stays(value, limit))
     }
 
@@ -99,7 +99,7 @@ impl Kernel {
         let spans = || {
             (-1..=18)
                 .chain([33])
-                .flat_map(|turns| [turns * self.step, turns * self.step + 1])
+                .flat_map(|iterations| [iterations * self.step, iterations * self.step + 1])
         };
         let up_to = |limit: i64| spans().map(move |span| (limit.wrapping_sub(span), limit));
         let calls: Vec<(i64, i64)> = match self.bounds {
@@ -136,7 +136,7 @@ impl Kernel {
             Dialect::RiscV { register_bits } => self.riscv(register_bits),
             Dialect::AArch64 => self.aarch64(),
         };
-        let turn = match self.place {
+        let iteration = match self.place {
             Place::Top => format!(
                 "{leave}; {body}; {step}; {} .Lloop",
                 if self.dialect == Dialect::AArch64 {
@@ -148,7 +148,7 @@ impl Kernel {
             Place::OldValue => format!("{body}; {test_old}"),
             Place::NewValue => format!("{body}; {step}; {test_new}"),
         };
-        format!(".globl kernel; .type kernel, @function; kernel:; {prologue}; .Lloop:; {turn}; .Ldone:; {epilogue}; .size kernel, .-kernel\n").replace("; ", "\n")
+        format!(".globl kernel; .type kernel, @function; kernel:; {prologue}; .Lloop:; {iteration}; .Ldone:; {epilogue}; .size kernel, .-kernel\n").replace("; ", "\n")
     }
 
     /// The conditions on which it stays and leaves, from a table of those for rising counters.
@@ -170,7 +170,7 @@ impl Kernel {
 
     /// A zero that nothing reads would be taken for a wipe.
     fn first_flag(&self) -> u8 {
-        u8::from(!matches!(self.body, Body::FirstTurn))
+        u8::from(!matches!(self.body, Body::FirstIteration))
     }
 
     fn set_bounds(&self, set: impl Fn(u32, i64) -> String, multiple: String) -> String {
@@ -212,7 +212,7 @@ impl Kernel {
             Body::InvariantBranch => format!(
                 "lw t0, 0(a2); beqz a3, .Lskip; sw a4, 0(a2); .Lskip:; {mix}; addi a2, a2, 4"
             ),
-            Body::FirstTurn => format!(
+            Body::FirstIteration => format!(
                 "lw t0, 0(a2); bnez a5, .Lskip; sw a4, 0(a2); .Lskip:; li a5, 1; {mix}; addi a2, a2, 4"
             ),
         };
@@ -270,7 +270,7 @@ impl Kernel {
             Body::InvariantBranch => format!(
                 "ldr w7, [x2]; cmp x3, #0; b.eq .Lskip; str w4, [x2]; .Lskip:; {mix}; add x2, x2, #4"
             ),
-            Body::FirstTurn => format!(
+            Body::FirstIteration => format!(
                 "ldr w7, [x2]; cbnz x5, .Lskip; str w4, [x2]; .Lskip:; mov x5, #1; {mix}; add x2, x2, #4"
             ),
         };

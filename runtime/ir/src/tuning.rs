@@ -1,0 +1,109 @@
+//! The numbers that decide what pays, each with its reason. None affects whether the output is right.
+//! Limits that only bound the optimizer's own time stand beside their algorithms.
+
+// Frequencies, where no compiler gave them.
+
+/// How often a loop is taken to go round for each entry.
+pub const ITERATIONS: f32 = 10.0;
+/// An innermost loop that counts up to a limit, and calls nothing, mostly walks over an array.
+pub const ARRAY_ITERATIONS: f32 = 32.0;
+/// A long loop must not make all the rest of its function count for nothing.
+pub const MOST_ITERATIONS: f32 = 40.0;
+/// No way out of a branch is taken to be rarer.
+pub const RAREST_BRANCH: f32 = 0.001;
+/// A loop's guard mostly lets it run.
+pub const ODDS_OF_A_LOOP: f32 = 4.0;
+/// A way that calls or returns often handles an error.
+pub const ODDS_OF_CALL_OR_RETURN: f32 = 0.6;
+/// Values tend to be unequal and positive.
+pub const ODDS_OF_TYPICAL_VALUES: f32 = 1.6;
+
+// Whole candidates.
+
+/// The share of a result's delay that scheduling is expected not to hide.
+pub const EXPOSED_LATENCY: f64 = 0.25;
+/// Users of `-O3` have room, but a copy that gains nothing still costs cache.
+pub const WEIGHT_OF_SIZE_AT_O3: f64 = 0.01;
+/// Below `-O3`, twice the bytes must save a tenth of the cycles, so that firmware still fits.
+pub const WEIGHT_OF_SIZE: f64 = 0.1;
+/// A draft whose score is further behind than this is not worth reordering.
+pub const HOPELESS_DRAFT: f64 = 0.02;
+/// Spills count again by their number, since the guess that their blocks are cold may be wrong.
+pub const WEIGHT_OF_SPILLS: f64 = 0.1;
+
+// Layout and code motion.
+
+/// How much more an edge counts if the input fell through it: its compiler knew more than we do.
+pub const FALL_THROUGH_BONUS: f32 = 1.3;
+/// From so many cycles on, an instruction costs more than saving a register for its result.
+pub const DEAR_INSTRUCTION: f64 = 2.5;
+/// How many times as often as the loop is entered a block must run, to be worth a register.
+pub const LICM_GAIN: f32 = 1.5;
+/// The same, where that register would have to be saved.
+pub const LICM_GAIN_ACROSS_CALLS: f32 = 4.0;
+/// A block that runs in fewer of a loop's iterations may spill to make room for an invariant.
+pub const LICM_BUSY_BLOCK: f32 = 0.15;
+/// A value sinks to a block that runs at most this share as often: a smaller gap may be a wrong guess.
+pub const SINK_COLDER: f32 = 0.8;
+/// Holding more values than this would cost spills.
+pub const REMEMBERED_LOADS: usize = 20;
+
+// Loops.
+
+/// A loop that is entered less often than this, for each call, is not worth any bytes.
+pub const COLDEST_LOOP: f32 = 0.005;
+/// Unless the user says otherwise, a function may grow by these bytes, or by a quarter if that is more.
+pub const LOOP_GROWTH: u32 = 1024;
+/// For each cycle that an iteration saves, the unrolled loop may have this many instructions.
+pub const UNROLL_INSTRUCTIONS_PER_CYCLE: f32 = 14.0;
+/// The same for a loop with no count, which is often short.
+pub const UNCOUNTED_INSTRUCTIONS_PER_CYCLE: f32 = 12.0;
+/// How much of an iteration's idle time the next one's instructions are thought to fill.
+pub const UNROLL_IDLE_SHARE: f32 = 0.5;
+/// A longer wait is a recurrence or a division, which copies do not hide.
+pub const UNROLL_MOST_IDLE: f32 = 8.0;
+/// With fewer accesses than this, a family's indexed addresses are not worth a pointer.
+pub const FEWEST_INDEXED: usize = 3;
+/// A loop with fewer iterations does not earn back what its count costs.
+pub const HARDWARE_LOOP_ITERATIONS: f32 = 3.75;
+/// How often the old test is thought to find that iterations remain.
+pub const HARDWARE_LOOP_RECOUNTS: f32 = 0.01;
+/// The share of an iteration's cycles that pays for a prologue and an epilogue.
+pub const PIPELINING_GAIN: f32 = 0.08;
+
+// Calls.
+
+/// Estimated frequencies are not believed beyond this.
+pub const HEAVIEST_CALL: f64 = 16.0;
+/// A copy that takes room must save this share of its callee's cycles.
+pub const INLINING_SHARE: f64 = 0.04;
+/// A tail call needs an epilogue of its own, which a rarer one does not earn.
+pub const RAREST_TAIL_CALL: f32 = 0.2;
+/// The largest share of runs that are taken to be a function's calls of itself.
+pub const MOST_RECURSIVE: f32 = 0.9;
+
+// Selection.
+
+/// What a cycle counts for beside an instruction's worth of bytes, when size is the aim.
+pub const CYCLE_FOR_SIZE: f64 = 0.01;
+/// What a register that holds a constant throughout a loop costs, in instructions of each iteration.
+pub const HELD_CONSTANT: f64 = 0.2;
+/// What any new instruction costs beyond its price, so that a tie changes nothing.
+pub const RELUCTANCE: f64 = 0.002;
+/// What a constant costs in a loop, out of which it can be hoisted, as a share of its price.
+pub const LOOP_CONSTANT: f64 = 0.2;
+/// The least that a change must save, since the probabilities are guesses.
+pub const IF_CONVERSION_MARGIN: f64 = 0.1;
+
+// Scheduling and allocation.
+
+/// The cycles in each call of a function that a copy of an instruction must save.
+pub const PRICE_OF_A_COPY: f32 = 2.0;
+/// How much more a loss counts than a gain, where a wrong guess of the weights could turn the sign.
+pub const TRACE_CAUTION: f32 = 1.5;
+/// A block that runs more often in each call is in a loop, and repays a longer search.
+pub const HOT_BLOCK: f32 = 4.0;
+/// A rarer edge gets a block for its copies, so that the usual way does not run them.
+pub const RARE_EDGE: f32 = 0.3;
+/// A prologue moves down only if fewer calls than this reach it, since each exit may need an epilogue.
+pub const SHRINK_WRAPPING: f32 = 0.9;
