@@ -171,7 +171,9 @@ class Scorer:
             print_cells(f"`{left_out}`", *changes)
 
     def print_kernels(self) -> None:
-        rv64, a55 = (self.command(core, f"-O3 --assume abi {FREE}") for core in ["sifive-u74", "cortex-a55"])
+        rv64, a55 = (
+            self.command(core, f"-O3 --assume abi {FREE}") for core in ["sifive-u74", "cortex-a55"]
+        )
         print(f"\n```text\n{output_of(BENCH / 'kernels/score', '--rv64', rv64, '--a55', a55)}```")
 
 

@@ -55,7 +55,9 @@ pub fn moved_orphans(files: &Files, function: &Function, entry: Position) -> Opt
 }
 
 /// For each file, the assembler's modes that are in force, each list from a statement on.
-pub struct Modes<'a>([Vec<(u32, Vec<&'a [u8]>)>; 2]);
+pub struct Modes<'a>([Vec<InForce<'a>>; 2]);
+
+type InForce<'a> = (u32, Vec<&'a [u8]>);
 
 impl<'a> Modes<'a> {
     pub fn new(files: &Files<'a>) -> Modes<'a> {

@@ -16,7 +16,7 @@ pub(super) fn loops(subject: &Subject, blocks: &[BlockTiming]) -> Vec<LoopTiming
     let mut timed: Vec<LoopTiming> = loops
         .ids()
         .filter(|&index| loops[index].is_innermost)
-        .filter_map(|index| likeliest_path(subject, &cfg, &loops, index))
+        .filter_map(|index| likeliest_path(subject, &cfg, loops, index))
         .map(|path| go_round(subject, blocks, &path))
         .collect();
     timed.sort_by_key(|each| each.path[0]);
@@ -69,7 +69,7 @@ fn go_round(subject: &Subject, blocks: &[BlockTiming], path: &[BlockId]) -> Loop
             stalls.extend(trace.stalls);
         }
     }
-    let insts = function.insts_in(&path);
+    let insts = function.insts_in(path);
     let counts = insts.map(|inst| u64::from(target.info(inst.opcode).record.count));
     LoopTiming {
         line: blocks[places[path[0]] as usize].line,

@@ -121,7 +121,7 @@ fn choose(cx: &Context, function: &SsaFunction) -> Vec<Copy> {
                 && stays_whole
                 && !cx.is_for_size()
                 && loops[index].latches.iter().all(is_bottom)
-                && !tests_at_bottom(function, &cfg, &loops, index)
+                && !tests_at_bottom(function, &cfg, loops, index)
             {
                 copies.extend(
                     predecessors

@@ -247,7 +247,7 @@ impl Site<'_> {
     /// How many more values can stay in registers throughout the loop.
     fn free_registers(&self, function: &SsaFunction, live: &VarLiveness) -> usize {
         let (survey, header) = (self.survey, self.survey.header(self.each));
-        let mut insts = function.insts_in(&survey.blocks(self.each));
+        let mut insts = function.insts_in(survey.blocks(self.each));
         let integers = survey.target.integers;
         let registers = function.lifted.allocatable & integers;
         let available = if insts.any(Inst::is_call) {
