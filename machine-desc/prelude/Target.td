@@ -1,5 +1,5 @@
 // The classes that describe a processor to tdopt. A description defines one `InstructionSet` and
-// one `Core`, and any number of the other records. docs/prelude.md is the reference.
+// one `Core`, and any number of the other records. docs/reference/prelude.md is the reference.
 
 #ifndef TDOPT_TARGET_TD
 #define TDOPT_TARGET_TD

@@ -1,11 +1,11 @@
-//! docs/prelude.md names everything that Target.td defines.
+//! docs/reference/prelude.md names everything that Target.td defines.
 
 use tdopt_machine_desc::tablegen;
 
 const PRELUDE: &str = include_str!("../prelude/Target.td");
 
 fn reference() -> String {
-    std::fs::read_to_string("../docs/prelude.md").unwrap()
+    std::fs::read_to_string("../docs/reference/prelude.md").unwrap()
 }
 
 /// Each class with the fields that it declares itself.

@@ -2,7 +2,7 @@
 //!
 //! Comments and line numbers ride on the next instruction, and a partner's label stands right before
 //! its own. Debug labels and data in other sections keep their order, since distances between them
-//! must not iteration negative. Each statement is written once.
+//! must not turn negative. Each statement is written once.
 
 use super::{Block, Extent, Function, Unit, Uses};
 use tdopt_asm::{Kind, Marks, SectionRole, Source};

@@ -78,11 +78,11 @@ macro_rules! passes {
 }
 
 passes! {
-    /// Iteration registers and private slots into SSA values
+    /// Turn registers and private slots into SSA values
     Lift, "lift", REQUIRED, Values, Search;
     /// Copy small functions of the file into their callers
     Inline, "inline", WHOLE, Values, Ssa(calls::inline);
-    /// Iteration calls before a reiteration into jumps, and tail recursion into loops
+    /// Turn calls before a return into jumps, and tail recursion into loops
     TailCalls, "tail-calls", WHOLE, Values, Ssa(calls::tail_calls);
     /// Propagate constants, bits and ranges; number values; fold offsets into accesses
     Simplify, "simplify", WHOLE, Values, Ssa(global::simplify);
@@ -117,7 +117,7 @@ passes! {
     Prepass, "prepass", WHOLE, Allocation, Search;
     /// Allocate registers again, and rebuild the frame
     Allocate, "allocate", WHOLE, Allocation, Search;
-    /// Iteration jumps into plain edges, and skip empty blocks
+    /// Turn jumps into plain edges, and skip empty blocks
     OpenJumps, "open-jumps", REQUIRED, Flow, Physical(flow::open_jumps);
     /// Make blocks that end alike share their end
     MergeTails, "merge-tails", FOR_SIZE, Flow, Physical(flow::merge_tails);
@@ -127,7 +127,7 @@ passes! {
     Duplicate, "duplicate", FOR_SPEED, Flow, Physical(flow::duplicate);
     /// Add the jumps that the layout needs
     CloseJumps, "close-jumps", REQUIRED, Flow, Physical(flow::close_jumps);
-    /// Iteration countdowns into hardware loops
+    /// Turn countdowns into hardware loops
     SetUpLoops, "set-up-loops", REQUIRED, Flow, Physical(loops::set_up);
     /// Merge the steps that build a number, and reuse numbers that a register holds
     MergeConstants, "merge-constants", ALWAYS, Blocks, Physical(local::merge_constants);

@@ -80,7 +80,7 @@ impl Tape {
         self.0.len() as u32
     }
 
-    /// Inputs that are likely to iteration `value` into `wanted`. Each `variation` may give others.
+    /// Inputs that are likely to turn `value` into `wanted`. Each `variation` may give others.
     pub fn steer(
         &self,
         files: &Files,
