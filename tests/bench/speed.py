@@ -15,6 +15,8 @@ from pathlib import Path
 from records import ROOT, Usage, measure, medians, print_ratio
 
 CORPUS = ROOT / "tests/bench/corpus/corpus"
+LARGE_INPUT = ROOT / "tests/bench/large-input"
+SHAPES = ["goto", "switch", "live", "calls"]
 ARCH = ["-march=rv32im", "-mabi=ilp32"]
 DATA = ["t0", "t1", "t2", "t3", "a2", "a3", "a4", "a5", "a6"]
 
@@ -58,13 +60,14 @@ def on_threads(threads: int, commands: list[list[str]], runs: int) -> list[Usage
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["as", "gcc", "block", "function"]
+    parts = ["as", "gcc", "block", "function", "shapes"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--tdopt", default=str(ROOT / "target/release/tdopt"))
     parser.add_argument("--target", default="cv32e40p")
     parser.add_argument("--levels", nargs="+", default=["O2", "O3", "Os"], help="of gcc, function")
     parser.add_argument("--cache", type=Path, default=ROOT / "target/corpus/rv32im-gcc-O2")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--size", type=int, default=300, help="the smaller N of the shapes")
     args = parser.parse_args()
 
     def opt(level: str, file: Path) -> list[str]:
@@ -76,8 +79,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if "as" in args.only:
             assemble = ["riscv64-unknown-elf-as", *ARCH, str(sqlite), "-o", f"{scratch}/sqlite.o"]
-            both = on_threads(1, [opt("O1", sqlite), assemble], args.runs)
-            print_ratio("SQLite, -O1 on one thread to GNU as", *both)
+            both = on_threads(1, [[*opt("O1", sqlite), "--no-verify"], assemble], args.runs)
+            print_ratio("SQLite, -O1 --no-verify on one thread to GNU as", *both)
         if "gcc" in args.only:
             # This compiles the same file with the same flags, and a small driver. Once: it is slow.
             gcc = measure([str(CORPUS), "emit", scratch, "sqlite"])
@@ -95,6 +98,14 @@ def main() -> None:
                 title = f"one {part} at -{level}, {10 * length} instructions to {length}"
                 both = on_threads(1, [opt(level, large), opt(level, small)], args.runs)
                 print_ratio(title, *both)
+        for shape in SHAPES if "shapes" in args.only else []:
+            commands = []
+            for size in [10 * args.size, args.size]:
+                file = Path(scratch, f"{size}.s")
+                file.write_bytes(subprocess.check_output([LARGE_INPUT, shape, str(size)]))
+                commands.append([*opt("O3", file), "--assume", "no-volatile"])
+            title = f"{shape} at -O3 with checking, {10 * args.size} to {args.size}"
+            print_ratio(title, *on_threads(1, commands, args.runs))
 
 
 if __name__ == "__main__":
