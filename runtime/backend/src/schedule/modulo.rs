@@ -57,6 +57,7 @@ pub fn schedule(
     edges: &[Edge],
     interval: i32,
     stages: i32,
+    branch_may_stall: bool,
 ) -> Option<Vec<i32>> {
     let (count, branch) = (operations.len(), operations.len() - 1);
     let heights = heights(count, edges, interval)?;
@@ -65,7 +66,7 @@ pub fn schedule(
         incoming[edge.to].push(edge);
         outgoing[edge.from].push(edge);
     }
-    let mut table = Table::new(target, operations, interval);
+    let mut table = Table::new(target, operations, interval, branch_may_stall);
     table.fit(branch, interval - 1..interval).then_some(())?;
     let mut by_priority = Vec::from_iter(0..branch);
     by_priority.sort_by_key(|&operation| -heights[operation]);

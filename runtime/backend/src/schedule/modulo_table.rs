@@ -57,6 +57,8 @@ pub(super) struct Table<'a> {
     rows: Vec<SmallVec<[usize; 4]>>,
     /// For how many cycles an operation can hold another up.
     reach: i32,
+    /// How many of the operations must issue on time.
+    timed: usize,
 }
 
 impl<'a> Table<'a> {
@@ -64,6 +66,7 @@ impl<'a> Table<'a> {
         target: &'a Target,
         operations: &'a [&'static Instruction],
         interval: i32,
+        branch_may_stall: bool,
     ) -> Table<'a> {
         let held = operations.iter().flat_map(|record| {
             let timing = target.timing(record.write);
@@ -74,6 +77,7 @@ impl<'a> Table<'a> {
             target,
             operations,
             times: vec![None; operations.len()],
+            timed: operations.len() - usize::from(branch_may_stall),
             rows: vec![SmallVec::new(); interval as usize],
             reach: interval.min(held.max().unwrap_or(1).into()),
         }
@@ -108,7 +112,10 @@ impl<'a> Table<'a> {
         let (time, mut slots) = (self.times[operation]?, Slots::new(self.target, 0));
         let mut issued = SmallVec::new();
         for (cycle, time) in (0..).zip(time - self.reach..=time + self.reach) {
-            for &each in &self.rows[self.row(time)] {
+            for &each in self.rows[self.row(time)]
+                .iter()
+                .filter(|&&each| each < self.timed)
+            {
                 let mut issue = Issue {
                     cycle: Cycle::max(cycle, slots.now()),
                     cause: Cause::None,

@@ -142,12 +142,20 @@ fn plan(survey: &Survey, function: &mut SsaFunction, shape: &Shape) -> Option<Pl
     };
     let mut best: Option<(f32, Plan)> = None;
     for interval in (least..limit).take(MOST_INTERVALS) {
-        for (edges, stages) in [
-            (&compact, 2),
-            (&compact, MOST_STAGES),
-            (&edges, MOST_STAGES),
-        ] {
-            let Some(times) = modulo::schedule(target, &records, edges, interval, stages) else {
+        let strict = [
+            (&compact, 2, false),
+            (&compact, MOST_STAGES, false),
+            (&edges, MOST_STAGES, false),
+        ];
+        // The passes of a kernel share one branch, so a stall at it may pay.
+        let lenient = target
+            .core
+            .has_interlocks
+            .then_some((&edges, MOST_STAGES, true));
+        for (edges, stages, may_stall) in strict.into_iter().chain(lenient) {
+            let Some(times) =
+                modulo::schedule(target, &records, edges, interval, stages, may_stall)
+            else {
                 continue;
             };
             let schedule = expanded(target, function, &body, &flows, interval, times);
