@@ -294,6 +294,8 @@ fn print_after_shows_a_pass_and_leaves_the_output_alone() {
     let is_hoisted = |text: &str| text.find("4(a0)").unwrap() < text.find("add").unwrap();
     assert!(first.contains("after peephole"), "{first}");
     assert_eq!((is_hoisted(first), is_hoisted(second)), (false, true));
-    let mistaken = scratch.tdopt("opt in.s --print-after schedul");
-    assert_eq!(mistaken.status, Some(2), "{}", mistaken.messages);
+    for mistake in ["schedul", "schedule --format json"] {
+        let done = scratch.tdopt(&format!("opt in.s --print-after {mistake}"));
+        assert_eq!(done.status, Some(2), "{}", done.messages);
+    }
 }

@@ -186,6 +186,12 @@ impl Settings {
         input: &Input,
         options: &Options,
     ) -> Result<Optimized, Failure> {
+        let is_data = matches!(self.format, Some(Format::Json | Format::Html));
+        if is_data && self.report_file.is_none() && !self.print_after.is_empty() {
+            return Err(Failure::usage(
+                "--print-after writes to standard error, so this report needs --report-file",
+            ));
+        }
         let outcome =
             progress::watch(|progress| optimize_watched(machine, &input.bytes, options, progress));
         checked(machine, machines, input, outcome, |optimized| {

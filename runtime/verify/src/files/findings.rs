@@ -1,7 +1,7 @@
 //! What following a function's registers finds out.
 
 use super::code::Position;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use tdopt_asm::Marks;
@@ -29,6 +29,8 @@ pub struct Leap {
     /// The first of those jumps.
     pub leader: Position,
 
+    /// `labels` are those of the table that it goes through.
+    pub is_table: bool,
     /// It may be a tail call.
     pub may_leave: bool,
     /// Its destination is a label plus a number.
@@ -67,6 +69,8 @@ pub struct Findings {
     pub accesses: Vec<Access>,
     pub sites: Vec<Site>,
     pub leaps: FxHashMap<Position, Leap>,
+    /// The labels that only a switch's own jump goes to.
+    pub cases: FxHashSet<Position>,
     /// Calls after which the stack would be wrong, which therefore do not return.
     pub dead_ends: Vec<Position>,
     /// The lowest frame address that an instruction stores, indexes or compares.

@@ -93,6 +93,7 @@ pub fn follow(subject: &Subject, function: &Function) -> Findings {
             break;
         }
     }
+    walk.shared.clear();
     walk.found = Findings {
         dead_ends,
         ..Findings::default()
@@ -309,6 +310,10 @@ impl Walk<'_> {
             .shared
             .entry(labels.as_ptr())
             .or_insert_with(|| {
+                let cases = table.into_iter().flatten();
+                self.found
+                    .cases
+                    .extend(cases.filter(|label| !functions.held.contains(label)));
                 let blocks = labels
                     .iter()
                     .filter_map(|label| function.block_at.get(label).copied());
@@ -323,7 +328,7 @@ impl Walk<'_> {
             })
             .clone();
         match destination {
-            _ if table.is_some() => {}
+            _ if table.is_some() => leap.is_table = true,
             Known::Near(name) if is_label(name) => leap.is_computed = true,
             _ => leap.may_leave = labels.is_empty() || self.stack_pointer() == Some(0),
         }

@@ -44,6 +44,8 @@ pub struct Functions {
     pub list: Vec<Function>,
     /// The labels of code that each table lists, also under the label that they count from.
     pub tables: FxHashMap<Symbol, Vec<Position>>,
+    /// The places whose address a program can hold. Only the compiler's own tables list the others.
+    pub held: FxHashSet<Position>,
     /// Whether anything mentions each symbol.
     pub is_mentioned: Vec<bool>,
     by_entry: FxHashMap<Position, usize>,
@@ -58,6 +60,7 @@ impl Functions {
         let mut functions = Functions {
             list: Vec::new(),
             tables: FxHashMap::default(),
+            held: FxHashSet::default(),
             is_mentioned: vec![false; symbols.count()],
             by_entry: FxHashMap::default(),
             is_reached: Vec::new(),
@@ -106,6 +109,16 @@ impl Functions {
         {
             is_taken[base.symbol.0 as usize] = false;
         }
+        let in_code = code
+            .source
+            .symbols
+            .iter()
+            .filter(|each| is_taken[each.0.0 as usize]);
+        self.held
+            .extend(in_code.filter_map(|each| code.position(each.0)));
+        let is_compilers = |table: Symbol| {
+            code.source.is_compiler_output && code.source.symbols[table].is_temporary()
+        };
         for reference in references {
             if matches!(
                 reference.kind,
@@ -118,6 +131,9 @@ impl Functions {
                 self.is_mentioned[symbol.0 as usize],
                 is_taken[symbol.0 as usize],
             ) = (true, true);
+            if !reference.table.is_some_and(is_compilers) {
+                self.held.extend(code.position(symbol));
+            }
             if let (ReferenceKind::Entry(_), Some(table)) = (reference.kind, reference.table)
                 && let Some(label) = code.position(symbol).filter(|_| !code.is_entry(symbol))
             {

@@ -190,6 +190,11 @@ impl<'a> Contracts<'a> {
         self.findings[function].leaps.get(&position)
     }
 
+    /// Whether a valid program could send this jump to one of its labels.
+    pub fn can_land(&self, function: usize, leap: &Leap, label: Position) -> bool {
+        leap.is_table || !self.findings[function].cases.contains(&label)
+    }
+
     /// Whether control can reach each block of a function, and finds something to do there.
     pub fn live_blocks(&self, function: usize) -> impl Iterator<Item = bool> {
         let blocks = &self.files.functions[BEFORE].list[function].blocks;

@@ -336,10 +336,13 @@ impl Machine<'_> {
         let nearby = (at + 1..).take(64).take_while(|&to| {
             leap.is_computed && before.step(to - 1).action != Action::EndOfSection
         });
+        let function = self.current().function;
+        let can_land = |to: &Position| contracts.can_land(function, leap, *to);
         for to in leap
             .labels
             .iter()
             .copied()
+            .filter(can_land)
             .chain(nearby.take_while(|to| leap.labels.last() > Some(to)))
         {
             self.fork(to, destination, address(to));
@@ -349,9 +352,9 @@ impl Machine<'_> {
                 || (leap.is_computed && *to > at && leap.labels.last() > Some(to))
         };
         match steps_at(before, destination.bits).find(is_inside) {
-            Some(to) => self.go(to),
+            Some(to) if can_land(&to) => self.go(to),
             None if leap.may_leave => self.call(Callee::UNNAMED, Some(destination), true),
-            None => self.stop(End::Abandoned),
+            _ => self.stop(End::Abandoned),
         }
     }
 

@@ -52,6 +52,7 @@ pub(super) fn fold(target: &Target, function: &mut SsaFunction, regions: Vec<Vec
             needed: FxHashSet::default(),
             accesses: FxHashMap::default(),
             anchors: FxHashMap::default(),
+            steps: FxHashMap::default(),
         };
         blocks
             .iter()
@@ -70,6 +71,7 @@ pub(super) fn fold(target: &Target, function: &mut SsaFunction, regions: Vec<Vec
                 folder.rewrite(&mut out, id, inst, has_live_flags);
             }
             function[id].insts = out.insts;
+            folder.settle_at_exits(function, id);
         }
     }
 }
@@ -85,6 +87,8 @@ struct Folder<'a> {
     needed: FxHashSet<Var>,
     accesses: FxHashMap<Family, usize>,
     anchors: FxHashMap<Family, Vec<Anchor>>,
+    /// The instruction that sets each member which is not needed.
+    steps: FxHashMap<Var, Inst>,
 }
 
 impl Folder<'_> {
@@ -208,6 +212,8 @@ impl Folder<'_> {
             || new.is_none() && self.find(&form.low, block).is_some()
         {
             self.anchor(var, block);
+        } else {
+            self.steps.insert(var, inst.clone());
         }
         out.push(new.unwrap_or(inst));
     }
@@ -284,6 +290,8 @@ impl Folder<'_> {
         if let Some((var, step)) = stepped.zip(step) {
             if self.needed.contains(&var) {
                 self.anchor(var, block);
+            } else {
+                self.steps.insert(var, step.clone());
             }
             out.push(step);
         }
@@ -306,6 +314,35 @@ impl Folder<'_> {
                 (left, amount) => out.with_number(Op::ShiftLeft, left, amount as i64),
             },
             _ => None,
+        }
+    }
+
+    /// Computes the members that only the code after an exit reads on that exit's edge.
+    fn settle_at_exits(&mut self, function: &mut Function, id: BlockId) {
+        let exits = function[id]
+            .successors()
+            .filter(|to| !self.members.contains(to));
+        for exit in Vec::from_iter(exits.filter(|_| function[id].branch(self.target).is_some())) {
+            let mut settled = Vec::new();
+            for place in 0..function[exit].phis.len() {
+                let old = function[exit].phis[place].input(id);
+                let Some((like, form)) = self.steps.get(&old).zip(self.forms.get(old)) else {
+                    continue;
+                };
+                let new = function.new_var_like(old);
+                let step = self.written_from_anchor(like, new, form, id);
+                if let Some(step) = step.filter(|step| step.own_writes(self.target).is_empty()) {
+                    settled.push(step.at(like.origin));
+                    let inputs = function[exit].phis[place].inputs.iter_mut();
+                    inputs
+                        .filter(|input| input.0 == id)
+                        .for_each(|input| input.1 = new);
+                }
+            }
+            if !settled.is_empty() {
+                let edge = function.split_edge(id, exit);
+                function[edge].insts = settled;
+            }
         }
     }
 }
