@@ -219,9 +219,11 @@ fn facts_come_at_every_level_and_from_a_cache() {
     for compiler in MACHINES.iter().flat_map(|machine| compilers(machine.0)) {
         for level in ["-O1", "-O2", "-O3", "-Os"] {
             let compile = |launcher: &str| {
+                // Other passes rewrite instructions, which then lose their comments.
+                let tdopt = format!("{cache} {TDOPT} cc --schedule");
                 run(
                     folder.path(),
-                    &format!("{cache} {TDOPT} cc -- {launcher} {compiler} {level} -S f.c -o f.s"),
+                    &format!("{tdopt} -- {launcher} {compiler} {level} -S f.c -o f.s"),
                 );
                 std::fs::read_to_string(folder.path().join("f.s")).unwrap()
             };

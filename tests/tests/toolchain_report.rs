@@ -35,7 +35,7 @@ fn browse(page: &str) -> Value {
             .arg(format!("--user-data-dir={}", scratch.path().display()))
             .arg(format!("file://{}", path.display())),
     );
-    let mut pieces = document.split("").nth(1).unwrap().split('%');
+    let mut pieces = document.split("@@").nth(1).unwrap().split('%');
     let mut bytes = Vec::from(pieces.next().unwrap());
     for piece in pieces {
         bytes.push(u8::from_str_radix(&piece[..2], 16).expect("the probe ran to its end"));
