@@ -298,14 +298,19 @@ impl Splitter<'_> {
         let total: f32 = forward()
             .map(|from| self.function[from].edge_weight(id))
             .sum();
+        let entering = self.live.entering(id);
+        // Elsewhere only a value that some predecessor holds can be wanted, and those are few.
+        let mut places = Vec::from_iter(0..entering.len());
+        if !is_header && forward().next().is_some() {
+            let held = forward().flat_map(|from| &self.exits[from]);
+            places.clear();
+            places.extend(held.filter_map(|each| entering.binary_search(&each.var).ok()));
+            places.sort_unstable();
+            places.dedup();
+        }
         let mut residents = Vec::new();
-        for (&var, &next_use) in self
-            .live
-            .entering(id)
-            .iter()
-            .zip(&self.distances.entering[id])
-            .filter(|(var, _)| self.is_ours(**var))
-        {
+        for place in places.into_iter().filter(|&at| self.is_ours(entering[at])) {
+            let (var, next_use) = (entering[place], self.distances.entering[id][place]);
             let (mut held, mut missing, mut is_dirty) = (0.0, 0, is_header);
             for from in forward() {
                 match self.exits[from].iter().find(|each| each.var == var) {

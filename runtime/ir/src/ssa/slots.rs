@@ -10,7 +10,7 @@ use tdopt_asm::machine::{RegSet, Target};
 /// The most slots times blocks, since liveness takes that much room. Slots past these many would only
 /// be spilled again.
 const MOST_PAIRS: usize = 1 << 17;
-const FEWEST_SLOTS: usize = 96;
+const FEWEST_SLOTS: usize = 48;
 
 /// The size of each, by its offset. A slot qualifies if every access to its bytes moves just those to or from one of `integers`.
 pub(super) fn choose(target: &Target, function: &Function, integers: RegSet) -> BTreeMap<i32, u8> {
