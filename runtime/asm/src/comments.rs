@@ -258,7 +258,7 @@ impl Reader<'_, '_> {
             return Ok(marks);
         } else if let Some(text) = facts::split(beside).1 {
             let fact = Fact::read(self.target, text).map_err(|text| self.error(text))?;
-            self.source.facts.push((self.index(), fact));
+            self.source.facts.insert(self.index(), fact);
             return Ok(fact.marks());
         } else if !marks.has(Marks::DESCRIBED) && info.accesses_memory() {
             marks.set(Marks::SPILL, is_spill_comment(beside, info));

@@ -78,7 +78,7 @@ pub struct Source<'a> {
     /// In bytes, if it says.
     pub stack_alignment: Option<u32>,
     /// What the compiler says about instructions, by statement.
-    facts: Vec<(u32, facts::Fact)>,
+    facts: rustc_hash::FxHashMap<u32, facts::Fact>,
     /// What comments say about functions, each with the statement of code that follows it.
     pub declarations: Vec<(u32, Declaration)>,
     pub warnings: Vec<Message>,
@@ -260,8 +260,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn fact(&self, statement: u32) -> facts::Fact {
-        let found = self.facts.binary_search_by_key(&statement, |each| each.0);
-        found.map_or_else(|_| Default::default(), |place| self.facts[place].1)
+        self.facts.get(&statement).copied().unwrap_or_default()
     }
 
     /// The declarations that stand before the code among these statements.

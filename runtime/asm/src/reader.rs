@@ -55,7 +55,7 @@ pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Me
         architecture: None,
         is_compiler_output: false,
         stack_alignment: None,
-        facts: Vec::new(),
+        facts: Default::default(),
         declarations: Vec::new(),
         warnings: Vec::new(),
         operands: Vec::new(),

@@ -160,9 +160,11 @@ impl<'a> Contracts<'a> {
         let [before, after] = &self.files.code;
         let (old, new) = (before.owner(at[BEFORE]), after.owner(at[AFTER]));
         let own = before.owner(self.files.functions[BEFORE].list[function].entry);
-        let is_moved =
-            old.label.map(|label| before.name(label)) != new.label.map(|label| after.name(label));
-        let is_copy = is_moved && old.label != own.label;
+        let from = old.label.map(|label| before.name(label));
+        let to = new.label.map(|label| after.name(label));
+        let is_moved = from != to;
+        let is_outlined = || from.zip(to).is_some_and(|names| self.is_outlined(names));
+        let is_copy = is_moved && old.label != own.label && !is_outlined();
         if old.terms.author == Author::Conventional {
             None
         } else if is_copy && !old.terms.allows(|facts| facts.may_be_inlined) {
@@ -175,6 +177,17 @@ impl<'a> Contracts<'a> {
         } else {
             (are_tails == [true, false] && !is_moved).then_some("a jump has become a call")
         }
+    }
+
+    /// Whether only the second file has the routine, and the function goes to it there.
+    fn is_outlined(&self, (function, routine): (Name, Name)) -> bool {
+        let (files, functions) = (self.files, &self.files.functions[AFTER]);
+        let entry = files.position(AFTER, function);
+        let later = entry.and_then(|entry| functions.at(entry));
+        let blocks = later.iter().flat_map(|&at| &functions.list[at].blocks);
+        blocks
+            .filter_map(|block| callee_at(&files.code[AFTER], block.last))
+            .any(|callee| callee.name == Some(routine) && files.is_new(callee))
     }
 
     /// A step of the second file that takes half of an address from a partner whose other half it may

@@ -97,7 +97,7 @@ impl Liveness {
                     if has_own_convention {
                         target.variable_registers
                     } else {
-                        target.isa.convention.results
+                        code.results(function.entry)
                     }
                 })
                 .collect(),
