@@ -165,8 +165,9 @@ impl Machine<'_> {
     /// Whether a stored byte is compared at a meeting, rather than as it is stored.
     fn is_compared(&self, deed: Deed, address: u64) -> bool {
         let (contracts, offset) = (self.trial.contracts, self.stack_offset(address));
-        let is_gone =
-            matches!(deed, Deed::Return(_)) || self.stack_offset(self.stack_pointer()) > offset;
+        let is_gone = self.has_left
+            || matches!(deed, Deed::Return(_))
+            || self.stack_offset(self.stack_pointer()) > offset;
         match offset {
             Some(..0) if is_gone => false,
             Some(_) if contracts.frames[self.trial.function].is_dynamic => true,
