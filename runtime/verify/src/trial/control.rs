@@ -14,6 +14,8 @@ use tdopt_asm::machine::{Reg, RegSet};
 #[derive(Clone, Copy)]
 pub struct Patience {
     pub steps: u64,
+    /// How many its trace may hold.
+    pub entries: u64,
     /// How often a branch that depends on the inputs may run.
     pub iterations: u32,
 }
@@ -30,6 +32,9 @@ impl Machine<'_> {
         for _ in 0..limit {
             if self.which == AFTER && self.expected().is_none() {
                 return End::Finished;
+            }
+            if self.which == BEFORE && self.trace.entries() > patience.entries {
+                break;
             }
             self.trace.steps += u64::from(self.which == BEFORE);
             self.step(&mut iterations, patience);

@@ -75,6 +75,10 @@ pub enum Node {
 pub struct Tape(Vec<Node>);
 
 impl Tape {
+    pub fn nodes(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn push(&mut self, node: Node) -> u32 {
         self.0.push(node);
         self.0.len() as u32

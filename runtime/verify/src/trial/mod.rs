@@ -32,6 +32,9 @@ const STEPS_PER_RUN: u64 = 80;
 const USUAL_ITERATIONS: u32 = 24;
 /// A loop with a fixed count shows nothing until it ends, so a few runs get this long.
 const LONG_RUN: u64 = 50_000;
+/// How many entries a trace may hold: for any function, and for each instruction. A call invents a
+/// value for each register, so steps alone do not bound the memory.
+const ENTRIES: (u64, u64) = (500_000, 64);
 const TRIES: u32 = 6;
 const MOST_OPENED: usize = 64;
 
@@ -113,6 +116,7 @@ impl Trial<'_> {
         let mut steps_left = (STEPS.0 * effort + STEPS.1 * size) * effort.min(8);
         let usual = Patience {
             steps: steps_left / 6,
+            entries: ENTRIES.0 + ENTRIES.1 * size,
             iterations: USUAL_ITERATIONS,
         };
         let (mut runs, mut long_runs) = (0, 1 + effort.isqrt());
@@ -143,6 +147,7 @@ impl Trial<'_> {
                     Patience {
                         steps: LONG_RUN * (effort * effort).min(16),
                         iterations: u32::MAX,
+                        ..usual
                     },
                 );
                 if !long.is_cut_short {

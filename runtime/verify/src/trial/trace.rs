@@ -92,6 +92,12 @@ pub struct Trace {
     pub free: [Vec<FreeAccess>; 2],
 }
 
+impl Trace {
+    pub fn entries(&self) -> u64 {
+        (self.tape.nodes() + self.events.len()) as u64
+    }
+}
+
 /// Why a run stops.
 pub enum End {
     Finished,
