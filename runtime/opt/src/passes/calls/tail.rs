@@ -9,7 +9,7 @@ use super::{bound, certain_callee, may_be_missing, redone_as, transfer_of};
 use crate::passes::Context;
 use tdopt_asm::machine::{Reg, RegSet};
 use tdopt_ir::ssa::{SsaFunction, Substitution};
-use tdopt_ir::{Block, BlockId, Function, Inst, Phi, TransferKind, Var, tuning};
+use tdopt_ir::{Block, BlockId, Function, Inst, Memory, Phi, TransferKind, Var, tuning};
 
 pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut SsaFunction) -> bool {
     if !function.terms.allows(|facts| facts.may_make_tail_calls) || function.lifted.shows_registers
@@ -119,7 +119,9 @@ fn close_recursion(cx: &mut Context, function: &mut SsaFunction) -> bool {
         &function.lifted.entry_values,
         cx.target.isa.convention.return_address,
     );
-    if latches.is_empty() || reads_link.is_some() {
+    // These accesses would become the outer call's, which the checker takes for new ones.
+    let is_seen = |inst: &Inst| matches!(inst.memory, Memory::Frame(..0)) && !inst.is_free_access();
+    if latches.is_empty() || reads_link.is_some() || function.insts().any(is_seen) {
         return false;
     }
     let entry = function.entry();
