@@ -45,11 +45,10 @@ multiclass ListAccess<Structure s, string step, list<dag> update, dag inputs = (
     }
 }
 
-multiclass ListAccesses<Structure s, bit hasRegisterStep = true> {
+multiclass ListAccesses<Structure s> {
   defm NAME : ListAccess<s, "", []>;
   defm post : ListAccess<s, ", #" # s.Bytes, [(set $rn, (add $rn, s.Bytes))]>;
-  if hasRegisterStep then
-    defm step : ListAccess<s, ", $rm", [(set $rn, (add $rn, $rm))], (ins XPlain:$rm), (? $rm)>;
+  defm step : ListAccess<s, ", $rm", [(set $rn, (add $rn, $rm))], (ins XPlain:$rm), (? $rm)>;
 }
 
 def AnyHalfLanes : Keyword<["8b", "4h", "2s", "1d"]>;
@@ -77,14 +76,13 @@ foreach count = 1...4 in {
   // One element for each register: in one lane, or copied to all of them.
   foreach e = Elements in {
     defvar bytes = !mul(count, !div(e.Bits, 8));
-    defvar isSingle = !eq(count, 1);
-    defvar timing = !if(isSingle, "1", "2");
+    defvar timing = !if(!eq(count, 1), "1", "2");
     foreach verb = ["LD", "ST"] in
       defm verb # count # e.Name
           : ListAccesses<Structure<!eq(verb, "LD"), !cast<string>(count), count, e.Letter, "[$lane]",
-                                   (ins e.Lane:$lane), (? $lane), bytes, timing>, isSingle>;
+                                   (ins e.Lane:$lane), (? $lane), bytes, timing>>;
     defm LD # count # R # e.Name
         : ListAccesses<Structure<true, count # "r", count, "$t", "",
-                                 (ins Keyword<[e.Half, e.Full]>:$t), (? $t), bytes, timing>, isSingle>;
+                                 (ins Keyword<[e.Half, e.Full]>:$t), (? $t), bytes, timing>>;
   }
 }
