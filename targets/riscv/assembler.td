@@ -38,7 +38,8 @@ def : FeatureDirective<".option rvc", ExtC, true>;
 def : FeatureDirective<".option norvc", ExtZca, false>;
 def : FeatureDirective<".option arch, +c", ExtC, true>;
 def : FeatureDirective<".option arch, -c", ExtZca, false>;
-foreach feature = [ExtM, ExtZba, ExtZbb, ExtZbs, ExtZicond] in {
+foreach feature = [ExtM, ExtZba, ExtZbb, ExtZbs, ExtZicond, ExtZca, ExtZcb, ExtZbkb, ExtZbkc, ExtZbkx,
+                   ExtZbc, ExtZkne, ExtZknh, ExtZksh, ExtZfhmin, ExtZfh] in {
   def : FeatureDirective<".option arch, +" # feature.Name, feature, true>;
   def : FeatureDirective<".option arch, -" # feature.Name, feature, false>;
 }

@@ -1,13 +1,14 @@
 // The A extension. Each width and memory ordering is a mnemonic, and so a record, of its own.
 
-multiclass Atomic<string operands, dag inputs, list<dag> effects, Feature feature> {
+multiclass Atomic<string operands, dag inputs, list<dag> effects, Feature feature,
+                  SchedWrite write = WriteAtomic> {
   defvar syntax = !subst("_", ".", !tolower(NAME)) # " " # operands # ", ";
   def NAME : Instruction {
     let Syntax = syntax # "($rs1)";
     let Outs = (outs GPR:$rd);
     let Ins = !con((ins GPR:$rs1), inputs);
     let Effects = effects;
-    let Sched = [WriteAtomic, ReadAddress];
+    let Sched = [write, ReadAddress];
     let Requires = [feature];
     let HasSideEffects = true;
   }
@@ -23,9 +24,10 @@ foreach bytes = !if(IsRV64, [4, 8], [4]) in {
   defvar readAndWrite = [(reads $rs1, bytes), (writes $rs1, bytes)];
 
   foreach suffix = suffixes in {
-    defm "LR" # suffix : Atomic<"$rd", (ins), [(reads $rs1, bytes)], ExtZalrsc>;
+    defm "LR" # suffix : Atomic<"$rd", (ins), [(reads $rs1, bytes)], ExtZalrsc, WriteReservation>;
     // It may fail, and leave the old bytes.
-    defm "SC" # suffix : Atomic<"$rd, $rs2", (ins GPR:$rs2), readAndWrite, ExtZalrsc>;
+    defm "SC" # suffix : Atomic<"$rd, $rs2", (ins GPR:$rs2), readAndWrite, ExtZalrsc,
+                                WriteReservation>;
     foreach op = ["SWAP", "ADD", "AND", "OR", "XOR", "MIN", "MAX", "MINU", "MAXU"] in
       defm "AMO" # op # suffix : Atomic<"$rd, $rs2", (ins GPR:$rs2), readAndWrite, ExtZaamo>;
   }

@@ -1,5 +1,5 @@
-// The C extension. tdopt writes the ordinary mnemonics and the assembler compresses them, so this
-// only says which come out in two bytes, and how to read the `c.` mnemonics. The few that
+// The C and Zcb extensions. tdopt writes the ordinary mnemonics and the assembler compresses them,
+// so this only says which come out in two bytes, and how to read the `c.` mnemonics. The few that
 // llvm-mc shortens and GNU as does not are left out.
 
 def ShortGPR : RegisterClass<IntegerRegisters<!range(8, 16)>.List>;
@@ -33,10 +33,10 @@ class ShortSpelling<string syntax, dag kinds, dag result> : Alias<"c." # syntax,
 
 // The destination is also the first input.
 multiclass InPlace<string name, Instruction op, RegisterClass registers, Operand second,
-                   bit commutes = false> {
-  def : Short<(op registers:$rd, $rd, second:$x)>;
+                   bit commutes = false, list<Feature> features = []> {
+  def : Short<(op registers:$rd, $rd, second:$x), features>;
   if commutes then
-    def : Short<(op registers:$rd, second:$x, $rd)>;
+    def : Short<(op registers:$rd, second:$x, $rd), features>;
   def : ShortSpelling<name # " $rd, $x", (ins registers:$rd, second:$x), (op $rd, $rd, $x)>;
 }
 
@@ -128,3 +128,35 @@ def : Short<(EBREAK)>;
 def : ShortSpelling<"ebreak", (ins), (EBREAK)>;
 def : Short<(UNIMP)>;
 def : ShortSpelling<"unimp", (ins), (UNIMP)>;
+
+//===-- Zcb ---------------------------------------------------------------===//
+
+def ByteOffset : Unsigned<2>;
+def HalfOffset : Scaled<0, 2, 2>;
+
+foreach op = [LBU, SB, LH, LHU, SH] in {
+  defvar mnemonic = !tolower(!cast<string>(op));
+  defvar offset = !if(!or(!eq(op, LBU), !eq(op, SB)), ByteOffset, HalfOffset);
+  def : Short<(op ShortGPR:$data, ShortGPR:$base, offset:$offset), [ExtZcb]>;
+  def : ShortSpelling<mnemonic # " $data, ${offset}($base)",
+                      (ins ShortGPR:$data, ShortGPR:$base, offset:$offset),
+                      (op $data, $base, $offset)>;
+  def : ShortSpelling<mnemonic # " $data, ($base)", (ins ShortGPR:$data, ShortGPR:$base),
+                      (op $data, $base, 0)>;
+}
+
+// It changes one register. `rest` holds any further operand.
+multiclass OnOneRegister<string name, Instruction op, dag rest = (op)> {
+  def : Short<!con((op ShortGPR:$rd, $rd), rest), [ExtZcb]>;
+  def : ShortSpelling<name # " $rd", (ins ShortGPR:$rd), !con((op $rd, $rd), rest)>;
+}
+
+defm : OnOneRegister<"not", XORI, (XORI -1)>;
+defm : OnOneRegister<"zext.b", ANDI, (ANDI 255)>;
+defm : OnOneRegister<"zext.h", ZEXT_H>;
+defm : OnOneRegister<"sext.b", SEXT_B>;
+defm : OnOneRegister<"sext.h", SEXT_H>;
+#ifdef RV64
+defm : OnOneRegister<"zext.w", ADD_UW, (ADD_UW X0)>;
+#endif
+defm : InPlace<"mul", MUL, ShortGPR, ShortGPR, true, [ExtZcb]>;

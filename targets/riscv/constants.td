@@ -13,7 +13,6 @@ def LUI : Materialize<"lui", GPR, Upper20> { let Semantics = [(set $rd, UpperBit
 def AUIPC : Materialize<"auipc", GPR, PcrelUpper20> {
   let Semantics = [(set $rd, (add (pc), UpperBits))];
 }
-def : Alias<"lpad $label", (AUIPC X0, $label)> { let Ins = (ins LandingLabel:$label); }
 
 // tdopt reads `li` as the steps of a recipe. Only a 64-bit value that no recipe fits stays as it
 // is, and each assembler then has its own way with it.

@@ -1,12 +1,13 @@
-// The F and D extensions. Instructions that only move bits have semantics; arithmetic has roles.
+// The F, D and Zfh extensions. Instructions that only move bits have semantics; arithmetic has roles.
 
-// A register holds a single-precision value under 32 set bits.
-class Boxed<dag single> {
-  dag Value = (concat (i32 -1), single);
+// A register holds a narrower value under set bits.
+class Boxed<dag value, int width = 32> {
+  dag Value = !if(!eq(width, 64), value, (concat (extract (i64 -1), 63, width), value));
 }
 // An operation takes anything else for the canonical NaN.
-class Unboxed<dag register> {
-  dag Value = (select (eq (extract register, 63, 32), -1), (i32 register), 0x7fc00000);
+class Unboxed<dag register, int width = 32> {
+  dag Value = (select (eq (extract register, 63, width), -1), (extract register, !sub(width, 1), 0),
+                      !if(!eq(width, 32), 0x7fc00000, 0x7e00));
 }
 
 //===-- Loads, stores and moves -------------------------------------------===//
@@ -25,6 +26,9 @@ multiclass FloatLoad<string name, dag fromBase, dag fromSymbol, Feature feature>
 defm FLW : FloatLoad<"flw", Boxed<(load32 BaseAndOffset)>.Value, Boxed<(load32 $symbol)>.Value,
                      ExtF>;
 defm FLD : FloatLoad<"fld", (load64 BaseAndOffset), (load64 $symbol), ExtD>;
+defm FLH : FloatLoad<"flh", Boxed<(load16 BaseAndOffset), 16>.Value,
+                     Boxed<(load16 $symbol), 16>.Value, ExtZfhmin>;
+defm FSH : Store<"fsh", FPR, store16, [ExtZfhmin]>;
 defm FSW : Store<"fsw", FPR, store32, [ExtF]>;
 defm FSD : Store<"fsd", FPR, store64, [ExtD]>;
 
@@ -51,6 +55,8 @@ class FloatMove<RegisterClass to, RegisterClass from, dag value, Feature feature
 
 def FMV_X_W : FloatMove<GPR, FPR, Word<(i32 $rs1)>.Extended, ExtF>;
 def FMV_W_X : FloatMove<FPR, GPR, Boxed<(i32 $rs1)>.Value, ExtF>;
+def FMV_X_H : FloatMove<GPR, FPR, (sext (i16 $rs1)), ExtZfhmin>;
+def FMV_H_X : FloatMove<FPR, GPR, Boxed<(i16 $rs1), 16>.Value, ExtZfhmin>;
 def : Alias<"fmv.x.s $rd, $rs", (FMV_X_W $rd, $rs)>;
 def : Alias<"fmv.s.x $rd, $rs", (FMV_W_X $rd, $rs)>;
 #ifdef RV64
@@ -65,7 +71,7 @@ multiclass SignInjection<string format, int width, dag first, dag second, Featur
     defvar variant = ["", "N", "X"][n];
     defvar value = (concat (slt signs[n], 0), (extract first, !sub(width, 2), 0));
     def "FSGNJ" # variant # NAME : Float<FPR, FPR, 2, WriteFloatMove, feature> {
-      let Semantics = [(set $rd, !if(!eq(width, 32), Boxed<value>.Value, value))];
+      let Semantics = [(set $rd, Boxed<value, width>.Value)];
     }
     defvar shorthand = ["fmv", "fneg", "fabs"][n];
     def : Alias<shorthand # format # " $rd, $rs",
@@ -75,6 +81,8 @@ multiclass SignInjection<string format, int width, dag first, dag second, Featur
 
 defm _S : SignInjection<".s", 32, Unboxed<(i64 $rs1)>.Value, Unboxed<(i64 $rs2)>.Value, ExtF>;
 defm _D : SignInjection<".d", 64, (i64 $rs1), (i64 $rs2), ExtD>;
+defm _H : SignInjection<".h", 16, Unboxed<(i64 $rs1), 16>.Value, Unboxed<(i64 $rs2), 16>.Value,
+                        ExtZfh>;
 
 //===-- Arithmetic --------------------------------------------------------===//
 
@@ -98,11 +106,12 @@ multiclass Rounded<RegisterClass to, RegisterClass from, int count, SchedWrite w
                                true: (self $rd, $rs1, $rs2, $rs3, usualMode)), true>;
 }
 
-foreach format = ["S", "D"] in {
+foreach n = 0...2 in {
+  defvar format = ["S", "D", "H"][n];
   defvar isDouble = !eq(format, "D");
-  defvar feature = !if(isDouble, ExtD, ExtF);
-  defvar arithmetic = !if(isDouble, WriteDouble, WriteSingle);
-  defvar division = !if(isDouble, WriteDoubleDiv, WriteSingleDiv);
+  defvar feature = [ExtF, ExtD, ExtZfh][n];
+  defvar arithmetic = [WriteSingle, WriteDouble, WriteHalf][n];
+  defvar division = [WriteSingleDiv, WriteDoubleDiv, WriteHalfDiv][n];
 
   foreach op = ["FADD_", "FSUB_", "FMUL_"] in
     defm op # format : Rounded<FPR, FPR, 2, arithmetic, feature>;
@@ -135,3 +144,7 @@ foreach format = ["S", "D"] in {
 
 defm FCVT_S_D : Rounded<FPR, FPR, 1, WriteFloatMove, ExtD>;
 defm FCVT_D_S : Rounded<FPR, FPR, 1, WriteFloatMove, ExtD, Nearest>;
+foreach wider = ["S", "D"] in {
+  defm FCVT_H_ # wider : Rounded<FPR, FPR, 1, WriteFloatMove, ExtZfhmin>;
+  defm FCVT_ # wider # _H : Rounded<FPR, FPR, 1, WriteFloatMove, ExtZfhmin, Nearest>;
+}

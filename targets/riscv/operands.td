@@ -48,7 +48,6 @@ let PrintsHex = true in {
 def Unsigned5 : Unsigned<5>;
 def ShiftAmount : Immediate<0, !sub(XLEN, 1)>;
 def ZeroOffset : Immediate<0, 0>;
-def LandingLabel : Unsigned<20>;
 
 defvar SmallestValue = !shl(-1, !sub(XLEN, 1));
 def AnyValue : Immediate<SmallestValue, !xor(SmallestValue, -1)> { let WrapsAt = XLEN; }

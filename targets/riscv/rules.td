@@ -72,11 +72,12 @@ class Instructions<list<string> common, list<string> only64> {
 }
 
 // The second rule of each pair moves a relocation, which cannot be added to.
-foreach op = Instructions<["LB", "LBU", "LH", "LHU", "LW", "FLW", "FLD"], ["LWU", "LD"]>.List in {
+foreach op = Instructions<["LB", "LBU", "LH", "LHU", "LW", "FLW", "FLD", "FLH"],
+                          ["LWU", "LD"]>.List in {
   def FoldOffset_#op : Rewrite<(op (ADDI $base, $a), $b), (op $base, (add $a, $b))>;
   def FoldLowPart_#op : Rewrite<(op (ADDI $base, $low), 0), (op $base, $low)>;
 }
-foreach op = Instructions<["SB", "SH", "SW", "FSW", "FSD"], ["SD"]>.List in {
+foreach op = Instructions<["SB", "SH", "SW", "FSW", "FSD", "FSH"], ["SD"]>.List in {
   def FoldOffset_#op : Rewrite<(op $x, (ADDI $base, $a), $b), (op $x, $base, (add $a, $b))>;
   def FoldLowPart_#op : Rewrite<(op $x, (ADDI $base, $low), 0), (op $x, $base, $low)>;
 }

@@ -38,6 +38,7 @@ class Divides<SchedWrite write, ProcResource divider, int latency>
 }
 def : Divides<WriteDiv, Divider, 66>;
 def : Divides<WriteDivWord, Divider, 34>;
+def : Divides<WriteHalfDiv, FloatDivider, 14>;
 def : Divides<WriteSingleDiv, FloatDivider, 27>;
 def : Divides<WriteDoubleDiv, FloatDivider, 56>;
 

@@ -13,6 +13,8 @@ def WriteJump : SchedWrite;
 def WriteShift : SchedWrite<WriteALU>;
 def WriteBitManip : SchedWrite<WriteALU>;       // Shift-and-add, rotate, count zeros, minimum, set a bit.
 def WritePopCount : SchedWrite<WriteBitManip>;
+def WriteCrypto : SchedWrite<WriteBitManip>;    // A step of a cipher or a hash, or a permutation.
+def WriteCarrylessMul : SchedWrite<WriteMul>;
 def WriteMulHigh : SchedWrite<WriteMul>;
 def WriteDivWord : SchedWrite<WriteDiv>;        // 32-bit division on RV64.
 def WriteCall : SchedWrite<WriteJump>;
@@ -20,11 +22,14 @@ def WriteJumpRegister : SchedWrite<WriteJump>;
 def WriteCallRegister : SchedWrite<WriteJumpRegister>;
 def WriteSystem : SchedWrite<WriteALU>;         // CSR accesses, fences and traps.
 def WriteAtomic : SchedWrite<WriteLoad>;
+def WriteReservation : SchedWrite<WriteAtomic>; // Load-reserved and store-conditional.
 def WriteFloatLoad : SchedWrite<WriteLoad>;
 def WriteFloatMove : SchedWrite<WriteMul>;      // Also signs, comparisons and conversions.
 def WriteSingle : SchedWrite<WriteMul>;         // Add, multiply, and both fused.
+def WriteHalf : SchedWrite<WriteSingle>;
 def WriteDouble : SchedWrite<WriteSingle>;
 def WriteSingleDiv : SchedWrite<WriteDiv>;      // Also square roots.
+def WriteHalfDiv : SchedWrite<WriteSingleDiv>;
 def WriteDoubleDiv : SchedWrite<WriteSingleDiv>;
 
 // What an input is for. A core may need some earlier or later than others.

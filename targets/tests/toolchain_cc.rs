@@ -310,3 +310,92 @@ fn stack_probes_stay() {
         );
     }
 }
+
+/// More values than RV32E has registers for, arguments on the stack, and products by constants.
+const CROWDED: &str = "static unsigned table[24];
+__attribute__((noinline)) unsigned blend(unsigned a, unsigned b, unsigned c, unsigned d, unsigned e,
+                                         unsigned f, unsigned g, unsigned h, unsigned *p) {
+    for (int i = 0; i < 24; i++) {
+        a += p[i] ^ h; b += a >> 3; c ^= b + (b << 2) + (b << 5) + (b << 9); d -= c; e += d >> 1;
+        f ^= e; g += f + (f << 4); h ^= g >> 7; p[i] = a ^ e;
+    }
+    return a ^ b ^ c ^ d ^ e ^ f ^ g ^ h;
+}
+unsigned total(void) {
+    unsigned sum = 1;
+    for (unsigned i = 0; i < 9; i++) sum += blend(sum, i, 3, sum >> 2, 5, i << 3, 7, ~i, table);
+    return sum;
+}
+";
+
+/// Exits with the low bits of `total`'s result. RV32E gives the call's number in t0.
+const EMBEDDED_START: &str = ".globl _start\n_start: call total\nli t0, 93\necall\n";
+
+#[test]
+#[ignore = "needs the RISC-V gcc, clang-22, lld-22 and qemu-user"]
+fn rv32e_builds_keep_to_their_registers_and_have_no_multiplier() {
+    let folder = project(&[("f.c", CROWDED), ("start.s", EMBEDDED_START)]);
+    let flags = "-march=rv32ec -mabi=ilp32e";
+    let status = |compiler: &str| {
+        // Both assemblers refuse x16 to x31 and `mul` here, and so does this processor.
+        run(folder.path(), &format!("{compiler} {flags} -c start.s"));
+        run(folder.path(), "ld.lld-22 f.o start.o -o app");
+        let mut qemu = Command::new("qemu-riscv32");
+        let cpu = "rv32,e=true,i=false,h=false,m=false";
+        let done = qemu.args(["-cpu", cpu, "app"]).current_dir(&folder);
+        done.status().unwrap().code().unwrap()
+    };
+    let is_rv32 = |machine: &&&tdopt::Machine| machine.isa.address_width == 32;
+    let named = tdopt::MACHINES.iter().filter(is_rv32);
+    let named = named.filter(|machine| machine.core.has_interlocks);
+    let choices = Vec::from_iter(named.map(|machine| Some(machine.name())).chain([None]));
+    for compiler in ["riscv64-unknown-elf-gcc", "clang-22 --target=riscv32"] {
+        run(folder.path(), &format!("{compiler} {flags} -O2 -c f.c"));
+        let expected = status(compiler);
+        for (name, level) in choices
+            .iter()
+            .flat_map(|name| [(name, "-O3"), (name, "-Os")])
+        {
+            let done = crate::tdopt()
+                .args(["cc", level, "--format", "json"])
+                .args(name.iter().flat_map(|name| ["--target", name]))
+                .args(format!("-- {compiler} {flags} -O2 -c f.c").split(' '))
+                .current_dir(&folder)
+                .output()
+                .unwrap();
+            let said = String::from_utf8_lossy(&done.stderr);
+            let report: serde_json::Value = serde_json::from_str(&said).expect(&said);
+            assert_eq!(report["target"], name.unwrap_or("ibex-micro"));
+            let functions = report["functions"].as_array().unwrap();
+            let whole = functions.iter().filter(|each| each["treatment"] == "whole");
+            assert_eq!(whole.count(), 2, "{compiler} {level}: {said}");
+            // qemu lacks the custom instructions that these may add.
+            if !matches!(name, Some("hazard3" | "cv32e40p-xpulp")) {
+                assert_eq!(status(compiler), expected, "{compiler} {name:?} {level}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_core_is_chosen_only_if_the_compiler_may_use_all_of_it() {
+    let folder = project(&[("f.c", "int f(int x) { return x + 1; }")]);
+    for (flags, expected) in [
+        ("riscv32 -march=rv32imac_zba_zbb", "rv32im"),
+        ("riscv32 -march=rv32ic", "rv32im"),
+        ("riscv32 -march=rv32e -mabi=ilp32e", "ibex-micro"),
+        ("riscv32 -march=rv32emc -mabi=ilp32e", "rv32im"),
+        ("riscv32 -march=rv32im_xcvmac", "cv32e40p-xpulp"),
+        ("riscv32 -march=rv32imab_zicsr_zifencei_zbkb_zcb", "hazard3"),
+        ("riscv32 -mcpu=rp2350-hazard3", "hazard3"),
+        ("riscv64 -march=rv64imac_zba_zbb", "sifive-u74"),
+    ] {
+        let line = format!("cc --format json -- clang-22 --target={flags} -O2 -c f.c");
+        let mut command = crate::tdopt();
+        let done = command.args(line.split(' ')).current_dir(&folder).output();
+        let said = String::from_utf8(done.unwrap().stderr).unwrap();
+        let report: serde_json::Value = serde_json::from_str(&said).expect(&said);
+        assert_eq!(report["target"], expected, "{flags}");
+    }
+}

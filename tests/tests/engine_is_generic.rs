@@ -13,7 +13,7 @@ const ENGINE: [&str; 4] = [
 
 /// Names that are also words of English or the trade, of Rust, of TableGen or of the semantics.
 const COMMON_WORDS: &str = "\
-    adds bit call fence hint jump move nop pause sp tail yield zero \
+    adds bit call fence hint jump move nop pack pause sp tail unzip yield zero zip \
     abs cmp ext max min rem rev str \
     add and dc div ins mul not or shl sra srl sub xor \
     mulhu neg sdiv sgt slt smax smin udiv umax umin";

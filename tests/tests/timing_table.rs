@@ -121,7 +121,7 @@ fn the_model_loses_the_cycles_that_the_verilog_loses() {
             "" => cores.clear(),
             row if row != "---" && !cores.is_empty() => {
                 rows += 1;
-                let each = cores.iter().zip(&cells[1..]);
+                let each = cores.iter().zip(&cells[1..]).filter(|each| *each.1 != "-");
                 let wrong = each.filter(|(core, measured)| modelled(core, row) != **measured);
                 differences.extend(wrong.map(|(&core, _)| (row, core)));
             }

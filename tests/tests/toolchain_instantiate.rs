@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 use tdopt_asm as asm;
-use tdopt_asm::machine::{Form, Isa, Opcode, Target};
+use tdopt_asm::machine::{Core, Features, Form, Isa, Machine, Opcode, Target};
 use tdopt_asm::{BlockId, Operand, Source, template};
 use tdopt_tests::operands::print;
 
@@ -35,25 +35,39 @@ fn assemblers(isa: &Isa) -> Vec<Assembler> {
     }
     let width = isa.address_width;
     let gnu = format!("riscv64-linux-gnu-as -march=rv{width}i");
-    let llvm = llvm(isa.triples[0]) + " -mattr=+experimental-zicfilp";
-    let ratified = "_zihintpause_zba_zbb_zbs";
-    let newer = format!("{ratified}_zicond_zicfilp1p0_xcvalu_xcvbi_xcvbitmanip_xcvmac_xcvmem");
+    let llvm = llvm(isa.triples[0]) + " -mattr=+experimental-zicfilp,+experimental-zicfiss";
+    let ratified = "_zihintpause_zfh_zba_zbb_zbc_zbs_zkn_zks";
+    let newer =
+        format!("{ratified}_zicond_zicfilp1p0_zicfiss1p0_xcvalu_xcvbi_xcvbitmanip_xcvmac_xcvmem");
+    let shortest = newer.replacen("_x", "_zcb_zcmop_x", 1);
     let mut found = Vec::new();
-    for (command, extensions) in [(gnu, ratified), (llvm, newer.as_str())] {
-        for (letter, option, more) in [
+    for (command, extensions) in [(&gnu, ratified), (&llvm, newer.as_str())] {
+        let modes = [
             ("", "norvc", ""),
             ("", "norvc", extensions),
             ("c", "rvc", extensions),
-        ] {
+        ];
+        let newest = (*command == llvm).then_some(("c", "rvc", shortest.as_str()));
+        for (letter, option, more) in modes.into_iter().chain(newest) {
             let preamble = format!(
                 ".attribute arch, \"rv{width}imafd{letter}_zicsr_zifencei{more}\"\n.option {option}\n\
                  .option norelax\npartner: auipc a0, %pcrel_hi(elsewhere)\n"
             );
-            found.push(new(&command, preamble));
+            found.push(new(command, preamble));
         }
     }
     found
 }
+
+/// No assembler has Hazard3's mnemonics. These put each field where the core's manual has it.
+const HAZARD3_MACROS: &str = r"
+.macro h3.bextm to, from, by, bits
+.insn r 0x0b, 0, (\bits - 1) << (26 - 25), \to, \from, \by
+.endm
+.macro h3.bextmi to, from, by, bits
+.insn i 0x0b, 4, \to, \from, ((\bits - 1) << (26 - 20)) | \by
+.endm
+";
 
 fn output(command: &mut Command) -> std::process::Output {
     command
@@ -83,10 +97,10 @@ fn assemble(
                 .current_dir(folder),
         )
     };
-    let mut lines = lines.to_vec();
+    let (mut lines, preamble) = (lines.to_vec(), assembler.preamble.clone() + HAZARD3_MACROS);
     // Each round but the last empties a line.
     loop {
-        std::fs::write(folder.join("in.s"), listing(&assembler.preamble, &lines)).unwrap();
+        std::fs::write(folder.join("in.s"), listing(&preamble, &lines)).unwrap();
         let done = run(&format!("{} in.s -o in.o", assembler.command));
         if done.status.success() {
             break;
@@ -96,7 +110,7 @@ fn assemble(
             .lines()
             .filter(|line| line.to_lowercase().contains(" error: "));
         let places = errors.filter_map(|line| line.split(':').nth(1)?.parse::<usize>().ok());
-        let first = assembler.preamble.lines().count() + 1;
+        let first = preamble.lines().count() + 1;
         let emptied = places.filter_map(|line| lines.get_mut(line.checked_sub(first)?)?.take());
         assert!(emptied.count() > 0, "{}: {messages}", assembler.command);
     }
@@ -239,7 +253,12 @@ fn assemblers_agree_with_every_description() {
     machines.dedup_by_key(|machine| std::ptr::from_ref(machine.isa));
     let mut failures = Vec::new();
     for machine in machines {
-        let target = &Target::new(machine);
+        // Only the preamble says which extensions there are.
+        let core = Core {
+            features: Features::default(),
+            ..machine.core
+        };
+        let target = &Target::new(Box::leak(Box::new(Machine { core, ..*machine })));
         let (instances, mut findings) = (instances::all(target), Findings::default());
         for assembler in assemblers(machine.isa) {
             check(target, &instances, &assembler, &mut findings);

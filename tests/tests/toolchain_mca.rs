@@ -3,14 +3,20 @@
 use std::process::Command;
 use tdopt_asm as asm;
 use tdopt_asm::machine::{Flow, Machine, Opcode, OperandKind, Target};
+use tdopt_asm::pattern::is_among;
 use tdopt_asm::pipeline::Pipeline;
 use tdopt_asm::{BlockId, Operand, template};
 use tdopt_tests::operands::{Dice, print};
 
 const BLOCKS: usize = 3000;
+/// llvm-mca's models of these cores have no timing for them.
+const UNTIMED_EXTENSIONS: &str = "zbc zbk* zk*";
 
 /// Those that are one instruction, take any registers, and are neither calls nor system instructions.
 fn ordinary_opcodes(target: &Target) -> Vec<Opcode> {
+    let features = target.isa.features.iter().enumerate();
+    let untimed = features.filter(|(_, feature)| is_among(feature.name, UNTIMED_EXTENSIONS));
+    let untimed = untimed.fold(0, |all, (bit, _)| all | 1 << bit);
     let is_ordinary = |opcode: &Opcode| {
         let (record, flow) = (&target.isa[*opcode], target.info(*opcode).flow);
         let has_text = record
@@ -21,6 +27,7 @@ fn ordinary_opcodes(target: &Target) -> Vec<Opcode> {
         // llvm-mca has no timing for an instruction that is written by its encoding.
         record.count == 1
             && record.encoding.is_none()
+            && record.requires.0 & untimed == 0
             && flow != Flow::Call
             && !(is_special || has_text || record.has_fixed_registers)
     };
@@ -112,7 +119,7 @@ fn compare(machine: &'static Machine, features: &str, tolerated: usize) {
 #[ignore = "needs llvm-22"]
 fn sifive_blocks_take_the_cycles_that_llvm_mca_counts() {
     for machine in [&tdopt::sifive_e76::MACHINE, &tdopt::sifive_u74::MACHINE] {
-        compare(machine, "+d,+zba,+zbb,+zbs", 0);
+        compare(machine, "+d,+zfh,+zba,+zbb,+zbs", 0);
     }
 }
 

@@ -29,11 +29,13 @@ fn aarch64_runs_as_described() {
     });
 }
 
+const EXACT_CONVERSIONS: [&str; 4] = ["fcvt.d.s", "fcvt.d.w", "fcvt.d.h", "fcvt.s.h"];
+
 fn prepare_riscv(line: &str) -> String {
     if line.starts_with("c.") {
         // Only these are compressed, and padded to end where their records say.
         format!(".option rvc; c.nop; {line}; .option norvc")
-    } else if line.starts_with("fcvt.d.s") || line.starts_with("fcvt.d.w") {
+    } else if EXACT_CONVERSIONS.iter().any(|name| line.starts_with(name)) {
         // They are exact, and GNU as takes no rounding mode for them.
         Vec::from_iter(line.split(',').take(2)).join(",")
     } else {
@@ -44,9 +46,9 @@ fn prepare_riscv(line: &str) -> String {
 const RV32: Platform = Platform {
     machine: &tdopt::rv32im::MACHINE,
     harness: include_str!("semantics/riscv.s"),
-    assembler: "riscv64-linux-gnu-as -mno-relax -march=rv32imafd_zba_zbb_zbs_zifencei_zihintpause",
+    assembler: "riscv64-linux-gnu-as -mno-relax -march=rv32imafd_zfh_zba_zbb_zbc_zbs_zkn_zks_zifencei_zihintpause",
     linker: "riscv64-linux-gnu-ld -m elf32lriscv",
-    emulator: "qemu-riscv32",
+    emulator: "qemu-riscv32 -cpu rv32,Zfh=true,zkn=true,zks=true",
     extensions: ".option arch, +zbb",
     harness_register: "x27",
     status_register: "fcsr",
@@ -65,7 +67,15 @@ const RV32: Platform = Platform {
         "LGA",
         "SFENCE_VMA",
         "WFI",
-        "lpad",
+        "LPAD",
+        "SS*",
+        "c.lbu",
+        "c.lh*",
+        "c.sb",
+        "c.sh",
+        "c.not",
+        "c.*ext.*",
+        "c.mul",
     ],
     prepare: prepare_riscv,
 };
@@ -81,9 +91,9 @@ fn rv32_runs_as_described() {
 fn rv64_runs_as_described() {
     check(&Platform {
         machine: &tdopt::sifive_u74::MACHINE,
-        assembler: "riscv64-linux-gnu-as -mno-relax -march=rv64imafd_zba_zbb_zbs_zifencei_zihintpause",
+        assembler: "riscv64-linux-gnu-as -mno-relax -march=rv64imafd_zfh_zba_zbb_zbc_zbs_zkn_zks_zifencei_zihintpause",
         linker: "riscv64-linux-gnu-ld",
-        emulator: "qemu-riscv64",
+        emulator: "qemu-riscv64 -cpu rv64,Zfh=true,zkn=true,zks=true",
         ..RV32
     });
 }

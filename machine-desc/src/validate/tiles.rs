@@ -9,6 +9,10 @@ use crate::model::*;
 /// The most patterns that one expression gives. Those beyond are further from how it was written.
 const MOST_PATTERNS: usize = 48;
 
+/// An expression that reads registers more often gets no pattern: other code would hardly spell it out
+/// in the same way, and its patterns would fill the tables.
+const MOST_REGISTER_READS: usize = 4;
+
 #[derive(Clone, Default)]
 struct Shape {
     tests: Vec<MatchTest>,
@@ -86,6 +90,13 @@ fn class_of(record: &Instruction, expr: &Expr) -> Option<ClassId> {
     }
 }
 
+fn register_reads(record: &Instruction, expr: &Expr) -> usize {
+    let below = expr.children().iter();
+    below.fold(class_of(record, expr).is_some().into(), |sum, child| {
+        sum + register_reads(record, child)
+    })
+}
+
 /// Whether the instruction takes every expression of this shape, as each leaf is a register of its own.
 fn is_general(isa: &Isa, opcode: Opcode, shape: &Shape) -> bool {
     let operands = isa[opcode].operands;
@@ -127,6 +138,8 @@ fn shapes(isa: &Isa, record: &Instruction) -> Option<Vec<Shape>> {
         }
         _ => return None,
     };
+    let reads = parts.iter().map(|part| register_reads(record, part));
+    (reads.sum::<usize>() <= MOST_REGISTER_READS).then_some(())?;
     let mut all = Reader { isa, record }.sequence(start, &parts)?;
     // Copies and constants have their own descriptions.
     all.retain(|shape| start != MatchTest::Result || shape.tests.len() > 2);

@@ -33,6 +33,18 @@ pub fn features(isa: &Isa, text: &[u8]) -> Option<Features> {
     })))
 }
 
+/// The features that give some instruction a short form, and that no instruction needs.
+pub fn only_shortening(isa: &Isa) -> Features {
+    let (mut shortening, mut needed) = (0, 0);
+    for instruction in isa.instructions {
+        needed |= instruction.requires.0;
+        for form in instruction.short_forms {
+            shortening |= form.requires.0;
+        }
+    }
+    Features(shortening & !needed)
+}
+
 fn without_version(word: &[u8]) -> &[u8] {
     &word[..word.len() - version_length(word.iter().rev())]
 }

@@ -219,7 +219,9 @@ impl<'a> Reader<'a, '_> {
                     ))
                 })?;
                 self.source.architecture = Some(named);
-                Features(named.0 | self.target.core.features.0)
+                // The assembler shortens instructions only by the extensions that the file names.
+                let shortening = architecture::only_shortening(isa);
+                Features(named.0 | (self.target.core.features.0 & !shortening.0))
             }
         };
         self.source.features.push((self.index(), features));

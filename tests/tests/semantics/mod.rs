@@ -36,7 +36,7 @@ pub struct Platform {
     pub status_bits: u128,
     /// What stands for an operand of the kind `text`.
     pub text_operand: &'static str,
-    /// Records and mnemonics that cannot run here, besides those that are opaque or stop.
+    /// Patterns of records and mnemonics that cannot run here, besides those that are opaque or stop.
     pub left_out: &'static [&'static str],
     /// Adds what the assembler needs around an instruction.
     pub prepare: fn(&str) -> String,
@@ -53,7 +53,12 @@ struct Subject<'a> {
 
 impl Subject<'_> {
     fn can_run(&self, record: &Instruction) -> bool {
-        !(record.is_opaque || record.stops || self.platform.left_out.contains(&record.name))
+        !(record.is_opaque || record.stops || self.leaves_out(record.name))
+    }
+
+    fn leaves_out(&self, name: &str) -> bool {
+        let mut patterns = self.platform.left_out.iter();
+        patterns.any(|pattern| tdopt_asm::pattern::matches(name, pattern))
     }
 }
 

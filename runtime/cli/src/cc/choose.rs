@@ -78,9 +78,11 @@ pub(super) fn core(
     };
     let likeness = |&&(machine, features): &&(&Machine, Features)| {
         let shared = machine.core.features.0 & features.0;
-        let extra = machine.core.features.0 & !features.0;
+        let extra = machine.core.features.0 & !features.0 & !only_encoded(machine.isa).0;
+        // A core that has more than the compiler may use is hardly the one that the program is for.
         (
-            shared.count_ones(),
+            features.0.count_ones(),
+            if extra == 0 { shared.count_ones() } else { 0 },
             machine.core.is_default,
             extra.count_zeros(),
         )
@@ -99,22 +101,27 @@ pub(super) fn core(
     }
 }
 
-/// The same core with the compiler's extensions. One that the user named also keeps those of its own
-/// whose instructions are written as encodings, which any assembler takes.
-pub(super) fn restricted(
-    machine: &'static Machine,
-    allowed: Features,
-    is_named: bool,
-) -> &'static Machine {
+/// The extensions whose instructions are all written as encodings, which any assembler takes.
+fn only_encoded(isa: &Isa) -> Features {
     let (mut encoded, mut spelt) = (0, 0);
-    for instruction in machine.isa.instructions {
+    for instruction in isa.instructions {
         match instruction.encoding {
             Some(_) => encoded |= instruction.requires.0,
             None => spelt |= instruction.requires.0,
         }
     }
+    Features(encoded & !spelt)
+}
+
+/// The same core with the compiler's extensions. One that the user named also keeps those of its own
+/// that any assembler takes.
+pub(super) fn restricted(
+    machine: &'static Machine,
+    allowed: Features,
+    is_named: bool,
+) -> &'static Machine {
     let own = if is_named { machine.core.features.0 } else { 0 };
-    let features = Features(allowed.0 | (own & encoded & !spelt));
+    let features = Features(allowed.0 | (own & only_encoded(machine.isa).0));
     Box::leak(Box::new(Machine {
         isa: machine.isa,
         core: Core {

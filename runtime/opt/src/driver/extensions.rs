@@ -22,9 +22,10 @@ pub(super) fn directives(
     let new = function.insts().map(|inst| inst.opcode);
     let mut missing = new.fold(0, required) & !named.0;
     if missing != 0 {
-        // What the function used before, the assembler already takes there.
+        // What the function used before, the assembler already takes there. But a mnemonic of the core's
+        // own extensions may have been a pseudo-instruction to it.
         let old = statements.filter_map(|index| Some(source.instruction(target, index)?.0));
-        missing &= !old.fold(0, required);
+        missing &= !old.fold(0, required) | target.core.features.0;
     }
     let mut text = String::new();
     for &(directive, kind) in target.isa.syntax.directives {
