@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use std::ops::Range;
-use tdopt_asm::machine::{Flow, OperandKind, Target};
-use tdopt_asm::{Kind, Marks, Operand, ReferenceKind, Source, Symbol};
+use tdopt_asm::machine::{DirectiveKind, Flow, OperandKind, Target};
+use tdopt_asm::{Kind, Marks, Operand, ReferenceKind, Source, Symbol, directive_kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(pub u32);
@@ -255,6 +255,8 @@ impl Unit {
     fn split(&mut self, target: &Target, source: &Source) {
         let leads = what_labels_lead_to(source);
         let mut runs_on = vec![false; source.sections.len()];
+        // If there are labels since the section's last instruction: whether control comes to none.
+        let mut holds_constants = vec![None; source.sections.len()];
         let mut current: Option<Extent> = None;
         let mut has_code = false;
         for (index, statement) in (0u32..).zip(&source.statements) {
@@ -288,9 +290,18 @@ impl Unit {
             }
             match statement.kind {
                 Kind::Instruction { opcode, .. } => {
-                    runs_on[section] = !matches!(target.info(opcode).flow, Flow::Jump | Flow::Stop)
+                    runs_on[section] = !matches!(target.info(opcode).flow, Flow::Jump | Flow::Stop);
+                    holds_constants[section] = None;
                 }
                 Kind::UnknownInstruction => runs_on[section] = true,
+                Kind::Label(symbol) => {
+                    let is_entered = source.symbols[symbol].is_function
+                        || self.uses(symbol).has(Uses::BRANCH | Uses::CALL);
+                    *holds_constants[section].get_or_insert(true) &= !is_entered;
+                }
+                Kind::Data(_)
+                    if holds_constants[section] == Some(true)
+                        && !is_encoded(target, source, index) => {}
                 Kind::Unexpanded | Kind::Data(_) if !source.is_compiler_output => {
                     runs_on[section] = true
                 }
@@ -342,6 +353,11 @@ impl Unit {
         let stands_alone = !info.is_temporary() && !is_fallen_into && uses == Uses::default();
         info.is_function || info.is_global || info.is_weak || uses.has(Uses::CALL) || stands_alone
     }
+}
+
+/// Whether data is written as an instruction.
+fn is_encoded(target: &Target, source: &Source, index: u32) -> bool {
+    directive_kind(target.isa, source.body(index)) == Some(DirectiveKind::Instruction)
 }
 
 fn source_files(source: &Source) -> FxHashMap<Vec<u8>, u32> {
