@@ -121,3 +121,42 @@ pub struct Erratum {
     /// May not directly follow a load or a store.
     pub second: &'static [Opcode],
 }
+
+/// Stands for text that is not understood: an unknown instruction, data, or inline assembly.
+pub const BARRIER: Opcode = Opcode(u16::MAX);
+
+pub static BARRIER_RECORD: Instruction = Instruction {
+    name: "barrier",
+    syntax: Syntax {
+        mnemonic: "",
+        pieces: &[],
+    },
+    encoding: None,
+    operands: &[],
+    when: None,
+    implicit_defs: &[],
+    implicit_uses: &[],
+    statements: &[],
+    has_semantics: false,
+    accesses: &[],
+    scratch_operands: 0,
+    scratch_registers: RegSet::EMPTY,
+    commutes: None,
+    opposite: None,
+    write: WriteId(0),
+    parts: &[],
+    requires: Features(0),
+    size: 0,
+    count: 0,
+    has_exact_size: false,
+    short_forms: &[],
+    preferred_aliases: &[],
+    rules: &[],
+    has_side_effects: true,
+    is_opaque: true,
+    is_breakpoint: false,
+    is_frozen: true,
+    stops: false,
+    has_fixed_registers: true,
+    has_distinct_outputs: false,
+};

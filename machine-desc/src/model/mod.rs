@@ -97,7 +97,7 @@ pub struct Isa {
 
 /// Declares an index into one of the tables of an [`Isa`].
 macro_rules! table_id {
-    ($($name:ident($repr:ty) in $table:ident: $entry:ty;)*) => {$(
+    ($($name:ident($repr:ty) in $table:ident: $entry:ty $(, $id:ident => $spare:ident)?;)*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         pub struct $name(pub $repr);
 
@@ -113,6 +113,9 @@ macro_rules! table_id {
 
             #[inline]
             fn index(&self, id: $name) -> &$entry {
+                $(if id == $id {
+                    return &$spare;
+                })?
                 &self.$table[id.index()]
             }
         }
@@ -126,7 +129,7 @@ table_id! {
     AddressId(u8) in addresses: Address;
     KeywordId(u8) in keywords: Keyword;
     RelocationId(u8) in relocations: Relocation;
-    Opcode(u16) in instructions: Instruction;
+    Opcode(u16) in instructions: Instruction, BARRIER => BARRIER_RECORD;
     AliasId(u16) in aliases: Alias;
     RuleId(u16) in rules: Rule;
     WriteId(u16) in sched_writes: &'static str;

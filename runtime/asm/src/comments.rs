@@ -1,6 +1,6 @@
 //! What comments say: the user's `tdopt:` lines, the compiler's own remarks, and its facts.
 
-use super::facts::{self, Fact, FunctionFacts};
+use super::facts::{self, Fact, FunctionFacts, Roles};
 use super::reader::Reader;
 use super::{Cursor, Kind, Marks, Message, excerpt};
 use crate::machine::{OpInfo, Reg, RegSet};
@@ -144,10 +144,15 @@ impl Reader<'_, '_> {
         let text = facts::split(comment).1.unwrap_or_default().trim_ascii();
         if text == b"barrier" {
             return Ok(Marks::BOUNDARY);
+        } else if text == b"end" {
+            return self.end_assembly().map(|()| Marks::default());
+        } else if let Some(words) = text.strip_prefix(b"assembly") {
+            let roles = Roles::read(self.target, words).map_err(|text| self.error(text))?;
+            return self.open_assembly(roles).map(|()| Marks::default());
         }
         let Some(words) = text.strip_prefix(b"function") else {
             return Err(
-                self.error("only the facts `function` and `barrier` have a line of their own")
+                self.error("only the facts `function`, `assembly`, `end` and `barrier` have a line of their own")
             );
         };
         let facts = FunctionFacts::read(self.target, words).map_err(|text| self.error(text))?;

@@ -17,6 +17,7 @@ pub mod expand;
 pub mod expression;
 pub mod facts;
 mod hardware_loops;
+mod inline_assembly;
 mod instruction;
 mod lexer;
 pub mod machine;
@@ -33,8 +34,9 @@ pub use comments::Declaration;
 pub use cursor::Cursor;
 pub use directive::directive_kind;
 pub use edits::Edits;
+pub use inline_assembly::InlineAssembly;
 pub use operand::{BlockId, Operand, Operands, SymbolRef, Var};
-pub use reader::{read, read_output};
+pub use reader::{read, read_output, read_to_run};
 pub use symbols::{Symbol, SymbolInfo, Symbols};
 pub use terms::{Assumptions, Author, Terms};
 
@@ -79,6 +81,7 @@ pub struct Source<'a> {
     pub stack_alignment: Option<u32>,
     /// What the compiler says about instructions, by statement.
     facts: rustc_hash::FxHashMap<u32, facts::Fact>,
+    assemblies: std::collections::BTreeMap<u32, InlineAssembly>,
     /// What comments say about functions, each with the statement of code that follows it.
     pub declarations: Vec<(u32, Declaration)>,
     pub warnings: Vec<Message>,
@@ -107,6 +110,7 @@ pub enum Kind {
         opcode: Opcode,
         first_operand: u32,
     },
+    /// Or a whole [`InlineAssembly`].
     UnknownInstruction,
     /// A macro's definition or use, a repetition, a conditional or an include, or a line of one.
     Unexpanded,
@@ -261,6 +265,16 @@ impl<'a> Source<'a> {
 
     pub fn fact(&self, statement: u32) -> facts::Fact {
         self.facts.get(&statement).copied().unwrap_or_default()
+    }
+
+    /// What is known of a statement that is inline assembly, if the compiler has described it.
+    pub fn assembly(&self, statement: u32) -> Option<&InlineAssembly> {
+        self.assemblies.get(&statement)
+    }
+
+    /// Those of `statements` that [`Source::assembly`] knows.
+    pub fn assemblies(&self, statements: std::ops::Range<u32>) -> impl Iterator<Item = u32> {
+        self.assemblies.range(statements).map(|each| *each.0)
     }
 
     /// The declarations that stand before the code among these statements.

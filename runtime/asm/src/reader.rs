@@ -3,6 +3,7 @@
 use super::comments::Comments;
 use super::expression::{self, Name};
 use super::hardware_loops::OpenLoop;
+use super::inline_assembly::OpenAssembly;
 use super::lexer::{Lexer, Piece};
 use super::{
     Cursor, Kind, MAX_INPUT_BYTES, Marks, Message, Operand, Reference, ReferenceKind, Section,
@@ -28,6 +29,8 @@ pub(super) struct Reader<'a, 't> {
     pub macros: FxHashSet<Vec<u8>>,
     pub comments: Comments,
     pub open_loops: Vec<OpenLoop>,
+    pub assembly: Option<OpenAssembly>,
+    pub joins_assembly: bool,
 }
 
 pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
@@ -36,8 +39,23 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
     Ok(source)
 }
 
+/// Leaves inline assembly as the instructions that it consists of.
+pub fn read_to_run<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
+    let source = read_statements(target, text, false)?;
+    refuse_other_architectures(target, &source)?;
+    Ok(source)
+}
+
 /// Makes no guess at the architecture: optimizing may leave the unknown instructions in the majority.
 pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
+    read_statements(target, text, true)
+}
+
+fn read_statements<'a>(
+    target: &Target,
+    text: &'a [u8],
+    joins_assembly: bool,
+) -> Result<Source<'a>, Message> {
     refuse_other_files(text, target.isa.syntax.comments)?;
     let source = Source {
         text,
@@ -56,6 +74,7 @@ pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Me
         is_compiler_output: false,
         stack_alignment: None,
         facts: Default::default(),
+        assemblies: Default::default(),
         declarations: Vec::new(),
         warnings: Vec::new(),
         operands: Vec::new(),
@@ -73,17 +92,21 @@ pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Me
         macros: FxHashSet::default(),
         comments: Comments::default(),
         open_loops: Vec::new(),
+        assembly: None,
+        joins_assembly,
     };
     let mut lexer = Lexer::new(text, target.isa.syntax.comments);
     while let Some(piece) = lexer.next()? {
         reader.follow_hardware_loops(piece.start as u32);
         reader.statement(&piece)?;
+        reader.join_assembly((piece.body.1 + piece.comment.len()) as u32)?;
     }
     reader.follow_hardware_loops(text.len() as u32);
     reader.finish_hardware_loops()?;
     if let Some((line, closer)) = reader.open_blocks.pop() {
         return Err(Message::new(line, format!("this block has no `{closer}`")));
     }
+    reader.finish_assembly()?;
     reader.finish_comments()?;
     Ok(reader.source)
 }

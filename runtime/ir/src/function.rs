@@ -1,11 +1,11 @@
 //! A function: its blocks, their order, and its virtual registers.
 
-use super::{BlockId, FunctionId, Inst, Operand, Var};
+use super::{BlockId, FunctionId, Inst, Operand, Unit, Var};
 use crate::{BlockMap, VarMap};
 use std::ops::Range;
 use std::sync::Arc;
-use tdopt_asm::Terms;
 use tdopt_asm::machine::{Features, Flow, Reg, RegSet, Target};
+use tdopt_asm::{Source, Terms};
 
 const LONGEST_SHORT_TABLE: usize = 16;
 
@@ -199,6 +199,19 @@ impl Block {
 }
 
 impl Function {
+    /// Whether it has each of its `asm` statements just once, and those that add to other sections
+    /// in their first order. Their text may define labels and data, even where it never runs.
+    pub fn keeps_assembly(&self, source: &Source, unit: &Unit) -> bool {
+        let statements = unit.extents[self.id.index()].statements.clone();
+        let present = self.insts().filter(|inst| inst.is_assembly());
+        let mut present = Vec::from_iter(present.filter_map(|inst| inst.origin));
+        let is_ordered =
+            |index: &&u32| (source.assembly(**index)).is_some_and(|text| text.has_other_sections);
+        let keeps_order = present.iter().filter(is_ordered).is_sorted();
+        present.sort_unstable();
+        keeps_order && source.assemblies(statements).eq(present)
+    }
+
     pub fn entry(&self) -> BlockId {
         self.order[0]
     }

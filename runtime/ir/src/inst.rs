@@ -110,6 +110,8 @@ pub enum TransferKind {
     Call,
     Return,
     TailCall,
+    /// Inline assembly whose roles the compiler has stated. Control comes out at its end.
+    Assembly,
     /// A jump to somewhere, or text that may do anything.
     Unknown,
 }
@@ -123,6 +125,8 @@ pub struct Transfer {
     pub is_opaque: bool,
     /// What the compiler says about the call.
     pub stated: Option<facts::Call>,
+    /// Those of inline assembly, which count as the instruction's own.
+    pub roles: facts::Roles,
     /// The code after it counts on these, though the convention lets a callee overwrite them.
     pub spared: RegSet,
     pub may_read_stack: bool,
@@ -146,6 +150,7 @@ impl Transfer {
             callee: None,
             is_opaque: kind == TransferKind::Unknown,
             stated: None,
+            roles: facts::Roles::default(),
             spared: RegSet::EMPTY,
             may_read_stack: kind != TransferKind::Return,
             reads: target.variable_registers,
@@ -158,6 +163,19 @@ impl Transfer {
             results: RegSet::EMPTY,
             uses: Vec::new(),
             defs: Vec::new(),
+        })
+    }
+
+    /// `reserved` leaves out the stack pointer.
+    pub fn of_assembly(target: &Target, roles: facts::Roles, reserved: RegSet) -> Box<Transfer> {
+        Box::new(Transfer {
+            roles,
+            may_read_stack: false,
+            reads: roles.may_read(target),
+            clobbers: roles.may_write(target) | reserved,
+            kills: roles.writes,
+            results: roles.writes,
+            ..*Transfer::new(target, TransferKind::Assembly)
         })
     }
 }
@@ -242,7 +260,8 @@ impl Inst {
             .use_slots(target)
             .filter_map(|slot| self.operands[slot].reg())
             .collect();
-        (named | target.info(self.opcode).implicit_uses) & target.variable_registers
+        (named | target.info(self.opcode).implicit_uses | self.roles().reads)
+            & target.variable_registers
     }
 
     #[inline]
@@ -251,7 +270,8 @@ impl Inst {
             .def_slots(target)
             .filter_map(|slot| self.operands[slot].defined()?.physical())
             .collect();
-        (named | target.info(self.opcode).implicit_defs) & target.variable_registers
+        (named | target.info(self.opcode).implicit_defs | self.roles().writes)
+            & target.variable_registers
     }
 
     /// The physical registers that may change.
@@ -366,6 +386,24 @@ impl Inst {
     #[inline]
     pub fn is_call(&self) -> bool {
         self.transfer_kind() == Some(TransferKind::Call)
+    }
+
+    #[inline]
+    pub fn is_assembly(&self) -> bool {
+        self.transfer_kind() == Some(TransferKind::Assembly)
+    }
+
+    /// Whether control may leave the function here for good.
+    #[inline]
+    pub fn is_exit(&self) -> bool {
+        self.transfer.is_some() && !self.is_call() && !self.is_assembly()
+    }
+
+    /// Empty unless it is inline assembly.
+    #[inline]
+    pub fn roles(&self) -> facts::Roles {
+        let transfer = self.transfer.as_ref();
+        transfer.map_or_else(Default::default, |transfer| transfer.roles)
     }
 
     /// Whether nothing may be scheduled across it.

@@ -8,7 +8,9 @@ use tdopt_asm::print::Printer;
 use tdopt_asm::{Source, excerpt};
 
 pub fn show(target: &Target, source: &Source, inst: &Inst) -> String {
-    if inst.opcode == BARRIER {
+    if inst.is_assembly() {
+        return "asm".to_owned();
+    } else if inst.opcode == BARRIER {
         return inst
             .origin
             .map_or(String::new(), |origin| excerpt(source.body(origin)));

@@ -72,9 +72,9 @@ pub fn run_with(
         .iter()
         .map(|(name, text)| expand::expand(target, name, text, include));
     let expansions: Vec<Expansion> = expansions.collect::<Result<_, _>>()?;
-    let sources = expansions
-        .iter()
-        .map(|each| asm::read(target, &each.text).map_err(|message| each.lines.locate(&message)));
+    let sources = expansions.iter().map(|each| {
+        asm::read_to_run(target, &each.text).map_err(|message| each.lines.locate(&message))
+    });
     let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
     let mut link_and_run = || {
         let layout = layout::lay_out(target, &sources)?;

@@ -3,7 +3,8 @@
 use super::clang_module::Module;
 use super::notes::Notes;
 use super::{
-    Access, Call, Fact, FunctionFacts, Returns, after, contains, lines, number, outermost, until,
+    Access, Call, Fact, FunctionFacts, Returns, Roles, after, contains, lines, number, outermost,
+    until,
 };
 use crate::machine::{Flow, RegSet, Target};
 use crate::{Kind, Marks, Source};
@@ -33,6 +34,7 @@ struct Block<'d> {
     successors: &'d [u8],
     accesses: Vec<&'d [u8]>,
     calls: Vec<&'d [u8]>,
+    assemblies: Vec<&'d [u8]>,
     last: &'d [u8],
 }
 
@@ -73,10 +75,14 @@ impl<'d> Dump<'d> {
                 calls_twice_returning: attributes.calls_twice_returning,
                 results: Vec::new(),
             };
-            for (number, code) in matcher.blocks(statements.clone()) {
-                matcher.block(blocks.get(&number), &code);
+            let written = matcher.blocks(statements.clone());
+            for each in &written {
+                matcher.block(blocks.get(&each.number), each);
             }
             let results = matcher.results.into_iter().reduce(|a, b| Some(a? | b?));
+            if let Some(declared) = declared(&notes, &written, blocks) {
+                notes.assemblies(statements.clone(), declared, allowed.reserved);
+            }
             let facts = FunctionFacts {
                 results: results.flatten(),
                 may_be_inlined: allowed.may_be_inlined
@@ -103,10 +109,9 @@ fn blocks<'d>(lines: impl Iterator<Item = &'d [u8]>) -> FxHashMap<u32, Block<'d>
         };
         if let Some(list) = line.strip_prefix(b"successors:") {
             block.successors = list;
-        } else if !line.starts_with(b"DBG_")
-            && !line.starts_with(b"INLINEASM")
-            && !contains(line, "CFI_INSTRUCTION")
-        {
+        } else if line.starts_with(b"INLINEASM") {
+            block.assemblies.push(line);
+        } else if !line.starts_with(b"DBG_") && !contains(line, "CFI_INSTRUCTION") {
             block.last = line;
             if contains(line, "<regmask") {
                 block.calls.push(line);
@@ -137,6 +142,62 @@ fn implicit_uses(target: &Target, line: &[u8]) -> RegSet {
         - RegSet::from_iter([convention.stack_pointer, convention.return_address])
 }
 
+/// What an `INLINEASM` declares. One that may jump has another name.
+fn roles(target: &Target, line: &[u8]) -> Option<Roles> {
+    let operands = outermost(line.strip_prefix(b"INLINEASM ")?, b';').next()?;
+    let mut roles = Roles::default();
+    for operand in outermost(operands, b',').skip(1) {
+        let mut words = outermost(operand, b' ');
+        let is_register = |word: &&[u8]| matches!(word, [b'$', b'a'..=b'z', ..]);
+        let Some(word) = words.find(is_register).filter(|word| *word != b"$noreg") else {
+            continue;
+        };
+        let named = Some(registers(target, [word])).filter(|named| !named.is_empty())?;
+        match operand.starts_with(b"def ") || operand.starts_with(b"implicit-def ") {
+            true => roles.writes |= named,
+            false => roles.reads |= named,
+        }
+    }
+    Some(roles)
+}
+
+/// The text of each `asm` statement and each barrier, with what the source declares.
+fn declared(
+    notes: &Notes,
+    written: &[Written],
+    blocks: &FxHashMap<u32, Block>,
+) -> Option<Vec<(Range<u32>, Roles)>> {
+    let mut declared = Vec::new();
+    for each in written.iter().filter(|each| !each.remarks.is_empty()) {
+        let mut lines = blocks.get(&each.number)?.assemblies.iter();
+        let mut remarks = each.remarks.iter().copied();
+        while let Some(start) = remarks.next() {
+            if notes.source.statements[start as usize]
+                .marks
+                .has(Marks::BOUNDARY)
+            {
+                declared.push((start..start + 1, Roles::default()));
+                continue;
+            }
+            let end = remarks.next()?;
+            (notes.remark(start)? == b"APP" && notes.remark(end)? == b"NO_APP").then_some(())?;
+            declared.push((start + 1..end, roles(notes.target, lines.next()?)?));
+        }
+        lines.next().is_none().then_some(())?;
+    }
+    Some(declared)
+}
+
+/// A block in the assembly.
+#[derive(Default)]
+struct Written {
+    number: u32,
+    /// The compiler's own instructions.
+    code: Vec<u32>,
+    /// The comments that open and close inline assembly, or stand for a barrier.
+    remarks: Vec<u32>,
+}
+
 struct Matcher<'m, 'a, 'd> {
     notes: &'m mut Notes<'a>,
     module: &'m mut Module<'d>,
@@ -146,10 +207,9 @@ struct Matcher<'m, 'a, 'd> {
 }
 
 impl Matcher<'_, '_, '_> {
-    /// Each block's number and instructions.
-    fn blocks(&self, statements: Range<u32>) -> Vec<(u32, Vec<u32>)> {
+    fn blocks(&self, statements: Range<u32>) -> Vec<Written> {
         let source = self.notes.source;
-        let mut blocks: Vec<(u32, Vec<u32>)> = Vec::new();
+        let mut blocks = Vec::new();
         for index in statements {
             let statement = &source.statements[index as usize];
             let digits = match statement.kind {
@@ -158,16 +218,26 @@ impl Matcher<'_, '_, '_> {
                 Kind::Label(symbol) => block_of_label(source.symbols[symbol].name),
                 _ => None,
             };
-            blocks.extend(digits.and_then(number).map(|number| (number, Vec::new())));
-            if let Some((_, code)) = blocks.last_mut().filter(|_| self.notes.is_compiled(index)) {
-                code.push(index);
+            blocks.extend(digits.and_then(number).map(|number| Written {
+                number,
+                ..Written::default()
+            }));
+            let Some(block) = blocks.last_mut() else {
+                continue;
+            };
+            if self.notes.is_compiled(index) {
+                block.code.push(index);
+            } else if statement.marks.has(Marks::BOUNDARY)
+                || matches!(self.notes.remark(index), Some(b"APP" | b"NO_APP"))
+            {
+                block.remarks.push(index);
             }
         }
         blocks
     }
 
-    fn block(&mut self, block: Option<&Block>, code: &[u32]) {
-        let (target, source) = (self.notes.target, self.notes.source);
+    fn block(&mut self, block: Option<&Block>, written: &Written) {
+        let (target, source, code) = (self.notes.target, self.notes.source, &written.code);
         let info = |index: u32| Some(target.info(source.instruction(target, index)?.0));
         let those = |test: &dyn Fn(&crate::machine::OpInfo) -> bool| {
             Vec::from_iter(
@@ -199,7 +269,9 @@ impl Matcher<'_, '_, '_> {
             calls.push(tail_call);
             lines.extend((lines.last() != Some(&block.last)).then_some(block.last));
         }
-        let last_call = code.last().copied().filter(|_| is_end && jump.is_none());
+        let is_last =
+            |index: &u32| is_end && jump.is_none() && written.remarks.last() < Some(index);
+        let last_call = code.last().copied().filter(is_last);
         self.calls(&lines, &calls, last_call);
         if let [branch] = those(&|info| info.flow == Flow::Branch)[..] {
             self.branch(block, branch);

@@ -1,5 +1,6 @@
 //! Reads gcc's last dump of its instructions, which `-dp` ties to the assembly by their numbers.
 
+use super::gcc_assembly;
 use super::gcc_trees::{Tree, Types};
 use super::notes::Notes;
 use super::{Access, Call, Fact, FunctionFacts, Returns, after, contains, lines, number, until};
@@ -7,6 +8,7 @@ use crate::machine::{Flow, OpInfo, Reg, RegSet, Target};
 use crate::{Kind, Source};
 use memchr::memmem;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// Those that send the two dumps to these files, or to `stdout`, which a compiler cache keeps.
 pub fn options([trees, insns]: [&str; 2]) -> [String; 3] {
@@ -61,12 +63,18 @@ pub fn annotate(target: &Target, source: &Source, dump: &[u8], allowed: Function
         let implied = RegSet::from_iter([convention.stack_pointer, convention.return_address]);
         let listed = |heading| Some(summary_registers(target, after(part, heading)?) - implied);
         let reserved = listed("\n;;  hardware regs used");
+        let places = Places::find(&notes, statements.clone());
+        let set_aside = allowed.reserved | reserved.unwrap_or_default();
+        let is_described = gcc_assembly::declared(&notes, statements.clone(), insns, &places)
+            .and_then(|declared| notes.assemblies(statements.clone(), declared, set_aside))
+            .is_some();
         // Such a barrier only orders accesses, and that holds if none of the function's is free.
-        let keeps_order = insns.iter().any(Insn::is_bare_barrier);
-        let is_matched = annotate_code(&mut notes, statements.clone(), insns, &types, keeps_order);
+        let keeps_order = !is_described && insns.iter().any(Insn::is_bare_barrier);
+        let is_matched = is_described || place_barriers(&mut notes, insns, &places);
+        annotate_code(&mut notes, insns, &places, &types, keeps_order);
         let facts = FunctionFacts {
             results: listed("\n;;  exit block uses").map(|used| used - convention.preserved),
-            reserved: allowed.reserved | reserved.unwrap_or_default(),
+            reserved: set_aside,
             may_be_inlined: allowed.may_be_inlined && tree.may_be_inlined && !keeps_order,
             hides_barriers: keeps_order,
             must_stay: tree.must_stay || !is_matched || reserved.is_none(),
@@ -92,10 +100,10 @@ fn summary_registers(target: &Target, text: &[u8]) -> RegSet {
     names.filter_map(|name| target.register(name)).collect()
 }
 
-struct Insn<'d> {
-    text: &'d [u8],
+pub(super) struct Insn<'d> {
+    pub text: &'d [u8],
     /// Without the notes, which name other accesses too.
-    pattern: &'d [u8],
+    pub pattern: &'d [u8],
     number: u32,
     /// `None` for one whose attributes cannot be read.
     memories: Vec<Option<Memory<'d>>>,
@@ -232,7 +240,7 @@ impl Insn<'_> {
     }
 
     /// Whether it is an `asm` statement that leaves no trace in the assembly.
-    fn is_empty_assembly(&self) -> bool {
+    pub fn is_empty_assembly(&self) -> bool {
         let templates = ["(asm_operands", "(asm_input"].into_iter();
         let mut templates = templates.filter_map(|kind| after(after(self.pattern, kind)?, "(\""));
         templates
@@ -241,7 +249,7 @@ impl Insn<'_> {
     }
 }
 
-fn mode_bits(mode: &[u8]) -> Option<u32> {
+pub(super) fn mode_bits(mode: &[u8]) -> Option<u32> {
     let (lanes, element) = mode.split_at(mode.len().checked_sub(2)?);
     let bits = match element {
         b"QI" => 8,
@@ -258,7 +266,7 @@ fn mode_bits(mode: &[u8]) -> Option<u32> {
 }
 
 /// The registers from `first` on that hold a value of so many bits.
-fn spanned(target: &Target, first: Reg, bits: u32) -> Option<RegSet> {
+pub(super) fn spanned(target: &Target, first: Reg, bits: u32) -> Option<RegSet> {
     let following = |count: u32| {
         let wanted = Some(target.isa[first].dwarf_number? + count as u16);
         let mut all = target.variable_registers.iter();
@@ -279,49 +287,71 @@ fn numbered(source: &Source, index: u32) -> Option<(u32, usize)> {
     ))
 }
 
-/// Says whether every barrier has found its place.
-fn annotate_code(
-    notes: &mut Notes,
-    statements: std::ops::Range<u32>,
-    insns: &[Insn],
-    types: &Types,
-    keeps_order: bool,
-) -> bool {
-    let (target, source) = (notes.target, notes.source);
-    // The instructions of each pattern, and the place of each numbered label.
-    let mut patterns = FxHashMap::<u32, (usize, Vec<u32>)>::default();
-    let (mut labels, mut current) = (FxHashMap::default(), None);
-    for index in statements {
-        if let Kind::Label(symbol) = source.statements[index as usize].kind {
-            let digits = source.symbols[symbol].name.strip_prefix(b".L");
-            labels.extend(digits.and_then(number::<u32>).map(|label| (label, index)));
-        } else if notes.is_compiled(index) {
-            if let Some((number, comment)) = numbered(source, index) {
-                current = Some(number);
-                patterns.insert(number, (comment, Vec::new()));
-            }
-            if let Some((_, members)) = current.and_then(|number| patterns.get_mut(&number)) {
-                members.push(index);
+/// Where the insns of a function lie in its text.
+#[derive(Default)]
+pub(super) struct Places {
+    /// For each pattern: where the comment with its number starts, and its instructions.
+    patterns: FxHashMap<u32, (usize, Vec<u32>)>,
+    labels: FxHashMap<u32, u32>,
+}
+
+impl Places {
+    fn find(notes: &Notes, statements: Range<u32>) -> Places {
+        let (source, mut places, mut current) = (notes.source, Places::default(), None);
+        for index in statements {
+            if let Kind::Label(symbol) = source.statements[index as usize].kind {
+                let digits = source.symbols[symbol].name.strip_prefix(b".L");
+                let label = digits.and_then(number::<u32>);
+                places.labels.extend(label.map(|label| (label, index)));
+            } else if notes.is_compiled(index) {
+                if let Some((number, comment)) = numbered(source, index) {
+                    current = Some(number);
+                    places.patterns.insert(number, (comment, Vec::new()));
+                }
+                let pattern = current.and_then(|number| places.patterns.get_mut(&number));
+                pattern.into_iter().for_each(|each| each.1.push(index));
             }
         }
+        places
     }
+
+    /// The statements from an insn's first to its last, if it is a label or has instructions.
+    pub fn of(&self, insn: &Insn) -> Option<Range<u32>> {
+        if let Some((_, members)) = self.patterns.get(&insn.number) {
+            return Some(*members.first()?..members.last()? + 1);
+        }
+        let heading = lines(insn.text.strip_prefix(b"(code_label")?).next()?;
+        let label = heading.split(|&byte| byte == b' ').nth(4)?;
+        let &index = self.labels.get(&number(label)?)?;
+        Some(index..index + 1)
+    }
+}
+
+/// Marks the empty `asm` statements that have operands. Says whether each has found its place.
+fn place_barriers(notes: &mut Notes, insns: &[Insn], places: &Places) -> bool {
     let mut has_barrier = false;
     for insn in insns {
-        let Some((comment, members)) = patterns.get(&insn.number) else {
-            has_barrier |= insn.is_empty_assembly() && !insn.is_bare_barrier();
-            let label = insn.text.strip_prefix(b"(code_label").and_then(|rest| {
-                let mut words = lines(rest).next()?.split(|&byte| byte == b' ');
-                labels.get(&number(words.nth(4)?)?)
-            });
-            if let Some(&label) = label.filter(|_| has_barrier) {
-                notes.barrier(label);
-                has_barrier = false;
-            }
+        match places.of(insn) {
+            Some(next) if std::mem::take(&mut has_barrier) => notes.barrier(next.start),
+            Some(_) => {}
+            None => has_barrier |= insn.is_empty_assembly() && !insn.is_bare_barrier(),
+        }
+    }
+    !has_barrier
+}
+
+fn annotate_code(
+    notes: &mut Notes,
+    insns: &[Insn],
+    places: &Places,
+    types: &Types,
+    keeps_order: bool,
+) {
+    let (target, source) = (notes.target, notes.source);
+    for insn in insns {
+        let Some((comment, members)) = places.patterns.get(&insn.number) else {
             continue;
         };
-        if std::mem::take(&mut has_barrier) {
-            notes.barrier(members[0]);
-        }
         let (fact, is_meant): (_, fn(&OpInfo) -> bool) = match insn.text[1] {
             b'c' => (insn.call(target), |info| info.destination.is_some()),
             b'j' => (insn.branch(), |info| info.flow != Flow::Next),
@@ -343,5 +373,4 @@ fn annotate_code(
             found => notes.instruction(members[0], *comment, found.unzip().1.unwrap_or_default()),
         }
     }
-    !has_barrier
 }

@@ -7,8 +7,12 @@
 pub mod clang;
 mod clang_module;
 pub mod gcc;
+mod gcc_assembly;
 mod gcc_trees;
 mod notes;
+mod roles;
+
+pub use roles::Roles;
 
 use super::{Marks, excerpt};
 use crate::machine::{RegSet, Target};

@@ -1,6 +1,7 @@
 //! Writes facts into a compiler's assembly, as comments.
 
-use super::{Access, Fact, FunctionFacts, opening};
+use super::roles::{self, Mentions, Vetting};
+use super::{Access, Fact, FunctionFacts, Roles, opening};
 use crate::machine::{RegSet, Target};
 use crate::{Edits, Kind, Marks, Source};
 use std::ops::Range;
@@ -11,6 +12,8 @@ pub(super) struct Notes<'a> {
     edits: Edits,
     /// These go after the facts of a function, and the lines of instructions after both.
     barriers: Vec<u32>,
+    assemblies: Vec<(Range<u32>, Roles)>,
+    mentions: Option<Mentions>,
     lines: Vec<(u32, Vec<u8>)>,
 }
 
@@ -21,6 +24,8 @@ impl<'a> Notes<'a> {
             source,
             edits: Edits::default(),
             barriers: Vec::new(),
+            assemblies: Vec::new(),
+            mentions: None,
             lines: Vec::new(),
         }
     }
@@ -62,6 +67,64 @@ impl<'a> Notes<'a> {
         self.barriers.push(before);
     }
 
+    /// The text of a comment that has its line to itself.
+    pub fn remark(&self, index: u32) -> Option<&'a [u8]> {
+        (self.source.statements[index as usize].kind == Kind::Blank).then_some(())?;
+        let line = self.source.span(index).trim_ascii();
+        let mut openers = self.target.isa.syntax.comments.iter().chain(&["#"]);
+        openers.find_map(|opener| line.strip_prefix(opener.as_bytes()))
+    }
+
+    /// Describes every `asm` statement of a function, or none. `declared` has the text of each, in
+    /// order, and what the source says of it.
+    pub fn assemblies(
+        &mut self,
+        function: Range<u32>,
+        declared: Vec<(Range<u32>, Roles)>,
+        reserved: RegSet,
+    ) -> Option<()> {
+        let (target, source) = (self.target, self.source);
+        let starts = [function.start].into_iter();
+        let starts = starts.chain(declared.iter().map(|each| each.0.end));
+        let ends = declared
+            .iter()
+            .map(|each| each.0.start)
+            .chain([function.end]);
+        let mut switches = Vec::new();
+        for index in starts.zip(ends).flat_map(|(start, end)| start..end) {
+            let statement = &source.statements[index as usize];
+            match statement.kind {
+                _ if !statement.marks.has(Marks::INLINE_ASSEMBLY) => {}
+                Kind::Blank if matches!(self.remark(index), Some(b"APP" | b"NO_APP")) => {
+                    switches.push(index)
+                }
+                // gcc leaves the assembler's switch on for what it tells debuggers.
+                Kind::Blank | Kind::LineNumber | Kind::Harmless | Kind::Unwind | Kind::Align(_) => {
+                }
+                Kind::Label(symbol) if source.symbols[symbol].is_temporary() => {}
+                _ => return None,
+            }
+        }
+        if declared.is_empty() {
+            return switches.is_empty().then_some(());
+        }
+        let vetting = Vetting {
+            target,
+            source,
+            mentions: (self.mentions).get_or_insert_with(|| roles::mentions(target, source)),
+            function,
+            reserved,
+        };
+        let vetted = declared
+            .into_iter()
+            .map(|(text, roles)| Some((text.clone(), vetting.roles(text, roles)?)));
+        self.assemblies.extend(vetted.collect::<Option<Vec<_>>>()?);
+        for index in switches {
+            self.edits.remove(index);
+        }
+        Some(())
+    }
+
     /// Puts `fact` in the place of all that follows the statement's first `kept` bytes.
     pub fn instruction(&mut self, index: u32, kept: usize, mut fact: Fact) {
         let convention = &self.target.isa.convention;
@@ -80,6 +143,12 @@ impl<'a> Notes<'a> {
         let barrier = opening(self.target) + " barrier\n";
         for &before in &self.barriers {
             self.edits.insert(before, barrier.as_bytes());
+        }
+        let end = opening(self.target) + " end\n";
+        for (text, roles) in &self.assemblies {
+            let start = roles.comment(self.target) + "\n";
+            self.edits.insert(text.start, start.as_bytes());
+            self.edits.insert(text.end, end.as_bytes());
         }
         for (index, line) in &self.lines {
             self.edits.insert(*index, line);

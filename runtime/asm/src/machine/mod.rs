@@ -7,7 +7,7 @@ mod target;
 mod tiles;
 
 pub use hazards::Hazards;
-pub use info::{BARRIER, Flow, Linear, Move, OpInfo};
+pub use info::{Flow, Linear, Move, OpInfo};
 pub use stepper::Stepper;
 pub use target::Target;
 pub use tdopt_machine_desc::chip::*;

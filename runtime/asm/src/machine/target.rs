@@ -1,12 +1,11 @@
 //! A machine with the lookup tables that the engine needs.
 
 use super::hazards::Hazards;
-use super::info::BARRIER_RECORD;
 use super::stepper::Stepper;
 use super::tiles::Inverse;
 use super::{
-    ClassId, Core, Features, Form, Isa, Machine, Op, OpInfo, Opcode, OperandKind, ReadId, Reg,
-    RegSet, RegisterBank, WriteId, WriteTiming,
+    BARRIER_RECORD, ClassId, Core, Features, Form, Isa, Machine, Op, OpInfo, Opcode, OperandKind,
+    ReadId, Reg, RegSet, RegisterBank, WriteId, WriteTiming,
 };
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
@@ -159,6 +158,17 @@ impl Target {
     pub fn register_in(&self, class: ClassId, name: &[u8]) -> Option<Reg> {
         let (reg, classes) = any_case(&self.register_names, name)?;
         (classes >> class.0 & 1 != 0).then_some(reg)
+    }
+
+    /// Whether some form of a mnemonic is a branch, a jump or a call.
+    pub fn may_transfer(&self, mnemonic: &[u8]) -> bool {
+        self.forms(mnemonic).iter().any(|form| {
+            let opcode = match *form {
+                Form::Instruction(opcode) | Form::Encoding(opcode) => opcode,
+                Form::Alias(id) => self.isa[id].result.opcode,
+            };
+            self.info(opcode).destination.is_some()
+        })
     }
 
     pub fn register_name(&self, reg: Reg) -> &'static str {

@@ -43,7 +43,7 @@ pub(super) fn colour(
     }
     let mut unsaved = function
         .insts()
-        .filter(|inst| inst.is_call())
+        .filter(|inst| inst.is_call() || inst.is_assembly())
         .fold(function.lifted.kept, |unsaved, call| {
             unsaved - call.writes(target)
         });

@@ -370,7 +370,11 @@ impl Splitter<'_> {
             residents.retain(|resident| {
                 resident.next_use != NEVER && defs.iter().all(|def| def.0 != resident.var)
             });
-            let room = match inst.transfer.as_ref().filter(|_| inst.is_call()) {
+            let room = match inst
+                .transfer
+                .as_ref()
+                .filter(|_| inst.is_call() || inst.is_assembly())
+            {
                 Some(transfer) => {
                     let taken: RegSet = transfer.uses.iter().map(|each| each.0).collect();
                     (self.registers - inst.writes(target) - taken).len()

@@ -5,14 +5,13 @@ use tdopt_asm::{Kind, Operand, Source};
 use tdopt_ir::{Flags, Function, Inst, constant};
 
 /// With a constant register for an operand, an instruction is a simpler operation and is safe.
-fn is_affected(target: &Target, previous: Opcode, opcode: Opcode, operands: &[Operand]) -> bool {
+fn is_exposed(target: &Target, opcode: Opcode, operands: &[Operand]) -> bool {
     let mut registers = operands.iter().filter_map(|operand| operand.used());
-    target.info(previous).accesses_memory()
-        && target
-            .isa
-            .errata
-            .iter()
-            .any(|each| each.second.contains(&opcode))
+    target
+        .isa
+        .errata
+        .iter()
+        .any(|each| each.second.contains(&opcode))
         && registers.all(|var| constant::hardwired(target, var).is_none())
 }
 
@@ -34,7 +33,7 @@ pub fn is_met_in(target: &Target, source: &Source) -> bool {
             .instruction(target, pair[0])
             .zip(source.instruction(target, pair[1]));
         both.is_some_and(|((previous, _), (opcode, operands))| {
-            is_affected(target, previous, opcode, operands)
+            target.info(previous).accesses_memory() && is_exposed(target, opcode, operands)
         })
     })
 }
@@ -44,12 +43,10 @@ pub fn separate(target: &Target, function: &mut Function) -> bool {
     if !function.avoids_errata || target.isa.errata.is_empty() {
         return false;
     }
-    let (mut previous, count) = (None, function.insts().count());
+    let (mut may_follow_access, count) = (false, function.insts().count());
     for id in function.order.clone() {
         for inst in std::mem::take(&mut function[id].insts) {
-            if previous
-                .is_some_and(|previous| is_affected(target, previous, inst.opcode, &inst.operands))
-            {
+            if may_follow_access && is_exposed(target, inst.opcode, &inst.operands) {
                 let nop = Inst::of(target, &target.isa.nop, &[])
                     .expect("validation gives `Nop` no variables");
                 function[id].insts.push(Inst {
@@ -57,7 +54,7 @@ pub fn separate(target: &Target, function: &mut Function) -> bool {
                     ..nop
                 });
             }
-            previous = Some(inst.opcode);
+            may_follow_access = target.info(inst.opcode).accesses_memory() || inst.is_assembly();
             function[id].insts.push(inst);
         }
     }

@@ -40,14 +40,14 @@ pub fn find_spared(target: &Target, function: &mut Function) {
             Some(transfer) if transfer.kind == TransferKind::Return => {
                 (returned.unwrap_or_default(), writes)
             }
-            Some(transfer) => {
+            Some(transfer) if !inst.is_assembly() => {
                 let given = transfer.stated.map(|call| call.arguments);
                 (
                     reads | given.unwrap_or_default(),
                     writes | convention.results,
                 )
             }
-            None => (reads, writes),
+            _ => (reads, writes),
         }
     };
     let mut calls = Vec::new();
@@ -176,6 +176,7 @@ pub fn keep_dead_writes(target: &Target, function: &mut Function) -> bool {
         let (reads, kills) = effect(target, inst);
         let declared = match inst.transfer.as_deref() {
             None => RegSet::EMPTY,
+            Some(_) if inst.is_assembly() => RegSet::EMPTY,
             Some(transfer) if transfer.kind == TransferKind::Return => {
                 results.unwrap_or(convention.results)
             }

@@ -30,8 +30,7 @@ pub fn freeze_delay_loops(target: &Target, function: &mut Function) {
         };
         let acts = |inst: &Inst| {
             let info = target.info(inst.opcode);
-            inst.transfer.is_some()
-                || info.record.has_side_effects
+            ((inst.transfer.is_some() || info.record.has_side_effects) && !inst.is_assembly())
                 || (info.stores && inst.memory == Memory::Shared && !counts_in_memory(inst))
         };
         if !each.is_innermost || insts().any(acts) || loops.exits(function, index).next().is_none()
@@ -40,8 +39,11 @@ pub fn freeze_delay_loops(target: &Target, function: &mut Function) {
         }
         let loads =
             || insts().filter(|inst| target.info(inst.opcode).loads && inst.memory != Memory::Pool);
-        let polls =
-            |inst: &Inst| !inst.is_free_access() && !inst.own_reads(target).intersects(written);
+        // Inline assembly keeps a loop and its loads as `volatile` does.
+        let has_assembly = insts().any(Inst::is_assembly);
+        let polls = |inst: &Inst| {
+            (has_assembly || !inst.is_free_access()) && !inst.own_reads(target).intersects(written)
+        };
         if loads().any(|inst| inst.memory == Memory::Shared && !polls(inst)) {
             continue;
         }
@@ -76,7 +78,14 @@ pub fn freeze_delay_loops(target: &Target, function: &mut Function) {
                     frame_bytes(target, inst).is_some_and(|bytes| stored.contains(&bytes.start))
                 })
         };
-        if is_timed || (may_count && only_counts(target, insts(), stored.len())) || !has_result() {
+        let passes_time = if has_assembly {
+            let waits = |inst: &Inst| !inst.roles().writes.is_empty() && polls(inst);
+            insts().any(|inst| may_step_counter(target, inst, written))
+                && (is_timed || insts().any(waits) || only_counts(target, insts(), stored.len()))
+        } else {
+            is_timed || (may_count && only_counts(target, insts(), stored.len())) || !has_result()
+        };
+        if passes_time {
             for &id in &each.blocks {
                 let insts = function[id].insts.iter_mut();
                 insts.for_each(|inst| inst.flags.set(Flags::FROZEN, true));
@@ -85,6 +94,15 @@ pub fn freeze_delay_loops(target: &Target, function: &mut Function) {
                 .restriction
                 .get_or_insert("it holds a delay loop or a time-out");
         }
+    }
+}
+
+/// `written` are the registers that change in its loop.
+fn may_step_counter(target: &Target, inst: &Inst, written: RegSet) -> bool {
+    let reads = inst.own_reads(target);
+    match inst.result(target) {
+        Some(_) => reads.intersects(written) && is_count(target, inst),
+        None => reads.intersects(inst.own_writes(target)),
     }
 }
 

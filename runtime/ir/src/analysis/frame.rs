@@ -498,6 +498,7 @@ impl Walker<'_> {
                         convention.arguments | target.call_clobbers
                     })
                 }
+                TransferKind::Assembly => transfer.reads,
                 TransferKind::Unknown if self.is_compiler_output => RegSet::EMPTY,
                 _ => target.variable_registers - RegSet::of(convention.stack_pointer),
             };

@@ -49,12 +49,7 @@ fn doomed_blocks(function: &Function, cfg: &Cfg) -> BlockMap<bool> {
     let mut doomed = function.per_block(false);
     for &id in cfg.order.iter().rev() {
         let block = &function[id];
-        let leaves = block.falls_out
-            || block
-                .insts
-                .last()
-                .and_then(Inst::transfer_kind)
-                .is_some_and(|kind| kind != TransferKind::Call);
+        let leaves = block.falls_out || block.insts.last().is_some_and(Inst::is_exit);
         doomed[id] = !leaves && block.successors().all(|successor| doomed[successor]);
     }
     doomed

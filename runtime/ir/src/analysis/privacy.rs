@@ -136,6 +136,11 @@ fn audit_stores(
         has_wipe: false,
         has_probe: false,
     };
+    // Inline assembly keeps a plain store alive, which is the usual way to make a wipe stay.
+    let unremarkable = match function.insts().any(Inst::is_assembly) {
+        true => Flags::SPILL,
+        false => Flags::SPILL | Flags::PLAIN,
+    };
     let (mut unread_arguments, mut highest_bound) = (pieces.none(), 0);
     for &id in &cfg.order {
         let insts = &function[id].insts;
@@ -176,7 +181,7 @@ fn audit_stores(
                 let may_be_read = live.contains(unseen) && (frame.escapes || may_be_argument(inst));
                 stores.has_wipe |= is_constant
                     && (!may_be_read || inst.flags.has(Flags::VOLATILE))
-                    && !inst.flags.has(Flags::SPILL | Flags::PLAIN);
+                    && !inst.flags.has(unremarkable);
                 stores.has_probe |= stores_zero(target, inst);
             } else if !own.is_empty() && !is_store(inst) {
                 stores.has_probe |= inst.own_writes(target).is_empty();

@@ -419,7 +419,7 @@ impl<'a> Summaries<'a> {
         let Some(transfer) = inst
             .transfer
             .as_mut()
-            .filter(|transfer| !transfer.is_opaque)
+            .filter(|transfer| !transfer.is_opaque && transfer.kind != TransferKind::Assembly)
         else {
             return;
         };

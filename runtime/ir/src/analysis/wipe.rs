@@ -19,12 +19,14 @@ pub(super) fn stores_zero(target: &Target, inst: &Inst) -> bool {
     info.stores && info.moved(&inst.operands, 0).any(|each| is_zero(each.1))
 }
 
-/// Whether all that a function stores outside its frame is zeros that are not known to be plain.
+/// Whether all that a function stores outside its frame is zeros, which are volatile or held by inline assembly.
 pub(super) fn only_clears(target: &Target, function: &Function) -> bool {
     let is_store = |inst: &&Inst| target.info(inst.opcode).stores && inst.memory == Memory::Shared;
     let mut stores = function.insts().filter(is_store).peekable();
+    let is_held = |store: &Inst| !store.flags.has(Flags::PLAIN);
     stores.peek().is_some()
-        && stores.all(|store| stores_zero(target, store) && !store.flags.has(Flags::PLAIN))
+        && stores.clone().all(|store| stores_zero(target, store))
+        && (stores.all(is_held) || function.insts().any(Inst::is_assembly))
 }
 
 pub(super) fn is_indirect(
@@ -47,7 +49,33 @@ pub(super) fn is_indirect(
     };
     frame.escapes
         && (function.insts().any(is_evident)
+            || shows_frame_to_barrier(target, source, function, frame)
             || ends_by_clearing(target, function, cfg, frame, summaries))
+}
+
+/// Whether an empty `asm` takes an address in the frame. It is there to keep the stores before it.
+fn shows_frame_to_barrier(
+    target: &Target,
+    source: &Source,
+    function: &Function,
+    frame: &Frame,
+) -> bool {
+    let is_empty = |inst: &Inst| {
+        let text = inst.origin.and_then(|origin| source.assembly(origin));
+        text.is_some_and(|text| text.instructions == 0)
+    };
+    let blocks = function.laid_out();
+    blocks
+        .filter(|(_, block)| block.insts.iter().any(Inst::is_assembly))
+        .filter_map(|(id, block)| Some((frame.states[id].clone()?, block)))
+        .any(|(mut state, block)| {
+            block.insts.iter().any(|inst| {
+                let mut given = inst.roles().reads.iter();
+                let shows = given.any(|reg| state.address(reg).is_some()) && is_empty(inst);
+                state.step(target, inst);
+                shows
+            })
+        })
 }
 
 /// Whether the last use of some bytes of the frame is a call that looks as if it cleared them.

@@ -8,7 +8,7 @@ use crate::{
 };
 use rustc_hash::FxHashMap;
 use std::ops::Range;
-use tdopt_asm::machine::{BARRIER, Features, Flow, Form, RegSet, Target};
+use tdopt_asm::machine::{BARRIER, Features, Flow, RegSet, Target};
 use tdopt_asm::{
     Assumptions, Author, Cursor, Kind, Marks, SectionRole, Source, Symbol, SymbolRef, Terms,
     expression, pattern,
@@ -182,6 +182,9 @@ impl Builder<'_> {
             Kind::Label(symbol) if !is_foreign && self.unit.starts_block(self.source, symbol) => {
                 self.label(index, symbol)?
             }
+            Kind::UnknownInstruction if self.source.assembly(index).is_some() => {
+                self.assembly(index)
+            }
             Kind::Instruction { .. } if is_inline => {
                 self.check_addresses(index)?;
                 self.barrier(index, "it holds inline assembly");
@@ -283,9 +286,19 @@ impl Builder<'_> {
 
     fn barrier(&mut self, index: u32, reason: &'static str) {
         self.restrict(reason);
+        self.verbatim(index, Transfer::new(self.target, TransferKind::Unknown));
+    }
+
+    fn assembly(&mut self, index: u32) {
+        let roles = self.source.assembly(index).expect("it is described").roles;
+        let reserved = self.function.reserved - RegSet::of(self.target.stack_pointer());
+        self.verbatim(index, Transfer::of_assembly(self.target, roles, reserved));
+    }
+
+    fn verbatim(&mut self, index: u32, transfer: Box<Transfer>) {
         let mut inst = Inst::new(BARRIER, Operands::new()).at(Some(index));
         inst.flags = Flags::FROZEN;
-        inst.transfer = Some(Transfer::new(self.target, TransferKind::Unknown));
+        inst.transfer = Some(transfer);
         self.block().insts.push(inst);
         self.after_code = index + 1;
     }
@@ -296,13 +309,7 @@ impl Builder<'_> {
         let mnemonic = text.name();
         let names_here =
             expression::names(text.rest()).any(|name| name == expression::Name::Plain(b"."));
-        let transfers = self.target.forms(mnemonic).iter().any(|form| {
-            let opcode = match *form {
-                Form::Instruction(opcode) | Form::Encoding(opcode) => opcode,
-                Form::Alias(id) => self.target.isa[id].result.opcode,
-            };
-            self.target.info(opcode).destination.is_some()
-        });
+        let transfers = self.target.may_transfer(mnemonic);
         let is_own_label = |name: expression::Name| match name {
             expression::Name::Plain(name) => self
                 .source

@@ -42,6 +42,12 @@ pub fn lift(
     // A return address that the input keeps off the stack may be one that nothing signs or shadows.
     let barred = RegSet::from_iter(convention.frame_pointer.filter(|_| !frame.is_pointer_free))
         | (link - frame.saved());
+    let assembly = || original.insts().map(Inst::roles);
+    if assembly().any(|roles| (roles.reads | roles.writes).intersects(barred)) {
+        return Err("its inline assembly uses the frame pointer or the return address");
+    }
+    // Its text has the offsets from the stack pointer.
+    let fixes_bottom = assembly().any(|roles| roles.reads.contains(target.stack_pointer()));
     let shows_registers = audit::saves_needlessly(target, original, frame);
     let always_saved = match frame.record {
         _ if shows_registers => frame.saved() & integers,
@@ -66,7 +72,7 @@ pub fn lift(
         kept,
         returned: (summary.live_out & renamed) - kept,
         bottom: frame.bottom,
-        passes_on_stack: frame.passes_on_stack,
+        passes_on_stack: frame.passes_on_stack || fixes_bottom,
         always_saved,
         shows_registers,
         record: frame.record,
@@ -166,6 +172,13 @@ impl Lifter<'_> {
         live: RegSet,
     ) -> Result<(), Refusal> {
         let (target, sp) = (self.target, self.target.stack_pointer());
+        if inst.is_assembly() {
+            if inst.own_reads(target).contains(sp) && state.address(sp) != Some(self.bottom) {
+                return Err("its inline assembly reads a stack pointer that moves");
+            }
+            out.push(self.assembly(inst, live));
+            return Ok(());
+        }
         let info = target.info(inst.opcode);
         let reads_frame_pointer = inst.own_reads(target).intersects(self.frame_pointer)
             && self
@@ -252,16 +265,10 @@ impl Lifter<'_> {
                     TransferKind::TailCall => self.kept - target.isa.convention.arguments,
                     _ => self.kept,
                 };
-                let bound = |regs: RegSet| {
-                    (regs & self.renamed)
-                        .iter()
-                        .map(|reg| (reg, named(reg)))
-                        .collect()
-                };
-                transfer.uses = bound(
+                transfer.uses = self.bound(
                     ((transfer.reads | passing) - unchanged - inst.own_writes(target)) | guarded,
                 );
-                transfer.defs = bound(if is_call {
+                transfer.defs = self.bound(if is_call {
                     (transfer.clobbers | inst.own_writes(target)) & live
                 } else {
                     RegSet::EMPTY
@@ -272,6 +279,22 @@ impl Lifter<'_> {
         }
         out.push(new);
         Ok(())
+    }
+
+    fn bound(&self, regs: RegSet) -> Vec<(Reg, Var)> {
+        Vec::from_iter((regs & self.renamed).iter().map(|reg| (reg, named(reg))))
+    }
+
+    /// Its text never changes, so its values are bound to their registers as those of a call are.
+    fn assembly(&self, inst: &Inst, live: RegSet) -> Inst {
+        let mut new = inst.clone();
+        if let Some(transfer) = &mut new.transfer {
+            let passing = (transfer.clobbers - transfer.kills) & live;
+            transfer.uses = self.bound(transfer.reads | passing);
+            transfer.defs = self.bound(transfer.clobbers & live);
+            transfer.reads -= self.renamed;
+        }
+        new
     }
 
     /// Says whether it has dealt with the access.
@@ -458,7 +481,7 @@ fn isolate_pinned_blocks(target: &Target, function: &mut Function) {
 fn forget_garbage(target: &Target, function: &mut Function) {
     let mut garbage = Substitution::default();
     for inst in function.insts() {
-        let Some(transfer) = &inst.transfer else {
+        let Some(transfer) = inst.transfer.as_ref().filter(|_| !inst.is_assembly()) else {
             continue;
         };
         let meaningless = (transfer.kills - transfer.results) | inst.own_writes(target);

@@ -236,7 +236,7 @@ pub fn barriers(function: &Function) -> impl Iterator<Item = u32> {
 /// The size of the instructions among statements that the cost model does not see.
 pub fn unpriced(program: &Program, statements: impl IntoIterator<Item = u32>) -> Cost {
     let (target, source, mut cost) = (program.target, program.source, Cost::default());
-    let mut add = |count: u8, bytes: u32| {
+    let mut add = |count: u32, bytes: u32| {
         cost += Cost {
             cycles: count.into(),
             instructions: count.into(),
@@ -244,7 +244,9 @@ pub fn unpriced(program: &Program, statements: impl IntoIterator<Item = u32>) ->
         }
     };
     for index in statements {
-        if let Some((opcode, operands)) = source.instruction(target, index) {
+        if let Some(text) = source.assembly(index) {
+            add(text.instructions, text.bytes);
+        } else if let Some((opcode, operands)) = source.instruction(target, index) {
             let whole = || {
                 [ir::Inst::new(opcode, operands.into())]
                     .into_iter()
@@ -252,7 +254,7 @@ pub fn unpriced(program: &Program, statements: impl IntoIterator<Item = u32>) ->
             };
             for step in ir::constant::expand(target, opcode, operands).unwrap_or_else(whole) {
                 add(
-                    target.isa[step.opcode].count,
+                    target.isa[step.opcode].count.into(),
                     step.size(target, source.features_at(index)),
                 );
             }

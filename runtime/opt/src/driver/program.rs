@@ -11,7 +11,7 @@ use tdopt_backend::schedule::errata;
 use tdopt_ir as ir;
 use tdopt_ir::analysis::summary::{Analyzed, Summaries};
 use tdopt_ir::analysis::{audit, delay, frame, frequency, privacy};
-use tdopt_ir::{Flags, Function, FunctionId, Inst, TransferKind, Unit, ssa};
+use tdopt_ir::{Flags, Function, FunctionId, Inst, Unit, ssa};
 
 /// The names of a file's functions. Fails if the options choose another.
 pub fn names(source: &Source, unit: &Unit, options: &Options) -> Result<Vec<String>, Error> {
@@ -213,9 +213,11 @@ fn keep_frame_pointer(target: &Target, function: &mut Function, frame: Option<&f
 
 fn may_return(function: &Function) -> bool {
     let leaves = |inst: &Inst| {
-        inst.transfer
-            .as_ref()
-            .is_some_and(|transfer| transfer.kind != TransferKind::Call || transfer.is_opaque)
+        inst.is_exit()
+            || inst
+                .transfer
+                .as_ref()
+                .is_some_and(|transfer| transfer.is_opaque)
     };
     function.laid_out().any(|(_, block)| block.falls_out) || function.insts().any(leaves)
 }

@@ -227,6 +227,7 @@ impl<'a> Search<'a> {
         for &stage in stages {
             cx.run_physical(&mut function, stage)?;
         }
+        function.keeps_assembly(cx.source, cx.unit).then_some(())?;
         let mut cost = self.judge.before;
         if cx.log.has_changes() || function.is_restructured {
             cx.run_physical(&mut function, Stage::Fixups)?;

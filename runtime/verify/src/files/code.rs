@@ -3,7 +3,7 @@
 use super::owners::{Owner, Owners};
 use rustc_hash::FxHashMap;
 use tdopt_asm::expression::{self, Name as Written};
-use tdopt_asm::facts::Returns;
+use tdopt_asm::facts::{Returns, Roles};
 use tdopt_asm::machine::{BARRIER, Flow, Opcode, RegSet, Target};
 use tdopt_asm::{
     Assumptions, Author, Kind, Marks, Operand, ReferenceKind, Source, Symbol, SymbolRef,
@@ -47,7 +47,7 @@ pub enum Action {
     Call(Callee),
     TailCall(Callee),
     IndirectJump,
-    /// May read and write anything.
+    /// May read and write anything, or what its [`Code::roles`] say.
     Barrier {
         stops: bool,
         moves_stack: bool,
@@ -183,6 +183,14 @@ impl<'a> Code<'a> {
         stated.map_or(usual, |stated| stated | (usual - self.target.banked))
     }
 
+    /// Those of a step that is inline assembly, if the compiler has stated them.
+    #[inline]
+    pub fn roles(&self, position: Position) -> Option<Roles> {
+        let step = self.step(position);
+        (step.opcode == BARRIER && step.action == barrier(false)).then_some(())?;
+        Some(self.source.assembly(step.statement)?.roles)
+    }
+
     pub fn type_class(&self, position: Position) -> Option<TypeClass> {
         let class = self.source.fact(self.step(position).statement).type_class;
         (class != 0).then(|| TypeClass {
@@ -279,6 +287,9 @@ impl<'a> Code<'a> {
                 }
                 Kind::Data(bytes) => {
                     (step.action, size) = (barrier(false), bytes.unwrap_or(usual_size));
+                }
+                Kind::UnknownInstruction if source.assembly(index).is_some() => {
+                    (step.action, size) = (barrier(false), usual_size);
                 }
                 Kind::UnknownInstruction | Kind::Unexpanded => {
                     let mut names = expression::names(source.body(index));
@@ -391,7 +402,9 @@ impl<'a> Code<'a> {
         for (position, step) in (0..).zip(&self.steps) {
             match step.action {
                 Action::Branch(to) | Action::Jump(to) => is_destination[to as usize] = true,
-                Action::Barrier { .. } if step.opcode == BARRIER => {
+                Action::Barrier { .. }
+                    if step.opcode == BARRIER && self.roles(position).is_none() =>
+                {
                     barriers.insert(step.statement, position);
                 }
                 _ => {}

@@ -5,7 +5,7 @@
 use super::code::{Action, Code, Name, Position};
 use super::execute::{Cells, Domain, execute};
 use super::findings::{Access, Findings, Leap, Site, Successors};
-use super::functions::{Function, Functions, defined, is_return, is_trap, used};
+use super::functions::{Function, Functions, defined, is_return, is_trap, renewed, shown, used};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -218,6 +218,14 @@ impl Walk<'_> {
                 return successors;
             }
             Action::Barrier { .. } if is_trap(code, block.last) => {}
+            Action::Barrier { .. } if code.roles(block.last).is_some() => {
+                for reg in shown(code, block.last).iter() {
+                    self.let_escape(self.values[reg.index()]);
+                }
+                for reg in renewed(code, block.last).iter() {
+                    self.values[reg.index()] = Known::Other;
+                }
+            }
             Action::Barrier { moves_stack, .. } => {
                 self.found.has_barrier = true;
                 self.found.is_dynamic |= moves_stack;

@@ -355,6 +355,10 @@ impl Functions {
                     }
                     // A trap that never comes back changes nothing that a caller could see.
                     Action::Barrier { stops: true, .. } if is_trap(code, block.last) => continue,
+                    Action::Barrier { .. } if code.roles(block.last).is_some() => {
+                        written |= renewed(code, block.last);
+                        continue;
+                    }
                     Action::Barrier { .. } | Action::Unclear => {
                         has_barrier = true;
                         None
@@ -410,7 +414,11 @@ impl Functions {
             match code.step(last).action {
                 Action::TailCall(callee) if self.returns(code, last, callee) => return true,
                 Action::IndirectJump | Action::Unclear | Action::EndOfSection => return true,
-                Action::Barrier { stops, moves_stack } if stops == moves_stack => return true,
+                Action::Barrier { stops, moves_stack }
+                    if stops == moves_stack && code.roles(last).is_none() =>
+                {
+                    return true;
+                }
                 _ => pending.extend(self.successors(code, last, &[])),
             }
         }
@@ -432,6 +440,9 @@ pub fn is_trap(code: &Code, position: Position) -> bool {
 
 /// The registers that must be the same in both files at a barrier.
 pub fn shown(code: &Code, position: Position) -> RegSet {
+    if let Some(roles) = code.roles(position) {
+        return roles.may_read(code.target) | reserved(code, position);
+    }
     match is_trap(code, position) {
         true => RegSet::EMPTY,
         false if code.target.info(code.step(position).opcode).flow == Flow::Jump => {
@@ -441,16 +452,31 @@ pub fn shown(code: &Code, position: Position) -> RegSet {
     }
 }
 
+/// The registers that a barrier may change.
+pub fn renewed(code: &Code, position: Position) -> RegSet {
+    match code.roles(position) {
+        Some(roles) => roles.may_write(code.target) | reserved(code, position),
+        None => code.target.variable_registers,
+    }
+}
+
+fn reserved(code: &Code, position: Position) -> RegSet {
+    (code.owner(position).terms.reserved & code.target.variable_registers)
+        - RegSet::of(code.target.stack_pointer())
+}
+
 /// The registers that a step's own instruction writes.
 pub fn defined(code: &Code, position: Position) -> RegSet {
     let info = code.target.info(code.step(position).opcode);
-    info.implicit_defs | named(code, position, info.def_slots)
+    let stated = code.roles(position).unwrap_or_default().writes;
+    info.implicit_defs | named(code, position, info.def_slots) | stated
 }
 
 /// The registers that a step's own instruction reads.
 pub fn used(code: &Code, position: Position) -> RegSet {
     let info = code.target.info(code.step(position).opcode);
-    info.implicit_uses | named(code, position, info.use_slots)
+    let stated = code.roles(position).unwrap_or_default().reads;
+    info.implicit_uses | named(code, position, info.use_slots) | stated
 }
 
 fn named(code: &Code, position: Position, slots: u8) -> RegSet {

@@ -3,7 +3,7 @@
 use super::Failure;
 use super::algebra::Term;
 use super::segment::{Segment, Stops};
-use crate::files::functions::shown;
+use crate::files::functions::{renewed, shown};
 use crate::files::{AFTER, Action, BEFORE};
 use tdopt_asm::machine::{Reg, RegSet};
 
@@ -114,18 +114,22 @@ impl Segment<'_, '_> {
             return Err(self.stuck("the text", at));
         }
         self.require_registers(shown(&files.code[BEFORE], at[BEFORE]), true)?;
+        let stacks = (self.state.sides.each_ref()).map(|side| self.shared.stack_pointer(side));
+        if !self.keeps_frame(stacks) {
+            return Err(self.stuck("the stack pointers", at));
+        }
         let convention = &files.target.isa.convention;
         let is_in_frame = |reg: &Reg| {
-            self.shared
-                .frame_offset(self.state.sides[BEFORE].cells[reg.index()])
-                .is_some()
+            let value = self.state.sides[BEFORE].cells[reg.index()];
+            self.shared.frame_offset(value).is_some()
+                && files.code[BEFORE].roles(at[BEFORE]).is_none()
         };
         let kept = convention
             .frame_pointer
             .filter(is_in_frame)
             .into_iter()
             .chain([convention.stack_pointer]);
-        self.renew(files.target.variable_registers - kept.collect());
+        self.renew(renewed(&files.code[BEFORE], at[BEFORE]) - kept.collect());
         let [old, new] = [BEFORE, AFTER].map(|which| {
             files.code[which]
                 .barrier_exits

@@ -5,7 +5,7 @@ use super::machine::{Activation, Concrete, Machine, Taint};
 use super::trace::{Deed, End, Fork};
 use crate::files::data::CODE_START;
 use crate::files::execute::execute;
-use crate::files::functions::{is_return, shown};
+use crate::files::functions::{is_return, renewed, shown};
 use crate::files::{AFTER, Action, BEFORE, Callee, Code, Position};
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::{Reg, RegSet};
@@ -389,19 +389,18 @@ impl Machine<'_> {
 
     fn barrier(&mut self, action: Action) {
         let (files, at) = (self.trial.contracts.files, self.at);
-        let (all, convention) = (
-            files.target.variable_registers,
-            &files.target.isa.convention,
-        );
-        let is_in_frame = |reg: &Reg| self.stack_offset(self.cells[reg.index()].bits).is_some();
+        let (code, convention) = (&files.code[self.which], &files.target.isa.convention);
+        let is_in_frame = |reg: &Reg| {
+            self.stack_offset(self.cells[reg.index()].bits).is_some() && code.roles(at).is_none()
+        };
         let kept = convention
             .frame_pointer
             .filter(is_in_frame)
             .into_iter()
             .chain([convention.stack_pointer]);
         let agenda = Agenda {
-            registers: shown(&files.code[self.which], at),
-            results: all - kept.collect(),
+            registers: shown(code, at),
+            results: renewed(code, at) - kept.collect(),
             ..Agenda::default()
         };
         self.meet(Deed::Barrier, &agenda);

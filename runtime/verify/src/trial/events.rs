@@ -262,7 +262,7 @@ impl Machine<'_> {
             return Some(format!("only the second file stores at {address:#x}"));
         }
         let old = self.stack_offset(self.expected()?.stack_pointer)?;
-        let (new, Deed::Call(_)) = (self.stack_offset(stack)?, deed) else {
+        let (new, Deed::Call(_) | Deed::Barrier) = (self.stack_offset(stack)?, deed) else {
             return None;
         };
         if meeting.passes_on_stack && old != new && self.trial.opened.is_empty() {
@@ -273,7 +273,8 @@ impl Machine<'_> {
         {
             return Some("the second file has given up a frame that the callee can see".into());
         }
-        ((old - new) % i64::from(self.trial.contracts.frames[self.trial.function].alignment) != 0)
+        let alignment = self.trial.contracts.frames[self.trial.function].alignment;
+        (deed != Deed::Barrier && (old - new) % i64::from(alignment) != 0)
             .then(|| "the stack pointer is aligned differently".into())
     }
 }

@@ -140,7 +140,10 @@ fn spans(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
     for (index, statement) in (0..).zip(&source.statements) {
         let bytes = match statement.kind {
             Kind::Instruction { .. } | Kind::UnknownInstruction => {
-                2 * u64::from(isa.instruction_size)
+                let text = source.assembly(index);
+                text.map_or(2 * u64::from(isa.instruction_size), |text| {
+                    text.most_bytes.into()
+                })
             }
             Kind::Align(bytes) | Kind::Data(Some(bytes)) => bytes.into(),
             Kind::Data(None) | Kind::Unexpanded => longest,
@@ -223,7 +226,7 @@ fn can_move(file: &File, item: &Item) -> bool {
         Some(TransferKind::Call | TransferKind::TailCall) => {
             is_direct && !may_be_missing(source, inst)
         }
-        Some(TransferKind::Unknown) => false,
+        Some(TransferKind::Unknown | TransferKind::Assembly) => false,
     };
     has_way
         && !inst

@@ -216,7 +216,9 @@ fn spans(target: &Target, source: &Source, function: &Function) -> BlockMap<(i64
         {
             i64::from(bytes)
         }
-        _ => 0,
+        _ => source
+            .assembly(index)
+            .map_or(0, |text| text.most_bytes.into()),
     };
     for (id, block) in function.laid_out() {
         address += block.head.clone().map(padding).sum::<i64>();

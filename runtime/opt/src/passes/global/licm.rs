@@ -79,6 +79,9 @@ pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut SsaFunction) -> 
         has_moved: false,
     };
     for number in loops.ids() {
+        if (function.insts_in(&loops[number].blocks)).any(Inst::is_assembly) {
+            continue;
+        }
         let header = loops[number].header;
         let busy = loops[number].blocks.iter().filter(|&&id| {
             function[id].weight >= tuning::LICM_BUSY_BLOCK * function[header].weight

@@ -8,7 +8,8 @@ use tdopt_ir::{BlockId, BlockMap, Inst, Var, VarMap, tuning};
 pub(in crate::passes) fn sink(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let target = cx.target;
     let cfg = function.cfg();
-    if cfg.order.len() < 3 {
+    // Inline assembly may open a critical section, or read a clock.
+    if cfg.order.len() < 3 || function.insts().any(Inst::is_assembly) {
         return false;
     }
     let (dominators, loops) = (cfg.dominators(), cfg.loops());
