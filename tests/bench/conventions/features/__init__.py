@@ -12,6 +12,7 @@ from ..program import Program
 from . import (
     aliasing,
     arguments,
+    assembly,
     callers,
     frames,
     jumps,
@@ -48,6 +49,7 @@ FEATURES = {
     "stack-wipe": Feature(wipes.stack),
     "volatile-local": Feature(volatiles.tampered_local),
     "interrupt": Feature(volatiles.interrupt),
+    "inline-assembly": Feature(assembly.statements, assembly.has_facts, weight=3),
     "setjmp": Feature(jumps.setjmp),
     "noreturn": Feature(jumps.noreturn, weight=0.5),
     "exit-that-returns": Feature(jumps.exit_that_returns, weight=0.5),
