@@ -1,0 +1,117 @@
+#!/usr/bin/env python3
+"""Builds a small preemptive kernel through `tdopt cc` at each level, and runs it under qemu.
+
+It must print expected.txt, and enough of its C must get the whole treatment. Two builds that are
+broken on purpose must not print it. Needs riscv64-unknown-elf-gcc, clang-22, lld-22 and
+qemu-system-riscv32.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+GCC = "riscv64-unknown-elf-gcc"
+COMPILERS = {
+    "gcc": [GCC],
+    "clang": ["clang-22", "--target=riscv32-unknown-elf", "-Qunused-arguments", "-fuse-ld=lld"],
+}
+FLAGS = ["-O2", "-march=rv32imac_zicsr", "-mabi=ilp32", "-ffreestanding", "-nostdlib"]
+LEVELS = ["O1", "O2", "O3", "Os"]
+SABOTAGES = ["BREAK_CRITICAL_SECTIONS", "BREAK_SAVED_REGISTERS"]
+# Time is counted in instructions, about one to a unit of the timer, so a run can be repeated.
+MACHINE = "-machine virt -bios none -nographic -monitor none -nic none -icount shift=7,sleep=off"
+RUN_SECONDS = 10
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    tdopt = os.environ.get("TDOPT", str(HERE.parents[1] / "target/release/tdopt"))
+    add("--tdopt", default=tdopt, help="default: $TDOPT, or else the release build")
+    add("--cc", nargs="+", choices=COMPILERS, default=[*COMPILERS])
+    add("--levels", nargs="+", choices=LEVELS, default=LEVELS, help="tdopt's")
+    add("--flags", type=str.split, default=[], help=f"these follow {' '.join(FLAGS)}")
+    add("--qemu", type=str.split, default="qemu-system-riscv32", help="the command, with any -cpu")
+    add("--min-whole", type=float, default=90, metavar="PERCENT", help="of the C's instructions")
+    args = parser.parse_args()
+    if not shutil.which(args.tdopt):
+        parser.error(f"{args.tdopt} is missing: run `cargo build --release`, or give --tdopt")
+    return args
+
+
+def tool(*command: str | Path) -> str:
+    done = subprocess.run(command, capture_output=True, errors="replace")
+    if done.returncode or "please report" in done.stderr.lower():
+        sys.exit(f"FAIL {' '.join(map(str, command))}\n{done.stderr}")
+    return done.stdout
+
+
+def build(folder: Path, compiler: list[str], launcher: list[str]) -> Path:
+    """A launcher leaves its reports in the folder."""
+
+    def step(name: str, *arguments: str | Path) -> Path:
+        report = ["--report-file", f"{folder / name}.json", "--"] if launcher else []
+        tool(*launcher, *report, *compiler, *arguments, "-o", folder / name)
+        return folder / name
+
+    objects = [step(f"{each.stem}.o", "-c", each) for each in sorted(HERE.glob("*.[cS]"))]
+    libgcc = tool(GCC, "-march=rv32imac", "-mabi=ilp32", "-print-libgcc-file-name").strip()
+    return step("kernel", "-T", HERE / "link.ld", *objects, libgcc)
+
+
+def boot(qemu: list[str], kernel: Path) -> str:
+    command = [*qemu, *MACHINE.split(), "-kernel", str(kernel)]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=RUN_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return "it hangs\n"
+    return (done.stdout + done.stderr).decode(errors="replace")
+
+
+def treatments(folder: Path) -> tuple[float, list[str]]:
+    """The percentage of instructions that got the whole treatment, and why the others did not."""
+    counts: Counter[bool] = Counter()
+    reasons = []
+    for path in sorted(folder.glob("*.json")):
+        for function in json.loads(path.read_text())["functions"]:
+            is_whole = function["treatment"] == "whole"
+            counts[is_whole] += function["instructions"]
+            if not is_whole:
+                reasons.append(f"  {function['name']}: {function['reason']}")
+    return 100 * counts[True] / max(counts.total(), 1), reasons
+
+
+def check(args: argparse.Namespace, name: str) -> bool:
+    compiler, expected = [*COMPILERS[name], *FLAGS, *args.flags], (HERE / "expected.txt").read_text()
+    builds: dict[str, tuple[list[str], list[str]]] = {"alone": ([], [])}
+    builds |= {each: ([f"-D{each}"], []) for each in SABOTAGES}
+    builds |= {f"tdopt -{each}": ([], [args.tdopt, "cc", f"-{each}"]) for each in args.levels}
+    is_good = True
+    for title, (macros, launcher) in builds.items():
+        with tempfile.TemporaryDirectory() as folder:
+            printed = boot(args.qemu, build(Path(folder), [*compiler, *macros], launcher))
+            whole, reasons = treatments(Path(folder))
+        prints_right = (printed == expected) != bool(macros)
+        is_deep = not launcher or whole >= args.min_whole
+        share = f", {whole:.0f}% whole" if launcher else ""
+        print(f"{'ok  ' if prints_right and is_deep else 'FAIL'} {name}, {title}{share}", flush=True)
+        if not prints_right:
+            print(printed, end="")
+        if not is_deep:
+            print(*reasons, sep="\n")
+        is_good &= prints_right and is_deep
+    return is_good
+
+
+if __name__ == "__main__":
+    arguments = parse_arguments()
+    sys.exit(0 if all([check(arguments, name) for name in arguments.cc]) else 1)
