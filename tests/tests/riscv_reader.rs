@@ -106,6 +106,38 @@ fn an_encoding_is_read_back() {
 }
 
 #[test]
+fn described_inline_assembly_is_one_statement_except_to_the_simulator() {
+    let target = &Target::new(&tdopt::rv32im::MACHINE);
+    let text = b"# tdopt-fact: assembly reads=a0\n1: addi a0, a0, -1; bnez a0, 1b\n# tdopt-fact: end\nret\n";
+    let source = asm::read(target, text).unwrap();
+    assert_eq!(source.statements.len(), 2);
+    assert_eq!(source.assembly(0).map(|each| each.instructions), Some(2));
+    assert!(source.references.is_empty());
+    let source = asm::read_to_run(target, text).unwrap();
+    assert_eq!(source.statements.len(), 6);
+}
+
+#[test]
+fn malformed_facts_about_inline_assembly_are_refused() {
+    let target = &Target::new(&tdopt::rv32im::MACHINE);
+    let (start, end) = ("# tdopt-fact: assembly\n", "# tdopt-fact: end\n");
+    for (text, problem) in [
+        (start.to_owned(), "has no `tdopt-fact: end`"),
+        (format!("{start}{start}{end}"), "has no `tdopt-fact: end`"),
+        (end.to_owned(), "did not begin"),
+        (format!("{start}.data\n{end}"), "beyond its end"),
+        (format!("{start}.macro m\n{end}.endm\n"), "beyond its end"),
+        (
+            format!("# tdopt-fact: assembly reads=q9\n{end}"),
+            "not understood",
+        ),
+    ] {
+        let said = asm::read(target, text.as_bytes()).err().unwrap().text;
+        assert!(said.contains(problem), "{text}: {said}");
+    }
+}
+
+#[test]
 fn a_nul_byte_may_stand_only_in_a_comment() {
     let target = &Target::new(&tdopt::rv32im::MACHINE);
     assert!(asm::read(target, b".byte 0 # \0\n").is_ok());

@@ -2,9 +2,9 @@
 
 use super::clang_module::Module;
 use super::notes::Notes;
+use super::vetting::Declared;
 use super::{
-    Access, Call, Fact, FunctionFacts, Returns, Roles, after, contains, lines, number, outermost,
-    until,
+    Access, Call, Fact, FunctionFacts, Returns, after, contains, lines, number, outermost, until,
 };
 use crate::machine::{Flow, RegSet, Target};
 use crate::{Kind, Marks, Source};
@@ -143,10 +143,13 @@ fn implicit_uses(target: &Target, line: &[u8]) -> RegSet {
 }
 
 /// What an `INLINEASM` declares. One that may jump has another name.
-fn roles(target: &Target, line: &[u8]) -> Option<Roles> {
+fn assembly_operands(target: &Target, line: &[u8]) -> Option<Declared> {
     let operands = outermost(line.strip_prefix(b"INLINEASM ")?, b';').next()?;
-    let mut roles = Roles::default();
+    let (mut declared, mut is_clobber) = (Declared::default(), false);
     for operand in outermost(operands, b',').skip(1) {
+        if matches!(operand, [b'$', b'0'..=b'9', ..]) {
+            is_clobber = operand.ends_with(b":[clobber]");
+        }
         let mut words = outermost(operand, b' ');
         let is_register = |word: &&[u8]| matches!(word, [b'$', b'a'..=b'z', ..]);
         let Some(word) = words.find(is_register).filter(|word| *word != b"$noreg") else {
@@ -154,11 +157,12 @@ fn roles(target: &Target, line: &[u8]) -> Option<Roles> {
         };
         let named = Some(registers(target, [word])).filter(|named| !named.is_empty())?;
         match operand.starts_with(b"def ") || operand.starts_with(b"implicit-def ") {
-            true => roles.writes |= named,
-            false => roles.reads |= named,
+            true if is_clobber => declared.clobbers |= named,
+            true => declared.outputs |= named,
+            false => declared.inputs |= named,
         }
     }
-    Some(roles)
+    Some(declared)
 }
 
 /// The text of each `asm` statement and each barrier, with what the source declares.
@@ -166,7 +170,7 @@ fn declared(
     notes: &Notes,
     written: &[Written],
     blocks: &FxHashMap<u32, Block>,
-) -> Option<Vec<(Range<u32>, Roles)>> {
+) -> Option<Vec<(Range<u32>, Declared)>> {
     let mut declared = Vec::new();
     for each in written.iter().filter(|each| !each.remarks.is_empty()) {
         let mut lines = blocks.get(&each.number)?.assemblies.iter();
@@ -176,12 +180,15 @@ fn declared(
                 .marks
                 .has(Marks::BOUNDARY)
             {
-                declared.push((start..start + 1, Roles::default()));
+                declared.push((start..start + 1, Declared::default()));
                 continue;
             }
             let end = remarks.next()?;
             (notes.remark(start)? == b"APP" && notes.remark(end)? == b"NO_APP").then_some(())?;
-            declared.push((start + 1..end, roles(notes.target, lines.next()?)?));
+            declared.push((
+                start + 1..end,
+                assembly_operands(notes.target, lines.next()?)?,
+            ));
         }
         lines.next().is_none().then_some(())?;
     }

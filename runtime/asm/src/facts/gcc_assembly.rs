@@ -2,7 +2,8 @@
 
 use super::gcc::{Insn, Places, mode_bits, spanned};
 use super::notes::Notes;
-use super::{Roles, after, contains, roles, until};
+use super::vetting::Declared;
+use super::{after, contains, roles, until};
 use crate::machine::{RegSet, Target};
 use crate::{Kind, Marks};
 use memchr::memmem;
@@ -14,7 +15,7 @@ pub(super) fn declared(
     function: Range<u32>,
     insns: &[Insn],
     places: &Places,
-) -> Option<Vec<(Range<u32>, Roles)>> {
+) -> Option<Vec<(Range<u32>, Declared)>> {
     let is_assembly = |insn: &Insn| {
         let kinds = ["(asm_operands", "(asm_input"];
         kinds.iter().any(|kind| contains(insn.pattern, kind))
@@ -41,7 +42,7 @@ pub(super) fn declared(
         (own.start >= done).then_some(())?;
         done = own.end;
         if is_assembly(insn) {
-            declared.push((own, roles_of(notes.target, insn)?));
+            declared.push((own, operands(notes.target, insn)?));
         }
     }
     texts.next().is_none().then_some(declared)
@@ -96,11 +97,11 @@ fn after_unwind_directives(notes: &Notes, statements: Range<u32>) -> u32 {
 }
 
 /// `None` for one that may jump, or that has a spill slot for an operand.
-fn roles_of(target: &Target, insn: &Insn) -> Option<Roles> {
+fn operands(target: &Target, insn: &Insn) -> Option<Declared> {
     (insn.text.starts_with(b"(insn") && !contains(insn.pattern, "%sfp")).then_some(())?;
-    let mut roles = Roles::default();
+    let mut declared = Declared::default();
     if after(insn.pattern, "(asm_")?.starts_with(b"input") {
-        return Some(roles);
+        return Some(declared);
     }
     let mut rest = Some(insn.pattern);
     while let Some(text) = rest {
@@ -111,9 +112,10 @@ fn roles_of(target: &Target, insn: &Insn) -> Option<Roles> {
                 continue;
             }
             let (before, named) = (part[..at].trim_ascii_end(), register(target, &part[at..])?);
-            match before.ends_with(b"(set") || before.ends_with(b"(clobber") {
-                true => roles.writes |= named,
-                false => roles.reads |= named,
+            match () {
+                () if before.ends_with(b"(set") => declared.outputs |= named,
+                () if before.ends_with(b"(clobber") => declared.clobbers |= named,
+                () => declared.inputs |= named,
             }
         }
         rest = match template {
@@ -121,7 +123,7 @@ fn roles_of(target: &Target, insn: &Insn) -> Option<Roles> {
             None => None,
         };
     }
-    Some(roles)
+    Some(declared)
 }
 
 /// From `(reg/v:DI 15 NAME [orig:78 x ] [78])`.

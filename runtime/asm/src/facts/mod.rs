@@ -11,6 +11,7 @@ mod gcc_assembly;
 mod gcc_trees;
 mod notes;
 mod roles;
+mod vetting;
 
 pub use roles::Roles;
 

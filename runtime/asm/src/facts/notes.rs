@@ -1,6 +1,6 @@
 //! Writes facts into a compiler's assembly, as comments.
 
-use super::roles::{self, Mentions, Vetting};
+use super::vetting::{self, Declared, Mentions, Vetting};
 use super::{Access, Fact, FunctionFacts, Roles, opening};
 use crate::machine::{RegSet, Target};
 use crate::{Edits, Kind, Marks, Source};
@@ -80,7 +80,7 @@ impl<'a> Notes<'a> {
     pub fn assemblies(
         &mut self,
         function: Range<u32>,
-        declared: Vec<(Range<u32>, Roles)>,
+        declared: Vec<(Range<u32>, Declared)>,
         reserved: RegSet,
     ) -> Option<()> {
         let (target, source) = (self.target, self.source);
@@ -111,13 +111,13 @@ impl<'a> Notes<'a> {
         let vetting = Vetting {
             target,
             source,
-            mentions: (self.mentions).get_or_insert_with(|| roles::mentions(target, source)),
+            mentions: (self.mentions).get_or_insert_with(|| vetting::mentions(target, source)),
             function,
             reserved,
         };
         let vetted = declared
             .into_iter()
-            .map(|(text, roles)| Some((text.clone(), vetting.roles(text, roles)?)));
+            .map(|(text, own)| Some((text.clone(), vetting.roles(text, own)?)));
         self.assemblies.extend(vetted.collect::<Option<Vec<_>>>()?);
         for index in switches {
             self.edits.remove(index);

@@ -23,13 +23,14 @@ pub(super) fn start(
 ) -> Option<BlockId> {
     let cfg = function.cfg();
     let dominators = cfg.dominators();
+    let is_addressed = is_addressed(target, function);
+    let needs_frame = |inst: &Inst| needs_frame(inst) || (is_addressed && inst.is_assembly());
     let needy = cfg
         .order
         .iter()
         .copied()
         .filter(|&id| function[id].insts.iter().any(&needs_frame));
     let mut start = needy.reduce(|a, b| dominators.common(a, b))?;
-    let is_addressed = is_addressed(target, function);
     let may_reach_frame = |inst: &Inst| {
         let info = target.info(inst.opcode);
         let accesses = info.accesses_memory() || info.record.has_side_effects;

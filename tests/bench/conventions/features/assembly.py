@@ -62,8 +62,9 @@ def clobbering(abi: Abi, body: Body) -> str:
     taken = {abi.frame_pointer, abi.global_register, *((9,) if abi.is_riscv else (18, 19))}
     free = sorted((abi.scratch | abi.saved | {abi.link}) - taken)
     names = [f"x{n}" for n in body.dice.sample(free, body.dice.randint(1, len(free) - 4))]
-    lines = [set_to(abi, name, 77) for name in names]
-    return asm(lines, clobbers=", ".join(f'"{name}"' for name in names))
+    lines = [line for name in names for line in [set_to(abi, name, 77), f"add %0, %0, {name}"]]
+    statement = asm(lines, '"+r"(out)', "", ", ".join(f'"{name}"' for name in names))
+    return with_result(body, f"out = {word(body)};", statement)
 
 
 def register_variables(abi: Abi, body: Body) -> str:
