@@ -185,9 +185,13 @@ impl Builder<'_> {
             Kind::UnknownInstruction if self.source.assembly(index).is_some() => {
                 self.assembly(index)
             }
-            Kind::Instruction { .. } if is_inline => {
+            Kind::Instruction { opcode, .. } if is_inline => {
                 self.check_addresses(index)?;
                 self.barrier(index, "it holds inline assembly");
+                // The audit does not look inside, so any result there may be a wipe.
+                let info = self.target.info(opcode);
+                self.function.is_exact |=
+                    info.def_slots != 0 && !info.record.has_side_effects && !info.accesses_memory();
             }
             _ if is_inline => self.barrier(index, "it holds inline assembly"),
             _ if is_foreign => {}
