@@ -124,8 +124,9 @@ def set : Operator;    // (set $rd, value), or (set Register, value)
 def jump : Operator;   // (jump target)
 def branch : Operator; // (branch bit, target)
 def call : Operator;   // (call target), beside a `set` of the link register to (next_pc).
-def reads : Operator;  // (reads address, bytes), in `Effects` only.
-def writes : Operator; // (writes address, bytes), in `Effects` only.
+// In `Effects` only. Without `bytes`, it may reach any distance, and needs `HasSideEffects`.
+def reads : Operator;  // (reads address, bytes)
+def writes : Operator; // (writes address, bytes)
 
 //===-- Instructions ------------------------------------------------------===//
 

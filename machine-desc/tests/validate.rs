@@ -45,6 +45,7 @@ fn roles_against_semantics() {
         r#"def FLIP : Value<"flip $d, $a, $b", (ins Word:$a, Word:$b), (not $a)>;"#,
         r#"def FLAG : Value<"flag $d", (ins), (zext Carry)>;"#,
         r#"def WIDEN : Value<"widen $d, $a", (ins Half:$a), (not $a)>;"#,
+        r#"def SCAN : Op<"scan $a", (outs), (ins Word:$a), []> { let Semantics = ?; let Effects = [(reads $a)]; }"#,
     ]));
 }
 

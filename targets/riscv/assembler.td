@@ -12,7 +12,7 @@ def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
     "-mvector-strict-align", "-msave-restore", "-mexplicit-relocs", "-mshorten-memrefs",
     "-mriscv-attribute", "-mcsr-check", "-malign-data=*", "-msmall-data-limit*", "-mbranch-cost=*",
     "-minline-atomics", "-minline-str*", "-mstringop-strategy=*", "-mmovcc", "-mrvv-*",
-    "-mpreferred-stack-boundary=*"];
+    "-mvscale-*", "-mpreferred-stack-boundary=*"];
   let HarmlessFeatures = [
     "v", "h", "q", "z*", "x*", "sm*", "ss*", "sv*", "sh*", "sd*", "su*", "experimental*", "relax",
     "save-restore", "32bit", "64bit", "unaligned-*", "*-fusion", "no-default-unroll",

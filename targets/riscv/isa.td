@@ -1,4 +1,5 @@
 // The RISC-V instruction set. It is RV32, unless `#define RV64` stands before it is included.
+// `#define VECTOR` adds the V extension.
 
 include "Target.td"
 
@@ -10,6 +11,11 @@ defvar XLEN = 32;
 defvar IsRV64 = !eq(XLEN, 64);
 
 include "registers.td"
+#ifdef VECTOR
+include "vector-registers.td"
+#else
+defvar ControlRegisters = [FCSR];
+#endif
 include "extensions.td"
 include "operands.td"
 include "timing-classes.td"
@@ -27,6 +33,11 @@ include "atomic.td"
 include "float.td"
 include "compressed.td"
 include "control-flow-integrity.td"
+#ifdef VECTOR
+include "vector-forms.td"
+include "vector-arithmetic.td"
+include "vector-memory.td"
+#endif
 
 include "rules.td"
 include "abi.td"

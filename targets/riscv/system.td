@@ -37,12 +37,12 @@ def : Alias<"sfence.vma $address", (SFENCE_VMA $address, X0), true>;
 
 //===-- Zicsr -------------------------------------------------------------===//
 
-// The register's name or number is kept as text, so any of them may be the floating-point one.
+// The register's name or number is kept as text, so any of them may be one that other instructions use.
 class CsrAccess<string name, Operand source>
     : System<name # " $rd, $csr, $source", (ins text:$csr, source:$source)> {
   let Outs = (outs GPR:$rd);
-  let Defs = [FCSR];
-  let Uses = [FCSR];
+  let Defs = ControlRegisters;
+  let Uses = ControlRegisters;
   let Requires = [ExtZicsr];
 }
 

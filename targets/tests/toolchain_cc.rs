@@ -24,6 +24,18 @@ fn run(folder: &Path, command: &str) -> String {
     String::from_utf8_lossy(&done.stdout).into_owned()
 }
 
+/// The report of a `tdopt cc` that must say nothing else.
+fn reported(folder: &Path, arguments: &str) -> serde_json::Value {
+    let done = crate::tdopt()
+        .args(["cc", "--format", "json"])
+        .args(arguments.split_whitespace())
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&done.stderr);
+    serde_json::from_str(&said).expect(&said)
+}
+
 fn project(files: &[(&str, &str)]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("out")).unwrap();
@@ -356,19 +368,13 @@ fn rv32e_builds_keep_to_their_registers_and_have_no_multiplier() {
             .iter()
             .flat_map(|name| [(name, "-O3"), (name, "-Os")])
         {
-            let done = crate::tdopt()
-                .args(["cc", level, "--format", "json"])
-                .args(name.iter().flat_map(|name| ["--target", name]))
-                .args(format!("-- {compiler} {flags} -O2 -c f.c").split(' '))
-                .current_dir(&folder)
-                .output()
-                .unwrap();
-            let said = String::from_utf8_lossy(&done.stderr);
-            let report: serde_json::Value = serde_json::from_str(&said).expect(&said);
+            let target = name.map_or(String::new(), |name| format!("--target {name}"));
+            let line = format!("{level} {target} -- {compiler} {flags} -O2 -c f.c");
+            let report = reported(folder.path(), &line);
             assert_eq!(report["target"], name.unwrap_or("ibex-micro"));
             let functions = report["functions"].as_array().unwrap();
             let whole = functions.iter().filter(|each| each["treatment"] == "whole");
-            assert_eq!(whole.count(), 2, "{compiler} {level}: {said}");
+            assert_eq!(whole.count(), 2, "{line}: {report}");
             // qemu lacks the custom instructions that these may add.
             if !matches!(name, Some("hazard3" | "cv32e40p-xpulp")) {
                 assert_eq!(status(compiler), expected, "{compiler} {name:?} {level}");
@@ -390,12 +396,40 @@ fn a_core_is_chosen_only_if_the_compiler_may_use_all_of_it() {
         ("riscv32 -march=rv32imab_zicsr_zifencei_zbkb_zcb", "hazard3"),
         ("riscv32 -mcpu=rp2350-hazard3", "hazard3"),
         ("riscv64 -march=rv64imac_zba_zbb", "sifive-u74"),
+        ("riscv64 -march=rv64gc", "sifive-u74"),
+        ("riscv64 -march=rv64gcv", "sifive-x280"),
+        ("riscv64 -march=rv64imac_zve32x", "sifive-x280"),
     ] {
-        let line = format!("cc --format json -- clang-22 --target={flags} -O2 -c f.c");
-        let mut command = crate::tdopt();
-        let done = command.args(line.split(' ')).current_dir(&folder).output();
-        let said = String::from_utf8(done.unwrap().stderr).unwrap();
-        let report: serde_json::Value = serde_json::from_str(&said).expect(&said);
+        let line = format!("-- clang-22 --target={flags} -O2 -c f.c");
+        let report = reported(folder.path(), &line);
         assert_eq!(report["target"], expected, "{flags}");
+    }
+}
+
+#[test]
+#[ignore = "needs the RISC-V gcc, clang-22, lld-22 and qemu-user"]
+fn vector_code_gets_the_whole_treatment_and_prints_the_same() {
+    let folder = project(&[("vectors.c", include_str!("cc/vectors.c"))]);
+    let fixed_length = "-O3 -march=rv64gcv_zvl256b -mrvv-vector-bits=zvl";
+    for (flags, lengths) in [
+        ("-O2 -march=rv64gcv", &[128, 1024][..]),
+        (fixed_length, &[256]),
+    ] {
+        let build =
+            format!("clang-22 --target=riscv64-linux-gnu {flags} -static -fuse-ld=lld vectors.c");
+        let outputs = || {
+            let qemu =
+                |bits| format!("qemu-riscv64 -cpu rv64,v=true,vext_spec=v1.0,vlen={bits} a.out");
+            Vec::from_iter(lengths.iter().map(|bits| run(folder.path(), &qemu(bits))))
+        };
+        run(folder.path(), &build);
+        let expected = outputs();
+        for level in ["-O1", "-O2", "-O3", "-Os"] {
+            let report = reported(folder.path(), &format!("{level} -- {build}"));
+            let functions = report["functions"].as_array().unwrap();
+            let others = functions.iter().filter(|each| each["treatment"] != "whole");
+            assert_eq!((functions.len(), others.count()), (14, 0), "{report}");
+            assert_eq!(outputs(), expected, "{level} {flags}");
+        }
     }
 }

@@ -36,21 +36,21 @@ fn assemblers(isa: &Isa) -> Vec<Assembler> {
     let width = isa.address_width;
     let gnu = format!("riscv64-linux-gnu-as -march=rv{width}i");
     let llvm = llvm(isa.triples[0]) + " -mattr=+experimental-zicfilp,+experimental-zicfiss";
-    let ratified = "_zihintpause_zfh_zba_zbb_zbc_zbs_zkn_zks";
+    let ratified = "v_zicsr_zifencei_zihintpause_zfh_zba_zbb_zbc_zbs_zkn_zks";
     let newer =
         format!("{ratified}_zicond_zicfilp1p0_zicfiss1p0_xcvalu_xcvbi_xcvbitmanip_xcvmac_xcvmem");
     let shortest = newer.replacen("_x", "_zcb_zcmop_x", 1);
     let mut found = Vec::new();
     for (command, extensions) in [(&gnu, ratified), (&llvm, newer.as_str())] {
         let modes = [
-            ("", "norvc", ""),
+            ("", "norvc", "_zicsr_zifencei"),
             ("", "norvc", extensions),
             ("c", "rvc", extensions),
         ];
         let newest = (*command == llvm).then_some(("c", "rvc", shortest.as_str()));
         for (letter, option, more) in modes.into_iter().chain(newest) {
             let preamble = format!(
-                ".attribute arch, \"rv{width}imafd{letter}_zicsr_zifencei{more}\"\n.option {option}\n\
+                ".attribute arch, \"rv{width}imafd{letter}{more}\"\n.option {option}\n\
                  .option norelax\npartner: auipc a0, %pcrel_hi(elsewhere)\n"
             );
             found.push(new(command, preamble));

@@ -9,8 +9,8 @@ use tdopt_asm::{BlockId, Operand, template};
 use tdopt_tests::operands::{Dice, print};
 
 const BLOCKS: usize = 3000;
-/// llvm-mca's models of these cores have no timing for them.
-const UNTIMED_EXTENSIONS: &str = "zbc zbk* zk*";
+/// llvm-mca has no timing for these, or for vectors one that depends on their type.
+const UNTIMED_EXTENSIONS: &str = "zbc zbk* zk* zve*";
 
 /// Those that are one instruction, take any registers, and are neither calls nor system instructions.
 fn ordinary_opcodes(target: &Target) -> Vec<Opcode> {
@@ -118,7 +118,11 @@ fn compare(machine: &'static Machine, features: &str, tolerated: usize) {
 #[test]
 #[ignore = "needs llvm-22"]
 fn sifive_blocks_take_the_cycles_that_llvm_mca_counts() {
-    for machine in [&tdopt::sifive_e76::MACHINE, &tdopt::sifive_u74::MACHINE] {
+    for machine in [
+        &tdopt::sifive_e76::MACHINE,
+        &tdopt::sifive_u74::MACHINE,
+        &tdopt::sifive_x280::MACHINE,
+    ] {
         compare(machine, "+d,+zfh,+zba,+zbb,+zbs", 0);
     }
 }

@@ -7,6 +7,8 @@
 
 use crate::semantics;
 use semantics::{Platform, check};
+use std::convert::identity;
+use tdopt_asm::pattern::is_among;
 
 #[test]
 #[ignore = "needs aarch64-linux-gnu binutils and qemu-user"]
@@ -25,6 +27,9 @@ fn aarch64_runs_as_described() {
         text_operand: "1.5",
         // Those that wait or touch a cache, and those that only the linker can fill in.
         left_out: &["WFE", "WFI", "IC", "ADDXhigh", "MOVZXsymbol", "MOVKXsymbol"],
+        chosen: "*",
+        constant_registers: "",
+        make_legal: identity,
         prepare: str::to_owned,
     });
 }
@@ -77,6 +82,9 @@ const RV32: Platform = Platform {
         "c.*ext.*",
         "c.mul",
     ],
+    chosen: "*",
+    constant_registers: "",
+    make_legal: identity,
     prepare: prepare_riscv,
 };
 
@@ -94,6 +102,41 @@ fn rv64_runs_as_described() {
         assembler: "riscv64-linux-gnu-as -mno-relax -march=rv64imafd_zfh_zba_zbb_zbc_zbs_zkn_zks_zifencei_zihintpause",
         linker: "riscv64-linux-gnu-ld",
         emulator: "qemu-riscv64 -cpu rv64,Zfh=true,zkn=true,zks=true",
+        ..RV32
+    });
+}
+
+/// Gives each vector operand a group of its own. Indices come from v1, which holds zeros.
+fn separate_groups(line: String) -> String {
+    let (mnemonic, operands) = line.split_once(' ').unwrap();
+    let is_indexed = is_among(mnemonic, "vlux* vlox* vsux* vsox*");
+    let mut groups = ["v8", if is_indexed { "v1" } else { "v16" }, "v24"].into_iter();
+    let has_carry = is_among(mnemonic, "*.vvm *.vxm *.vim *.vfm");
+    let operands = operands.split(", ").enumerate().map(|(place, operand)| {
+        let is_mask = operand == "v0.t" || (has_carry && place == 3);
+        match operand.starts_with('v') && !is_mask {
+            true => groups.next().unwrap(),
+            false => operand,
+        }
+    });
+    format!("{mnemonic} {}", Vec::from_iter(operands).join(", "))
+}
+
+#[test]
+#[ignore = "needs riscv64-linux-gnu binutils and qemu-user"]
+fn vectors_keep_to_their_roles() {
+    check(&Platform {
+        machine: &tdopt::sifive_x280::MACHINE,
+        assembler: "riscv64-linux-gnu-as -mno-relax -march=rv64imafdv",
+        linker: "riscv64-linux-gnu-ld",
+        emulator: "qemu-riscv64 -cpu rv64,v=true,vlen=128,vext_spec=v1.0",
+        // The first need elements of 64 bits, and the second crash qemu 7.2.
+        left_out: &["v*ext.vf8", "*.rtz.*"],
+        chosen: "v*",
+        // The further registers of a segment or of a group that moves whole are among them.
+        constant_registers: "vl vtype vstart v1 v2 v3 v4 v5 v6 v7 v9 v10 v11 v12 v13 v14 v15 \
+            v17 v18 v19 v20 v21 v22 v23 v25 v26 v27 v28 v29 v30 v31",
+        make_legal: separate_groups,
         ..RV32
     });
 }

@@ -71,6 +71,11 @@ pub struct Access {
     pub is_store: bool,
 }
 
+impl Access {
+    /// The `bytes` of one that may reach any distance from its address, in either direction.
+    pub const UNBOUNDED: u16 = 0;
+}
+
 #[derive(Debug, Serialize)]
 pub struct ShortForm {
     /// One for each operand.

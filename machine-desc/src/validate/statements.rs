@@ -18,6 +18,7 @@ struct Body<'r> {
     scope: Scope<'r>,
     roles: &'r Roles<'r>,
     has_semantics: bool,
+    has_side_effects: bool,
     /// The outputs that are set or scratch so far.
     written: Vec<Place>,
     has_control: bool,
@@ -63,6 +64,7 @@ pub(super) fn behaviour<'r>(
         scope,
         roles,
         has_semantics,
+        has_side_effects: def.get("HasSideEffects").flag()?,
         written: Vec::new(),
         has_control: false,
     };
@@ -173,8 +175,18 @@ impl Body<'_> {
                 return fail(error.help("in `Semantics`, use a load or a store"));
             }
             "reads" | "writes" => {
-                let [address, bytes] = call.exactly()?;
-                let (address, bytes) = (self.scope.address(address)?, bytes.within(1..=u16::MAX)?);
+                let (address, bytes) = match call.args[..] {
+                    [_] if !self.has_side_effects => {
+                        let error = item.error("an access of no stated size must keep its place");
+                        return fail(error.help("give its bytes, or set `HasSideEffects`"));
+                    }
+                    [address] => (address, Access::UNBOUNDED),
+                    _ => {
+                        let [address, bytes] = call.exactly()?;
+                        (address, bytes.within(1..=u16::MAX)?)
+                    }
+                };
+                let address = self.scope.address(address)?;
                 if name == "reads" {
                     Statement::Reads { address, bytes }
                 } else {

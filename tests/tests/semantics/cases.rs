@@ -52,7 +52,7 @@ pub(super) fn all(subject: &Subject, dice: &mut Dice) -> Vec<Case> {
             OTHER_CASES
         };
         let attempts = (0..ATTEMPTS_PER_FORM).filter_map(|_| {
-            let text = write(subject, dice, opcode, syntax, &kinds)?;
+            let text = (subject.platform.make_legal)(write(subject, dice, opcode, syntax, &kinds)?);
             read(subject, dice.pick(&["", subject.platform.extensions]), text)
         });
         let count = cases.len();
@@ -201,7 +201,7 @@ impl Case {
         for access in info.record.accesses {
             let address = Evaluation::new(subject, self, &first).of(access.address);
             let range = within_window(address, access.bytes)?;
-            if !access.is_store {
+            if !access.is_store || info.is_unbounded {
                 second.window_mut()[range.clone()].copy_from_slice(&first.window()[range]);
             }
         }

@@ -13,6 +13,7 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 use tdopt_asm::machine::{Instruction, Machine, Reg, RegSet, Target};
+use tdopt_asm::pattern::{is_among, matches};
 use tdopt_tests::operands::Dice;
 
 const CODE_ADDRESS: u64 = 0x41_0000;
@@ -38,6 +39,12 @@ pub struct Platform {
     pub text_operand: &'static str,
     /// Patterns of records and mnemonics that cannot run here, besides those that are opaque or stop.
     pub left_out: &'static [&'static str],
+    /// The pattern of the mnemonics to run.
+    pub chosen: &'static str,
+    /// Patterns of the registers that the harness gives one value every time, and does not write back.
+    pub constant_registers: &'static str,
+    /// Changes operands that do not go together.
+    pub make_legal: fn(String) -> String,
     /// Adds what the assembler needs around an instruction.
     pub prepare: fn(&str) -> String,
 }
@@ -53,23 +60,26 @@ struct Subject<'a> {
 
 impl Subject<'_> {
     fn can_run(&self, record: &Instruction) -> bool {
-        !(record.is_opaque || record.stops || self.leaves_out(record.name))
+        matches(record.syntax.mnemonic, self.platform.chosen)
+            && !(record.is_opaque || record.stops || self.leaves_out(record.name))
     }
 
     fn leaves_out(&self, name: &str) -> bool {
         let mut patterns = self.platform.left_out.iter();
-        patterns.any(|pattern| tdopt_asm::pattern::matches(name, pattern))
+        patterns.any(|pattern| matches(name, pattern))
     }
 }
 
 pub fn check(platform: &Platform) {
     let target = Target::new(platform.machine);
     let named = |name: &str| target.register(name.as_bytes()).unwrap();
+    let varies = |&reg: &Reg| !is_among(target.register_name(reg), platform.constant_registers);
+    let varied: RegSet = target.variable_registers.iter().filter(varies).collect();
     let subject = Subject {
         platform,
         harness_register: named(platform.harness_register),
         status_register: named(platform.status_register),
-        observed: target.variable_registers - RegSet::of(named(platform.harness_register)),
+        observed: varied - RegSet::of(named(platform.harness_register)),
         target,
     };
     let mut dice = Dice::default();

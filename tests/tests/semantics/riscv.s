@@ -30,6 +30,36 @@
 	.endr
 	.endm
 
+# One element of 32 bits, in groups of half a register. Of the vectors only v0, v8, v16 and v24 vary.
+	.macro	load_vectors
+	.ifdef	at_v0
+	vsetvli	a0, zero, e8, m8, tu, mu
+	.irp	n, 0,8,16,24
+	vmv.v.i	v\n, 0
+	addi	a0, x27, at_v\n
+	vl1r.v	v\n, (a0)
+	.endr
+	vsetivli zero, 1, e32, mf2, tu, mu
+	.irp	csr, vxrm,vxsat
+	load	a0, at_\csr
+	csrw	\csr, a0
+	.endr
+	.endif
+	.endm
+
+	.macro	store_vectors
+	.ifdef	at_v0
+	.irp	n, 0,8,16,24
+	addi	a0, x27, at_v\n
+	vs1r.v	v\n, (a0)
+	.endr
+	.irp	csr, vxrm,vxsat
+	csrr	a0, \csr
+	store	a0, at_\csr
+	.endr
+	.endif
+	.endm
+
 	.macro	transfer_state call, file
 	li	a0, \file
 	mv	a1, x27
@@ -47,6 +77,7 @@ _start:
 	beqz	a0, finish
 	lw	a0, at_fcsr(x27)
 	fscsr	a0
+	load_vectors
 	move_registers load, fld
 	load	x27, at_entry
 	jr	x27
@@ -57,6 +88,7 @@ jumped:
 fell_through:
 	lla	x27, state
 	move_registers store, fsd
+	store_vectors
 	frcsr	a0
 	sw	a0, at_fcsr(x27)
 	transfer_state 64, 1

@@ -2,7 +2,7 @@
 //! of memory, and every register.
 
 use std::fmt::Write;
-use tdopt_asm::machine::{Isa, Reg};
+use tdopt_asm::machine::{Access, Isa, Reg};
 
 pub const STATE_ADDRESS: u64 = 0x40_0000;
 pub const WINDOW_ADDRESS: u64 = STATE_ADDRESS + WINDOW_AT as u64;
@@ -67,9 +67,12 @@ impl Snapshot {
     }
 }
 
-/// The part of the window that an access covers, if it lies inside.
+/// The part of the window that an access covers, if it lies inside. An unbounded one covers it all.
 pub fn within_window(address: u64, bytes: u16) -> Option<std::ops::Range<usize>> {
     let start = usize::try_from(address.checked_sub(WINDOW_ADDRESS)?).ok()?;
+    if bytes == Access::UNBOUNDED {
+        return (start < WINDOW_BYTES).then_some(0..WINDOW_BYTES);
+    }
     let end = start.checked_add(bytes.into())?;
     (end <= WINDOW_BYTES).then_some(start..end)
 }

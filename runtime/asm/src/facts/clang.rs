@@ -307,7 +307,8 @@ impl Matcher<'_, '_, '_> {
             let stores = source
                 .instruction(target, index)
                 .is_some_and(|each| target.info(each.0).stores);
-            (self.notes.registers(index) - registers(target, [*line])).is_empty()
+            // clang has other names for groups of registers, and those are never allocated.
+            (self.notes.registers(index) - target.reserved - registers(target, [*line])).is_empty()
                 && stores == after(line, " :: ").is_some_and(|list| contains(list, "store "))
         };
         if lines.len() != code.len() || !lines.iter().zip(&code).all(is_match) {

@@ -47,6 +47,8 @@ pub struct OpInfo {
     /// The address of each access, where it is a register plus a number.
     pub addresses: Vec<Option<Linear>>,
     pub access_bytes: u16,
+    /// Some access has no stated size. None of `addresses` is then known.
+    pub is_unbounded: bool,
     /// Each access starts where the one before it ends.
     pub accesses_are_adjacent: bool,
     /// One for each access, if it does nothing but move registers to or from memory and step a base.
@@ -182,9 +184,12 @@ impl OpInfo {
             });
             end.is_some() && end == based(&pair[1].address)
         };
+        let is_bounded = |access: &Access| access.bytes != Access::UNBOUNDED;
+        let is_unbounded = !record.accesses.iter().all(is_bounded);
         OpInfo {
             record,
-            accesses_are_adjacent: record.accesses.windows(2).all(is_adjacent),
+            is_unbounded,
+            accesses_are_adjacent: !is_unbounded && record.accesses.windows(2).all(is_adjacent),
             moves,
             step,
             access_bytes: record.accesses.iter().map(|access| access.bytes).sum(),
@@ -206,7 +211,7 @@ impl OpInfo {
             addresses: record
                 .accesses
                 .iter()
-                .map(|access| based(&access.address))
+                .map(|access| based(&access.address).filter(|_| !is_unbounded))
                 .collect(),
         }
     }

@@ -214,6 +214,10 @@ pub fn mark_private(
     if wipe::is_indirect(target, source, function, cfg, frame, summaries) {
         keep_wipe(function);
     }
+    // An access of no stated size may store a callee's arguments, or spill what a plain load reloads.
+    let is_unbounded = |inst: &Inst| target.info(inst.opcode).is_unbounded;
+    let has_unbounded = frame.escapes && function.insts().any(is_unbounded);
+    frame.passes_on_stack |= has_unbounded;
     if bounds.is_empty() {
         return;
     }
@@ -237,6 +241,7 @@ pub fn mark_private(
             inst.flags.has(Flags::PLAIN) && (terms.no_volatile || inst.flags.has(Flags::LOCAL));
         let is_own = match terms.author {
             Author::Unknown => is_variable && !frame.escapes,
+            _ if has_unbounded => is_save,
             _ => is_save || inst.flags.has(Flags::SPILL) || (is_variable && !frame.escapes),
         };
         is_own && bytes.end <= 0 && bytes.start >= frame.bottom
