@@ -12,10 +12,13 @@ void print(const char *text) {
 }
 
 void print_value(const char *name, word value) {
-  char digits[11] = " ........\n";
-  for (int place = 8; place > 0; place--, value >>= 4) digits[place] = "0123456789abcdef"[value & 15];
+  char digits[9];
+  digits[8] = 0;
+  for (int place = 8; place--; value >>= 4) digits[place] = "0123456789abcdef"[value & 15];
   print(name);
+  print(" ");
   print(digits);
+  print("\n");
 }
 
 /* No run is long enough for the upper half of the time to count. */

@@ -91,7 +91,8 @@ def treatments(folder: Path) -> tuple[float, list[str]]:
 
 
 def check(args: argparse.Namespace, name: str) -> bool:
-    compiler, expected = [*COMPILERS[name], *FLAGS, *args.flags], (HERE / "expected.txt").read_text()
+    compiler = [*COMPILERS[name], *FLAGS, *args.flags]
+    expected = (HERE / "expected.txt").read_text()
     builds: dict[str, tuple[list[str], list[str]]] = {"alone": ([], [])}
     builds |= {each: ([f"-D{each}"], []) for each in SABOTAGES}
     builds |= {f"tdopt -{each}": ([], [args.tdopt, "cc", f"-{each}"]) for each in args.levels}
@@ -103,11 +104,12 @@ def check(args: argparse.Namespace, name: str) -> bool:
         prints_right = (printed == expected) != bool(macros)
         is_deep = not launcher or whole >= args.min_whole
         share = f", {whole:.0f}% whole" if launcher else ""
-        print(f"{'ok  ' if prints_right and is_deep else 'FAIL'} {name}, {title}{share}", flush=True)
+        verdict = "ok  " if prints_right and is_deep else "FAIL"
+        print(f"{verdict} {name}, {title}{share}", flush=True)
         if not prints_right:
             print(printed, end="")
         if not is_deep:
-            print(*reasons, sep="\n")
+            print(*reasons or ["  tdopt optimized no function"], sep="\n")
         is_good &= prints_right and is_deep
     return is_good
 
