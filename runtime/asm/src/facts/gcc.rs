@@ -211,6 +211,10 @@ impl Insn<'_> {
                 arguments |= spanned(target, first, mode_bits(mode)?)?;
             }
         }
+        // A late pass that turns a call into a jump drops the list of its arguments.
+        if arguments.is_empty() && contains(until(self.text, b" "), "/j") {
+            return None;
+        }
         let returns = match () {
             () if contains(self.text, ":REG_SETJMP") => Returns::Twice,
             () if contains(self.text, ":REG_NORETURN") => Returns::Never,
