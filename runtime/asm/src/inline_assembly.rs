@@ -26,7 +26,8 @@ pub struct InlineAssembly {
 pub(super) struct OpenAssembly {
     start: u32,
     roles: Roles,
-    region: Marks,
+    /// A `#APP` is in force around it.
+    was_inline: bool,
     is_ended: bool,
 }
 
@@ -38,7 +39,7 @@ impl Reader<'_, '_> {
         self.assembly = Some(OpenAssembly {
             start: self.index(),
             roles,
-            region: self.comments.region,
+            was_inline: self.comments.region.has(Marks::INLINE_ASSEMBLY),
             is_ended: false,
         });
         self.comments.region.set(Marks::INLINE_ASSEMBLY, true);
@@ -79,7 +80,7 @@ impl Reader<'_, '_> {
         {
             return Err(self.error("this inline assembly has effects beyond its end"));
         }
-        self.comments.region = open.region;
+        (self.comments.region).set(Marks::INLINE_ASSEMBLY, open.was_inline);
         if !self.joins_assembly {
             return Ok(());
         }

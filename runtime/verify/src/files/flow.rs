@@ -5,7 +5,7 @@
 use super::code::{Action, Code, Name, Position};
 use super::execute::{Cells, Domain, execute};
 use super::findings::{Access, Findings, Leap, Site, Successors};
-use super::functions::{Function, Functions, defined, is_return, is_trap, renewed, shown, used};
+use super::functions::{Function, Functions, defined, is_return, is_trap, shown, used};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -222,7 +222,8 @@ impl Walk<'_> {
                 for reg in shown(code, block.last).iter() {
                     self.let_escape(self.values[reg.index()]);
                 }
-                for reg in renewed(code, block.last).iter() {
+                let roles = code.roles(block.last).unwrap_or_default();
+                for reg in roles.may_write(code.target).iter() {
                     self.values[reg.index()] = Known::Other;
                 }
             }

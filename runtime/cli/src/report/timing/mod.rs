@@ -257,7 +257,7 @@ impl<'a> Subject<'a> {
         let shares_origin =
             |other: usize| (block.insts.get(other)).is_some_and(|each| each.origin == inst.origin);
         let is_part = shares_origin(index.wrapping_sub(1)) || shares_origin(index + 1);
-        let text = match inst.origin.filter(|_| !is_part) {
+        let text = match inst.origin.filter(|_| !is_part && !inst.is_assembly()) {
             Some(origin) => one_line(source.body(origin)),
             None => ir::show(self.target, source, inst),
         };
