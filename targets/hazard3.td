@@ -7,7 +7,8 @@ include "riscv/xh3bextm.td"
 
 def Hazard3 : Core<"Hazard3 (RP2350): three stages, RV32IMAC with bit manipulation"> {
   let Features = [ExtM, ExtA, ExtZicsr, ExtZifencei, ExtZba, ExtZbb, ExtZbs, ExtZbkb, ExtZca, ExtZcb,
-                  ExtXh3bextm];
+                  ExtZcmp, ExtXh3bextm];
+  let StraddlePenalty = 1;
   let CompilerNames = ["rp2350-hazard3"];
 }
 

@@ -6,6 +6,7 @@ include "riscv/isa.td"
 // It also has C, which a build is free to leave unused; the input says whether it uses it.
 def IbexMicro : Core<"lowRISC Ibex \"micro\": two stages, RV32EC, no multiplier"> {
   let Features = [ExtE];
+  let StraddlePenalty = 1;
 }
 
 def ALU : ProcResource<1>;

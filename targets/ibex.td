@@ -5,6 +5,7 @@ include "riscv/isa.td"
 
 def Ibex : Core<"lowRISC Ibex: three stages, RV32IM"> {
   let Features = [ExtM];
+  let StraddlePenalty = 1;
 }
 
 def ALU : ProcResource<1>;

@@ -170,6 +170,10 @@ class Instruction {
 
   int Size = ?;                         // In bytes; by default `Count` times `InstructionSize`.
   bit HasExactSize = true;              // Otherwise `Size` and `Count` are upper bounds.
+  int LinkedSize = ?;                   // What a linker usually leaves of `Size`, if that is less.
+  // What it leaves where there are short forms, and the destination is within `NearReach` bytes.
+  int NearSize = ?;
+  int NearReach = 0;
   // For a pseudo-instruction: the instructions that run before its last, each feeding the next.
   list<SchedWrite> Parts = [];
   int Count = !add(1, !size(Parts));    // Instructions that the assembler emits.
@@ -207,6 +211,18 @@ class ShortForm<dag pattern, int size, list<Feature> requires = []> {
   dag Pattern = pattern;
   int Size = size;
   list<Feature> Requires = requires;
+}
+
+// An instruction that stands for several: one with a list of registers, one that moves the stack
+// pointer without naming it, or the call of a library routine that does as much. `steps` are over its
+// operands, and run in order. Its own `Semantics` are empty, and its `Scratch` says what else it spoils.
+// tdopt reads it as its steps, and builds frames of those that push a list and those that pop it.
+class Compound<Instruction whole, list<dag> steps> {
+  Instruction Whole = whole;
+  list<dag> Steps = steps;
+  // For a routine: the jumps that it takes besides its steps. It is known only in a file that states
+  // the convention's `StackAlignment`, and is used only in one that calls such a routine already.
+  int RoutineJumps = 0;
 }
 
 // With the same operands, each is taken exactly when the other is not.
@@ -327,6 +343,19 @@ class CallingConvention {
   list<ConventionVariant> Variants = [];
 }
 
+// A function signs its return address before it makes a frame, and authenticates it once that is gone.
+class ReturnAddressSigning<Instruction sign, Instruction authenticate> {
+  Instruction Sign = sign;
+  Instruction Authenticate = authenticate;
+  list<string> Directives = [];         // Each tells unwinders of either; tdopt writes the first.
+  Instruction LandingPad = ?;           // The one that `sign` also serves as.
+}
+
+// A jump or a call through a register may have to land on one of these, which do nothing else.
+class LandingPads<list<Instruction> members> {
+  list<Instruction> Members = members;
+}
+
 // How `tdopt run` serves a program's Linux system calls.
 class SystemCall<Instruction instruction> {
   Instruction Trap = instruction;
@@ -342,6 +371,7 @@ class Linkage<Register link, dag call, dag back> {
   Register Link = link;
   dag Call = call;                      // Over $target.
   dag Return = back;
+  dag FarCall = ?;                      // Like `Call`, to any section. It may spoil scratch registers.
 }
 
 class InstructionSet<string name> {
@@ -367,6 +397,9 @@ class InstructionSet<string name> {
   dag TailCall = ?;                     // Over $target, to any function.
   dag Call = ?;                         // The same, but it comes back.
   list<Linkage> Linkages = [];          // For code that `-Os` cuts out into routines; the best first.
+  // Between these directives, the assembler uses no `ShortForm`.
+  list<string> BeforeLongForm = [];
+  list<string> AfterLongForm = [];
 }
 
 //===-- Timing ------------------------------------------------------------===//
@@ -430,6 +463,10 @@ class Core<string summary> {
   // A load of bytes that a store wrote at most `StoreToLoadWindow` cycles before loses this many.
   int StoreToLoadPenalty = 0;
   int StoreToLoadWindow = 0;
+  // Code is fetched in aligned words of `FetchBytes`. A jump to an instruction that lies in two of
+  // them loses this many cycles more.
+  int FetchBytes = 4;
+  int StraddlePenalty = 0;
   int InstructionCacheBytes = 0;        // 0 for none.
   int InstructionCacheLineBytes = 32;
   int InstructionCacheMissPenalty = 0;  // In cycles.

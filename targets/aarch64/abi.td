@@ -36,6 +36,12 @@ def VectorBank : RegisterBank<VAllocatable> {
   let Reload = (LDRQ $value, $base, $offset);
 }
 
+let Directives = [".cfi_negate_ra_state", ".cfi_window_save"], LandingPad = BTIc in {
+  def : ReturnAddressSigning<PACIASP, AUTIASP>;
+  def : ReturnAddressSigning<PACIBSP, AUTIBSP>;
+}
+def : LandingPads<[BTI, BTIc, BTIj, BTIjc]>;
+
 def : SystemCall<SVC> {
   let Number = X8;
   let Arguments = Numbered<"X", 0, 5>.List;

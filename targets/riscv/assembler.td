@@ -1,5 +1,9 @@
 // What GNU as and llvm-mc expect of a RISC-V file. Of the directives, the first that fits counts.
 
+class NearOrFar<Register link, dag far> : Linkage<link, (JAL link, $target), (JR link)> {
+  let FarCall = far;
+}
+
 def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
   let AddressWidth = XLEN;
   let ArchitecturePrefixes = ["rv" # !cast<string>(XLEN)];
@@ -22,7 +26,11 @@ def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
   let TailCall = (TAIL $target);
   let Call = (CALL $target);
   // Return-address predictors follow ra and t0.
-  let Linkages = !foreach(link, [X1, X5, X6], Linkage<link, (JAL link, $target), (JR link)>);
+  let Linkages = [
+    NearOrFar<X1, (CALL $target)>, NearOrFar<X5, (CALL_LINKED X5, $target)>,
+    NearOrFar<X6, (CALL_LINKED X6, $target)>];
+  let BeforeLongForm = [".option push", ".option norvc"];
+  let AfterLongForm = [".option pop"];
 }
 
 def : ArchitectureDirective<".attribute arch,">;

@@ -55,10 +55,13 @@ def : Alias<"jal $target", (JAL X1, $target), true>;
 
 // These reach anywhere through an `auipc`, which the linker nearly always deletes. So they count as
 // two instructions, and take the time of one.
-let Count = 2 in {
+let Count = 2, LinkedSize = 4, NearReach = 2048 in {
   def CALL : Transfer<"call $target", (ins CallTarget:$target),
                       [(set X1, (next_pc)), (call $target)], [WriteCall]> {
     let Defs = [X1];
+#ifndef RV64
+    let NearSize = 2;
+#endif
   }
   // GNU as goes through t1. llvm-mc does not, and clang keeps values there.
   def CALL_LINKED : Transfer<"call $rd, $target", (ins CallTarget:$target), [Link, (call $target)],
@@ -69,6 +72,7 @@ let Count = 2 in {
     let Scratch = ["X6"];
   }
   def TAIL : Transfer<"tail $target", (ins CallTarget:$target), [(jump $target)], [WriteJump]> {
+    let NearSize = 2;
     let Defs = [X6];
     let Scratch = ["X6"];
   }

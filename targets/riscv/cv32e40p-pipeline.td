@@ -2,6 +2,7 @@
 
 class CV32E40PCore<string summary> : Core<summary> {
   let Overwrite = OverwriteWaits;
+  let StraddlePenalty = 1;
 }
 
 def ALU : ProcResource<1>;

@@ -32,6 +32,7 @@ include "system.td"
 include "atomic.td"
 include "float.td"
 include "compressed.td"
+include "push-pop.td"
 include "control-flow-integrity.td"
 #ifdef VECTOR
 include "vector-forms.td"

@@ -50,6 +50,15 @@ pub struct Linkage {
     /// Over the variable `$target`.
     pub call: Template,
     pub back: Template,
+    pub far_call: Option<Template>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Signing {
+    pub sign: Opcode,
+    pub authenticate: Opcode,
+    pub directives: &'static [&'static str],
+    pub landing_pad: Option<Opcode>,
 }
 
 #[derive(Debug, Serialize)]

@@ -39,6 +39,10 @@ pub struct Instruction {
     pub requires: Features,
     pub size: u8,
     pub count: u8,
+    /// What a linker usually leaves of `size`.
+    pub linked_size: u8,
+    /// The same where there are short forms, and how near the destination must be for that.
+    pub near_size: Option<(u8, u32)>,
     pub has_exact_size: bool,
     pub short_forms: &'static [ShortForm],
     /// The aliases that print it, in the description's order.
@@ -104,6 +108,15 @@ pub struct ConstantRecipe {
 }
 
 #[derive(Debug, Serialize)]
+pub struct Compound {
+    pub whole: Opcode,
+    /// Over the operands of `whole`.
+    pub steps: &'static [Template],
+    /// More than 0 for a library's routine.
+    pub routine_jumps: u8,
+}
+
+#[derive(Debug, Serialize)]
 pub struct HardwareLoop {
     /// Over a register and an immediate.
     pub setup: Opcode,
@@ -153,6 +166,8 @@ pub static BARRIER_RECORD: Instruction = Instruction {
     requires: Features(0),
     size: 0,
     count: 0,
+    linked_size: 0,
+    near_size: None,
     has_exact_size: false,
     short_forms: &[],
     preferred_aliases: &[],
@@ -164,4 +179,16 @@ pub static BARRIER_RECORD: Instruction = Instruction {
     stops: false,
     has_fixed_registers: true,
     has_distinct_outputs: false,
+};
+
+/// Stands for an instruction whose effect is judged apart from its function's values.
+pub const NOTHING: Opcode = Opcode(u16::MAX - 1);
+
+pub static NOTHING_RECORD: Instruction = Instruction {
+    name: "nothing",
+    has_semantics: true,
+    has_side_effects: false,
+    is_opaque: false,
+    is_frozen: false,
+    ..BARRIER_RECORD
 };

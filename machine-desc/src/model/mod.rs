@@ -78,6 +78,11 @@ pub struct Isa {
     pub frozen_sequences: &'static [FrozenSequence],
     pub errata: &'static [Erratum],
     pub hardware_loops: &'static [HardwareLoop],
+    pub compounds: &'static [Compound],
+    pub signings: &'static [Signing],
+    pub landing_pads: &'static [Opcode],
+    /// The directives before and after an instruction that must not get a short form.
+    pub long_form: (&'static [&'static str], &'static [&'static str]),
     pub syntax: AssemblerSyntax,
     pub banks: &'static [RegisterBank],
     pub convention: CallingConvention,

@@ -18,6 +18,8 @@ pub struct Core {
     pub bundle_end: &'static str,
     pub store_to_load_penalty: u16,
     pub store_to_load_window: u16,
+    pub fetch_bytes: u8,
+    pub straddle_penalty: u16,
     pub instruction_cache_bytes: u32,
     pub instruction_cache_line_bytes: u16,
     pub instruction_cache_miss_penalty: u16,

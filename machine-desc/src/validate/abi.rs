@@ -101,6 +101,29 @@ impl Reader<'_> {
             link: self.reg(def.get("Link"))?,
             call: self.template_over(def.get("Call"), &[("target", Sort::Symbol)])?,
             back: self.template_over(def.get("Return"), &[])?,
+            far_call: def
+                .get("FarCall")
+                .optional(|item| self.template_over(item, &[("target", Sort::Symbol)]))?,
+        })
+    }
+
+    /// An instruction that tdopt writes with no operands.
+    pub(super) fn bare_opcode(&self, item: Item) -> Checked<Opcode> {
+        let opcode = self.opcode(item)?;
+        match self.instructions[opcode.index()].operands {
+            [] => Ok(opcode),
+            _ => fail(item.error("this must be an instruction with no operands")),
+        }
+    }
+
+    pub(super) fn signing(&self, def: Def) -> Checked<Signing> {
+        Ok(Signing {
+            sign: self.bare_opcode(def.get("Sign"))?,
+            authenticate: self.bare_opcode(def.get("Authenticate"))?,
+            directives: def.get("Directives").each(Item::text)?,
+            landing_pad: def
+                .get("LandingPad")
+                .optional(|item| self.bare_opcode(item))?,
         })
     }
 

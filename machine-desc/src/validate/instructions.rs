@@ -185,6 +185,10 @@ impl<'a> Reader<'a> {
             .get("Count")
             .within(0..=u8::MAX / self.instruction_size)?;
         let size = def.get("Size").optional(|item| item.within(0..=u8::MAX))?;
+        let size = size.unwrap_or(count * self.instruction_size);
+        let linked_size = def
+            .get("LinkedSize")
+            .optional(|item| item.within(0..=size))?;
         let flag = |field| def.get(field).flag();
         let sorts = Vec::from_iter(operands.iter().map(|slot| (slot.name, Sort::of(slot.kind))));
         let numbers = Scope::variables(self, &sorts);
@@ -211,8 +215,15 @@ impl<'a> Reader<'a> {
             write: writes[0],
             parts: def.get("Parts").each(|item| self.write_id(item))?,
             requires: self.required_features(def)?,
-            size: size.unwrap_or(count * self.instruction_size),
+            size,
             count,
+            linked_size: linked_size.unwrap_or(size),
+            near_size: def.get("NearSize").optional(|item| {
+                Ok((
+                    item.within(0..=size)?,
+                    def.get("NearReach").within(0..=u32::MAX)?,
+                ))
+            })?,
             has_exact_size: flag("HasExactSize")?,
             short_forms: &[],
             preferred_aliases: &[],
@@ -333,6 +344,47 @@ impl<'a> Reader<'a> {
             fewest_instructions: def.get("FewestInstructions").within(1..=u8::MAX)?,
             before: def.get("Before").each(Item::text)?,
             after: def.get("After").each(Item::text)?,
+        })
+    }
+
+    pub(super) fn compound(&self, def: Def) -> Checked<Compound> {
+        let whole = self.opcode(def.get("Whole"))?;
+        let record = &self.instructions[whole.index()];
+        let names_register = |slot: &OperandSlot| slot.write.is_some();
+        if !record.has_semantics
+            || !record.statements.is_empty()
+            || record.operands.iter().any(names_register)
+        {
+            let error = def
+                .get("Whole")
+                .error("its steps must say all that it does");
+            return fail(error.help("give it `Semantics = []`, and put its operands in `Ins`"));
+        }
+        let sorts = record
+            .operands
+            .iter()
+            .map(|slot| (slot.name, Sort::of(slot.kind)));
+        let scope = Scope::variables(self, &Vec::from_iter(sorts));
+        let steps = def.get("Steps").each(|item| scope.template(item))?;
+        let is_plain = |(place, step): (usize, &Template)| {
+            let record = &self.instructions[step.opcode.index()];
+            let goes_on = |each: &Statement| match each {
+                Statement::Jump { .. } => place + 1 == steps.len(),
+                Statement::Branch { .. } | Statement::Call { .. } => false,
+                _ => true,
+            };
+            record.has_semantics && record.statements.iter().all(goes_on)
+        };
+        if steps.is_empty() || !steps.iter().enumerate().all(is_plain) {
+            return fail(
+                def.get("Steps")
+                    .error("give steps that have `Semantics`, of which only the last may jump"),
+            );
+        }
+        Ok(Compound {
+            whole,
+            steps,
+            routine_jumps: def.get("RoutineJumps").within(0..=u8::MAX)?,
         })
     }
 

@@ -181,6 +181,11 @@ impl<'a> Reader<'a> {
             mistakes.each(all("FrozenSequence"), |def| self.frozen_sequence(def));
         let errata = mistakes.each(all("Erratum"), |def| self.erratum(def));
         let hardware_loops = mistakes.each(all("HardwareLoop"), |def| self.hardware_loop(def));
+        let compounds = mistakes.each(all("Compound"), |def| self.compound(def));
+        let signings = mistakes.each(all("ReturnAddressSigning"), |def| self.signing(def));
+        let landing_pads = mistakes.each(all("LandingPads"), |def| {
+            def.get("Members").each(|item| self.bare_opcode(item))
+        });
         let banks = mistakes.each(all("RegisterBank"), |def| self.bank(def));
         let system_call = mistakes
             .each(self.tables.system_calls.defs.clone(), |def| {
@@ -230,6 +235,13 @@ impl<'a> Reader<'a> {
                 frozen_sequences: frozen_sequences.leak(),
                 errata: errata.leak(),
                 hardware_loops: hardware_loops.leak(),
+                compounds: compounds.leak(),
+                signings: signings.leak(),
+                landing_pads: landing_pads.concat().leak(),
+                long_form: (
+                    set.get("BeforeLongForm").each(Item::text)?,
+                    set.get("AfterLongForm").each(Item::text)?,
+                ),
                 banks: banks.leak(),
             })
         };

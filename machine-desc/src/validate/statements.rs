@@ -3,7 +3,7 @@
 use super::Reader;
 use super::expr::{Inputs, Scope, Sort, access_width, value_width};
 use super::instructions::Roles;
-use super::item::{Checked, Def, Item, fail};
+use super::item::{Checked, Def, Item, defs, fail};
 use crate::model::*;
 
 /// What an instruction does.
@@ -80,7 +80,14 @@ pub(super) fn behaviour<'r>(
     }
     let statements =
         if has_semantics { semantics } else { effects }.each(|item| body.statement(item))?;
-    if has_semantics {
+    // The steps of a compound use its operands.
+    let is_whole = |compound: Def| {
+        compound
+            .get("Whole")
+            .def()
+            .is_ok_and(|whole| whole.record.id == def.record.id)
+    };
+    if has_semantics && !(statements.is_empty() && defs(reader.records, "Compound").any(is_whole)) {
         body.check_complete()?;
     }
     Ok(Behaviour {

@@ -265,6 +265,8 @@ impl<'r> Pipeline<'r> {
             bundle_end: def.get("BundleEnd").text()?,
             store_to_load_penalty: def.get("StoreToLoadPenalty").within(0..=MOST_CYCLES)?,
             store_to_load_window: def.get("StoreToLoadWindow").within(0..=MOST_CYCLES)?,
+            fetch_bytes: def.get("FetchBytes").within(1..=64)?,
+            straddle_penalty: def.get("StraddlePenalty").within(0..=MOST_CYCLES)?,
             instruction_cache_bytes: def.get("InstructionCacheBytes").within(0..=u32::MAX)?,
             instruction_cache_line_bytes: def
                 .get("InstructionCacheLineBytes")

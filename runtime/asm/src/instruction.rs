@@ -18,18 +18,26 @@ pub(super) fn parse<'a>(
     symbols: &mut Symbols<'a>,
     forms: &[Form],
     features: Features,
+    knows_routines: bool,
     text: Cursor<'a>,
 ) -> Option<Parsed> {
-    let is_available = |form: &&Form| {
-        let opcode = match **form {
+    let info = |form: &Form| {
+        target.info(match *form {
             Form::Instruction(opcode) | Form::Encoding(opcode) => opcode,
             Form::Alias(id) => target.isa[id].result.opcode,
-        };
-        features.includes(target.isa[opcode].requires)
+        })
     };
+    let is_available = |form: &&Form| features.includes(info(form).record.requires);
+    // The call of a routine also reads as any other call.
+    let routines = forms
+        .iter()
+        .filter(|form| knows_routines && info(form).is_routine());
+    let forms = forms.iter().filter(|form| !info(form).is_routine());
     // A mnemonic may name an instruction of an extension, and a pseudo-instruction without it.
-    let unavailable = forms.iter().filter(|form| !is_available(form));
-    let forms = forms.iter().filter(is_available).chain(unavailable);
+    let unavailable = forms.clone().filter(|form| !is_available(form));
+    let forms = routines
+        .chain(forms.filter(is_available))
+        .chain(unavailable);
     // A symbol may have a register's name, but only where no form takes the register.
     [false, true].into_iter().find_map(|is_lenient| {
         let mut parser = Parser {
@@ -89,6 +97,7 @@ impl<'a> Parser<'a, '_> {
                 )
             }
         };
+        template::steps(self.target, opcode, &operands)?;
         Some(Parsed {
             opcode,
             operands,

@@ -79,6 +79,8 @@ pub struct Source<'a> {
     pub is_compiler_output: bool,
     /// In bytes, if it says.
     pub stack_alignment: Option<u32>,
+    /// It calls a routine that the description has as a compound, so its library has those.
+    pub calls_routines: bool,
     /// What the compiler says about instructions, by statement.
     facts: rustc_hash::FxHashMap<u32, facts::Fact>,
     assemblies: std::collections::BTreeMap<u32, InlineAssembly>,
@@ -243,6 +245,33 @@ impl<'a> Source<'a> {
         Some((opcode, &self.operands[first_operand as usize..][..count]))
     }
 
+    /// The instructions that a statement stands for, if it is a compound.
+    pub fn steps<'s>(
+        &'s self,
+        target: &crate::machine::Target,
+        index: u32,
+    ) -> Vec<(Opcode, &'s [Operand])> {
+        let Kind::Instruction {
+            opcode,
+            first_operand,
+        } = self.statements[index as usize].kind
+        else {
+            return Vec::new();
+        };
+        let count = |opcode: Opcode| target.info(opcode).record.operands.len();
+        let mut end = first_operand as usize + count(opcode);
+        let steps = target
+            .info(opcode)
+            .compound
+            .into_iter()
+            .flat_map(|each| each.steps);
+        let with_operands = |step: &crate::machine::Template| {
+            end += count(step.opcode);
+            (step.opcode, &self.operands[end - count(step.opcode)..end])
+        };
+        steps.map(with_operands).collect()
+    }
+
     /// The extensions that the file names as its architecture, or uses.
     pub fn extensions(&self, target: &crate::machine::Target) -> Features {
         let used =
@@ -327,6 +356,22 @@ impl<'a> Source<'a> {
                 };
                 goes_to_sum
             })
+    }
+
+    /// How the name of a section starts, if a compiler made it for just this function.
+    pub fn section_kind(&self, section: u32, function: Symbol) -> Option<&'a [u8]> {
+        const KINDS: [&[u8]; 5] = [
+            b".text.",
+            b".text.startup.",
+            b".text.exit.",
+            b".text.hot.",
+            b".text.unlikely.",
+        ];
+        let section = &self.sections[section as usize];
+        let kind = section.name.strip_suffix(self.symbols[function].name)?;
+        let is_plain = section.distinction.is_empty()
+            && section.flags.iter().all(|flag| b"\"ax".contains(flag));
+        (self.is_compiler_output && is_plain && KINDS.contains(&kind)).then_some(kind)
     }
 
     /// The statement that defines a label.

@@ -7,7 +7,7 @@ use super::inline_assembly::OpenAssembly;
 use super::lexer::{Lexer, Piece};
 use super::{
     Cursor, Kind, MAX_INPUT_BYTES, Marks, Message, Operand, Reference, ReferenceKind, Section,
-    SectionRole, Source, Statement, Symbol, Symbols, excerpt, instruction, pattern,
+    SectionRole, Source, Statement, Symbol, Symbols, excerpt, instruction, pattern, template,
 };
 use crate::machine::{DirectiveKind, Features, Target};
 use memchr::memmem::find;
@@ -73,6 +73,7 @@ fn read_statements<'a>(
         architecture: None,
         is_compiler_output: false,
         stack_alignment: None,
+        calls_routines: false,
         facts: Default::default(),
         assemblies: Default::default(),
         declarations: Vec::new(),
@@ -263,7 +264,12 @@ impl<'a> Reader<'a, '_> {
         let forms = self.target.forms(name);
         let features = self.source.features_at(self.index());
         let symbols = &mut self.source.symbols;
-        let Some(parsed) = instruction::parse(self.target, symbols, forms, features, text) else {
+        let knows_routines = self.source.stack_alignment
+            == Some(self.target.isa.convention.stack_alignment)
+            && self.target.core.has_interlocks;
+        let Some(parsed) =
+            instruction::parse(self.target, symbols, forms, features, knows_routines, text)
+        else {
             if name.starts_with(b".") {
                 return self.directive(body);
             }
@@ -299,6 +305,13 @@ impl<'a> Reader<'a, '_> {
         }
         let first_operand = self.source.operands.len() as u32;
         self.source.operands.extend_from_slice(&parsed.operands);
+        for (_, operands) in template::steps(self.target, parsed.opcode, &parsed.operands)
+            .into_iter()
+            .flatten()
+        {
+            self.source.operands.extend(operands);
+        }
+        self.source.calls_routines |= self.target.info(parsed.opcode).is_routine();
         Ok(Kind::Instruction {
             opcode: parsed.opcode,
             first_operand,

@@ -101,6 +101,22 @@ pub fn instantiate(
     go_together(record, &operands).then_some(operands)
 }
 
+/// The instructions that a compound stands for, and none for any other. `None` if an operand does not fit.
+pub fn steps(
+    target: &Target,
+    opcode: Opcode,
+    operands: &[Operand],
+) -> Option<Vec<(Opcode, Operands)>> {
+    let steps = target
+        .info(opcode)
+        .compound
+        .into_iter()
+        .flat_map(|each| each.steps);
+    steps
+        .map(|step| Some((step.opcode, instantiate(target, step, operands)?)))
+        .collect()
+}
+
 /// The variables for which `template` gives this instruction. It must hold no expression.
 #[inline]
 pub fn recognize(

@@ -39,6 +39,10 @@ pub struct Terms {
     /// No two of the pointers that the entry finds in these registers lead to the same bytes.
     pub distinct_pointers: RegSet,
     pub stack_alignment: u32,
+    /// The extensions that the file names. Compounds come only from those, as few assemblers have them.
+    pub architecture: Features,
+    /// The file shows that its library has the description's routines.
+    pub has_routines: bool,
 }
 
 impl Terms {
@@ -62,6 +66,8 @@ impl Terms {
             no_barriers: assumed.no_barriers,
             reserved: target.reserved | assumed.reserved | unpreserved | removed,
             stack_alignment: source.stack_alignment.unwrap_or(convention.stack_alignment),
+            architecture: source.architecture.unwrap_or_default(),
+            has_routines: source.calls_routines,
             ..Terms::default()
         };
         for (_, declaration) in source.declared(statements) {

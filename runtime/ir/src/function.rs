@@ -76,6 +76,8 @@ pub struct Block {
     pub falls_out: bool,
     /// Control stays here for good, and whoever stops the program may look at any register.
     pub halts: bool,
+    /// Present if it must start a fetched word.
+    pub alignment: Option<crate::cost::Alignment>,
 }
 
 #[derive(Clone, Debug)]

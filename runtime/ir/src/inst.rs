@@ -37,7 +37,7 @@ impl Clone for Inst {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flags(u16);
+pub struct Flags(u32);
 
 impl Flags {
     /// Stays as it is, and nothing moves across it.
@@ -68,6 +68,16 @@ impl Flags {
     pub const COUNTDOWN: Flags = Flags(1 << 14);
     /// The compiler marked its access as volatile.
     pub const VOLATILE: Flags = Flags(1 << 15);
+    /// A step of the compound before it, with no text and no size of its own.
+    pub const IMPLIED: Flags = Flags(1 << 16);
+    /// Signs or authenticates the return address, which is the same once both are done.
+    pub const SIGNS: Flags = Flags(1 << 17);
+    /// Copies or compares the stack protector's canary.
+    pub const CANARY: Flags = Flags(1 << 18);
+    /// Clears a register that held the canary.
+    pub const CLEARS_CANARY: Flags = Flags(1 << 19);
+    /// Takes no short form, so that later code is aligned.
+    pub const LONG: Flags = Flags(1 << 20);
 
     #[inline]
     pub fn has(self, any_of: Flags) -> bool {
@@ -564,9 +574,20 @@ impl Inst {
         }
     }
 
+    /// Its bytes, as a linker usually leaves them.
     #[inline]
     pub fn size(&self, target: &Target, features: Features) -> u32 {
-        template::size(target, features, self.opcode, &self.operands)
+        let linked = target.info(self.opcode).record.linked_size;
+        self.assembled_size(target, features).min(linked.into())
+    }
+
+    #[inline]
+    pub fn assembled_size(&self, target: &Target, features: Features) -> u32 {
+        match () {
+            () if self.flags.has(Flags::IMPLIED) => 0,
+            () if self.flags.has(Flags::LONG) => target.info(self.opcode).record.size.into(),
+            () => template::size(target, features, self.opcode, &self.operands),
+        }
     }
 
     /// What is known of it, as a compiler would state it.

@@ -10,6 +10,7 @@ pub mod address;
 pub mod alias;
 pub mod analysis;
 mod build;
+pub mod compound;
 pub mod constant;
 pub mod cost;
 pub mod dependence;

@@ -1,8 +1,8 @@
 //! Audits the flow of a function as it was written: code that nothing reaches, and code that never leaves.
 
-use super::{Block, BlockId, Function, TransferKind};
+use super::{Block, BlockId, Function, Inst, TransferKind};
 use tdopt_asm::Author;
-use tdopt_asm::machine::{BARRIER, Target};
+use tdopt_asm::machine::{BARRIER, Flow, Target};
 
 /// Marks the blocks that `roots` lead to.
 fn reached<'a>(
@@ -40,7 +40,24 @@ pub(super) fn audit(target: &Target, function: &mut Function) -> Result<(), &'st
         &successors[id.index()]
     });
     // Only the hardware can come to such code, by its address, as to the entries of a vector table.
-    let with_code = those(&|block| block.insts.iter().any(|inst| inst.opcode != BARRIER));
+    // A compiler that puts a routine in the place of a return may leave the old way out behind it.
+    let has_routine = function.terms.author == Author::Compiler
+        && function
+            .insts()
+            .any(|inst| target.info(inst.opcode).is_routine());
+    let is_left_over = |inst: &Inst| {
+        has_routine
+            && target.info(inst.opcode).flow == Flow::Jump
+            && inst
+                .transfer_kind()
+                .is_none_or(|kind| kind == TransferKind::Return)
+    };
+    let with_code = those(&|block| {
+        block
+            .insts
+            .iter()
+            .any(|inst| inst.opcode != BARRIER && !is_left_over(inst))
+    });
     if with_code.iter().any(|id| !is_reached[id.index()]) {
         return Err("it holds instructions that no label leads to");
     }

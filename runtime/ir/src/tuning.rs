@@ -107,3 +107,10 @@ pub const HOT_BLOCK: f32 = 4.0;
 pub const RARE_EDGE: f32 = 0.3;
 /// A prologue moves down only if fewer calls than this reach it, since each exit may need an epilogue.
 pub const SHRINK_WRAPPING: f32 = 0.9;
+/// What one more register in a pushed list costs, in short instructions. It takes only time and stack.
+pub const LISTED_SAVE: f32 = 0.3;
+
+// Size.
+
+/// The bytes that a jump to a routine and back must save, for each time that it runs in a call.
+pub const BYTES_PER_DETOUR: f32 = 0.03;

@@ -65,6 +65,14 @@ pub struct Extent {
     pub has_exception_table: bool,
 }
 
+impl Extent {
+    pub fn has_own_section(&self, source: &Source) -> bool {
+        self.names
+            .iter()
+            .any(|&name| source.section_kind(self.section, name).is_some())
+    }
+}
+
 pub struct Unit {
     pub extents: Vec<Extent>,
     /// The code labels that data holds, by the label of that data.
@@ -290,7 +298,8 @@ impl Unit {
             }
             match statement.kind {
                 Kind::Instruction { opcode, .. } => {
-                    runs_on[section] = !matches!(target.info(opcode).flow, Flow::Jump | Flow::Stop);
+                    runs_on[section] =
+                        !matches!(target.final_flow(opcode), Flow::Jump | Flow::Stop);
                     holds_constants[section] = None;
                 }
                 Kind::UnknownInstruction => runs_on[section] = true,

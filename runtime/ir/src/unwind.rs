@@ -3,11 +3,11 @@
 
 use super::{Block, Extent, Flags, Function, Inst, Memory};
 use crate::BlockMap;
-use tdopt_asm::machine::{Reg, RegSet, Target};
+use tdopt_asm::machine::{Reg, RegSet, Signing, Target};
 use tdopt_asm::{Cursor, Kind, Source};
 
 /// Whether a directive says only what [`State`] holds.
-pub(super) fn can_regenerate(directive: &[u8]) -> bool {
+pub(super) fn can_regenerate(target: &Target, directive: &[u8]) -> bool {
     let known = [
         "def_cfa",
         "def_cfa_offset",
@@ -21,9 +21,11 @@ pub(super) fn can_regenerate(directive: &[u8]) -> bool {
         "restore_state",
     ];
     let name = Cursor::new(directive).name();
+    let mut of_signing = target.isa.signings.iter().flat_map(|each| each.directives);
     known
         .iter()
         .any(|known| name.strip_prefix(b".cfi_") == Some(known.as_bytes()))
+        || of_signing.any(|known| name == known.as_bytes())
 }
 
 pub fn is_described(source: &Source, extent: &Extent) -> bool {
@@ -126,6 +128,8 @@ pub fn number(target: &Target, reg: Reg) -> String {
 pub struct State {
     pub depth: i32,
     saves: Vec<(Reg, i32)>,
+    /// Present while the return address is signed.
+    signing: Option<&'static Signing>,
 }
 
 impl State {
@@ -135,12 +139,18 @@ impl State {
 
     /// Whether the same directives describe both.
     pub fn agrees_with(&self, other: &State) -> bool {
-        (self.depth, self.saves.len()) == (other.depth, other.saves.len())
+        (self.depth, self.saves.len(), self.signing)
+            == (other.depth, other.saves.len(), other.signing)
             && self.saves.iter().all(|save| other.saves.contains(save))
     }
 
     pub fn step(&mut self, target: &Target, inst: &Inst) {
         self.depth -= inst.stack_change;
+        if inst.flags.has(Flags::SIGNS) {
+            self.signing = target
+                .signing(inst.opcode)
+                .filter(|each| each.sign == inst.opcode);
+        }
         if let (true, Memory::Private(offset) | Memory::Frame(offset)) =
             (inst.flags.has(Flags::SAVE | Flags::RESTORE), inst.memory)
         {
@@ -174,6 +184,9 @@ impl State {
             .iter()
             .filter(|save| !self.saves.contains(save));
         lines.extend(saved.map(|save| format!(".cfi_offset {}, {}", number(save.0), save.1)));
+        if let Some(signing) = self.signing.xor(wanted.signing) {
+            lines.extend(signing.directives.first().map(|&each| each.to_owned()));
+        }
         lines
     }
 }

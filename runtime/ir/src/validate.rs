@@ -1,6 +1,6 @@
 //! Checks the invariants that every function has, and those of one with physical registers.
 
-use crate::{Block, Function, Inst};
+use crate::{Block, Flags, Function, Inst, compound};
 use tdopt_asm::machine::{BARRIER, Target};
 use tdopt_asm::template;
 
@@ -46,6 +46,15 @@ fn misplaced(target: &Target, block: &Block) -> Option<String> {
         let fits = record.operands.len() == inst.operands.len()
             && pairs.all(|(slot, &operand)| template::fit(target, slot.kind, operand).is_some());
         let is_early = target.info(inst.opcode).is_terminator() && count != block.insts.len();
+        let steps = target
+            .info(inst.opcode)
+            .compound
+            .map(|each| each.steps.len());
+        if !inst.flags.has(Flags::IMPLIED)
+            && compound::implied(&block.insts[count - 1..]) != steps.unwrap_or(0)
+        {
+            return Some(format!("{} has not its own steps after it", record.name));
+        }
         (!fits || is_early)
             .then(|| format!("{} is not last, or an operand does not fit", record.name))
     })

@@ -2,7 +2,7 @@
 
 use super::trivia::Text;
 use super::unwind::{self, State};
-use super::{Block, BlockId, Flags, Function, Inst, Operand, Unit, Uses, constant};
+use super::{Block, BlockId, Flags, Function, Inst, Operand, Unit, Uses, compound, constant};
 use crate::BlockMap;
 use tdopt_asm::expression::{self, Name};
 use tdopt_asm::facts::{self, Fact};
@@ -55,6 +55,9 @@ pub fn write_function(
         let is_fallen_into = previous
             .replace(block)
             .is_some_and(|previous| previous.next == Some(id));
+        if block.alignment.is_some() {
+            writer.directives(&[&format!(".balign\t{}", target.core.fetch_bytes)]);
+        }
         writer
             .text
             .head(block, !(function.is_restructured && is_fallen_into));
@@ -121,7 +124,8 @@ impl Writer<'_> {
             }
             let length = self.instruction(&block.insts[done..]);
             for inst in block.insts[done..done + length].iter().filter(|inst| {
-                inst.stack_change != 0 || inst.flags.has(Flags::SAVE | Flags::RESTORE)
+                inst.stack_change != 0
+                    || inst.flags.has(Flags::SAVE | Flags::RESTORE | Flags::SIGNS)
             }) {
                 if let Some(state) = state {
                     let mut wanted = state.clone();
@@ -151,9 +155,20 @@ impl Writer<'_> {
     /// Writes the first instruction, or the first few as one. Returns how many.
     fn instruction(&mut self, insts: &[Inst]) -> usize {
         let first = &insts[0];
+        if self.target.info(first.opcode).compound.is_some() {
+            self.single(first);
+            return 1 + compound::implied(insts);
+        }
+        if first.flags.has(Flags::LONG) {
+            let (before, after) = self.target.isa.long_form;
+            self.directives(before);
+            self.single(first);
+            self.directives(after);
+            return 1;
+        }
         let together = insts
             .iter()
-            .take_while(|inst| inst.origin == first.origin)
+            .take_while(|inst| inst.origin == first.origin && !inst.flags.has(Flags::LONG))
             .count();
         let is_one_bundle = |length: &usize| {
             !insts[..length - 1]
@@ -178,6 +193,13 @@ impl Writer<'_> {
         length
     }
 
+    fn directives(&mut self, directives: &[&str]) {
+        for directive in directives {
+            self.text
+                .line(None, |out| out.extend(format!("\t{directive}").bytes()));
+        }
+    }
+
     fn single(&mut self, inst: &Inst) {
         for described in self.target.isa.hardware_loops {
             let directives = match inst.opcode {
@@ -185,10 +207,7 @@ impl Writer<'_> {
                 opcode if opcode == described.end => described.after,
                 _ => continue,
             };
-            for directive in directives {
-                self.text
-                    .line(None, |out| out.extend(format!("\t{directive}").bytes()));
-            }
+            self.directives(directives);
             if inst.opcode == described.end {
                 return;
             }

@@ -64,6 +64,9 @@ pub struct Options {
     pub verify: bool,
     /// Put each change, and the scheduler's choices, in the report.
     pub is_verbose: bool,
+    /// The level was lowered, so that no function counts as treated whole.
+    #[doc(hidden)]
+    pub is_capped: bool,
     /// Print every instruction afresh, to test a description's syntax.
     #[doc(hidden)]
     pub reprint: bool,
@@ -86,6 +89,7 @@ impl Default for Options {
             hardware_loops: false,
             verify: true,
             is_verbose: false,
+            is_capped: false,
             reprint: false,
         }
     }

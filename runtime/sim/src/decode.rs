@@ -41,7 +41,12 @@ pub(super) fn decode(target: &Target, layout: &Layout) -> Result<Program, Fault>
     let mut operations = Operations::new(target.isa);
     let (mut steps, mut step_at) = (Vec::new(), FxHashMap::default());
     for (index, placed) in layout.code.iter().enumerate() {
-        step_at.insert(placed.address, steps.len() as u32);
+        // The steps of a compound share its address.
+        let is_later =
+            |earlier: &Step| (earlier.site, earlier.address) == (placed.site, placed.address);
+        if !steps.last().is_some_and(is_later) {
+            step_at.insert(placed.address, steps.len() as u32);
+        }
         steps.push(step(target, layout, placed, &mut operations)?);
         let end = placed.address + placed.size;
         if layout

@@ -143,7 +143,12 @@ impl Layout<'_> {
                 opcode,
                 &operands,
             );
-            self.push(site, size.into(), Some((opcode, operands)))?;
+            let mut steps = template::steps(target, opcode, &operands).unwrap_or_default();
+            let last = steps.pop().unwrap_or((opcode, operands));
+            steps
+                .into_iter()
+                .try_for_each(|step| self.push(site, 0, Some(step)))?;
+            self.push(site, size.into(), Some(last))?;
         }
         Ok(())
     }

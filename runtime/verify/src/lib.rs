@@ -4,6 +4,7 @@
 
 mod compare;
 mod files;
+mod guards;
 mod protections;
 mod prove;
 mod trial;

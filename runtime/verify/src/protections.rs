@@ -1,10 +1,10 @@
 //! Checks what a run from the entry cannot show: code that only the hardware reaches, frame chains,
 //! traps, delay loops, sections, extensions and the assembler's modes.
 
-use super::Verdict;
 use super::files::findings::{Findings, Site};
 use super::files::functions::{Function, is_trap, used};
 use super::files::{AFTER, Action, BEFORE, Code, Contracts, Files, Position};
+use super::{Verdict, guards};
 use rustc_hash::FxHashSet;
 use tdopt_asm::machine::{BARRIER, DirectiveKind, Expr, ExprKind, Op, Opcode, Reg};
 use tdopt_asm::{Author, Cursor, Kind, Marks, directive_kind, pattern};
@@ -20,6 +20,14 @@ pub fn moved_orphans(files: &Files, function: &Function, entry: Position) -> Opt
     let own = (function.entry..).take_while(|&at| {
         before.step(at).action != Action::EndOfSection && text.contains(&before.step(at).statement)
     });
+    // A compiler may leave the jump to its old return behind the routine that replaced it.
+    let follows_routine = |at: Position| {
+        let written = before
+            .source
+            .instruction(before.target, before.step(at - 1).statement);
+        before.source.is_compiler_output
+            && written.is_some_and(|each| before.target.info(each.0).is_routine())
+    };
     let is_orphan = |&at: &Position| {
         let follows_jump = || {
             let action = before.step(at - 1).action;
@@ -35,6 +43,7 @@ pub fn moved_orphans(files: &Files, function: &Function, entry: Position) -> Opt
             && !before.is_destination[at as usize]
             && before.step(at).opcode != BARRIER
             && follows_jump()
+            && !follows_routine(at)
     };
     let is_unreached = |&at: &Position| {
         !files.functions[BEFORE].is_reached[at as usize] && before.step(at).opcode != BARRIER
@@ -141,6 +150,8 @@ pub fn lost(contracts: &Contracts, index: usize, later: &Function) -> Option<Ver
 
     let (at, what) = new_section(files, function, later)
         .or_else(|| new_extension(files, function, later))
+        .or_else(|| new_routine(files, function, later))
+        .or_else(|| guards::lost(contracts, index, later))
         .or_else(|| lost_trap(contracts, index, later))
         .or_else(|| broken_chain(contracts, index, later))
         .or_else(|| changed_delay(contracts, index, later))?;
@@ -169,7 +180,7 @@ pub fn has_side_doors(contracts: &Contracts, index: usize) -> Option<&'static st
     }
 }
 
-type Loss = (Position, &'static str);
+pub type Loss = (Position, &'static str);
 
 /// A linker may place, or discard, each section by itself.
 fn new_section(files: &Files, function: &Function, later: &Function) -> Option<Loss> {
@@ -179,7 +190,7 @@ fn new_section(files: &Files, function: &Function, later: &Function) -> Option<L
         let section = &code.source.sections[number as usize];
         (section.name, section.distinction)
     };
-    let new_routines =
+    let mut new_routines =
         later
             .blocks
             .iter()
@@ -189,11 +200,22 @@ fn new_section(files: &Files, function: &Function, later: &Function) -> Option<L
                 }
                 _ => None,
             });
-    let home = section(BEFORE, function.entry);
-    (new_routines
-        .chain([later.entry])
-        .any(|at| section(AFTER, at) != home))
-    .then_some((
+    // What a compiler made for one function, it may share with others of the same kind.
+    let kind = |side: usize, at: Position| {
+        let code = &files.code[side];
+        code.source.section_kind(
+            code.source.statements[code.step(at).statement as usize].section,
+            code.owner(at).label?,
+        )
+    };
+    let (home, own_kind) = (
+        section(BEFORE, function.entry),
+        kind(BEFORE, function.entry),
+    );
+    let is_astray = |at: Position| {
+        section(AFTER, at) != home && (own_kind.is_none() || kind(AFTER, at) != own_kind)
+    };
+    (section(AFTER, later.entry) != home || new_routines.any(is_astray)).then_some((
         function.entry,
         "the second file has this code in another section",
     ))
@@ -215,6 +237,16 @@ fn new_extension(files: &Files, function: &Function, later: &Function) -> Option
     needs.any(|each| !present.includes(each)).then_some((
         function.entry,
         "the second file needs an extension that the first does not",
+    ))
+}
+
+/// Only a file that calls one of a library's routines shows that the program is linked with them.
+fn new_routine(files: &Files, function: &Function, later: &Function) -> Option<Loss> {
+    let [before, after] = &files.code;
+    let is_routine = |at: Position| files.target.info(after.step(at).opcode).is_routine();
+    (!before.source.calls_routines && later.steps().any(is_routine)).then_some((
+        function.entry,
+        "the second file needs a library that the first does not",
     ))
 }
 

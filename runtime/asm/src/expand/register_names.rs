@@ -108,6 +108,7 @@ fn fits(target: &Target, values: &Values, mnemonic: &[u8], operands: &[u8]) -> b
         &mut symbols,
         target.forms(mnemonic),
         target.core.features,
+        false,
         Cursor::new(operands),
     );
     parsed.is_some_and(|parsed| {

@@ -69,6 +69,8 @@ pub struct FunctionFacts {
     pub hides_barriers: bool,
     /// An attribute promises something that tdopt does not know how to keep.
     pub must_stay: bool,
+    /// The compiler was asked to touch each page of a large frame.
+    pub probes_stack: bool,
 }
 
 const ACCESSES: [(&str, Access); 4] = [
@@ -196,6 +198,7 @@ impl FunctionFacts {
                 b"no-errata" => facts.ignores_errata = true,
                 b"barriers" => facts.hides_barriers = true,
                 b"keep" => facts.must_stay = true,
+                b"probes" => facts.probes_stack = true,
                 _ => return None,
             }
             Some(())
@@ -218,6 +221,7 @@ impl FunctionFacts {
             (self.ignores_errata, " no-errata"),
             (self.hides_barriers, " barriers"),
             (self.must_stay, " keep"),
+            (self.probes_stack, " probes"),
         ];
         text.extend(flags.iter().filter(|flag| flag.0).map(|flag| flag.1));
         text

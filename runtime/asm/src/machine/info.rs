@@ -1,7 +1,7 @@
 //! Facts about an opcode that follow from its record.
 
 use super::{
-    Access, Expr, ExprKind, Instruction, Isa, Op, OperandKind, Place, RegSet, Statement,
+    Access, Compound, Expr, ExprKind, Instruction, Isa, Op, OperandKind, Place, RegSet, Statement,
     sign_extend,
 };
 
@@ -55,6 +55,8 @@ pub struct OpInfo {
     pub moves: Vec<Move>,
     /// The operand that it steps beside its accesses, and that operand's new value.
     pub step: Option<(u8, Linear)>,
+    /// What it stands for, if that is several instructions.
+    pub compound: Option<&'static Compound>,
 }
 
 /// A load into, or a store of, the low bytes of a register.
@@ -188,6 +190,7 @@ impl OpInfo {
         let is_unbounded = !record.accesses.iter().all(is_bounded);
         OpInfo {
             record,
+            compound: None,
             is_unbounded,
             accesses_are_adjacent: !is_unbounded && record.accesses.windows(2).all(is_adjacent),
             moves,
@@ -239,6 +242,12 @@ impl OpInfo {
             ) if is_plain => Some((op, [left, right])),
             _ => None,
         }
+    }
+
+    /// Whether it is the call of a library's routine, for which the description has the steps.
+    pub fn is_routine(&self) -> bool {
+        self.compound
+            .is_some_and(|compound| compound.routine_jumps > 0)
     }
 
     pub fn accesses_memory(&self) -> bool {

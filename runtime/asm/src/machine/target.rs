@@ -4,8 +4,8 @@ use super::hazards::Hazards;
 use super::stepper::Stepper;
 use super::tiles::Inverse;
 use super::{
-    BARRIER_RECORD, ClassId, Core, Features, Form, Isa, Machine, Op, OpInfo, Opcode, OperandKind,
-    ReadId, Reg, RegSet, RegisterBank, WriteId, WriteTiming,
+    BARRIER_RECORD, ClassId, Core, Features, Flow, Form, Isa, Machine, NOTHING_RECORD, Op, OpInfo,
+    Opcode, OperandKind, ReadId, Reg, RegSet, RegisterBank, Signing, WriteId, WriteTiming,
 };
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
@@ -91,8 +91,15 @@ impl Target {
             .banks
             .iter()
             .position(|bank| bank.add_immediate.is_some());
-        let records = isa.instructions.iter().chain([&BARRIER_RECORD]);
-        let infos: Vec<OpInfo> = records.map(|record| OpInfo::new(isa, record)).collect();
+        let records = isa
+            .instructions
+            .iter()
+            .chain([&NOTHING_RECORD, &BARRIER_RECORD]);
+        let mut infos: Vec<OpInfo> = records.map(|record| OpInfo::new(isa, record)).collect();
+        for compound in isa.compounds {
+            let info = &mut infos[compound.whole.index()]; // Its steps say which registers it reads.
+            (info.compound, info.is_pure, info.use_slots) = (Some(compound), false, 0);
+        }
         let numbered_infos = || (0..).map(Opcode).zip(&infos);
         Target {
             isa,
@@ -133,7 +140,24 @@ impl Target {
 
     #[inline]
     pub fn info(&self, opcode: Opcode) -> &OpInfo {
-        &self.infos[opcode.index().min(self.infos.len() - 1)]
+        // The last two opcodes have the last two entries.
+        let from_end = usize::from(u16::MAX - opcode.0).min(1);
+        &self.infos[opcode.index().min(self.infos.len() - 1 - from_end)]
+    }
+
+    /// Where control goes after an instruction, or after the last of a compound's steps.
+    pub fn final_flow(&self, opcode: Opcode) -> Flow {
+        let last = self
+            .info(opcode)
+            .compound
+            .and_then(|compound| compound.steps.last());
+        self.info(last.map_or(opcode, |step| step.opcode)).flow
+    }
+
+    /// The way of signing return addresses that an instruction belongs to.
+    pub fn signing(&self, opcode: Opcode) -> Option<&'static Signing> {
+        let mut all = self.isa.signings.iter();
+        all.find(|each| each.sign == opcode || each.authenticate == opcode)
     }
 
     pub fn inverse(&self, tile: u32) -> &Inverse {

@@ -6,8 +6,9 @@ use super::{Style, interference};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use tdopt_asm::machine::{Flow, Reg, RegSet, Target};
+use tdopt_ir::compound::StackList;
 use tdopt_ir::ssa::{LiftedFunction, VarLiveness};
-use tdopt_ir::{BlockMap, Flags, TransferKind, Var, VarMap};
+use tdopt_ir::{BlockMap, Flags, TransferKind, Var, VarMap, tuning};
 
 #[derive(Clone, Default)]
 struct Node {
@@ -31,6 +32,7 @@ pub(super) fn colour(
     target: &Target,
     function: &mut LiftedFunction,
     frameless: &BlockMap<bool>,
+    lists: &[StackList],
     style: Style,
 ) -> Result<(), Vec<Var>> {
     let live = VarLiveness::new(target, function);
@@ -47,6 +49,21 @@ pub(super) fn colour(
         .fold(function.lifted.kept, |unsaved, call| {
             unsaved - call.writes(target)
         });
+    // A function that pushes a list saves its first registers at little cost, and the others with them.
+    let pushes = style.is_for_size && unsaved != function.lifted.kept;
+    let lists = Vec::from_iter(lists.iter().filter(|_| pushes).map(StackList::registers));
+    let with_list = |reg: Reg| {
+        let holding = lists.iter().filter(|list| list.contains(reg));
+        holding.min_by_key(|list| list.len()).copied()
+    };
+    let save_cost = |reg: Reg, unsaved: RegSet| match with_list(reg) {
+        _ if !unsaved.contains(reg) => 0.0,
+        Some(list) => tuning::LISTED_SAVE * (list & unsaved).len() as f32,
+        None => 2.0,
+    };
+    if let Some(list) = with_list(target.isa.convention.return_address) {
+        unsaved -= list;
+    }
     let mut spilled = Vec::new();
     for var in simplify(&nodes, &graph.neighbours).into_iter().rev() {
         let neighbours = &graph.neighbours[var];
@@ -55,7 +72,9 @@ pub(super) fn colour(
                 .iter()
                 .filter_map(|other| nodes[*other].colour)
                 .collect();
-        match choose(target, function, &nodes, var, neighbours, free, unsaved) {
+        match choose(target, function, &nodes, var, neighbours, free, |reg| {
+            save_cost(reg, unsaved)
+        }) {
             Some(reg) => {
                 nodes[var].colour = Some(reg);
                 // A value that stays where the entry found it does not write its register.
@@ -66,7 +85,7 @@ pub(super) fn colour(
                     .any(|each| each.0 == reg)
                     || nodes[var].partners.iter().all(|each| each.0 != reg.into())
                 {
-                    unsaved.remove(reg);
+                    unsaved -= with_list(reg).unwrap_or(RegSet::of(reg));
                 }
             }
             None => {
@@ -242,7 +261,7 @@ fn choose(
     var: Var,
     neighbours: &[Var],
     free: RegSet,
-    unsaved: RegSet,
+    save_cost: impl Fn(Reg) -> f32,
 ) -> Option<Reg> {
     let (node, info) = (&nodes[var], function.var(var));
     let register = |var: Var| var.physical().or(nodes[var].colour);
@@ -289,7 +308,7 @@ fn choose(
         let needs_saving = kept.contains(reg) && !is_received(reg);
         gains[reg.index()]
             - if needs_saving {
-                1e-4 + node.exposure + if unsaved.contains(reg) { 2.0 } else { 0.0 }
+                1e-4 + node.exposure + save_cost(reg)
             } else {
                 0.0
             }

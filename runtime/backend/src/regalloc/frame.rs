@@ -1,16 +1,16 @@
-//! Lays out the new frame, and puts its prologue and epilogues in.
-//!
-//! What the old frame still holds keeps its distance from the entry's stack pointer. New slots take
-//! vacated room first, and then grow the frame down, unless a callee may use its bottom.
+//! Chooses the new frame, and puts its prologue and epilogues in.
 
 use super::Style;
+use super::layout::{Layout, Room, is_addressed};
 use super::prologue::Plan;
-use rustc_hash::FxHashSet;
-use tdopt_asm::machine::{Reg, RegSet, Target};
+use tdopt_asm::machine::{RegSet, Target};
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::analysis::privacy::frame_bytes;
+use tdopt_ir::compound::StackList;
 use tdopt_ir::ssa::LiftedFunction;
-use tdopt_ir::{Block, BlockId, Flags, FrameRecord, Function, Inst, Memory, TransferKind, idiom};
+use tdopt_ir::{Block, BlockId, Function, Inst, Memory, TransferKind, cost, idiom};
+
+/// How many pushes of a list are tried, from the one that fits best on.
+const MOST_LISTS: usize = 8;
 
 type Refusal = &'static str;
 
@@ -64,14 +64,153 @@ pub(super) fn start(
     Some(start)
 }
 
-/// Returns the frame's size, and the registers that it saves.
+/// Where the frame is made and taken down.
+struct Region {
+    start: BlockId,
+    /// The blocks that end in a return or a tail call.
+    exits: Vec<BlockId>,
+    /// The edges to code that needs no frame, each as its end and its start. Sorted.
+    detours: Vec<(BlockId, BlockId)>,
+}
+
+impl Region {
+    fn new(function: &Function, start: BlockId) -> Region {
+        let cfg = function.cfg();
+        let (mut exits, mut detours) = (Vec::new(), Vec::new());
+        for &id in cfg.order.iter().filter(|&&id| cfg.dominates(start, id)) {
+            let last = function[id].insts.last().and_then(Inst::transfer_kind);
+            exits.extend(
+                matches!(last, Some(TransferKind::Return | TransferKind::TailCall)).then_some(id),
+            );
+            let outside = function[id]
+                .successors()
+                .filter(|&to| !cfg.dominates(start, to));
+            detours.extend(outside.map(|to| (to, id)));
+        }
+        detours.sort_unstable();
+        Region {
+            start,
+            exits,
+            detours,
+        }
+    }
+
+    /// The edges that share an epilogue, and how often they are taken.
+    fn joins<'a>(
+        &'a self,
+        function: &'a Function,
+    ) -> impl Iterator<Item = (&'a [(BlockId, BlockId)], f32)> {
+        self.detours.chunk_by(|a, b| a.0 == b.0).map(|group| {
+            let weights = group
+                .iter()
+                .map(|&(to, from)| function[from].edge_weight(to));
+            (group, weights.sum())
+        })
+    }
+}
+
+/// One way to write the frame.
+struct Code {
+    layout: Layout,
+    prologue: Vec<Inst>,
+    /// For each exit, how many of its last instructions go, and what takes their place.
+    endings: Vec<(usize, Vec<Inst>)>,
+    /// For each join of detours.
+    epilogues: Vec<Vec<Inst>>,
+}
+
+impl Code {
+    fn new(
+        target: &Target,
+        function: &LiftedFunction,
+        liveness: &Liveness,
+        region: &Region,
+        plan: Plan,
+    ) -> Result<Code, Refusal> {
+        let spare = |live: RegSet| function.lifted.allocatable - function.lifted.kept - live;
+        let prologue = plan.prologue(target, function, spare(liveness.entering(region.start)))?;
+        let ending = |&id: &BlockId| {
+            let insts = &function[id].insts;
+            let live = insts[insts.len() - 1].live_before(target, RegSet::EMPTY);
+            plan.ending(target, function, spare(live), insts)
+        };
+        let epilogue = |(group, _): (&[(BlockId, BlockId)], f32)| {
+            plan.epilogue(target, function, spare(liveness.entering(group[0].0)))
+        };
+        Ok(Code {
+            prologue,
+            endings: region.exits.iter().map(ending).collect::<Result<_, _>>()?,
+            epilogues: region
+                .joins(function)
+                .map(epilogue)
+                .collect::<Result<_, _>>()?,
+            layout: plan.layout,
+        })
+    }
+
+    /// Lower is better.
+    fn score(&self, target: &Target, function: &Function, region: &Region, style: Style) -> f64 {
+        let price = |insts: &[Inst], weight: f32| {
+            let cycles: f64 = insts.iter().map(|inst| cost::cycles_of(target, inst)).sum();
+            let (cycles, bytes) = (
+                f64::from(weight) * cycles,
+                f64::from(function.bytes_of(target, insts)),
+            );
+            if style.is_for_size {
+                bytes + 1e-3 * cycles
+            } else {
+                cycles + 1e-3 * bytes
+            }
+        };
+        let endings = region
+            .exits
+            .iter()
+            .zip(&self.endings)
+            .map(|(&id, (gone, insts))| {
+                let block = &function[id];
+                price(insts, block.weight)
+                    - price(&block.insts[block.insts.len() - gone..], block.weight)
+            });
+        let epilogues = region
+            .joins(function)
+            .zip(&self.epilogues)
+            .map(|(join, insts)| price(insts, join.1));
+        price(&self.prologue, function[region.start].weight) + endings.chain(epilogues).sum::<f64>()
+    }
+
+    fn insert(self, function: &mut Function, region: &Region) {
+        let joins = Vec::from_iter(
+            region
+                .joins(function)
+                .map(|(group, weight)| (group.to_vec(), weight)),
+        );
+        for ((group, weight), insts) in joins.into_iter().zip(self.epilogues) {
+            let block = function.add_block(Block {
+                insts,
+                next: Some(group[0].0),
+                weight,
+                ..Block::default()
+            });
+            group
+                .iter()
+                .for_each(|&(to, from)| function[from].redirect(to, block));
+        }
+        for (&id, (gone, insts)) in region.exits.iter().zip(self.endings) {
+            let kept = function[id].insts.len() - gone;
+            function[id].insts.splice(kept.., insts);
+        }
+        function[region.start].insts.splice(0..0, self.prologue);
+    }
+}
+
+/// Returns the frame's size, and the registers that it saves. `lists` are those that may be used.
 pub(super) fn build(
     target: &Target,
     function: &mut LiftedFunction,
     slots: u32,
+    lists: &[StackList],
     style: Style,
 ) -> Result<(u32, RegSet), Refusal> {
-    let sp = target.stack_pointer();
     let written = |inst: &Inst| {
         if inst.transfer_kind() == Some(TransferKind::TailCall) {
             inst.own_writes(target)
@@ -88,35 +227,6 @@ pub(super) fn build(
     if may_reuse_slot_before_second_return(target, function, slots) {
         return Err("it would spill across a call that may return twice");
     }
-    let (bottom, mut places) = lay_out(target, function, slots as usize + saved.len())?;
-    if style
-        .most_growth
-        .is_some_and(|most| i64::from(function.lifted.bottom - bottom) > i64::from(most))
-    {
-        return Err("its frame would grow too much");
-    }
-    let record = function
-        .lifted
-        .record
-        .map(|old| place_record(target, old, &mut places));
-    let record = record.transpose()?;
-    let mut saves = Vec::new();
-    if let Some(record) = record {
-        let convention = &target.isa.convention;
-        saves.extend(convention.frame_pointer.map(|reg| (reg, record.caller)));
-        saves.extend(
-            record
-                .return_address
-                .map(|at| (convention.return_address, at)),
-        );
-    }
-    let others = saved - saves.iter().map(|save| save.0).collect();
-    let save_places: Vec<i32> = if Plan::pushes(target, function, bottom) {
-        places.drain(..others.len()).collect()
-    } else {
-        places.split_off(slots as usize)
-    };
-    rebase(target, function, bottom, &places)?;
     for transfer in function
         .insts_mut()
         .filter_map(|inst| inst.transfer.as_mut())
@@ -124,121 +234,81 @@ pub(super) fn build(
         transfer.reads |= transfer.uses.drain(..).map(|each| each.0).collect();
         transfer.defs.clear();
     }
-    let cfg = function.cfg();
-
     let needs_frame = |inst: &Inst| {
         let read = if inst.transfer_kind() == Some(TransferKind::Return) {
             RegSet::EMPTY
         } else {
             inst.own_reads(target)
         };
-        inst.is_call() || (read | inst.own_writes(target)).intersects(saved | RegSet::of(sp))
+        inst.is_call()
+            || (read | inst.own_writes(target))
+                .intersects(saved | RegSet::of(target.stack_pointer()))
     };
-    let Some(lowest) = start(target, function, needs_frame).filter(|_| bottom != 0) else {
-        return Ok((0, RegSet::EMPTY));
+    let lowest = start(target, function, needs_frame);
+    let lower = lowest.filter(|&lowest| !style.is_for_size && function[lowest].weight < 0.99);
+    let region = Region::new(function, lower.unwrap_or(function.entry()));
+    let (room, liveness) = (
+        Room::new(target, function, slots, style),
+        Liveness::new(target, function),
+    );
+    let code_with = |push: Option<&StackList>| {
+        let layout = match lowest {
+            Some(_) => room.lay_out(saved, push)?,
+            None => Layout::default(),
+        };
+        Code::new(
+            target,
+            function,
+            &liveness,
+            &region,
+            Plan {
+                layout,
+                push,
+                lists,
+            },
+        )
     };
-    let start = if !style.is_for_size && function[lowest].weight < 0.99 {
-        lowest
-    } else {
-        function.entry()
+    // A return address that the input keeps off the stack stays off it.
+    let savable = function.lifted.kept & function.lifted.allocatable;
+    let is_useful = |list: &&StackList| {
+        list.is_push
+            && list.registers().intersects(saved)
+            && (list.registers() - savable).is_empty()
     };
-    // The return address goes last, as compilers have it, so that it is the first to be loaded back.
-    let return_address = target.isa.convention.return_address;
-    let order = (others - RegSet::of(return_address)).iter();
-    let order = order.chain(others.contains(return_address).then_some(return_address));
-    saves.extend(order.zip(save_places));
-    saves.sort_unstable_by_key(|save: &(Reg, i32)| save.1);
-    let plan = Plan { bottom, saves };
-    let liveness = Liveness::new(target, function);
-    let spare = |live: RegSet| function.lifted.allocatable - function.lifted.kept - live;
-    let mut prologue = plan.prologue(target, function, spare(liveness.entering(start)))?;
-    if let Some((record, pointer)) = record.zip(target.isa.convention.frame_pointer) {
-        let distance = (record.pointer - bottom).into();
-        let setter = idiom::sum(target, pointer.into(), sp.into(), distance);
-        prologue.push(Inst {
-            flags: Flags::KEPT,
-            ..setter.ok_or("its frame record is out of the stack pointer's reach")?
-        });
-    }
-    let mut endings: Vec<(BlockId, Vec<Inst>)> = Vec::new();
-    let mut detours: Vec<(BlockId, BlockId)> = Vec::new();
-    for &id in cfg.order.iter().filter(|&&id| cfg.dominates(start, id)) {
-        let exit = function[id].insts.last().filter(|last| {
-            matches!(
-                last.transfer_kind(),
-                Some(TransferKind::Return | TransferKind::TailCall)
-            )
-        });
-        if let Some(exit) = exit {
-            endings.push((
-                id,
-                plan.epilogue(
-                    target,
-                    function,
-                    spare(exit.live_before(target, RegSet::EMPTY)),
-                )?,
-            ));
-        }
-        detours.extend(
-            function[id]
-                .successors()
-                .filter(|&to| !cfg.dominates(start, to))
-                .map(|to| (to, id)),
-        );
-    }
-    detours.sort_unstable();
-    let epilogues = detours
-        .chunk_by(|a, b| a.0 == b.0)
-        .map(|group| plan.epilogue(target, function, spare(liveness.entering(group[0].0))))
-        .collect::<Result<Vec<_>, _>>()?;
-    for (group, insts) in detours.chunk_by(|a, b| a.0 == b.0).zip(epilogues) {
-        let (to, weight) = (
-            group[0].0,
-            group
-                .iter()
-                .map(|&(to, from)| function[from].edge_weight(to))
-                .sum(),
-        );
-        let block = function.add_block(Block {
-            insts,
-            next: Some(to),
-            weight,
-            ..Block::default()
-        });
-        group
-            .iter()
-            .for_each(|&(_, from)| function[from].redirect(to, block));
-    }
-    for (id, epilogue) in endings {
-        function[id].append(target, epilogue);
-    }
-    function[start].insts.splice(0..0, prologue);
+    let mut pushes = Vec::from_iter(lists.iter().filter(is_useful));
+    pushes.sort_by_key(|list| ((saved - list.registers()).len(), list.saves.len()));
+    let pushed = pushes
+        .into_iter()
+        .filter_map(|push| code_with(Some(push)).ok());
+    let plain = code_with(None);
+    let refusal = plain.as_ref().err().copied().unwrap_or_default();
+    let each = plain.into_iter().chain(pushed.take(MOST_LISTS));
+    let scored = each.map(|code| (code.score(target, function, &region, style), code));
+    let (_, code) = scored.min_by(|a, b| a.0.total_cmp(&b.0)).ok_or(refusal)?;
+
+    let Layout {
+        bottom,
+        ref slots,
+        ref saves,
+        ..
+    } = code.layout;
+    let saved = saves.iter().map(|save| save.0).collect();
+    rebase(target, function, bottom, slots)?;
+    code.insert(function, &region);
+    add_landing_pads(function, region.start);
     Ok((bottom.unsigned_abs(), saved))
 }
 
-/// Takes the record's words out of `places`. One that the frame pointer points into may lie anywhere.
-fn place_record(
-    target: &Target,
-    old: FrameRecord,
-    places: &mut Vec<i32>,
-) -> Result<FrameRecord, Refusal> {
-    let moved = |&caller: &i32| FrameRecord {
-        pointer: old.pointer + (caller - old.caller),
-        caller,
-        return_address: old.return_address.map(|at| at + (caller - old.caller)),
-    };
-    let may_move =
-        old.pointer == old.caller && old.return_address == Some(old.caller + target.word_bytes());
-    let fits = |new: &FrameRecord| {
-        (may_move || *new == old) && new.return_address.is_none_or(|at| places.contains(&at))
-    };
-    let new = places
-        .iter()
-        .map(moved)
-        .find(fits)
-        .ok_or("its frame record has no room")?;
-    places.retain(|&at| at != new.caller && Some(at) != new.return_address);
-    Ok(new)
+fn add_landing_pads(function: &mut LiftedFunction, start: BlockId) {
+    let implied = function
+        .lifted
+        .signing
+        .and_then(|signing| signing.landing_pad);
+    for (id, pad) in std::mem::take(&mut function.lifted.landing_pads) {
+        if id != start || Some(pad.opcode) != implied {
+            function[id].insts.insert(0, pad);
+        }
+    }
 }
 
 /// Only the compiler or the user can say that a callee is not like `setjmp`. Its second return would
@@ -272,68 +342,6 @@ fn may_reuse_slot_before_second_return(target: &Target, function: &Function, slo
         }
     }
     uses.iter().any(|&(stores, lasts)| stores > 1 && lasts)
-}
-
-/// Whether the frame is accessed at places that are not known.
-fn is_addressed(target: &Target, function: &LiftedFunction) -> bool {
-    function.lifted.escapes
-        || function.insts().any(|inst| {
-            inst.memory == Memory::Shared && inst.own_reads(target).contains(target.stack_pointer())
-        })
-}
-
-/// The new bottom of the frame, and `count` free words in it from the lowest up.
-fn lay_out(
-    target: &Target,
-    function: &LiftedFunction,
-    count: usize,
-) -> Result<(i32, Vec<i32>), Refusal> {
-    let (lifted, word) = (&function.lifted, target.word_bytes());
-    let alignment = function.terms.stack_alignment as i32;
-    let accessed = function
-        .insts()
-        .filter_map(|inst| frame_bytes(target, inst));
-    let held: FxHashSet<i32> = accessed.flatten().collect();
-    let vacated: FxHashSet<i32> = lifted.vacated.iter().cloned().flatten().collect();
-    let is_addressed = lifted.passes_on_stack || is_addressed(target, function);
-    // In a large frame, vacated room may lie too high for the stack pointer to reach.
-    let is_near = |byte: i32| {
-        let (sp, growth) = (
-            target.stack_pointer().into(),
-            count as i32 * word + alignment,
-        );
-        idiom::sum(target, sp, sp, (byte - lifted.bottom + growth).into()).is_some()
-    };
-    let is_free = |byte: i32| {
-        !held.contains(&byte)
-            && (!is_addressed || byte < lifted.bottom || (vacated.contains(&byte) && is_near(byte)))
-    };
-    let free_words = || {
-        (1..)
-            .map(move |index| -index * word)
-            .filter(|&offset| (offset..offset + word).all(is_free))
-    };
-    let lowest_old = if is_addressed {
-        lifted.bottom
-    } else {
-        held.iter().copied().min().unwrap_or(0).min(0)
-    };
-    let lowest = free_words().take(count).last().unwrap_or(0).min(lowest_old);
-    if lifted.passes_on_stack && lowest < lifted.bottom {
-        return Err("its frame cannot grow, as a callee may find arguments there");
-    }
-    let bottom = lowest.div_euclid(alignment) * alignment;
-    let mut places: Vec<i32> = free_words()
-        .take_while(|&offset| offset >= bottom)
-        .collect();
-    places.reverse();
-    let surplus = places.len() - count;
-    if Plan::pushes(target, function, bottom) {
-        places.truncate(count)
-    } else {
-        drop(places.drain(..surplus))
-    }
-    Ok((bottom, places))
 }
 
 /// Adjusts every offset from the stack pointer for its new value.

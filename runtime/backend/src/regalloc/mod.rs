@@ -10,11 +10,14 @@ mod compact;
 mod distance;
 mod frame;
 mod interference;
+mod layout;
 mod prologue;
 mod split;
 mod webs;
 
 use tdopt_asm::machine::{RegSet, Target};
+use tdopt_ir::analysis::canary;
+use tdopt_ir::compound::{self, StackList};
 use tdopt_ir::ssa::{self, Index, LiftedFunction, SsaFunction, VarLiveness};
 use tdopt_ir::{
     BlockId, BlockMap, Flags, Function, Inst, Memory, Operand, Var, constant, idiom, tuning,
@@ -69,8 +72,9 @@ pub fn allocate(
     let mut slots = split::split(target, &mut function)?;
     bind(target, &mut function);
     webs::renumber(target, &mut function);
+    let lists = StackList::among(target, compound::available(target, &function));
     let mut rounds = 0;
-    while let Err(uncoloured) = colour::colour(target, &mut function, &frameless, style) {
+    while let Err(uncoloured) = colour::colour(target, &mut function, &frameless, &lists, style) {
         rounds += 1;
         if rounds == MOST_ROUNDS {
             return Err(Failure::NoRoom("colouring did not settle"));
@@ -93,7 +97,11 @@ pub fn allocate(
         .for_each(|inst| inst.flags.set(Flags::ADDED, false));
     function.vars.clear();
     let (bytes, saved) =
-        frame::build(target, &mut function, slots, style).map_err(Failure::NoRoom)?;
+        frame::build(target, &mut function, slots, &lists, style).map_err(Failure::NoRoom)?;
+    if let Some(canary) = function.lifted.canary {
+        canary::seal(target, &mut function, canary)
+            .ok_or(Failure::NoRoom("its canary would be copied or spilled"))?;
+    }
     Ok((
         function.body,
         NewFrame {

@@ -177,6 +177,7 @@ fn prepare<'a>(
     if policy.fixes_frames {
         options.most_frame_growth = Some(0);
     }
+    options.is_capped = policy.limit.is_some();
     if let Some((_, reason)) = policy
         .limit
         .filter(|_| options.level != Level::O1 || options.passes.is_some())

@@ -35,12 +35,12 @@ const LIMITS: &[(&str, &str, Limit, &str)] = &[
     ("-fsanitize=kcfi -fsanitize=hwaddress -fsanitize=kernel-hwaddress -fsanitize=memtag*", "", LeaveAlone, "names registers in traps or tags the frame"),
     ("-fcall-saved-* +call-saved-*", "", KeepFrames, "changes the calling convention"),
     ("-pg -p", "", KeepFrames, "counts calls by their frames"),
-    ("-fstack-clash-protection", "-fno-stack-clash-protection", KeepFrames, "probes each frame as it grows"),
     ("-fstack-check -fstack-check=*", "-fno-stack-check -fstack-check=no", KeepFrames, "probes each frame as it grows"),
     ("-fsanitize=shadow-call-stack", "-fno-sanitize=shadow-call-stack", KeepFrames, "keeps return addresses on a second stack"),
 ];
 
 const SET_REGISTERS_ASIDE: [&str; 4] = ["-ffixed-", "-fcall-saved-", "+reserve-", "+call-saved-"];
+const PROBING: &str = "-fstack-clash-protection -fno-stack-clash-protection";
 const FORBID_INLINING: &str = "-fno-inline -fno-inline-functions -fno-inline-small-functions \
     -fno-inline-functions-called-once -fkeep-static-functions -fkeep-inline-functions";
 /// They report or limit the size of frames in ways that tdopt cannot bring up to date.
@@ -94,6 +94,7 @@ fn is_known(isa: &Isa, option: &str) -> bool {
     }
     let is_named = |option: &str| {
         harmless::includes(option)
+            || is_among(option, PROBING)
             || isa
                 .harmless_options
                 .iter()
@@ -153,6 +154,7 @@ impl Policy {
                 .map_or(plan.is_clang || !is_among(level, "-O -O1"), |option| {
                     !option.starts_with("-fno-")
                 }),
+            probes_stack: last(PROBING).is_some_and(|option| !option.starts_with("-fno-")),
             ignores_errata: !isa.errata.is_empty()
                 && !switches.any(|switch| {
                     options
@@ -162,6 +164,12 @@ impl Policy {
                 }),
             ..FunctionFacts::default()
         };
+        if facts.probes_stack && last(SHARE_DUMPS).is_some() {
+            limits.push((
+                KeepFrames,
+                "-fstack-clash-protection probes each frame as it grows".to_owned(),
+            ));
+        }
         Policy {
             limit: limits.into_iter().max_by_key(|each| each.0),
             facts: last(SHARE_DUMPS).is_none().then_some(facts),

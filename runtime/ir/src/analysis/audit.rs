@@ -4,7 +4,7 @@
 use super::frame::Frame;
 use super::liveness::{Effect, Liveness, effect};
 use super::summary::Analyzed;
-use crate::{BlockId, Flags, Function, Inst, Memory, TransferKind, Var, constant};
+use crate::{BlockId, Flags, Function, Inst, Memory, TransferKind, Var, compound, constant};
 use tdopt_asm::Author;
 use tdopt_asm::machine::{RegSet, Target};
 
@@ -259,5 +259,7 @@ pub fn saves_needlessly(target: &Target, function: &Function, frame: &Frame) -> 
         .frame_pointer
         .into_iter()
         .chain([convention.return_address]);
-    !(frame.saved() - written - links.collect()).is_empty()
+    let unwritten = frame.saved() - written - links.collect();
+    !unwritten.is_empty()
+        && !(unwritten - compound::padding_of_lists(target, function, written)).is_empty()
 }

@@ -24,6 +24,8 @@ pub struct Frame {
     pub offered: Option<Vec<(Option<u32>, RegSet)>>,
     /// Present if it sets up a frame pointer.
     pub record: Option<FrameRecord>,
+    /// The search for it sets it.
+    pub canary: Option<super::canary::Canary>,
     /// The frame pointer may hold other values. The audit of the whole file sets it.
     pub is_pointer_free: bool,
     /// The registers that hold a frame address at some time.
@@ -124,6 +126,9 @@ impl State {
 
     /// Moves past an instruction, as far as addresses and numbers go.
     pub fn step(&mut self, target: &Target, inst: &Inst) {
+        if inst.flags.has(Flags::SIGNS) {
+            return;
+        }
         let mut written = inst.own_writes(target);
         let reads_address = inst.own_reads(target).intersects(self.holders());
         let derived = if reads_address {
@@ -465,6 +470,9 @@ impl Walker<'_> {
         let (target, convention) = (self.target, &self.target.isa.convention);
         let holders = state.holders();
         let mut lost = inst.own_reads(target) & (holders | state.vague);
+        if inst.flags.has(Flags::SIGNS) {
+            return;
+        }
         if !lost.is_empty() {
             let info = target.info(inst.opcode);
             let derived = state.derived(target, inst);

@@ -3,6 +3,7 @@
 pub mod affine;
 pub mod audit;
 pub mod branch;
+pub mod canary;
 pub mod cfg;
 pub mod delay;
 pub mod dominators;

@@ -11,7 +11,7 @@ use tdopt_asm::machine::{RegSet, Target};
 use tdopt_asm::{Author, Source};
 
 /// No compiler probes a smaller frame.
-const SMALLEST_PROBED_FRAME: i32 = 1024;
+pub const SMALLEST_PROBED_FRAME: i32 = 1024;
 
 /// A new spill would be a copy that the wipe misses, and so would a register that a callee saves.
 fn keep_wipe(function: &mut Function) {
@@ -226,7 +226,16 @@ pub fn mark_private(
     let (pieces, terms) = (Pieces { target, bounds }, function.terms);
     let stores = audit_stores(target, function, cfg, frame, &pieces);
     frame.passes_on_stack |= !stores.arguments.is_clear();
-    if stores.has_probe && terms.facts.is_none() && -frame.bottom >= SMALLEST_PROBED_FRAME {
+    let may_probe = |inst: &Inst| {
+        let is_discarded = target.info(inst.opcode).loads && inst.own_writes(target).is_empty();
+        frame_bytes(target, inst).is_some()
+            && !inst.flags.has(Flags::PLAIN)
+            && (is_discarded || stores_zero(target, inst))
+    };
+    let has_probe = terms.facts.map_or(stores.has_probe, |facts| {
+        facts.probes_stack && function.insts().any(may_probe)
+    });
+    if has_probe && -frame.bottom >= SMALLEST_PROBED_FRAME {
         function.restriction.get_or_insert("it may probe its stack");
     } else if stores.has_wipe {
         keep_wipe(function);
@@ -244,7 +253,7 @@ pub fn mark_private(
             _ if has_unbounded => is_save,
             _ => is_save || inst.flags.has(Flags::SPILL) || (is_variable && !frame.escapes),
         };
-        is_own && bytes.end <= 0 && bytes.start >= frame.bottom
+        is_own && !inst.flags.has(Flags::CANARY) && bytes.end <= 0 && bytes.start >= frame.bottom
     };
     let mut seen = &stores.unread | &stores.arguments;
     for inst in function.insts() {

@@ -4,7 +4,7 @@ mod link;
 
 use crate::{
     Block, BlockId, Extent, Flags, Function, FunctionId, Inst, Memory, Operands, Transfer,
-    TransferKind, Unit, Uses, constant, indirect, pointers, reachability, unwind,
+    TransferKind, Unit, Uses, compound, constant, indirect, pointers, reachability, unwind,
 };
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -221,7 +221,7 @@ impl Builder<'_> {
             Kind::Align(_) | Kind::StartUnwind => {
                 self.barrier(index, "it holds a directive that code may not cross")
             }
-            Kind::Unwind if !unwind::can_regenerate(self.source.body(index)) => {
+            Kind::Unwind if !unwind::can_regenerate(self.target, self.source.body(index)) => {
                 self.restrict("it has unwind directives that tdopt cannot write anew");
                 self.unwind_directive(index);
             }
@@ -402,7 +402,11 @@ impl Builder<'_> {
         };
         if is_frozen || self.frozen_until.is_some() {
             inst.flags.set(Flags::FROZEN, true);
-            if !self.is_filler(&inst) {
+            let is_compiled = self.source.is_compiler_output && self.frozen_until.is_none();
+            let signs = is_compiled && target.signing(opcode).is_some();
+            inst.flags.set(Flags::SIGNS, signs);
+            let is_pad = is_compiled && target.isa.landing_pads.contains(&opcode);
+            if !signs && !is_pad && !self.is_filler(&inst) {
                 self.restrict("it holds instructions that must stay as they are");
             }
         }
@@ -443,10 +447,16 @@ impl Builder<'_> {
                         ..step.at(Some(index))
                     }));
             }
+            None if info.compound.is_some() => {
+                let insts = compound::expand(target, inst).filter(|_| target.core.has_interlocks);
+                self.block()
+                    .insts
+                    .extend(insts.ok_or("the timing of one of its instructions is not known")?);
+            }
             None => self.block().insts.push(inst),
         }
         self.after_code = index + 1;
-        self.is_open = !info.is_terminator();
+        self.is_open = matches!(target.final_flow(opcode), Flow::Next | Flow::Call);
         Ok(())
     }
 
@@ -476,9 +486,6 @@ impl Builder<'_> {
         let bare = &symbol.name[symbol.name.iter().take_while(|&&byte| byte == b'_').count()..];
         if FRAME_OBSERVERS.iter().any(|name| name.as_bytes() == bare) {
             self.restrict("it uses `setjmp` or unwinding");
-        } else if symbol.is_of_canary() {
-            self.keep_registers("it has a stack canary");
-            inst.flags.set(Flags::FROZEN, bare == b"stack_chk_guard");
         } else if symbol.has_own_convention && info.destination.is_some() {
             self.keep_registers("it calls a function with a convention of its own");
         }

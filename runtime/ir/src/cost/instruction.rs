@@ -1,6 +1,6 @@
 //! What an instruction costs before it has a place in a schedule.
 
-use crate::tuning;
+use crate::{Inst, tuning};
 use tdopt_asm::machine::{Opcode, Target};
 
 /// Its issue slots and units, its stalls, and part of its latency.
@@ -18,6 +18,17 @@ pub fn cycles(target: &Target, opcode: Opcode) -> f64 {
     issue * (1 + target.isa[opcode].parts.len()) as f64
         + f64::from(timing.stall)
         + exposed_delay(target, opcode)
+}
+
+/// The same for an instruction in its block, where a compound's steps count for themselves.
+pub fn cycles_of(target: &Target, inst: &Inst) -> f64 {
+    match target.info(inst.opcode).compound {
+        Some(compound) => {
+            f64::from(compound.routine_jumps)
+                * f64::from(transfer_cycles(target, target.isa.jump.opcode))
+        }
+        None => cycles(target, inst.opcode),
+    }
 }
 
 /// The cycles of a jump, a call or a return, with what it loses by being taken.

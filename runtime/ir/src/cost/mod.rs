@@ -1,10 +1,12 @@
 //! The price of a function: its blocks' cycles and its edges' penalties, by their weights.
 
+mod fetch;
 mod instruction;
 
-pub use instruction::{cycles, exposed_delay, transfer_cycles};
+pub use fetch::{Alignment, grain, jumped_to, shortest, straddle};
+pub use instruction::{cycles, cycles_of, exposed_delay, transfer_cycles};
 
-use crate::{BlockId, BlockMap, Function, Inst};
+use crate::{BlockId, BlockMap, Flags, Function, Inst};
 use tdopt_asm::machine::{BARRIER, Flow, Target};
 use tdopt_asm::pipeline::{Carry, Cycle, Issue, Pipeline, Tag};
 
@@ -47,10 +49,15 @@ pub fn price(target: &Target, function: &Function) -> Cost {
         }
         cost.cycles += f64::from(block.weight) * cycles;
         for inst in &block.insts {
-            cost.instructions += u64::from(target.info(inst.opcode).record.count);
+            if !inst.flags.has(Flags::IMPLIED) {
+                cost.instructions += u64::from(target.info(inst.opcode).record.count);
+            }
             cost.bytes += u64::from(inst.size(target, function.features));
         }
     }
+    let (cycles, bytes) = fetch::price(target, function);
+    cost.cycles += f64::from(cycles);
+    cost.bytes += bytes as u64;
     cost
 }
 
@@ -203,6 +210,10 @@ pub fn run<'a>(
 #[inline]
 pub fn issue(target: &Target, pipeline: &mut Pipeline, inst: &Inst, tag: Tag) -> Option<Issue> {
     if inst.opcode == BARRIER {
+        return None;
+    }
+    if target.info(inst.opcode).compound.is_some() {
+        pipeline.lose(cycles_of(target, inst) as Cycle);
         return None;
     }
     if inst.is_call() && !target.core.has_interlocks {

@@ -1,9 +1,10 @@
 //! The types of a function whose registers are virtual.
 
-use crate::Function;
+use crate::analysis::canary::Canary;
+use crate::{BlockId, Function, Inst};
 use std::ops::{Deref, DerefMut, Range};
 use tdopt_asm::Var;
-use tdopt_asm::machine::{Reg, RegSet, Target};
+use tdopt_asm::machine::{Reg, RegSet, Signing, Target};
 
 /// Each virtual register has one definition, which dominates its uses. Jumps are open, the entry has
 /// no predecessor, and only indirect jumps go to the blocks that their tables name.
@@ -69,6 +70,12 @@ pub struct Lifted {
     /// It saves registers that it does not write, for a callee that scans the stack.
     pub shows_registers: bool,
     pub record: Option<crate::FrameRecord>,
+    pub canary: Option<Canary>,
+    pub signing: Option<&'static Signing>,
+    /// What must stand first in each of these pinned blocks.
+    pub landing_pads: Vec<(BlockId, Inst)>,
+    /// The lowest offset of a save, which a callee may count on as a probe of the stack.
+    pub lowest_save: i32,
     pub escapes: bool,
     /// The bytes of the old frame whose contents became virtual registers.
     pub vacated: Vec<Range<i32>>,

@@ -7,13 +7,16 @@ use crate::analysis::frame::{Frame, State};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::summary::Summary;
 use crate::idiom::{self, Access, Emitter};
-use crate::{Block, BlockId, BlockMap, Flags, Function, Inst, Memory, TransferKind, Var, VarInfo};
+use crate::{
+    Block, BlockId, BlockMap, Flags, Function, Inst, Memory, TransferKind, Var, VarInfo, compound,
+};
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::{Flow, Op, Reg, RegSet, Target};
 
 type Refusal = &'static str;
 
 const OUT_OF_REACH: Refusal = "a frame access is out of the stack pointer's reach";
+const ODD_SIGNING: Refusal = "it signs its return address in a way that is not understood";
 
 /// `summary` is what the function as it stands does to its callers.
 pub fn lift(
@@ -57,6 +60,12 @@ pub fn lift(
     if frame.bottom % original.terms.stack_alignment as i32 != 0 {
         return Err("its frame does not keep the stack's alignment");
     }
+    let signs = original.insts().filter(|inst| inst.flags.has(Flags::SIGNS));
+    let mut signings = signs.filter_map(|inst| target.signing(inst.opcode));
+    let signing = signings.next();
+    if signings.any(|other| Some(other) != signing) {
+        return Err(ODD_SIGNING);
+    }
     let mut function = original.clone();
     let cfg = original.cfg();
     let slots = slots::choose(target, original, integers);
@@ -76,6 +85,10 @@ pub fn lift(
         always_saved,
         shows_registers,
         record: frame.record,
+        canary: frame.canary,
+        signing,
+        landing_pads: landing_pads(target, original)?,
+        lowest_save: frame.saves.iter().map(|save| save.1).min().unwrap_or(0),
         escapes: frame.escapes,
         vacated: slots
             .iter()
@@ -118,7 +131,41 @@ pub fn lift(
     enter(target, &mut function);
     forget_garbage(target, &mut function);
     tidy(target, &mut function);
+    let reads_link = |each: &(Reg, Var)| link.contains(each.0);
+    if signing.is_some() && function.lifted.entry_values.iter().any(reads_link) {
+        return Err(ODD_SIGNING);
+    }
     Ok(function)
+}
+
+/// The pad that each block starts with, if a jump through a register may come there.
+fn landing_pads(target: &Target, function: &Function) -> Result<Vec<(BlockId, Inst)>, Refusal> {
+    let is_pad = |inst: &Inst| target.isa.landing_pads.contains(&inst.opcode);
+    if function
+        .laid_out()
+        .any(|(_, block)| block.insts.iter().skip(block.is_pinned.into()).any(is_pad))
+    {
+        return Err("it has a landing pad at a place that no label shows");
+    }
+    let pinned = function.laid_out().filter(|each| each.1.is_pinned);
+    let pad = |(id, block): (BlockId, &Block)| {
+        let first = block.insts.first()?;
+        if is_pad(first) {
+            return Some((id, first.clone()));
+        }
+        let implied = target
+            .signing(first.opcode)
+            .filter(|each| each.sign == first.opcode)?
+            .landing_pad?;
+        Some((
+            id,
+            Inst {
+                flags: Flags::FROZEN,
+                ..Inst::new(implied, Default::default())
+            },
+        ))
+    };
+    Ok(pinned.filter_map(pad).collect())
 }
 
 /// The virtual register that stands for a physical one until SSA form is entered.
@@ -180,6 +227,24 @@ impl Lifter<'_> {
             return Ok(());
         }
         let info = target.info(inst.opcode);
+        // The allocator writes all of these anew.
+        if inst.flags.has(Flags::SIGNS) {
+            return (state.address(sp) == Some(0))
+                .then_some(())
+                .ok_or(ODD_SIGNING);
+        } else if info.compound.is_some() || target.isa.landing_pads.contains(&inst.opcode) {
+            return Ok(());
+        } else if inst.flags.has(Flags::IMPLIED | Flags::CLEARS_CANARY) {
+            let mut free = compound::detach(inst);
+            free.flags.set(Flags::CLEARS_CANARY, false);
+            return self.instruction(out, &free, state, live);
+        }
+        // A compiler's no-op and the canary's instructions stay, but need not hold others back.
+        if inst.flags.has(Flags::FROZEN) {
+            let mut kept = compound::detach(inst);
+            kept.flags.set(Flags::KEPT, true);
+            return self.instruction(out, &kept, state, live);
+        }
         let reads_frame_pointer = inst.own_reads(target).intersects(self.frame_pointer)
             && self
                 .frame_pointer
@@ -230,11 +295,7 @@ impl Lifter<'_> {
             stack_change: 0,
             ..inst.clone()
         };
-        // A compiler's no-op, which is all that can be frozen here, stays but need not hold others back.
-        if new.flags.has(Flags::FROZEN) {
-            new.flags.set(Flags::FROZEN, false);
-            new.flags.set(Flags::KEPT, true);
-        }
+
         if inst.own_reads(target).contains(sp) {
             let distance = state.address(sp).unwrap_or(self.bottom) - self.bottom;
             let copy = frame_address(out, distance.into()).ok_or(OUT_OF_REACH)?;

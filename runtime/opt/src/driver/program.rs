@@ -10,7 +10,7 @@ use tdopt_asm::{Author, Source};
 use tdopt_backend::schedule::errata;
 use tdopt_ir as ir;
 use tdopt_ir::analysis::summary::{Analyzed, Summaries};
-use tdopt_ir::analysis::{audit, delay, frame, frequency, privacy};
+use tdopt_ir::analysis::{audit, canary, delay, frame, frequency, privacy};
 use tdopt_ir::{Flags, Function, FunctionId, Inst, Unit, ssa};
 
 /// The names of a file's functions. Fails if the options choose another.
@@ -85,6 +85,9 @@ impl<'a> Program<'a> {
         };
         let may_need_errata = !errata::is_met_in(target, source);
         let analyze = |mut function: Function| {
+            if options.is_capped {
+                function.restriction = Some("an option of its compiler allows no more than -O1");
+            }
             function.features = Features(function.features.0 & !foreign);
             function.avoids_errata = function
                 .terms
@@ -105,7 +108,8 @@ impl<'a> Program<'a> {
                 frame::analyze(target, &mut function, source.is_compiler_output)
                     .inspect_err(|reason| _ = function.restriction.get_or_insert(reason))
             });
-            let frame = frame.and_then(Result::ok);
+            let mut frame = frame.and_then(Result::ok);
+            canary::audit(target, source, &mut function, frame.as_mut());
             keep_frame_pointer(target, &mut function, frame.as_ref());
             audit::find_spared(target, &mut function);
             Analyzed { function, frame }

@@ -135,6 +135,8 @@ passes! {
     Peephole, "peephole", ALWAYS, Blocks, Physical(local::peephole);
     /// Reorder each block for the pipeline, renaming short-lived values
     Schedule, "schedule", ALWAYS, Blocks, Physical(local::schedule);
+    /// Write two instructions as one, where the description has such a compound
+    Combine, "combine", WHOLE, Blocks, Physical(local::combine);
     /// Schedule across blocks: fill idle slots from below, and sink work past branches
     Trace, "trace", NOT_FOR_SIZE, Final, Physical(timing::trace);
     /// Search for the shortest order of each block that misses its lower bound
@@ -145,6 +147,8 @@ passes! {
     Errata, "errata", REQUIRED, Fixups, Physical(timing::errata);
     /// Give each hardware loop its body's length
     SealLoops, "seal-loops", REQUIRED, Fixups, Fallible(loops::seal);
+    /// Keep the instructions that hot jumps go to within one fetched word
+    Align, "align", FOR_SPEED, Fixups, Physical(flow::align);
     /// Give each branch that cannot reach a jump that can
     RelaxBranches, "relax-branches", REQUIRED, Fixups, Fallible(flow::relax);
     /// Remove the local functions that have lost their last caller

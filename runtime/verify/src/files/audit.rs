@@ -70,6 +70,7 @@ pub fn unread_writes(
     function: &Function,
     found: &Findings,
     results: RegSet,
+    explained: &[Position],
 ) -> RegSet {
     let (target, convention) = (code.target, &code.target.isa.convention);
     let terms = code.owner(function.entry).terms;
@@ -87,6 +88,8 @@ pub fn unread_writes(
                 && step.operands.iter().all(is_zero)
         };
         (!terms.abi || info.loads || clears())
+            && info.compound.is_none()
+            && !explained.contains(&at)
             && step.action == Action::Next
             && !info.stores
             && !info.record.has_side_effects

@@ -304,6 +304,13 @@ impl<'a> Code<'a> {
                 _ => continue,
             }
             self.steps.push(step);
+            for (opcode, operands) in source.steps(target, index) {
+                self.steps.push(Step {
+                    opcode,
+                    operands,
+                    ..step
+                });
+            }
             offset = offset.wrapping_add(size);
         }
         let last = statements[statements.len() - 1];

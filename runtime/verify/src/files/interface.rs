@@ -8,7 +8,7 @@ use super::flow::{self, Subject};
 use super::frame::Frame;
 use super::functions::{Function, defined};
 use super::liveness::{Live, Liveness, callee_at, has_odd_link, spared};
-use super::{AFTER, Action, BEFORE, Callee, Code, Files, Name, Position, audit};
+use super::{AFTER, Action, BEFORE, Callee, Code, Files, Name, Position, audit, canary};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tdopt_asm::Author;
@@ -107,8 +107,9 @@ impl<'a> Contracts<'a> {
             &self.files.code[BEFORE],
             &self.files.functions[BEFORE].list[index],
         );
+        let canary = canary::find(code, function, &self.findings[index]);
         if code.owner(function.entry).is_exact
-            || audit::names(code, function, |symbol| symbol.is_of_canary())
+            || (canary.is_none() && audit::names(code, function, |symbol| symbol.is_of_canary()))
         {
             return code.target.variable_registers;
         }
@@ -118,8 +119,13 @@ impl<'a> Contracts<'a> {
             false => RegSet::EMPTY,
         };
         let results = code.results(function.entry) | self.liveness.at_exit[index].perhaps;
-        (audit::unread_writes(code, function, &self.findings[index], results | self.global)
-            - self.global)
+        (audit::unread_writes(
+            code,
+            function,
+            &self.findings[index],
+            results | self.global,
+            &canary.map_or(Vec::new(), |each| each.clears),
+        ) - self.global)
             | saved
     }
 

@@ -2,6 +2,7 @@
 //! terms on which their functions call each other.
 
 mod audit;
+pub mod canary;
 pub mod code;
 pub mod data;
 pub mod execute;
@@ -12,6 +13,7 @@ pub mod functions;
 mod interface;
 mod liveness;
 mod owners;
+pub mod signing;
 
 pub use code::{Action, Callee, Code, Name, Position};
 pub use interface::{Contracts, Interface};
@@ -63,6 +65,7 @@ impl<'a> Files<'a> {
         let read = |source, names| {
             let mut code = Code::new(target, source, names, options.assumptions);
             let functions = Functions::new(&mut code);
+            signing::hide(&mut code, &functions);
             (code, functions)
         };
         let (before, after) = rayon::join(

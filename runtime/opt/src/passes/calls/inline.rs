@@ -1,6 +1,6 @@
 //! Chooses the calls that give way to a copy of their callee.
 //!
-//! Invariant: effects keep their order, and code stays in its section.
+//! Invariant: effects keep their order, and code leaves no section that the user chose.
 //! Legal when: the compiler allows it, the linker cannot send the call elsewhere, the callee needs no
 //! frame and no label of its own, and both functions reserve the same registers.
 //! Ends because: the calls in a copy are not looked at again.
@@ -149,7 +149,18 @@ pub(crate) fn is_movable_symbol(source: &Source, symbol: Symbol) -> bool {
 fn fits(cx: &Context, caller: &SsaFunction, call: &Inst, callee: &SsaFunction) -> bool {
     let (target, convention) = (cx.target, &cx.target.isa.convention);
     let [home, away] = [caller, callee].map(|each| &cx.unit.extents[each.id.index()]);
-    let hidden = convention.preserved | RegSet::of(convention.return_address);
+    // A call whose arguments are not stated counts as reading them all, whatever this call gives.
+    let is_unstated = |inst: &Inst| {
+        inst.transfer
+            .as_ref()
+            .is_some_and(|each| each.kind != TransferKind::Return && each.stated.is_none())
+    };
+    let passed_on = if callee.insts().any(is_unstated) {
+        convention.arguments
+    } else {
+        RegSet::EMPTY
+    };
+    let hidden = convention.preserved | RegSet::of(convention.return_address) | passed_on;
     let is_given = |each: &(_, _)| {
         !hidden.contains(each.0) || bound(&transfer_of(call).uses, each.0).is_some()
     };
@@ -164,7 +175,9 @@ fn fits(cx: &Context, caller: &SsaFunction, call: &Inst, callee: &SsaFunction) -
         |inst: &Inst| target.info(inst.opcode).accesses_memory() && !inst.is_free_access();
     let is_movable =
         |inst: &Inst| target.info(inst.opcode).accesses_memory() && inst.is_free_access();
-    home.section == away.section
+    (home.section == away.section || [home, away].iter().all(|each| each.has_own_section(cx.source)))
+// The callee's calls would put a return address on the stack that nothing signs.
+&& (callee.lifted.signing.is_none() || callee.lifted.signing == caller.lifted.signing)
         && !(caller.terms.may_hide_barriers() && callee.insts().any(is_movable))
         && caller.terms.facts.is_some()
         && caller.reserved == callee.reserved

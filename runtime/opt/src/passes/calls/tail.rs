@@ -21,12 +21,14 @@ pub(in crate::passes) fn tail_calls(cx: &mut Context, function: &mut SsaFunction
         .collect();
     let calls = function.insts().filter(|inst| inst.is_call()).count();
     let (becomes_leaf, mut has_changed) = (found.len() == calls, false);
+    // A routine can take a frame down only on the way to a return.
+    let pops_by_routine = cx.is_for_size() && function.terms.has_routines;
     for (id, jump) in found {
         let is_recursive = certain_callee(cx, &jump) == Some(function.id);
         let block = &mut function[id];
         let has_own_return = block.next.is_none();
         let is_frequent = !cx.is_for_size() && block.weight >= tuning::RAREST_TAIL_CALL;
-        if becomes_leaf || has_own_return || is_frequent || is_recursive {
+        if becomes_leaf || (has_own_return && !pops_by_routine) || is_frequent || is_recursive {
             cx.note("tail calls made", jump.origin);
             has_changed = true;
             let call = block.insts.len() - 1 - usize::from(has_own_return);

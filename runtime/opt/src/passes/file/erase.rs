@@ -3,6 +3,7 @@
 use super::File;
 use rustc_hash::FxHashSet;
 use tdopt_asm::expression::{self, Name};
+use tdopt_asm::machine::Target;
 use tdopt_asm::{Cursor, Kind, Marks, SectionRole, Source, Symbol};
 use tdopt_ir::{Extent, FunctionId, Unit, Uses};
 
@@ -31,7 +32,12 @@ pub(super) fn end_of(source: &Source, extent: &Extent) -> Option<u32> {
 }
 
 /// Whether a function holds nothing but instructions, and nothing names a place inside it.
-pub(super) fn is_self_contained(source: &Source, unit: &Unit, extent: &Extent) -> bool {
+pub(super) fn is_self_contained(
+    target: &Target,
+    source: &Source,
+    unit: &Unit,
+    extent: &Extent,
+) -> bool {
     let is_plain = |index: u32| {
         let statement = &source.statements[index as usize];
         let is_code = match statement.kind {
@@ -43,6 +49,13 @@ pub(super) fn is_self_contained(source: &Source, unit: &Unit, extent: &Extent) -
             }
             Kind::Instruction { .. } | Kind::Blank | Kind::Harmless | Kind::Align(_) => true,
             Kind::LineNumber | Kind::Size(_) => true,
+            Kind::Directive => {
+                let (before, after) = target.isa.long_form;
+                before
+                    .iter()
+                    .chain(after)
+                    .any(|each| each.as_bytes() == source.body(index))
+            }
             Kind::Unwind | Kind::StartUnwind | Kind::EndUnwind => true,
             _ => false,
         };

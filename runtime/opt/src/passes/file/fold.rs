@@ -2,7 +2,7 @@
 //!
 //! Invariant: each call runs the same instructions, and distinct addresses stay distinct.
 //! Legal when: only direct calls name the one that goes, the compiler would let it be inlined, both
-//! lie in one section, and the linker cannot replace the one that stays.
+//! lie in one section or in sections that the compiler made for them, and the linker cannot replace the one that stays.
 
 use super::erase::{erase, is_private, is_self_contained};
 use super::{File, Growth};
@@ -12,8 +12,8 @@ use tdopt_asm::machine::{Flow, Opcode};
 use tdopt_asm::{BlockId, Kind, Marks, Operand, Operands, Symbol, Terms};
 use tdopt_ir::{Extent, FunctionId};
 
-/// A function's section and instructions, with each of its own labels given by its place.
-type Shape = (u32, Vec<(Opcode, Operands)>);
+/// A function's section, or the kind of that, and its instructions, with each of its own labels given by its place.
+type Shape<'a> = (Result<&'a [u8], u32>, Vec<(Opcode, Operands)>);
 
 pub(crate) fn fold_functions(file: &mut File) -> bool {
     let (source, unit) = (file.source, file.unit);
@@ -81,10 +81,10 @@ fn redirect(file: &mut File, call: u32, to: Symbol) {
     file.edits.remove(call);
 }
 
-fn shape(file: &File, extent: &Extent) -> Option<Shape> {
+fn shape<'a>(file: &File<'a>, extent: &Extent) -> Option<Shape<'a>> {
     let (target, source, unit) = (file.target, file.source, file.unit);
     let name = *extent.names.first()?;
-    (!source.symbols[name].is_replaceable() && is_self_contained(source, unit, extent))
+    (!source.symbols[name].is_replaceable() && is_self_contained(target, source, unit, extent))
         .then_some(())?;
     let (mut places, mut code) = (FxHashMap::default(), Vec::new());
     for index in extent.statements.clone() {
@@ -110,5 +110,10 @@ fn shape(file: &File, extent: &Extent) -> Option<Shape> {
         }
         (names_something || !info.reads_pc).then_some(())?;
     }
-    source.is_compiler_output.then_some((extent.section, code))
+    source.is_compiler_output.then_some((
+        source
+            .section_kind(extent.section, name)
+            .ok_or(extent.section),
+        code,
+    ))
 }

@@ -3,7 +3,8 @@
 //! Invariant: the same instructions run in the same order, with jumps between them that change only
 //! a dead register.
 //! Legal when: the run lies in one block of a function that is understood as a whole, no instruction
-//! in it depends on its own place, and the routine stays in the run's section.
+//! in it depends on its own place, and the routine stays in the run's section. Functions that the
+//! compiler gave a section each share routines that have one each too.
 //! Ends because: a run goes back into the queue only with a smaller saving.
 
 use super::repeats::{self, GAP};
@@ -12,10 +13,12 @@ use crate::passes::calls::{is_movable_symbol, may_be_missing};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use tdopt_asm::machine::{Flow, Linkage, OperandKind, RegSet};
+use tdopt_asm::machine::{Flow, Linkage, OperandKind, RegSet, Target};
 use tdopt_asm::{Kind, Operand, Symbol};
 use tdopt_ir::analysis::liveness::Liveness;
-use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Memory, TransferKind, jump};
+use tdopt_ir::{
+    Block, BlockId, Flags, Function, Inst, Memory, TransferKind, compound, cost, tuning,
+};
 
 /// One statement of code, in its function.
 #[derive(Clone, Copy)]
@@ -28,6 +31,8 @@ pub(super) struct Item<'f> {
     pub statement: u32,
     /// The stack pointer before it, from that at entry.
     pub depth: i32,
+    /// Its distance from the start of the code, and that of its function's end, if a linker keeps their order.
+    address: [u64; 2],
     /// The registers that must not change before it.
     busy: RegSet,
 }
@@ -45,6 +50,10 @@ pub(super) enum Way {
 
 pub(super) struct Routine<'f> {
     pub way: Way,
+    /// The instruction that enters it, which names it as a block.
+    pub entry: Inst,
+    /// The occurrence after whose function it stands.
+    pub host: usize,
     /// In the order of the text.
     pub occurrences: Vec<Vec<Item<'f>>>,
 }
@@ -69,7 +78,11 @@ pub(crate) fn outline(file: &mut File) -> bool {
     while let Some((promised, Reverse(run))) = queue.pop() {
         match best(&chooser, run) {
             Some(choice) if choice.saving < promised => queue.push((choice.saving, Reverse(run))),
-            Some(choice) => routines.push(chooser.take(&choice, repeats.runs[run].0)),
+            Some(choice) => {
+                // Those that were too far from this routine may have one of their own.
+                queue.push((choice.saving - 1, Reverse(run)));
+                routines.push(chooser.take(choice, repeats.runs[run].0));
+            }
             None => {}
         }
     }
@@ -81,12 +94,14 @@ pub(crate) fn outline(file: &mut File) -> bool {
 fn tokenize<'f>(file: &File, functions: &'f [Function]) -> (Vec<u32>, Vec<Option<Item<'f>>>) {
     let (target, source) = (file.target, file.source);
     let (mut tokens, mut items) = (Vec::new(), Vec::new());
-    let mut numbers = FxHashMap::default();
+    let (mut numbers, mut end) = (FxHashMap::default(), 0);
     for (function, span) in functions.iter().zip(spans(file, functions)) {
+        let start = end;
+        end += u64::from(function.bytes_of(target, function.insts()));
         let Some(span) = span else {
             continue;
         };
-        for item in self::items(file, function) {
+        for item in self::items(file, function, [start, end]) {
             let item = item.filter(|item| can_move(file, item));
             tokens.push(item.map_or(GAP, |item| {
                 let first = &item.insts[0];
@@ -122,8 +137,17 @@ fn tokenize<'f>(file: &File, functions: &'f [Function]) -> (Vec<u32>, Vec<Option
     (tokens, items)
 }
 
-/// For each function that may take part, a number that it shares with those whose routines it reaches.
-fn spans(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
+/// What a function has in common with those whose routines it can use.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Span<'a> {
+    /// A stretch of a section, by its number.
+    Near(u32),
+    /// How the name of its own section starts.
+    Kind(&'a [u8]),
+}
+
+/// `None` for a function that may not take part.
+fn spans<'a>(file: &File<'a>, functions: &[Function]) -> Vec<Option<Span<'a>>> {
     let (target, source, isa) = (file.target, file.source, file.target.isa);
     let templates = (isa.linkages.iter().map(|each| &each.call)).chain([&isa.jump]);
     let slots = templates.flat_map(|template| isa[template.opcode].operands);
@@ -163,6 +187,8 @@ fn spans(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
                 named.any(|each| file.unit.uses(each.symbol).has(tdopt_ir::Uses::FOREIGN));
         }
     }
+    let has_far_ways =
+        isa.tail_call.is_some() && isa.linkages.iter().any(|each| each.far_call.is_some());
     let span = |function: &Function| {
         let extent = &file.unit.extents[function.id.index()];
         let end = erase::end_of(source, extent)?;
@@ -171,13 +197,24 @@ fn spans(file: &File, functions: &[Function]) -> Vec<Option<u32>> {
             && function.restriction.is_none()
             && !source.has_promises(extent.statements.clone())
             && !is_barred[extent.section as usize];
-        (takes_part && first == last).then_some(first)
+        let kind = extent
+            .names
+            .first()
+            .and_then(|&name| source.section_kind(extent.section, name));
+        let shared = kind.filter(|_| has_far_ways).map(Span::Kind);
+        shared
+            .or((first == last).then_some(Span::Near(first)))
+            .filter(|_| takes_part)
     };
     functions.iter().map(span).collect()
 }
 
 /// The statements of a function, with `None` at the end of each block.
-fn items<'f>(file: &File, function: &'f Function) -> Vec<Option<Item<'f>>> {
+fn items<'f>(
+    file: &File,
+    function: &'f Function,
+    [mut address, end]: [u64; 2],
+) -> Vec<Option<Item<'f>>> {
     let target = file.target;
     let link = RegSet::of(target.isa.convention.return_address);
     let liveness = Liveness::new(target, function);
@@ -198,11 +235,13 @@ fn items<'f>(file: &File, function: &'f Function) -> Vec<Option<Item<'f>>> {
                 place,
                 statement,
                 depth: -state.depth,
+                address: [address, end],
                 // Unwinders need the return address, even where the code does not.
                 busy: live | (link - state.saved()),
             }));
             insts.iter().for_each(|inst| state.step(target, inst));
             place += insts.len();
+            address += u64::from(function.bytes_of(target, insts));
         }
         items.push(None);
     }
@@ -228,10 +267,15 @@ fn can_move(file: &File, item: &Item) -> bool {
         }
         Some(TransferKind::Unknown | TransferKind::Assembly) => false,
     };
+    // A compound may move unless it makes a frame, whose unwind directives would stay behind.
+    let is_whole = item.insts.len() > 1
+        && compound::is_part(target, inst)
+        && item.insts.iter().all(|step| step.stack_change >= 0);
     has_way
-        && !inst
-            .flags
-            .has(Flags::FROZEN | Flags::LABELLED | Flags::KEPT)
+        && (is_whole
+            || !inst
+                .flags
+                .has(Flags::FROZEN | Flags::LABELLED | Flags::KEPT))
         && inst.destination().is_none()
         && (!is_direct || file.reaches_everywhere(inst.opcode))
         && named.all(|reference| is_placeless(reference.symbol))
@@ -241,7 +285,9 @@ struct Choice {
     /// In bytes.
     saving: i64,
     way: Way,
+    entry: Inst,
     starts: Vec<usize>,
+    host: usize,
 }
 
 struct Chooser<'a, 'f> {
@@ -260,25 +306,74 @@ impl<'f> Chooser<'_, 'f> {
         let first = *starts.get(1)?;
         let insts: Vec<&Inst> = run(first).flat_map(|item| item.insts).collect();
         let function = self.items[first]?.function;
-        let bytes: i64 = insts.iter().map(|inst| self.size(function, inst)).sum();
-        let choice = |way: Way| {
-            let (entry, exit) = self.overhead(function, way)?;
-            let mut chosen: Vec<usize> = Vec::new();
-            for &start in &starts {
-                let is_apart = chosen.last().is_none_or(|last| last + length <= start);
-                if is_apart && self.allows(way, start, length) {
-                    chosen.push(start);
-                }
-            }
-            let saving = chosen.len() as i64 * (bytes - entry) - bytes - exit;
-            (saving > 0).then_some(Choice {
-                saving,
-                way,
-                starts: chosen,
-            })
-        };
-        let choices = self.ways(&insts).into_iter().filter_map(choice);
+        let bytes = i64::from(function.bytes_of(self.file.target, insts.iter().copied()));
+        let ways = self.ways(&insts).into_iter();
+        let entries = ways.flat_map(|way| {
+            way.entries(self.file.target)
+                .map(move |(entry, is_far)| (way, entry, is_far))
+        });
+        let choices = entries.filter_map(|(way, entry, is_far)| {
+            self.choose(way, entry, is_far, &starts, (length, bytes))
+        });
         choices.min_by_key(|choice| Reverse(choice.saving))
+    }
+
+    fn item(&self, place: usize) -> Item<'f> {
+        self.items[place].expect("it is still there")
+    }
+
+    /// The occurrences that gain by one way into a routine. Unless `is_far`, it stays within a section.
+    fn choose(
+        &self,
+        way: Way,
+        entry: Inst,
+        is_far: bool,
+        starts: &[usize],
+        (length, bytes): (usize, i64),
+    ) -> Option<Choice> {
+        let (target, function) = (self.file.target, self.item(starts[0]).function);
+        let mut chosen: Vec<usize> = Vec::new();
+        for &start in starts {
+            let is_apart = chosen.last().is_none_or(|last| last + length <= start);
+            if is_apart && self.allows(way, &entry, start, length) {
+                chosen.push(start);
+            }
+        }
+        let middle = *chosen.get(chosen.len() / 2)?;
+        let section =
+            |start: usize| self.file.unit.extents[self.item(start).function.id.index()].section;
+        let record = &target.isa[entry.opcode];
+        let near = record
+            .near_size
+            .filter(|near| cost::shortest(target, function) <= near.0.into());
+        let gain = |start: usize| {
+            let distance = self.item(start).address[0].abs_diff(self.item(middle).address[1]);
+            let size = near
+                .filter(|near| distance < near.1.into())
+                .map_or(record.linked_size, |near| near.0);
+            bytes - i64::from(size)
+        };
+        let is_worth = |start: usize| {
+            gain(start) as f32 > tuning::BYTES_PER_DETOUR * self.item(start).block.weight
+        };
+        chosen.retain(|&start| is_worth(start) && (is_far || section(start) == section(middle)));
+        let exit = match way {
+            Way::Linked(linkage) => {
+                Inst::of(target, &linkage.back, &[])?.size(target, function.features)
+            }
+            Way::Forwarding(_) | Way::Leaving => 0,
+        };
+        let saving = chosen.iter().map(|&start| gain(start)).sum::<i64>() - bytes - i64::from(exit);
+        let host = chosen
+            .partition_point(|&start| start < middle)
+            .min(chosen.len().checked_sub(1)?);
+        (saving > 0).then_some(Choice {
+            saving,
+            way,
+            entry,
+            starts: chosen,
+            host,
+        })
     }
 
     /// The ways that a run allows wherever it stands.
@@ -310,66 +405,58 @@ impl<'f> Chooser<'_, 'f> {
     }
 
     /// Whether the registers that a way changes are free at an occurrence.
-    fn allows(&self, way: Way, start: usize, length: usize) -> bool {
-        let busy = |place: usize| self.items[place].expect("it is still there").busy;
-        match way {
-            Way::Leaving => true,
-            Way::Linked(linkage) => !busy(start).contains(linkage.link),
-            Way::Forwarding(linkage) => {
-                let call = self.items[start + length - 1].expect("it is still there");
-                let jump = routine::forwarded(self.file.target, &call.insts[0]);
-                !busy(start).contains(linkage.link)
-                    && jump.is_some_and(|jump| {
-                        !jump.own_writes(self.file.target).intersects(call.busy)
-                    })
-            }
-        }
-    }
-
-    /// The bytes of the way in, and those that the way out adds.
-    fn overhead(&self, function: &Function, way: Way) -> Option<(i64, i64)> {
-        let target = self.file.target;
-        // The routine may be too far away for a short form.
-        let entry = i64::from(target.isa[way.entry(target).opcode].size);
-        let exit = match way {
-            Way::Linked(linkage) => self.size(function, &Inst::of(target, &linkage.back, &[])?),
-            Way::Forwarding(_) | Way::Leaving => 0,
+    fn allows(&self, way: Way, entry: &Inst, start: usize, length: usize) -> bool {
+        let (target, last) = (self.file.target, self.item(start + length - 1));
+        let can_forward = || {
+            routine::forwarded(target, &last.insts[0])
+                .is_some_and(|jump| !jump.own_writes(target).intersects(last.busy))
         };
-        Some((entry, exit))
+        !entry.own_writes(target).intersects(self.item(start).busy)
+            && (!matches!(way, Way::Forwarding(_)) || can_forward())
     }
 
-    /// Linkers shorten nearly every far call to one instruction.
-    fn size(&self, function: &Function, inst: &Inst) -> i64 {
-        let size = inst.size(self.file.target, function.features);
-        match inst.transfer {
-            Some(_) => size
-                .min(self.file.target.isa.instruction_size.into())
-                .into(),
-            None => size.into(),
-        }
-    }
-
-    fn take(&mut self, choice: &Choice, length: usize) -> Routine<'f> {
-        let take = |&start: &usize| {
+    fn take(
+        &mut self,
+        Choice {
+            way,
+            entry,
+            starts,
+            host,
+            ..
+        }: Choice,
+        length: usize,
+    ) -> Routine<'f> {
+        let take = |start: usize| {
             let run = self.items[start..start + length].iter_mut();
             run.filter_map(Option::take).collect()
         };
         Routine {
-            way: choice.way,
-            occurrences: choice.starts.iter().map(take).collect(),
+            way,
+            entry,
+            host,
+            occurrences: starts.into_iter().map(take).collect(),
         }
     }
 }
 
 impl Way {
-    /// The instruction that enters a routine, which it names as a block.
-    pub fn entry(self, target: &tdopt_asm::machine::Target) -> Inst {
-        match self {
-            Way::Linked(linkage) | Way::Forwarding(linkage) => {
-                Inst::of(target, &linkage.call, &[Operand::Block(BlockId(0))])
-                    .expect("validation makes a linkage's `Call` take a label")
-            }
-            Way::Leaving => jump(target, BlockId(0)),
-        }
+    /// The instructions that can enter a routine, which they name as a block, and whether each can leave
+    /// its section.
+    fn entries(self, target: &Target) -> impl Iterator<Item = (Inst, bool)> + use<> {
+        let (near, far) = match self {
+            Way::Linked(linkage) | Way::Forwarding(linkage) => (&linkage.call, &linkage.far_call),
+            Way::Leaving => (&target.isa.jump, &target.isa.tail_call),
+        };
+        let far = far.as_ref().filter(|_| {
+            target
+                .isa
+                .linkages
+                .iter()
+                .any(|each| each.far_call.is_some())
+        });
+        let entry = |template| Inst::of(target, template, &[Operand::Block(BlockId(0))]);
+        [(entry(near), false), (far.and_then(entry), true)]
+            .into_iter()
+            .filter_map(|(entry, is_far)| Some((entry?, is_far)))
     }
 }

@@ -1,6 +1,6 @@
 //! Writes the routines that were cut out, their unwind directives, and the calls of them.
 //!
-//! A routine follows the last function that uses it. One that is called has a frame of its own, and
+//! A routine follows a function in the middle of those that use it. One that is called has a frame of its own, and
 //! its caller's directives take effect when it returns. One that is jumped to describes the frame
 //! that it takes down.
 
@@ -23,10 +23,10 @@ pub(super) fn write(file: &mut File, routines: &mut [Routine]) {
     let symbols = &file.source.symbols;
     let names = (0..).map(|number| format!("tdopt.outlined.{number}"));
     let names = names.filter(|name| symbols.find(name.as_bytes()).is_none());
-    routines.sort_by_key(|routine| routine.occurrences.last().map(|run| run[0].statement));
+    routines.sort_by_key(|routine| routine.occurrences[routine.host][0].statement);
     for (routine, name) in routines.iter().zip(names) {
         for run in &routine.occurrences {
-            replace(file, routine.way, run, &name);
+            replace(file, routine, run, &name);
         }
         define(file, routine, &name);
     }
@@ -35,7 +35,9 @@ pub(super) fn write(file: &mut File, routines: &mut [Routine]) {
 fn growth_by<'i>(file: &File, item: &Item, insts: impl IntoIterator<Item = &'i Inst>) -> Growth {
     let mut growth = Growth::default();
     for inst in insts {
-        growth.instructions += i64::from(file.target.isa[inst.opcode].count);
+        if !inst.flags.has(Flags::IMPLIED) {
+            growth.instructions += i64::from(file.target.isa[inst.opcode].count);
+        }
         growth.bytes += i64::from(inst.size(file.target, item.function.features));
     }
     growth
@@ -50,14 +52,14 @@ fn directives(lines: Vec<String>) -> Vec<u8> {
     each.collect::<String>().into_bytes()
 }
 
-fn replace(file: &mut File, way: Way, run: &[Item], name: &str) {
+fn replace(file: &mut File, routine: &Routine, run: &[Item], name: &str) {
     let (target, source, first) = (file.target, file.source, &run[0]);
-    let entry = way.entry(target);
+    let (way, entry) = (routine.way, &routine.entry);
     let insts = || run.iter().flat_map(|item| item.insts);
     if !matches!(way, Way::Leaving) && is_described(file, first) {
         // A compiler may put off describing a save until just before the register changes.
-        let changed = (insts().chain([&entry]))
-            .fold(RegSet::EMPTY, |all, inst| all | inst.own_writes(target));
+        let changed =
+            (insts().chain([entry])).fold(RegSet::EMPTY, |all, inst| all | inst.own_writes(target));
         let is_described_later = |save: &&Inst| {
             let mut between = save.origin.unwrap_or(0)..first.statement;
             let describes = |index| source.body(index).starts_with(b".cfi_offset");
@@ -96,17 +98,39 @@ fn replace(file: &mut File, way: Way, run: &[Item], name: &str) {
     let growth = Growth {
         cycles: f64::from(first.block.weight) * (cycles(entry.opcode) + back),
         instructions: i64::from(record.count) - gone.instructions,
-        bytes: i64::from(record.size) - gone.bytes,
+        bytes: i64::from(record.linked_size) - gone.bytes,
     };
     file.note(first.function.id, "sequences outlined", Some(growth));
 }
 
 fn define(file: &mut File, routine: &Routine, name: &str) {
     let (target, source) = (file.target, file.source);
-    let run = routine.occurrences.last().expect("it has occurrences");
+    let run = &routine.occurrences[routine.host];
     let host = &run[0];
     let has_unwind = is_described(file, host);
-    let mut text = format!("\t.type\t{name}, %function\n{name}:\n").into_bytes();
+    let extent_of = |item: &Item| &file.unit.extents[item.function.id.index()];
+    let home = extent_of(host);
+    let is_shared = routine
+        .occurrences
+        .iter()
+        .any(|run| extent_of(&run[0]).section != home.section);
+    let mut text = Vec::new();
+    if is_shared {
+        // A linker can then drop it with the last function that uses it.
+        let kind = source
+            .section_kind(home.section, home.names[0])
+            .expect("only such sections share");
+        let alignment = cost::shortest(target, host.function);
+        text.extend(
+            [
+                b"\t.pushsection\t",
+                kind,
+                format!("{name},\"ax\"\n\t.balign\t{alignment}\n").as_bytes(),
+            ]
+            .concat(),
+        );
+    }
+    text.extend(format!("\t.type\t{name}, %function\n{name}:\n").bytes());
     let mut state = State::default();
     let mut describe = |text: &mut Vec<u8>, wanted: &State| {
         if has_unwind {
@@ -162,6 +186,9 @@ fn define(file: &mut File, routine: &Routine, name: &str) {
         text.extend(b"\t.cfi_endproc\n");
     }
     text.extend(format!("\t.size\t{name}, .-{name}\n").bytes());
+    if is_shared {
+        text.extend(b"\t.popsection\n");
+    }
     let id = host.function.id;
     let end = erase::end_of(source, &file.unit.extents[id.index()]).expect("it takes part");
     file.edits.insert(end, &text);

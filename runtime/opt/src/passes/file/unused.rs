@@ -19,7 +19,7 @@ pub(crate) fn owners(target: &Target, source: &Source, unit: &Unit) -> Vec<u32> 
         }
     }
     for (count, extent) in counts.iter_mut().zip(&unit.extents) {
-        if !is_private(source, unit, extent) || !is_self_contained(source, unit, extent) {
+        if !is_private(source, unit, extent) || !is_self_contained(target, source, unit, extent) {
             *count = 0;
         }
     }
@@ -34,7 +34,7 @@ pub(crate) fn remove_unused(file: &mut File) -> bool {
         file.had_owners[id.index()]
             && file.may_change[id.index()]
             && is_private(source, unit, extent)
-            && is_self_contained(source, unit, extent)
+            && is_self_contained(file.target, source, unit, extent)
     };
 
     let mut is_used = vec![false; unit.extents.len()];

@@ -8,7 +8,7 @@ use crate::passes::{Context, repeat};
 use std::collections::BTreeMap;
 use tdopt_asm::machine::Target;
 use tdopt_ir::unwind::{self, State};
-use tdopt_ir::{Block, BlockId, Function, Inst};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, compound};
 
 /// How many of the blocks with one last instruction are compared with each other.
 const WIDEST: usize = 64;
@@ -49,7 +49,7 @@ fn merge_round(target: &Target, function: &mut Function) -> u32 {
         let mut pairs = Vec::new();
         for (place, &a) in group.iter().enumerate() {
             for &b in group[place + 1..].iter().filter(|&&b| same_frame(a, b)) {
-                pairs.push((shared_length(&function[a], &function[b]), a, b));
+                pairs.push((shared_length(target, &function[a], &function[b]), a, b));
             }
         }
         pairs.sort_by_key(|pair| std::cmp::Reverse(pair.0));
@@ -59,7 +59,7 @@ fn merge_round(target: &Target, function: &mut Function) -> u32 {
             let (Some(&first), Some(&second)) = (holders.get(&a), holders.get(&b)) else {
                 continue;
             };
-            let length = shared_length(&function[first], &function[second]);
+            let length = shared_length(target, &function[first], &function[second]);
             if pays(target, function, [first, second], length) {
                 holders.insert(a, share(function, [first, second], length));
                 holders.remove(&b);
@@ -70,7 +70,7 @@ fn merge_round(target: &Target, function: &mut Function) -> u32 {
     merged
 }
 
-fn shared_length(first: &Block, second: &Block) -> usize {
+fn shared_length(target: &Target, first: &Block, second: &Block) -> usize {
     // Two calls of one function with a variable list of arguments may pass different registers.
     let transfer = |inst: &Inst| {
         inst.transfer
@@ -81,10 +81,15 @@ fn shared_length(first: &Block, second: &Block) -> usize {
         a.is_same_as(b)
             && (a.flags, a.memory, a.alias_class) == (b.flags, b.memory, b.alias_class)
             && (a.stack_change, transfer(a)) == (b.stack_change, transfer(b))
-            && !a.is_unique()
+            && (!a.is_unique() || compound::is_part(target, a))
     };
     let pairs = first.insts.iter().rev().zip(second.insts.iter().rev());
-    pairs.take_while(is_same).count()
+    let shared = &first.insts[first.insts.len() - pairs.take_while(is_same).count()..];
+    // A compound goes whole or not at all.
+    shared
+        .iter()
+        .skip_while(|inst| inst.flags.has(Flags::IMPLIED))
+        .count()
 }
 
 /// Whether sharing so many instructions saves more than the jump that it may need.

@@ -1,10 +1,12 @@
 //! Passes that rearrange the control flow of a whole function with physical registers.
 
+mod align;
 mod duplicate;
 mod layout;
 mod merge_tails;
 mod relaxation;
 
+pub(super) use align::align;
 pub(super) use duplicate::duplicate;
 pub(super) use merge_tails::merge_tails;
 pub(crate) use relaxation::price_as_assembled;

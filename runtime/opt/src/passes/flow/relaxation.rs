@@ -3,11 +3,11 @@
 use super::layout::{self, jump_cycles};
 use crate::options::Level;
 use crate::passes::{Context, Pass};
-use tdopt_asm::machine::{BARRIER, Target};
+use tdopt_asm::machine::{BARRIER, Constraint, OperandKind, Target};
 use tdopt_asm::{Kind, ReferenceKind, Source, Symbol};
 use tdopt_ir as ir;
-use tdopt_ir::cost::{Cost, price};
-use tdopt_ir::{Block, BlockId, BlockMap, Flags, Function, Unit};
+use tdopt_ir::cost::{self, Cost, price};
+use tdopt_ir::{Block, BlockId, BlockMap, Flags, Function, Inst, Unit};
 
 pub(in crate::passes) fn relax(cx: &mut Context, function: &mut Function) -> Option<bool> {
     // Where no block has grown or moved, a far branch is one that the assembler lengthens already.
@@ -76,6 +76,15 @@ fn bring_in_reach(target: &Target, source: &Source, unit: &Unit, function: &mut 
 /// What a function costs once an assembler has lengthened the branches that cannot reach.
 pub(crate) fn price_as_assembled(target: &Target, source: &Source, function: &Function) -> Cost {
     let mut cost = price(target, function);
+    for (id, _) in lengthened(target, source, function)
+        .iter()
+        .filter(|each| *each.1)
+    {
+        let last = &function[id].insts[function[id].insts.len() - 1];
+        cost.bytes += u64::from(
+            u32::from(target.isa[last.opcode].size) - last.size(target, function.features),
+        );
+    }
     if is_small(target, source, function) {
         return cost;
     }
@@ -96,6 +105,34 @@ pub(crate) fn price_as_assembled(target: &Target, source: &Source, function: &Fu
         }
     }
     cost
+}
+
+/// The blocks whose branch has a short form, and goes too far for it.
+pub(super) fn lengthened(target: &Target, source: &Source, function: &Function) -> BlockMap<bool> {
+    let short_reach = |last: &Inst| {
+        let forms = target.isa[last.opcode].short_forms.iter();
+        forms
+            .flat_map(|form| form.constraints)
+            .find_map(|constraint| match *constraint {
+                Constraint::Kind(OperandKind::Address(kind)) => target.isa[kind].reach,
+                _ => None,
+            })
+    };
+    let mut is_far = BlockMap::new();
+    if cost::shortest(target, function) < target.isa.instruction_size.into() {
+        let spans = spans_by(target, source, function, |inst| {
+            inst.assembled_size(target, function.features)
+        });
+        for (id, block) in function.laid_out() {
+            if let Some((to, reach)) = block
+                .destination()
+                .zip(block.insts.last().and_then(short_reach))
+            {
+                is_far[id] = spans[to].0.abs_diff(spans[id].1) >= reach;
+            }
+        }
+    }
+    is_far
 }
 
 /// Whether it is plain that every branch reaches from one end to the other.
@@ -207,6 +244,20 @@ fn send_over_jump(target: &Target, function: &mut Function, id: BlockId) -> Opti
 
 /// Where each block starts and ends, if every branch and alignment takes the most that it can.
 fn spans(target: &Target, source: &Source, function: &Function) -> BlockMap<(i64, i64)> {
+    spans_by(target, source, function, |inst| {
+        match inst.destination().is_some() || function.restriction.is_some() {
+            true => target.isa[inst.opcode].size.into(),
+            false => inst.assembled_size(target, function.features),
+        }
+    })
+}
+
+fn spans_by(
+    target: &Target,
+    source: &Source,
+    function: &Function,
+    size: impl Fn(&Inst) -> u32,
+) -> BlockMap<(i64, i64)> {
     let mut spans = function.per_block((0, 0));
     let mut address = 0;
     let padding = |index: u32| match source.statements[index as usize].kind {
@@ -222,14 +273,15 @@ fn spans(target: &Target, source: &Source, function: &Function) -> BlockMap<(i64
     };
     for (id, block) in function.laid_out() {
         address += block.head.clone().map(padding).sum::<i64>();
+        address += block
+            .alignment
+            .map_or(0, |_| i64::from(target.core.fetch_bytes) - 1);
         let start = address;
         for inst in &block.insts {
             address += if inst.opcode == BARRIER {
                 inst.origin.map_or(0, padding)
-            } else if inst.destination().is_some() || function.restriction.is_some() {
-                target.isa[inst.opcode].size.into()
             } else {
-                inst.size(target, function.features).into()
+                size(inst).into()
             };
         }
         spans[id] = (start, address);

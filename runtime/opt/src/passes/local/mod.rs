@@ -1,9 +1,11 @@
 //! Passes over physical registers that keep the control flow and the frame.
 
+mod combine;
 mod constants;
 mod dce;
 mod peephole;
 
+pub(super) use combine::combine;
 pub(super) use constants::merge_constants;
 pub(super) use peephole::peephole;
 
