@@ -46,6 +46,8 @@ class Relocation<string syntax, dag value = (omitted)> {
   // The symbol is the label of a partner instruction, whose `$symbol` and `(pc)` `Value` uses.
   bit NamesPartner = false;
   bit IsFrozen = false;                 // The linker rewrites the instruction where it stands.
+  // A linker usually deletes the instruction, if the symbol lies in a section whose name starts so.
+  list<string> VanishesFor = [];
 }
 
 class Immediate<int min, int max> : Operand {

@@ -7,7 +7,9 @@ class Split<dag value> {
   dag Lower = (ashr (shl value, 52), 52);
 }
 
-def Hi : Relocation<"%hi($symbol)", Split<(i64 $symbol)>.Upper>;
+def Hi : Relocation<"%hi($symbol)", Split<(i64 $symbol)>.Upper> {
+  let VanishesFor = [".sdata", ".sbss", ".srodata"]; // The global pointer reaches these.
+}
 def Lo : Relocation<"%lo($symbol)", Split<(i64 $symbol)>.Lower>;
 
 def PcrelHi : Relocation<"%pcrel_hi($symbol)", Split<(sub $symbol, (pc))>.Upper>;

@@ -65,6 +65,8 @@ pub struct Relocation {
     pub value: Option<Expr>,
     pub names_partner: bool,
     pub is_frozen: bool,
+    /// How the names of the sections start whose symbols need no such instruction once linked.
+    pub vanishes_for: &'static [&'static str],
 }
 
 /// An instruction with one argument for each of its operands.

@@ -92,6 +92,7 @@ impl<'a> Reader<'a> {
             value: def.get("Value").optional(|item| scope.number(item))?,
             names_partner: def.get("NamesPartner").flag()?,
             is_frozen: def.get("IsFrozen").flag()?,
+            vanishes_for: def.get("VanishesFor").each(Item::text)?,
         })
     }
 

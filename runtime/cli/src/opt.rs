@@ -82,7 +82,7 @@ pub(super) struct Settings {
     /// Let no stack frame grow by more than this; 0 allows no new spill slots
     #[arg(long, value_name = "BYTES")]
     max_frame_growth: Option<u32>,
-    /// Let unrolling add at most this much to a function [default: 1024, or a quarter of its size]
+    /// Let unrolling add at most this much to a function [default: 2048, or a quarter of its size]
     #[arg(long, value_name = "BYTES")]
     max_loop_growth: Option<u32>,
     /// Use the core's hardware loops; interrupt handlers must then save the loop registers

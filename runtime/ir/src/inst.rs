@@ -78,6 +78,8 @@ impl Flags {
     pub const CLEARS_CANARY: Flags = Flags(1 << 19);
     /// Takes no short form, so that later code is aligned.
     pub const LONG: Flags = Flags(1 << 20);
+    /// A linker is expected to delete it.
+    pub const VANISHES: Flags = Flags(1 << 21);
 
     #[inline]
     pub fn has(self, any_of: Flags) -> bool {
@@ -578,7 +580,11 @@ impl Inst {
     #[inline]
     pub fn size(&self, target: &Target, features: Features) -> u32 {
         let linked = target.info(self.opcode).record.linked_size;
-        self.assembled_size(target, features).min(linked.into())
+        if self.flags.has(Flags::VANISHES) {
+            0
+        } else {
+            self.assembled_size(target, features).min(linked.into())
+        }
     }
 
     #[inline]
@@ -609,6 +615,13 @@ impl Inst {
 
     pub fn cycles_saved(&self) -> f64 {
         f64::from(self.saving) / f64::from(Inst::SAVING_PER_CYCLE)
+    }
+
+    /// Whether neither writes a physical register that the other names.
+    pub fn is_independent_of(&self, target: &Target, other: &Inst) -> bool {
+        let touched = |inst: &Inst| inst.own_reads(target) | inst.own_writes(target);
+        !self.own_writes(target).intersects(touched(other))
+            && !other.own_writes(target).intersects(touched(self))
     }
 
     pub fn is_same_as(&self, other: &Inst) -> bool {

@@ -21,6 +21,7 @@ mod inst;
 mod pointers;
 mod reachability;
 mod show;
+pub mod small_data;
 pub mod ssa;
 mod trivia;
 pub mod tuning;

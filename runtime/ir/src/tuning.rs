@@ -17,6 +17,8 @@ pub const ODDS_OF_A_LOOP: f32 = 4.0;
 pub const ODDS_OF_CALL_OR_RETURN: f32 = 0.6;
 /// Values tend to be unequal and positive.
 pub const ODDS_OF_TYPICAL_VALUES: f32 = 1.6;
+/// Values seldom saturate, and the high words of two long numbers are seldom the same.
+pub const RARE_WAY: f32 = 0.1;
 
 // Whole candidates.
 
@@ -53,11 +55,15 @@ pub const REMEMBERED_LOADS: usize = 20;
 /// A loop that is entered less often than this, for each call, is not worth any bytes.
 pub const COLDEST_LOOP: f32 = 0.005;
 /// Unless the user says otherwise, a function may grow by these bytes, or by a quarter if that is more.
-pub const LOOP_GROWTH: u32 = 1024;
+pub const LOOP_GROWTH: u32 = 2048;
 /// For each cycle that an iteration saves, the unrolled loop may have this many instructions.
 pub const UNROLL_INSTRUCTIONS_PER_CYCLE: f32 = 14.0;
 /// The same for a loop with no count, which is often short.
 pub const UNCOUNTED_INSTRUCTIONS_PER_CYCLE: f32 = 12.0;
+/// Below `-O3`, the bytes that a loop may grow by for each cycle that its tests cost in a call. Only the
+/// inner loops of nests, and long counts, earn any.
+pub const UNROLL_BYTES_PER_CYCLE_AT_O2: f32 = 0.02;
+pub const MOST_UNROLL_BYTES_AT_O2: u32 = 96;
 /// How much of an iteration's idle time the next one's instructions are thought to fill.
 pub const UNROLL_IDLE_SHARE: f32 = 0.5;
 /// A longer wait is a recurrence or a division, which copies do not hide.
@@ -114,3 +120,7 @@ pub const LISTED_SAVE: f32 = 0.3;
 
 /// The bytes that a jump to a routine and back must save, for each time that it runs in a call.
 pub const BYTES_PER_DETOUR: f32 = 0.03;
+/// What a byte counts for beside a cycle of each call, when registers are chosen for speed.
+pub const BYTE_FOR_SPEED: f32 = 0.01;
+/// Blocks that are guessed to be cold often are not, and aligning one takes a byte on average.
+pub const PADDING_DISCOUNT: f64 = 0.2;

@@ -2,6 +2,7 @@
 //! saves, those that it denies to neighbours, and the cost of saving the register.
 
 use super::compact::{self, Wish};
+use super::recolour::{self, Choices};
 use super::{Style, interference};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -56,6 +57,7 @@ pub(super) fn colour(
         let holding = lists.iter().filter(|list| list.contains(reg));
         holding.min_by_key(|list| list.len()).copied()
     };
+
     let save_cost = |reg: Reg, unsaved: RegSet| match with_list(reg) {
         _ if !unsaved.contains(reg) => 0.0,
         Some(list) => tuning::LISTED_SAVE * (list & unsaved).len() as f32,
@@ -115,8 +117,29 @@ pub(super) fn colour(
         spilled.dedup();
         return Err(spilled);
     }
+    let (mut colours, mut choices) = (function.per_var(None), function.per_var(Choices::default()));
+    for (var, node) in nodes.iter() {
+        let dear = if node.exposure > 0.0 {
+            function.lifted.kept
+        } else {
+            unsaved
+        };
+        colours[var] = node.colour;
+        choices[var] = Choices {
+            allowed: node.allowed - dear,
+            compact: node.compact.0,
+        };
+    }
+    recolour::improve(
+        target,
+        function,
+        &graph.neighbours,
+        &choices,
+        &mut colours,
+        style,
+    );
     for operand in function.insts_mut().flat_map(|inst| &mut inst.operands) {
-        if let Some(reg) = operand.used().and_then(|var| nodes[var].colour) {
+        if let Some(reg) = operand.used().and_then(|var| colours[var]) {
             *operand = reg.into();
         }
     }

@@ -275,8 +275,16 @@ pub(super) fn build(
             && list.registers().intersects(saved)
             && (list.registers() - savable).is_empty()
     };
-    let mut pushes = Vec::from_iter(lists.iter().filter(is_useful));
-    pushes.sort_by_key(|list| ((saved - list.registers()).len(), list.saves.len()));
+    // Of equal routines the last is taken, as it is for pops, since its name says all that it saves.
+    let mut pushes = Vec::from_iter(lists.iter().rev().filter(is_useful));
+    pushes.sort_by_key(|list| {
+        (
+            (saved - list.registers()).len(),
+            list.saves.len(),
+            -list.depth,
+        )
+    });
+    pushes.dedup_by_key(|list| (list.depth, list.registers()));
     let pushed = pushes
         .into_iter()
         .filter_map(|push| code_with(Some(push)).ok());

@@ -12,6 +12,7 @@ mod frame;
 mod interference;
 mod layout;
 mod prologue;
+mod recolour;
 mod split;
 mod webs;
 
@@ -38,6 +39,8 @@ pub enum Failure {
 pub struct Style {
     /// Copies count by their bytes and short encodings as much as they, and there is no shrink-wrapping.
     pub is_for_size: bool,
+    /// A spill counts the same in a loop as outside it.
+    pub ignores_weights: bool,
     pub most_growth: Option<u32>,
 }
 
@@ -60,6 +63,12 @@ pub fn allocate(
     ssa::remove_circular_phis(target, &mut reference);
     localize_constants(target, &mut reference);
     let mut function = reference.clone();
+    if style.ignores_weights {
+        function
+            .blocks
+            .iter_mut()
+            .for_each(|block| block.weight = 1.0);
+    }
     split_rare_edges(&mut function);
     let mut function = ssa::leave(target, function);
     untie_and_receive(target, &mut function);
@@ -96,6 +105,9 @@ pub fn allocate(
         .insts_mut()
         .for_each(|inst| inst.flags.set(Flags::ADDED, false));
     function.vars.clear();
+    if style.ignores_weights {
+        restore_weights(&mut function, &reference);
+    }
     let (bytes, saved) =
         frame::build(target, &mut function, slots, &lists, style).map_err(Failure::NoRoom)?;
     if let Some(canary) = function.lifted.canary {
@@ -110,6 +122,21 @@ pub fn allocate(
             spills,
         },
     ))
+}
+
+/// A block that is new stands on an edge.
+fn restore_weights(function: &mut Function, reference: &Function) {
+    let cfg = function.cfg();
+    for &id in &cfg.order {
+        let arriving = cfg
+            .predecessors(id)
+            .iter()
+            .map(|&from| function[from].edge_weight(id));
+        function[id].weight = reference
+            .blocks
+            .get(id.index())
+            .map_or(arriving.sum(), |old| old.weight);
+    }
 }
 
 /// Whether an instruction gives the same value wherever it stands, at the cost of a copy.
@@ -127,7 +154,8 @@ pub fn is_rematerializable(target: &Target, inst: &Inst) -> bool {
         && inst.uses(target).all(is_steady)
 }
 
-/// Rematerializes a constant where a call or a phi takes it, since a copy would cost as much.
+/// Rematerializes a constant where a call or a phi takes it, since a copy would cost as much,
+/// and in each block one that a linker deletes.
 fn localize_constants(target: &Target, function: &mut SsaFunction) {
     let index = Index::new(target, function);
     let mut rematerializable = function.per_var(None);
@@ -163,6 +191,17 @@ fn localize_constants(target: &Target, function: &mut SsaFunction) {
         }
         function[id].phis = phis;
         for mut inst in std::mem::take(&mut function[id].insts) {
+            inst.map_uses(target, |mut var| {
+                if rematerializable[var]
+                    .as_ref()
+                    .is_some_and(|each| each.flags.has(Flags::VANISHES))
+                    && index.block(var) != Some(id)
+                {
+                    let copy = again(function, &mut var, id);
+                    function[id].insts.extend(copy);
+                }
+                var
+            });
             for (_, var) in inst
                 .transfer
                 .iter_mut()

@@ -209,7 +209,17 @@ pub fn keep_dead_writes(target: &Target, function: &mut Function) -> bool {
             where_control_leaves,
             |(id, place), live| {
                 let inst = &function[id].insts[place];
-                is_seen |= dead.binary_search(&(id, place)).is_ok()
+                // A compiler that states each call's arguments may leave an address that it did not need after all.
+                let is_spare_base = terms.facts.is_some()
+                    && inst.sum(target).is_some_and(|(to, from, amount)| {
+                        amount != 0
+                            && constant::hardwired(target, from).is_none()
+                            && to
+                                .physical()
+                                .is_some_and(|reg| convention.preserved.contains(reg))
+                    });
+                is_seen |= !is_spare_base
+                    && dead.binary_search(&(id, place)).is_ok()
                     && (inst.own_writes(target).intersects(live)
                         || (terms.author == Author::Compiler && clears(target, inst)));
             },

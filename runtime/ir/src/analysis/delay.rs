@@ -37,6 +37,16 @@ pub fn freeze_delay_loops(target: &Target, function: &mut Function) {
         {
             continue;
         }
+        // A loop that carries nothing from one round to the next only waits, and cannot count.
+        let carried = written
+            & liveness
+                .get_or_insert_with(|| Liveness::new(target, function))
+                .entering(each.header);
+        if carried.is_empty()
+            && !insts().any(|inst| target.info(inst.opcode).stores || inst.is_assembly())
+        {
+            continue;
+        }
         let loads =
             || insts().filter(|inst| target.info(inst.opcode).loads && inst.memory != Memory::Pool);
         // Inline assembly keeps a loop and its loads as `volatile` does.

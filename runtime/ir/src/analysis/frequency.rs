@@ -4,6 +4,7 @@
 use super::cfg::Cfg;
 use super::induction::Survey;
 use super::loops::Loops;
+use super::rare_ways;
 use super::trip_count::Counter;
 use crate::analysis::branch::Branch;
 use crate::analysis::known_bits::KnownBits;
@@ -133,7 +134,7 @@ fn condition_odds(target: &Target, block: &Block) -> f32 {
 }
 
 /// Brings the odds of each loop's test into line with its trip count, which a loop that is unrolled in
-/// full needs to be priced fairly. `lifted` is the same function.
+/// full needs to be priced fairly, and those of branches with a rare way. `lifted` is the same function.
 pub fn apply_trip_counts(target: &Target, function: &mut Function, mut lifted: SsaFunction) {
     let Some(survey) = Survey::new(target, &mut lifted) else {
         return;
@@ -159,7 +160,11 @@ pub fn apply_trip_counts(target: &Target, function: &mut Function, mut lifted: S
             },
         ))
     };
-    let known: FxHashMap<u32, f32> = survey.loops().ids().filter_map(taken).collect();
+    let rare = lifted
+        .order
+        .iter()
+        .filter_map(|&id| rare_ways::taken(target, &lifted, &survey.index, id));
+    let known: FxHashMap<u32, f32> = rare.chain(survey.loops().ids().filter_map(taken)).collect();
     for block in &mut function.blocks {
         block.taken = *block
             .branch(target)

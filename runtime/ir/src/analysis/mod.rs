@@ -15,6 +15,7 @@ pub(crate) mod lists;
 pub mod liveness;
 pub mod loops;
 pub mod privacy;
+mod rare_ways;
 pub mod summary;
 pub mod trip_count;
 mod wipe;

@@ -17,8 +17,6 @@ pub(super) struct Judge {
     /// The cost of the input.
     pub before: Cost,
     pub level: Level,
-    /// Repeats will be cut out, and the input's code has more of them than new code of its size.
-    pub favours_input: bool,
 }
 
 impl Judge {
@@ -32,7 +30,7 @@ impl Judge {
         let mut limit = self.before;
         limit += log.absorbed;
         let is_no_worse = match self.level {
-            Level::Os => cost.bytes + u64::from(self.favours_input) <= limit.bytes,
+            Level::Os => cost.bytes <= limit.bytes,
             _ => cost.cycles <= limit.cycles,
         };
         is_no_worse && log.has_changes()

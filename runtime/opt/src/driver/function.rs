@@ -4,7 +4,7 @@ use super::candidate::{Candidate, Judge};
 use super::program::Program;
 use super::search::Search;
 use super::verification::Leeway;
-use crate::passes::{self, Body, Context, Log, Pass, PassSet, Stage, flow};
+use crate::passes::{self, Body, Context, Log, PassSet, Stage, flow};
 use crate::report::{Change, FunctionReport, Treatment};
 use tdopt_asm::machine::{BARRIER, RegSet};
 use tdopt_asm::{Kind, Marks, Message};
@@ -106,7 +106,6 @@ pub(super) fn optimize(
     let judge = Judge {
         before: flow::price_as_assembled(target, source, &function),
         level: options.level,
-        favours_input: program.passes.contains(Pass::Outline),
     };
     let mut cx = Context {
         target,

@@ -1,7 +1,7 @@
 //! Builds and analyzes every function of a file, without changing any.
 
 use super::Error;
-use crate::options::Options;
+use crate::options::{Level, Options};
 use crate::passes::{Pass, PassSet};
 use rayon::prelude::*;
 use tdopt_asm::facts::Returns;
@@ -11,6 +11,7 @@ use tdopt_backend::schedule::errata;
 use tdopt_ir as ir;
 use tdopt_ir::analysis::summary::{Analyzed, Summaries};
 use tdopt_ir::analysis::{audit, canary, delay, frame, frequency, privacy};
+use tdopt_ir::small_data::SmallData;
 use tdopt_ir::{Flags, Function, FunctionId, Inst, Unit, ssa};
 
 /// The names of a file's functions. Fails if the options choose another.
@@ -84,11 +85,15 @@ impl<'a> Program<'a> {
             false => 0,
         };
         let may_need_errata = !errata::is_met_in(target, source);
+        let small_data = (options.level == Level::Os).then(|| SmallData::new(target, source));
         let analyze = |mut function: Function| {
             if options.is_capped {
                 function.restriction = Some("an option of its compiler allows no more than -O1");
             }
             function.features = Features(function.features.0 & !foreign);
+            if let Some(small_data) = &small_data {
+                small_data.mark(target, source, &mut function);
+            }
             function.avoids_errata = function
                 .terms
                 .facts

@@ -9,7 +9,7 @@ use tdopt_backend::regalloc::{self, Failure, NewFrame, Style};
 use tdopt_backend::schedule::pressure::{self, Aim};
 use tdopt_ir::analysis::frame::Frame;
 use tdopt_ir::ssa::{self, SsaFunction};
-use tdopt_ir::{Function, Inst, tuning};
+use tdopt_ir::{Function, Inst, cost, tuning};
 
 /// The most instructions that a function may have to be offered for inlining.
 const LARGEST_BODY: usize = 160;
@@ -63,6 +63,10 @@ impl<'a> Search<'a> {
                 );
             }
             if let Some(draft) = self.lift(cx.clone(), function, frame) {
+                // What the passes merge may need more registers, or ones that no short form names.
+                if cx.is_for_size() {
+                    self.allocate(&draft);
+                }
                 self.with_and_without_inlining(draft);
             }
         }
@@ -175,13 +179,26 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Returns the result's score.
+    /// Returns the best result's score.
     fn allocate(&mut self, draft: &Draft<'a>) -> Option<f64> {
-        let mut cx = draft.cx.clone();
         let style = Style {
-            is_for_size: cx.is_for_size(),
-            most_growth: cx.options.most_frame_growth,
+            is_for_size: draft.cx.is_for_size(),
+            ignores_weights: false,
+            most_growth: draft.cx.options.most_frame_growth,
         };
+        let flat = (style.is_for_size && draft.function.cfg().has_cycle()).then_some(Style {
+            ignores_weights: true,
+            ..style
+        });
+        let scores = [style]
+            .into_iter()
+            .chain(flat)
+            .filter_map(|style| self.allocate_as(draft, style));
+        scores.reduce(f64::min)
+    }
+
+    fn allocate_as(&mut self, draft: &Draft<'a>, style: Style) -> Option<f64> {
+        let mut cx = draft.cx.clone();
         let allocated =
             regalloc::allocate(cx.target, &draft.function, style).map_err(
                 |failure| match failure {
@@ -229,7 +246,9 @@ impl<'a> Search<'a> {
         }
         function.keeps_assembly(cx.source, cx.unit).then_some(())?;
         let mut cost = self.judge.before;
-        if cx.log.has_changes() || function.is_restructured {
+        let may_align =
+            cx.chosen.contains(Pass::Align) && cost::grain(cx.target, &function).is_some();
+        if cx.log.has_changes() || function.is_restructured || may_align {
             cx.run_physical(&mut function, Stage::Fixups)?;
             cost = flow::price_as_assembled(cx.target, cx.source, &function);
         }

@@ -106,7 +106,7 @@ passes! {
     /// Put a loop's first iteration before it, where only that iteration takes some branch
     Peel, "peel", AT_O3, Loops, Ssa(loops::peel);
     /// Unroll loops, in full or with a remainder, and fold their steps into offsets
-    Unroll, "unroll", AT_O3, Loops, Ssa(loops::unroll);
+    Unroll, "unroll", FOR_SPEED, Loops, Ssa(loops::unroll);
     /// Cover the code's semantics with the cheapest instructions that the core has
     Select, "select", WHOLE, Selection, Ssa(select::run);
     /// With --hardware-loops, let the core count loops of one block
@@ -135,6 +135,8 @@ passes! {
     Peephole, "peephole", ALWAYS, Blocks, Physical(local::peephole);
     /// Reorder each block for the pipeline, renaming short-lived values
     Schedule, "schedule", ALWAYS, Blocks, Physical(local::schedule);
+    /// Set up the arguments of all calls in one order, so that more sequences repeat
+    RegularOrder, "regular-order", FOR_SIZE, Blocks, Physical(local::regular_order);
     /// Write two instructions as one, where the description has such a compound
     Combine, "combine", WHOLE, Blocks, Physical(local::combine);
     /// Schedule across blocks: fill idle slots from below, and sink work past branches
@@ -147,6 +149,8 @@ passes! {
     Errata, "errata", REQUIRED, Fixups, Physical(timing::errata);
     /// Give each hardware loop its body's length
     SealLoops, "seal-loops", REQUIRED, Fixups, Fallible(loops::seal);
+    /// Send a branch through a jump nearby, where that gives it a short form
+    ChainBranches, "chain-branches", FOR_SIZE, Fixups, Physical(flow::chain_branches);
     /// Keep the instructions that hot jumps go to within one fetched word
     Align, "align", FOR_SPEED, Fixups, Physical(flow::align);
     /// Give each branch that cannot reach a jump that can

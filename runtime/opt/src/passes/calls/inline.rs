@@ -27,7 +27,7 @@ impl Budget {
         let size = function.insts().count() as f64;
         let (rate, room) = match level {
             Level::Os => (0.0, 0.0),
-            Level::O3 => (0.75, 120.0 + size / 4.0),
+            Level::O3 => (2.0, 120.0 + size / 4.0),
             _ => (0.25, 40.0 + size / 10.0),
         };
         Budget { rate, room }

@@ -31,7 +31,7 @@ pub(super) struct Item<'f> {
     pub statement: u32,
     /// The stack pointer before it, from that at entry.
     pub depth: i32,
-    /// Its distance from the start of the code, and that of its function's end, if a linker keeps their order.
+    /// Where it and the end of its function are expected to lie.
     address: [u64; 2],
     /// The registers that must not change before it.
     busy: RegSet,
@@ -64,9 +64,14 @@ pub(crate) fn outline(file: &mut File) -> bool {
         return false;
     }
     let functions = &(file.functions)();
-    let (tokens, items) = tokenize(file, functions);
+    let entries = entries(file, functions);
+    let (tokens, items) = tokenize(file, functions, &entries);
     let repeats = repeats::find(&tokens);
-    let mut chooser = Chooser { file, items };
+    let mut chooser = Chooser {
+        file,
+        items,
+        entries,
+    };
     let best = |chooser: &Chooser, run: usize| {
         let (length, range) = &repeats.runs[run];
         chooser.best(&repeats.starts[range.clone()], *length)
@@ -90,14 +95,28 @@ pub(crate) fn outline(file: &mut File) -> bool {
     !routines.is_empty()
 }
 
+/// The distance of each function from the first, and that of the last one's end, if a linker keeps
+/// their order.
+fn entries(file: &File, functions: &[Function]) -> Vec<u64> {
+    let mut entries = vec![0; file.unit.extents.len() + 1];
+    for function in functions {
+        entries[function.id.index() + 1] = function.bytes_of(file.target, function.insts()).into();
+    }
+    (1..entries.len()).for_each(|place| entries[place] += entries[place - 1]);
+    entries
+}
+
 /// Equal tokens stand for statements that can serve for each other.
-fn tokenize<'f>(file: &File, functions: &'f [Function]) -> (Vec<u32>, Vec<Option<Item<'f>>>) {
+fn tokenize<'f>(
+    file: &File,
+    functions: &'f [Function],
+    entries: &[u64],
+) -> (Vec<u32>, Vec<Option<Item<'f>>>) {
     let (target, source) = (file.target, file.source);
     let (mut tokens, mut items) = (Vec::new(), Vec::new());
-    let (mut numbers, mut end) = (FxHashMap::default(), 0);
+    let mut numbers = FxHashMap::default();
     for (function, span) in functions.iter().zip(spans(file, functions)) {
-        let start = end;
-        end += u64::from(function.bytes_of(target, function.insts()));
+        let [start, end] = [0, 1].map(|next| entries[function.id.index() + next]);
         let Some(span) = span else {
             continue;
         };
@@ -281,6 +300,15 @@ fn can_move(file: &File, item: &Item) -> bool {
         && named.all(|reference| is_placeless(reference.symbol))
 }
 
+/// The bytes that a linker takes off a transfer because it goes no further than `distance`.
+fn shortening(target: &Target, function: &Function, inst: &Inst, distance: u64) -> i64 {
+    let record = &target.isa[inst.opcode];
+    let near = record.near_size.filter(|near| {
+        distance < near.1.into() && cost::shortest(target, function) <= near.0.into()
+    });
+    near.map_or(0, |near| i64::from(record.linked_size) - i64::from(near.0))
+}
+
 struct Choice {
     /// In bytes.
     saving: i64,
@@ -294,6 +322,8 @@ struct Chooser<'a, 'f> {
     file: &'a File<'a>,
     /// `None` where a routine has taken it.
     items: Vec<Option<Item<'f>>>,
+    /// Where each function of the file is expected to start.
+    entries: Vec<u64>,
 }
 
 impl<'f> Chooser<'_, 'f> {
@@ -322,6 +352,20 @@ impl<'f> Chooser<'_, 'f> {
         self.items[place].expect("it is still there")
     }
 
+    /// The occurrence whose function ends within `reach` of most others; of equals, one in the middle.
+    fn busiest(&self, starts: &[usize], reach: u64) -> Option<usize> {
+        let before =
+            |address: u64| starts.partition_point(|&start| self.item(start).address[0] < address);
+        let merit = |&(place, &start): &(usize, &usize)| {
+            let end = self.item(start).address[1];
+            (
+                before(end + reach) - before(end.saturating_sub(reach)),
+                Reverse(place.abs_diff(starts.len() / 2)),
+            )
+        };
+        Some(*starts.iter().enumerate().max_by_key(merit)?.1)
+    }
+
     /// The occurrences that gain by one way into a routine. Unless `is_far`, it stays within a section.
     fn choose(
         &self,
@@ -339,20 +383,28 @@ impl<'f> Chooser<'_, 'f> {
                 chosen.push(start);
             }
         }
-        let middle = *chosen.get(chosen.len() / 2)?;
+
         let section =
             |start: usize| self.file.unit.extents[self.item(start).function.id.index()].section;
         let record = &target.isa[entry.opcode];
-        let near = record
-            .near_size
-            .filter(|near| cost::shortest(target, function) <= near.0.into());
+        let middle = self.busiest(&chosen, record.near_size.map_or(0, |near| near.1.into()))?;
         let gain = |start: usize| {
-            let distance = self.item(start).address[0].abs_diff(self.item(middle).address[1]);
-            let size = near
-                .filter(|near| distance < near.1.into())
-                .map_or(record.linked_size, |near| near.0);
-            bytes - i64::from(size)
+            let (last, distance) = (
+                self.item(start + length - 1),
+                self.item(start).address[0].abs_diff(self.item(middle).address[1]),
+            );
+            // A call that is short where it stands gains less.
+            let callee = last.insts[0]
+                .callee()
+                .map(|callee| self.entries[callee.index()].abs_diff(last.address[0]));
+            let spared = callee.map_or(0, |distance| {
+                shortening(target, function, &last.insts[0], distance)
+            });
+            bytes
+                - spared
+                - (i64::from(record.linked_size) - shortening(target, function, &entry, distance))
         };
+
         let is_worth = |start: usize| {
             gain(start) as f32 > tuning::BYTES_PER_DETOUR * self.item(start).block.weight
         };

@@ -24,7 +24,7 @@ pub(super) fn find(tokens: &[u32]) -> Repeats {
     }
     let suffix = |start: u32| &tokens[start as usize..ends[start as usize]];
     let mut starts: Vec<u32> = (0..tokens.len() as u32).collect();
-    starts.retain(|&start| suffix(start).len() > 1);
+    starts.retain(|&start| !suffix(start).is_empty());
     starts.sort_by_key(|&start| suffix(start));
     // For each length that the latest suffixes share, the first of them.
     let (mut open, mut runs): (Vec<usize>, _) = (Vec::new(), Vec::new());
@@ -32,7 +32,7 @@ pub(super) fn find(tokens: &[u32]) -> Repeats {
         let next = starts.get(place + 1).map_or(&[][..], |&next| suffix(next));
         let pairs = suffix(starts[place]).iter().zip(next);
         let shared = pairs.take_while(|(a, b)| a == b).count();
-        let closed = (1..).zip(&open).skip(shared.max(1));
+        let closed = (1..).zip(&open).skip(shared);
         runs.extend(closed.map(|(length, &first)| (length, first..place + 1)));
         open.resize(shared, place);
     }
@@ -54,7 +54,15 @@ mod tests {
         };
         let mut found: Vec<_> = runs.into_iter().map(described).collect();
         found.sort();
-        let expected = [(2, vec![0, 4, 12]), (2, vec![1, 5]), (3, vec![0, 4])];
+        let expected = [
+            (1, vec![0, 4, 12]),
+            (1, vec![1, 5, 13]),
+            (1, vec![2, 6]),
+            (1, vec![7, 9, 11]),
+            (2, vec![0, 4, 12]),
+            (2, vec![1, 5]),
+            (3, vec![0, 4]),
+        ];
         assert_eq!(found, expected);
     }
 }

@@ -1,14 +1,15 @@
 //! Aligns the blocks that hot jumps go to, on a core that loses time when an instruction there lies in
 //! two fetched words.
 //!
-//! Each such block gets a directive, which a linker honours after it has shortened calls. Where control
+//! A short instruction goes first where one can. Otherwise the block gets a directive, which a linker honours after it has shortened calls. Where control
 //! falls in, an earlier instruction takes its long form if that spares the no-op.
 
 use super::relaxation::lengthened;
 use crate::passes::Context;
 use tdopt_asm::machine::Target;
+use tdopt_asm::pipeline::Pipeline;
 use tdopt_ir::cost::{self, Alignment};
-use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, compound};
+use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, compound, tuning};
 
 pub(in crate::passes) fn align(cx: &mut Context, function: &mut Function) -> bool {
     let target = cx.target;
@@ -33,12 +34,13 @@ pub(in crate::passes) fn align(cx: &mut Context, function: &mut Function) -> boo
     if function.restriction.is_some() || function.insts().any(is_loop_end) {
         return false;
     }
+    let mut count = start_short(target, function, grain);
     let (word, total) = (
         u32::from(target.core.fetch_bytes),
         cost::price(target, function),
     );
-    let per_byte =
-        (cx.options.level.weight_of_size() * total.cycles / total.bytes.max(1) as f64) as f32;
+    let per_byte = (tuning::PADDING_DISCOUNT * cx.options.level.weight_of_size() * total.cycles
+        / total.bytes.max(1) as f64) as f32;
     let (jumped, is_far) = (
         cost::jumped_to(function),
         lengthened(target, cx.source, function),
@@ -48,7 +50,7 @@ pub(in crate::passes) fn align(cx: &mut Context, function: &mut Function) -> boo
         known: None,
         widest: None,
     };
-    let (mut count, mut fallen) = (0, 0.0);
+    let mut fallen = 0.0;
     for id in function.order.clone() {
         let gain = jumped[id] * cost::straddle(target, function, id);
         let alignment = match offset.padding() {
@@ -85,6 +87,54 @@ pub(in crate::passes) fn align(cx: &mut Context, function: &mut Function) -> boo
     }
     cx.log.count("blocks aligned", count);
     count > 0
+}
+
+/// Moves a short instruction up to each place that a jump or a return comes to, if that costs no time.
+fn start_short(target: &Target, function: &mut Function, grain: u32) -> u32 {
+    const WINDOW: usize = 6;
+    let (jumped, features, mut count) = (cost::jumped_to(function), function.features, 0);
+    let mut pipeline = Pipeline::new(target);
+    let mut cycles = |insts: &[Inst]| {
+        pipeline.restart();
+        cost::run(target, &mut pipeline, insts)
+    };
+    for id in function.order.clone() {
+        let insts = &mut function[id].insts;
+        for start in 0..insts.len() {
+            let is_landing = if start == 0 {
+                jumped[id] > 0.0
+            } else {
+                insts[start - 1].is_call()
+            };
+            if !is_landing || insts[start].size(target, features) <= grain {
+                continue;
+            }
+            let end = insts.len().min(start + WINDOW);
+            let (head, before) = (insts[start..end].to_vec(), cycles(&insts[start..end]));
+            let can_lead = |&place: &usize| {
+                let (inst, earlier) = (&head[place], &head[..place]);
+                inst.size(target, features) == grain
+                    && target.info(inst.opcode).is_pure
+                    && !inst.is_fixed()
+                    && inst.stack_change == 0
+                    && earlier
+                        .iter()
+                        .all(|other| !other.is_boundary() && inst.is_independent_of(target, other))
+            };
+            let mut orders = (1..head.len() - usize::from(end < insts.len()))
+                .filter(can_lead)
+                .map(|place| {
+                    let mut order = head.clone();
+                    order[..=place].rotate_right(1);
+                    order
+                });
+            if let Some(order) = orders.find(|order| cycles(order) <= before) {
+                insts.splice(start..end, order);
+                count += 1;
+            }
+        }
+    }
+    count
 }
 
 fn has_hot_target(target: &Target, function: &Function, jumped: &BlockMap<f32>) -> bool {

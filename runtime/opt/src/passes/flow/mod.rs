@@ -1,12 +1,14 @@
 //! Passes that rearrange the control flow of a whole function with physical registers.
 
 mod align;
+mod chain;
 mod duplicate;
 mod layout;
 mod merge_tails;
 mod relaxation;
 
 pub(super) use align::align;
+pub(super) use chain::chain_branches;
 pub(super) use duplicate::duplicate;
 pub(super) use merge_tails::merge_tails;
 pub(crate) use relaxation::price_as_assembled;

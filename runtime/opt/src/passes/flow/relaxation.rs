@@ -107,27 +107,40 @@ pub(crate) fn price_as_assembled(target: &Target, source: &Source, function: &Fu
     cost
 }
 
+/// How far the short form of a branch or a jump can go, either way.
+pub(super) fn short_reach(target: &Target, inst: &Inst) -> Option<u64> {
+    let forms = target.isa[inst.opcode].short_forms.iter();
+    forms
+        .flat_map(|form| form.constraints)
+        .find_map(|constraint| match *constraint {
+            Constraint::Kind(OperandKind::Address(kind)) => target.isa[kind].reach,
+            _ => None,
+        })
+}
+
+/// Where each block starts and ends for the assembler, if every branch that has a short form gets it.
+pub(super) fn tight_spans(
+    target: &Target,
+    source: &Source,
+    function: &Function,
+) -> BlockMap<(i64, i64)> {
+    spans_by(target, source, function, |inst| {
+        inst.assembled_size(target, function.features)
+    })
+}
+
 /// The blocks whose branch has a short form, and goes too far for it.
 pub(super) fn lengthened(target: &Target, source: &Source, function: &Function) -> BlockMap<bool> {
-    let short_reach = |last: &Inst| {
-        let forms = target.isa[last.opcode].short_forms.iter();
-        forms
-            .flat_map(|form| form.constraints)
-            .find_map(|constraint| match *constraint {
-                Constraint::Kind(OperandKind::Address(kind)) => target.isa[kind].reach,
-                _ => None,
-            })
-    };
     let mut is_far = BlockMap::new();
     if cost::shortest(target, function) < target.isa.instruction_size.into() {
-        let spans = spans_by(target, source, function, |inst| {
-            inst.assembled_size(target, function.features)
-        });
+        let spans = tight_spans(target, source, function);
         for (id, block) in function.laid_out() {
-            if let Some((to, reach)) = block
-                .destination()
-                .zip(block.insts.last().and_then(short_reach))
-            {
+            if let Some((to, reach)) = block.destination().zip(
+                block
+                    .insts
+                    .last()
+                    .and_then(|last| short_reach(target, last)),
+            ) {
                 is_far[id] = spans[to].0.abs_diff(spans[id].1) >= reach;
             }
         }

@@ -30,7 +30,7 @@ pub(in crate::passes) fn combine(cx: &mut Context, function: &mut Function) -> b
             let insts = &function[id].insts;
             let found = (first + 1..insts.len().min(first + WINDOW)).find_map(|second| {
                 let (a, b, between) = (&insts[first], &insts[second], &insts[first + 1..second]);
-                (!a.is_fixed() && !b.is_fixed() && are_independent(target, a, b)).then_some(())?;
+                (!a.is_fixed() && !b.is_fixed() && a.is_independent_of(target, b)).then_some(())?;
                 let whole = pairs.iter().find_map(|pair| {
                     joined(target, pair, [a, b]).or_else(|| joined(target, pair, [b, a]))
                 })?;
@@ -39,7 +39,7 @@ pub(in crate::passes) fn combine(cx: &mut Context, function: &mut Function) -> b
                 let can_pass = |inst: &Inst| {
                     between
                         .iter()
-                        .all(|other| !other.is_boundary() && are_independent(target, inst, other))
+                        .all(|other| !other.is_boundary() && inst.is_independent_of(target, other))
                 };
                 let place = if can_pass(b) {
                     first
@@ -59,11 +59,6 @@ pub(in crate::passes) fn combine(cx: &mut Context, function: &mut Function) -> b
         }
     }
     has_changed
-}
-
-fn are_independent(target: &Target, a: &Inst, b: &Inst) -> bool {
-    let touched = |inst: &Inst| inst.own_reads(target) | inst.own_writes(target);
-    !a.own_writes(target).intersects(touched(b)) && !b.own_writes(target).intersects(touched(a))
 }
 
 /// The compound whose steps these are.

@@ -4,10 +4,12 @@ mod combine;
 mod constants;
 mod dce;
 mod peephole;
+mod regular_order;
 
 pub(super) use combine::combine;
 pub(super) use constants::merge_constants;
 pub(super) use peephole::peephole;
+pub(super) use regular_order::regular_order;
 
 use super::Context;
 use crate::options::Level;

@@ -9,6 +9,7 @@ use super::budget::{apply_plans, plan_loops};
 use super::copy::{self, Iteration, Shape};
 use super::fold::fold;
 use super::hardware;
+use crate::options::Level;
 use crate::passes::Context;
 use rustc_hash::FxHashSet;
 use tdopt_asm::machine::Target;
@@ -128,6 +129,13 @@ fn idle_slots(target: &Target, function: &Function, shape: &Shape) -> f32 {
     (cycles * f32::from(target.core.issue_width) - insts.len() as f32).max(0.0)
 }
 
+/// Whether bytes may be spent on any loop that gains, and not only on the hottest.
+fn is_generous(cx: &Context) -> bool {
+    cx.options.level == Level::O3
+        || cx.options.passes.is_some()
+        || cx.options.most_loop_growth.is_some()
+}
+
 /// The plan for a loop, and the bytes that it adds.
 fn choose(
     cx: &Context,
@@ -141,7 +149,7 @@ fn choose(
     }
     let counted = Counter::find(survey, function, shape.each)
         .and_then(|counter| choose_counted(cx, survey, function, shape, counter, room));
-    counted.or_else(|| choose_tested(survey, function, shape, room))
+    counted.or_else(|| choose_tested(survey, function, shape, room).filter(|_| is_generous(cx)))
 }
 
 fn choose_counted(
@@ -167,6 +175,12 @@ fn choose_counted(
             * idle_slots(target, function, shape).min(tuning::UNROLL_MOST_IDLE);
     let bytes = |iterations: u32| (iterations * work * shape.bytes).div_ceil(shape.insts);
     let largest = (saved * tuning::UNROLL_INSTRUCTIONS_PER_CYCLE) as u32;
+    let earned = saved * shape.iterations * tuning::UNROLL_BYTES_PER_CYCLE_AT_O2;
+    let room = if is_generous(cx) {
+        room
+    } else {
+        room.min(earned as u32).min(tuning::MOST_UNROLL_BYTES_AT_O2)
+    };
     let most = (largest / work).min(room / bytes(1));
     let whole = counter.constant.and_then(|count| u32::try_from(count).ok());
     if let Some(count) = whole.filter(|&count| {
@@ -237,8 +251,13 @@ fn choose_tested(
     let most = ((saved * tuning::UNCOUNTED_INSTRUCTIONS_PER_CYCLE) as u32 / shape.insts.max(1))
         .min(1 + room / shape.bytes.max(1));
     let factor = most.min(MOST_COPIES_WITH_TESTS);
+    let only_waits = function[shape.header()].phis.is_empty()
+        && function
+            .insts_in(&shape.original.0)
+            .all(|inst| !survey.target.info(inst.opcode).stores);
     let has_exit = survey.loops().exits(function, shape.each).next().is_some();
-    (factor >= 2 && has_exit).then(|| (Plan::Tested(factor), (factor - 1) * shape.bytes))
+    (factor >= 2 && has_exit && !only_waits)
+        .then(|| (Plan::Tested(factor), (factor - 1) * shape.bytes))
 }
 
 /// Returns the regions in which steps can be folded.
