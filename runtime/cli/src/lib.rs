@@ -77,7 +77,9 @@ impl Failure {
 
 /// Runs the command line for these processors and chips.
 pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode {
-    let command = Command::from_arg_matches(&help::command().get_matches());
+    let arguments =
+        cc::Hook::current().map_or_else(|| std::env::args_os().collect(), |hook| hook.command());
+    let command = Command::from_arg_matches(&help::command().get_matches_from(arguments));
     let outcome = match command.unwrap_or_else(|error| error.exit()) {
         Command::Analyze(args) => analyze::run(&args, machines),
         Command::Completions(args) => help::completions(&args, machines, chips),

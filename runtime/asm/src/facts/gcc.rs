@@ -31,7 +31,14 @@ const KINDS: [&str; 7] = [
 ];
 
 /// The assembly with what `dump` says about it. `allowed` is what the options say of every function.
-pub fn annotate(target: &Target, source: &Source, dump: &[u8], allowed: FunctionFacts) -> Vec<u8> {
+/// The dump numbers its alias sets even where the options forbid their use, hence `trusts_types`.
+pub fn annotate(
+    target: &Target,
+    source: &Source,
+    dump: &[u8],
+    allowed: FunctionFacts,
+    trusts_types: bool,
+) -> Vec<u8> {
     let (mut trees, mut functions) = (FxHashMap::default(), Vec::new());
     let mut starts = Vec::from_iter(memmem::find_iter(dump, HEADING));
     starts.push(dump.len());
@@ -48,7 +55,7 @@ pub fn annotate(target: &Target, source: &Source, dump: &[u8], allowed: Function
         }
     }
     let mut types = Types::default();
-    for (name, _, insns) in &functions {
+    for (name, _, insns) in functions.iter().filter(|_| trusts_types) {
         let memories = insns.iter().flat_map(|insn| &insn.memories).flatten();
         for (memory, tree) in memories.filter_map(|each| Some((each, trees.get(name)?))) {
             types.learn(tree, memory.alias_set, memory.object);

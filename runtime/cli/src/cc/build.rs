@@ -9,6 +9,7 @@ use crate::input::{IncludeArg, Input};
 use crate::{Failure, output};
 use std::io::IsTerminal;
 use std::path::Path;
+use std::process::Output;
 use tdopt_asm as asm;
 use tdopt_asm::facts::{FunctionFacts, clang, gcc};
 use tdopt_asm::machine::{Machine, Target};
@@ -27,6 +28,7 @@ pub(super) struct Build<'a> {
     pub machines: &'a [&'static Machine],
     pub machine: &'static Machine,
     pub options: Options,
+    pub trusts_types: bool,
     /// What the options say of every function, if the compiler can be asked for the rest.
     pub facts: Option<FunctionFacts>,
     pub compiler: Compiler<'a>,
@@ -35,11 +37,11 @@ pub(super) struct Build<'a> {
 }
 
 /// A source as assembly.
-struct Assembly {
+pub(super) struct Assembly {
     text: Vec<u8>,
     usage: Option<StackUsage>,
     /// Figures of its frames were written where tdopt cannot update them.
-    fixes_frames: bool,
+    pub fixes_frames: bool,
 }
 
 impl From<Vec<u8>> for Assembly {
@@ -64,8 +66,8 @@ fn add<const N: usize>(arguments: &mut Vec<String>, more: [&str; N]) {
 }
 
 impl Build<'_> {
-    /// Like a compiler, it goes on to the other sources when one fails.
-    pub fn run(&self) -> Result<(), Failure> {
+    /// Like a compiler, it goes on to the other sources when one fails. `hook` is an option for the link.
+    pub fn run(&self, hook: Option<String>) -> Result<(), Failure> {
         let line = &self.line;
         let scratch = (line.goal == Goal::Program).then(tempfile::tempdir);
         let scratch = scratch.transpose().map_err(scratch_failure)?;
@@ -95,7 +97,7 @@ impl Build<'_> {
         }
         let has_files = rest.iter().any(|item| matches!(item, Item::File(_)));
         if has_files && (status == 0 || line.goal != Goal::Program) {
-            let mut arguments = words(rest);
+            let mut arguments = Vec::from_iter(hook.into_iter().chain(words(rest)));
             match (line.goal, &line.output) {
                 (Goal::Assembly, _) => add(&mut arguments, ["-S"]),
                 (Goal::Object, _) => add(&mut arguments, ["-c"]),
@@ -145,11 +147,7 @@ impl Build<'_> {
             }
             _ => markers::named(&file.path, &Input::read(Path::new(&file.path))?.bytes).into(),
         };
-        let mut arguments = self
-            .line
-            .options_where(|name| is_among(name, FOR_ASSEMBLER) || !is_among(name, FOR_FIRST_STEP));
-        self.excuse_unused(&mut arguments);
-        add(&mut arguments, ["-c", "-x", "assembler", "-", "-o", object]);
+        let arguments = self.to_assemble(object);
         let assemble = |text: &[u8]| self.compiler.alone().feed(&arguments, text);
         let optimized = self.optimize(file, &assembly)?;
         let attempt = optimized
@@ -166,12 +164,7 @@ impl Build<'_> {
                     return self.compile_alone(file, object);
                 }
                 if let Some(refused) = refused.filter(|_| done.status.success()) {
-                    let said = String::from_utf8_lossy(&refused.stderr);
-                    let reason = format!(
-                        "the assembler refused tdopt's code, which is a bug in tdopt:\n{}",
-                        said.trim_end()
-                    );
-                    self.decline(file, &reason)
+                    self.decline_refused(file, &refused)
                         .inspect_err(|_| remove(object))?;
                 }
                 done
@@ -179,6 +172,16 @@ impl Build<'_> {
         };
         output::note(&String::from_utf8_lossy(&done.stderr));
         check(done.status)
+    }
+
+    /// The arguments that assemble standard input.
+    pub fn to_assemble(&self, object: &str) -> Vec<String> {
+        let mut arguments = self
+            .line
+            .options_where(|name| is_among(name, FOR_ASSEMBLER) || !is_among(name, FOR_FIRST_STEP));
+        self.excuse_unused(&mut arguments);
+        add(&mut arguments, ["-c", "-x", "assembler", "-", "-o", object]);
+        arguments
     }
 
     /// Some code that a compiler can put in an object does not survive being written as text.
@@ -238,7 +241,7 @@ impl Build<'_> {
             .flatten();
         let annotated = self.facts.map(|facts| match self.is_clang {
             true => clang::Dump::read(&dump).annotate(&target, &source, facts),
-            false => gcc::annotate(&target, &source, &dump, facts),
+            false => gcc::annotate(&target, &source, &dump, facts, self.trusts_types),
         });
         Ok(Assembly {
             text: annotated.unwrap_or(text),
@@ -272,16 +275,7 @@ impl Build<'_> {
             arguments.extend(gcc::options(["stdout"; 2]));
             return Ok((Vec::new(), self.compiler.read(&arguments)?));
         }
-        let scratch = tempfile::tempdir().map_err(scratch_failure)?;
-        let paths =
-            ["trees", "insns"].map(|name| scratch.path().join(name).to_string_lossy().into_owned());
-        arguments.extend(gcc::options([&paths[0], &paths[1]]));
-        let text = self.compiler.read(&arguments)?;
-        // A file with no function has no dumps.
-        Ok((
-            text,
-            paths.iter().flat_map(std::fs::read).flatten().collect(),
-        ))
+        self.compiler.read_with_dumps(arguments, true)
     }
 
     /// Spells out the dependency file and its rule's target, which `-o` would have implied.
@@ -299,7 +293,16 @@ impl Build<'_> {
         }
     }
 
-    fn decline(&self, file: &File, reason: &str) -> Result<(), Failure> {
+    pub fn decline_refused(&self, file: &File, refused: &Output) -> Result<(), Failure> {
+        let said = String::from_utf8_lossy(&refused.stderr);
+        let reason = format!(
+            "the assembler refused tdopt's code, which is a bug in tdopt:\n{}",
+            said.trim_end()
+        );
+        self.decline(file, &reason)
+    }
+
+    pub fn decline(&self, file: &File, reason: &str) -> Result<(), Failure> {
         self.args.decline(Some(self.machine), &file.path, reason)
     }
 
@@ -346,7 +349,7 @@ impl Build<'_> {
     }
 
     /// The new text, or `None` if the old one stays.
-    fn optimize(&self, file: &File, assembly: &Assembly) -> Result<Option<Optimized>, Failure> {
+    pub fn optimize(&self, file: &File, assembly: &Assembly) -> Result<Option<Optimized>, Failure> {
         let text = &assembly.text;
         let is_compiled = file.language() == Language::Compiled;
         let placed = match (!is_compiled).then(|| self.prepare(file, text)).transpose() {

@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::io::{Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Output, Stdio};
+use tdopt_asm::facts::gcc;
 use tdopt_asm::pattern::is_among;
 
 /// Programs that take a compiler's command as their arguments.
@@ -25,6 +26,7 @@ pub(super) struct Compiler<'a> {
 }
 
 /// What the compiler says that it would do.
+#[derive(Clone)]
 pub(super) struct Plan {
     pub is_clang: bool,
     pub triple: String,
@@ -70,6 +72,26 @@ impl<'a> Compiler<'a> {
 
     pub fn name(&self) -> String {
         self.alone().command[0].to_string_lossy().into_owned()
+    }
+
+    /// Whether its name, or that of the file behind it, says so. Asking would slow every link.
+    pub fn is_named_gcc(&self) -> bool {
+        let is_gcc = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.split('-').any(|part| is_among(part, "gcc g++"))
+        };
+        let program = Path::new(&self.alone().command[0]);
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        let found = || match program.components().count() {
+            1 => std::env::split_paths(&folders)
+                .find_map(|each| each.join(program).canonicalize().ok()),
+            _ => program.canonicalize().ok(),
+        };
+        is_gcc(program) || found().is_some_and(|path| is_gcc(&path))
+    }
+
+    pub fn names_no_target(&self) -> String {
+        format!("`{} -###` names no target for these options", self.name())
     }
 
     fn start(&self) -> Command {
@@ -122,6 +144,26 @@ impl<'a> Compiler<'a> {
         check(done.status).map(|()| done.stdout)
     }
 
+    /// Runs gcc, and returns its standard output and, if they are wanted, its dumps.
+    pub fn read_with_dumps(
+        &self,
+        mut arguments: Vec<String>,
+        are_wanted: bool,
+    ) -> Result<(Vec<u8>, Vec<u8>), Failure> {
+        let scratch = tempfile::tempdir().map_err(scratch_failure)?;
+        let paths =
+            ["trees", "insns"].map(|name| scratch.path().join(name).to_string_lossy().into_owned());
+        if are_wanted {
+            arguments.extend(gcc::options([&paths[0], &paths[1]]));
+        }
+        let text = self.read(&arguments)?;
+        // A file with no function has no dumps.
+        Ok((
+            text,
+            paths.iter().flat_map(std::fs::read).flatten().collect(),
+        ))
+    }
+
     /// Runs it, and holds back all that it writes.
     pub fn capture(&self, arguments: &[String]) -> Result<Output, Failure> {
         // clang writes its dumps a word at a time, which would wake the reader of a pipe each time.
@@ -138,12 +180,21 @@ impl<'a> Compiler<'a> {
 
     /// Runs it on `text` as standard input, and holds back its diagnostics.
     pub fn feed(&self, arguments: &[String], text: &[u8]) -> Result<Output, Failure> {
+        self.feed_to(arguments, text, Stdio::inherit())
+    }
+
+    /// The same, and drops its standard output.
+    pub fn try_on(&self, arguments: &[String], text: &[u8]) -> Result<Output, Failure> {
+        self.feed_to(arguments, text, Stdio::null())
+    }
+
+    fn feed_to(&self, arguments: &[String], text: &[u8], output: Stdio) -> Result<Output, Failure> {
         let mut file = tempfile::tempfile().map_err(scratch_failure)?;
         file.write_all(text)
             .and_then(|()| file.rewind())
             .map_err(scratch_failure)?;
         self.output(arguments, |command| {
-            _ = command.stdin(file).stderr(Stdio::piped())
+            _ = command.stdin(file).stdout(output).stderr(Stdio::piped())
         })
     }
 

@@ -25,7 +25,7 @@ const LANGUAGE: &str = "-std=* -ansi -traditional-cpp -pthread -fgnu* -fms-* -fp
     -fsized-deallocation -faligned-* -fcheck-new -fconcepts* -fcoroutines* -fcoro-* -fconstexpr-* \
     -ftemplate-* -fbracket-depth* -felide-* -fimplicit-* -fenforce-eh-specs -fnothrow-opt -faccess-control \
     -foperator-names -fdeprecated* -fabi-* -fclang-abi-compat=* -fnew-* -fweak -fextern-tls-init \
-    -fdeclone-ctor-dtor -mconstructor-aliases -fmodules* -fmodule-* -fcxx-modules -fopenmp* -fblocks \
+    -fdeclone-ctor-dtor -mconstructor-aliases -fmodules* -fmodule-* -fcxx-modules -fopenmp* -fno-openacc -fblocks \
     -fassume-* -ftrivial-auto-var-init* -fzero-init* -f*-type-align=* -ffixed-point -fdigraphs -ftrigraphs \
     -ffinite-loops -ftree-* -fforce-enable-int128 -fdeclspec -mthread-model -mms-bitfields -fpointer-tbaa \
     -relaxed-aliasing -no-struct-path-tbaa -no-pointer-tbaa -fdelete-null-pointer-checks -flifetime-dse* \

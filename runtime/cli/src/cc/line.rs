@@ -5,7 +5,7 @@ use tdopt_asm::pattern::is_among;
 
 /// Options whose value is the next argument.
 const TAKE_VALUE: &str = "-A -B -D -F -G -I -L -MF -MJ -MQ -MT -T -Tbss -Tdata -Ttext -U \
-    -Xanalyzer -Xassembler -Xclang -Xclangas -Xlinker -Xpreprocessor -arch -aux-info -cxx-isystem \
+    -Xanalyzer -Xassembler -Xclang -Xclangas -Xlinker -Xpreprocessor -arch -aux-info -auxbase -auxbase-strip -cxx-isystem \
     -dumpbase -dumpbase-ext -dumpdir -e -idirafter -iframework -imacros -imultiarch -imultilib \
     -include -include-pch -iprefix -iquote -isysroot -isystem -isystem-after -ivfsoverlay \
     -iwithprefix -iwithprefixbefore -iwithsysroot -l -mllvm -resource-dir -rpath -specs -target -u \
@@ -52,6 +52,14 @@ impl File {
         }
     }
 
+    /// Code that the compiler made, whatever its name.
+    pub fn compiled(path: String) -> File {
+        File {
+            path,
+            named_language: Some("c".to_owned()),
+        }
+    }
+
     pub fn language(&self) -> Language {
         let ending = Path::new(&self.path).extension().unwrap_or_default();
         match (self.named_language.as_deref(), &*ending.to_string_lossy()) {
@@ -94,6 +102,8 @@ pub(super) struct Line {
     pub output: Option<String>,
     /// Hand-written files need not ask for tdopt, since the core cannot run them without it.
     pub takes_all_assembly: bool,
+    /// Compiled sources become bytecode, and tdopt sees their code at the link.
+    pub defers_code: bool,
 }
 
 impl Line {
@@ -139,6 +149,7 @@ impl Line {
             goal,
             output,
             takes_all_assembly: false,
+            defers_code: false,
         }
     }
 
@@ -179,7 +190,7 @@ impl Line {
     pub fn is_source(&self, file: &File) -> bool {
         match (file.language(), self.goal) {
             (Language::Other, _) | (_, Goal::NoCode) => false,
-            (Language::Compiled, _) => true,
+            (Language::Compiled, _) => !self.defers_code,
             (_, Goal::Assembly) => false,
             _ if self.takes_all_assembly => file.path == "-" || Path::new(&file.path).is_file(),
             _ => file.asks_for_tdopt(),

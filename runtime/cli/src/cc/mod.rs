@@ -6,22 +6,28 @@ mod build;
 mod choose;
 mod compiler;
 mod harmless;
+mod hook;
+mod job;
 mod line;
+mod lto;
 mod markers;
 mod policy;
+mod recorded;
 mod response;
 mod stack_usage;
+
+pub(super) use hook::Hook;
 
 use super::opt::Settings;
 use super::{Failure, output};
 use build::Build;
 use compiler::Compiler;
-use line::{Goal, Language, Line};
-use policy::{Limit, Policy};
+use job::Job;
+use line::{Goal, Line};
 use std::ffi::OsString;
 use std::process::ExitCode;
-use tdopt_asm::machine::{Machine, Target};
-use tdopt_opt::{Level, Pass};
+use tdopt_asm::machine::Machine;
+use tdopt_opt::Level;
 
 /// Options that write or read files named after the output, in a way of their own when linking.
 const NAME_FILES: &str = "--coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-generate* \
@@ -49,9 +55,16 @@ pub(super) struct CcArgs {
 
 impl CcArgs {
     fn note(&self, text: &str) {
-        if !self.quiet {
+        if !self.quiet && Hook::current().is_none_or(|hook| hook.is_first_to_say(text)) {
             output::note(&format!("tdopt: {text}\n"));
         }
+    }
+
+    /// The machine that `--target` names.
+    fn named(&self, machines: &[&'static Machine]) -> Result<Option<&'static Machine>, Failure> {
+        let target = &self.settings.target;
+        let named = target.target.as_ref().map(|_| target.select(machines));
+        named.transpose()
     }
 
     /// Says why code stays as it is. That is an error where the code needs tdopt's padding.
@@ -68,14 +81,51 @@ impl CcArgs {
 }
 
 pub(super) fn run(args: &CcArgs, machines: &[&'static Machine]) -> Result<ExitCode, Failure> {
-    match prepare(args, machines)? {
-        Some(build) => build.run()?,
-        None => {
-            let (compiler, arguments) = Compiler::of(&args.command);
-            compiler.pass(arguments)?;
-        }
+    match Hook::current() {
+        Some(hook) => lto::run(&hook, args, machines)?,
+        None => launch(args, machines)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn launch(args: &CcArgs, machines: &[&'static Machine]) -> Result<(), Failure> {
+    let (named, options) = (args.named(machines)?, args.settings.options(machines));
+    let (compiler, arguments) = Compiler::of(&args.command);
+    if options.level == Level::O0 && options.passes.is_none() {
+        return compiler.pass(arguments);
+    }
+    let mut line = match parse(arguments) {
+        Ok(line) => line,
+        Err(reason) => {
+            args.decline(named, "this command", &reason)?;
+            return compiler.pass(arguments);
+        }
+    };
+    let needs_padding = named.is_some_and(|machine| !machine.core.has_interlocks);
+    let lto = line.last("-flto -flto=* -fno-lto");
+    let can_hook = cfg!(unix) && lto != Some("-fno-lto") && compiler.is_named_gcc();
+    // gcc finds bytecode in its inputs whether or not the link has `-flto`.
+    let has_inputs = line.files().next().is_some() || line.last("-l* -Wl,* -Xlinker").is_some();
+    let links = can_hook && line.goal == Goal::Program && has_inputs;
+    let (_folder, hook) = match links.then(hook::install).transpose() {
+        Ok(installed) => installed.unzip(),
+        Err(_) if lto.is_none() && !needs_padding => (None, None),
+        Err(error) => {
+            let reason = format!("cannot prepare a temporary folder: {error}");
+            args.decline(named, "this link", &reason)?;
+            (None, None)
+        }
+    };
+    // A later link without tdopt would leave the bytecode's code unpadded.
+    line.defers_code = can_hook && lto.is_some() && !needs_padding;
+    line.takes_all_assembly = needs_padding;
+    match prepare(args, machines, line)? {
+        Some(build) => build.run(hook),
+        None => {
+            let hook = hook.into_iter().map(OsString::from);
+            compiler.pass(&Vec::from_iter(hook.chain(arguments.iter().cloned())))
+        }
+    }
 }
 
 fn parse(arguments: &[OsString]) -> Result<Line, String> {
@@ -101,23 +151,9 @@ fn has_no_product(line: &Line) -> bool {
 fn prepare<'a>(
     args: &'a CcArgs,
     machines: &'a [&'static Machine],
+    line: Line,
 ) -> Result<Option<Build<'a>>, Failure> {
-    let target = &args.settings.target;
-    let named = target
-        .target
-        .as_ref()
-        .map(|_| target.select(machines))
-        .transpose()?;
-    let mut options = args.settings.options(machines);
-    if options.level == Level::O0 && options.passes.is_none() {
-        return Ok(None);
-    }
-    let (compiler, arguments) = Compiler::of(&args.command);
-    let mut line = match parse(arguments) {
-        Ok(line) => line,
-        Err(reason) => return args.decline(named, "this command", &reason).map(|()| None),
-    };
-    line.takes_all_assembly = named.is_some_and(|machine| !machine.core.has_interlocks);
+    let (named, compiler) = (args.named(machines)?, Compiler::of(&args.command).0);
     let sources = line.files().filter(|file| line.is_source(file));
     let sources = sources
         .map(|file| file.path.as_str())
@@ -133,77 +169,15 @@ fn prepare<'a>(
         ));
     }
     let Some(plan) = compiler.plan(&line)? else {
-        return decline(&format!(
-            "`{} -###` names no target for these options",
-            compiler.name()
-        ));
+        return decline(&compiler.names_no_target());
     };
-    let machine = match named.map_or_else(|| choose::core(machines, &line, &plan), Ok) {
-        Ok(machine) => machine,
-        Err(reason) => return decline(&reason),
-    };
-    let Some(extensions) = choose::extensions(machine.isa, &plan) else {
-        return Err(Failure::usage(format!(
-            "{} runs {}, but {} compiles for {}",
-            machine.name(),
-            machine.isa.name,
-            compiler.name(),
-            choose::describe(&plan)
-        )));
-    };
-    let target = Target::new(machine);
-    let mut policy = Policy::new(&target, &plan);
-    let is_compiled = |file: &line::File| file.language() == Language::Compiled;
-    if !line.files().any(is_compiled) {
-        (policy.limit, policy.debug_level) = (None, None);
-    }
-    if let Some((Limit::LeaveAlone, reason)) = &policy.limit {
-        return decline(reason);
-    }
-    if let Some(level) = &policy.debug_level {
-        let reason = format!("{level} asks for code that is easy to debug");
-        if machine.core.has_interlocks {
-            return decline(&reason);
-        }
-        (policy.limit, policy.facts) = (Some((Limit::KeepFrames, reason)), None);
-    }
-    let reserved = policy
-        .reserved
-        .iter()
-        .map(|reg| target.register_name(reg).to_owned());
-    options.reserved.extend(reserved);
-    // The machine has just the extensions that new code may use.
-    options.keeps_extensions = false;
-    if policy.fixes_frames {
-        options.most_frame_growth = Some(0);
-    }
-    options.is_capped = policy.limit.is_some();
-    if let Some((_, reason)) = policy
-        .limit
-        .filter(|_| options.level != Level::O1 || options.passes.is_some())
-    {
-        options.level = Level::O1;
-        if let Some(names) = &mut options.passes {
-            let is_higher = |name: &String| {
-                Pass::optional()
-                    .any(|pass| pass.name() == name && !pass.row().levels.contains(&Level::O1))
-            };
-            names.retain(|name| !is_higher(name));
-        }
-        args.note(&format!("{sources} gets no more than -O1: {reason}"));
-    }
-    Ok(Some(Build {
-        args,
-        machines,
-        machine: choose::restricted(
-            machine,
-            extensions,
-            args.settings.target.is_chosen(machines),
-        ),
-        facts: policy.facts,
-        options,
+    let job = Job {
+        name: sources,
         compiler,
-        is_clang: plan.is_clang,
         line,
-    }))
+        tuning: None,
+        plan,
+        objects: Vec::new(),
+    };
+    job.configure(args, machines)
 }

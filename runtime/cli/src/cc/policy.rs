@@ -41,6 +41,7 @@ const LIMITS: &[(&str, &str, Limit, &str)] = &[
 
 const SET_REGISTERS_ASIDE: [&str; 4] = ["-ffixed-", "-fcall-saved-", "+reserve-", "+call-saved-"];
 const PROBING: &str = "-fstack-clash-protection -fno-stack-clash-protection";
+const PROBES_FRAMES: &str = "-fstack-clash-protection probes each frame as it grows";
 const FORBID_INLINING: &str = "-fno-inline -fno-inline-functions -fno-inline-small-functions \
     -fno-inline-functions-called-once -fkeep-static-functions -fkeep-inline-functions";
 /// They report or limit the size of frames in ways that tdopt cannot bring up to date.
@@ -55,6 +56,8 @@ pub(super) struct Policy {
     pub limit: Option<(Limit, String)>,
     /// What the options say of every function; `None` if the compiler cannot be asked for more.
     pub facts: Option<FunctionFacts>,
+    /// The options let the compiler tell accesses apart by their types.
+    pub trusts_types: bool,
     pub reserved: RegSet,
     pub fixes_frames: bool,
     /// The compiler's level is one for debugging, and this is the option that says so.
@@ -165,17 +168,57 @@ impl Policy {
             ..FunctionFacts::default()
         };
         if facts.probes_stack && last(SHARE_DUMPS).is_some() {
-            limits.push((
-                KeepFrames,
-                "-fstack-clash-protection probes each frame as it grows".to_owned(),
-            ));
+            limits.push((KeepFrames, PROBES_FRAMES.to_owned()));
         }
         Policy {
             limit: limits.into_iter().max_by_key(|each| each.0),
             facts: last(SHARE_DUMPS).is_none().then_some(facts),
+            trusts_types: last("-fstrict-aliasing -fno-strict-aliasing")
+                .map_or(!is_among(level, "-O0 -Og -O -O1"), |option| {
+                    !option.starts_with("-fno-")
+                }),
             reserved,
             fixes_frames: last(FIX_FRAMES).is_some(),
             debug_level: is_among(level, "-O0 -Og").then(|| level.to_owned()),
+        }
+    }
+
+    /// What both allow. `other` is that of an object in the link.
+    pub fn meet(self, other: Policy, object: &str) -> Policy {
+        let limit = other
+            .limit
+            .map(|(limit, reason)| (limit, format!("in {object}, {reason}")));
+        let debug_level = other
+            .debug_level
+            .map(|level| format!("in {object}, {level}"));
+        let reserved = self.reserved | other.reserved;
+        let facts = self
+            .facts
+            .zip(other.facts)
+            .map(|(own, other)| FunctionFacts {
+                reserved,
+                may_be_inlined: own.may_be_inlined && other.may_be_inlined,
+                may_make_tail_calls: own.may_make_tail_calls && other.may_make_tail_calls,
+                ignores_errata: own.ignores_errata && other.ignores_errata,
+                probes_stack: own.probes_stack || other.probes_stack,
+                ..FunctionFacts::default()
+            });
+        // Only the facts would have said that frames are probed.
+        let probes = [self.facts, other.facts]
+            .iter()
+            .flatten()
+            .any(|each| each.probes_stack);
+        let unprobed = (probes && facts.is_none()).then(|| (KeepFrames, PROBES_FRAMES.to_owned()));
+        Policy {
+            limit: [unprobed, limit, self.limit]
+                .into_iter()
+                .flatten()
+                .max_by_key(|each| each.0),
+            facts,
+            trusts_types: self.trusts_types && other.trusts_types,
+            reserved,
+            fixes_frames: self.fixes_frames || other.fixes_frames,
+            debug_level: debug_level.or(self.debug_level),
         }
     }
 }
