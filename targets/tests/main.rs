@@ -11,6 +11,7 @@ mod place_contest;
 mod run;
 mod toolchain_cc;
 mod toolchain_corpus;
+mod toolchain_debuggers;
 mod toolchain_kernel;
 mod verify;
 

@@ -261,23 +261,26 @@ fn facts_come_at_every_level_and_from_a_cache() {
 
 #[test]
 #[ignore = "needs cross gcc, clang-22 and llvm-22"]
-fn only_a_changed_function_loses_the_locations_of_its_variables() {
+fn a_changed_function_keeps_its_variables_unless_they_cannot_be_rewritten() {
     let body = "(int *p, int n) { static int calls; int s = calls++; while (n--) s = s * 3 + *p++ * 9; return s; }\n";
     let folder = project(&[(
         "f.c",
         &format!("int changed{body}int kept{body}").replacen("* 9", "* 7", 1),
     )]);
     for compiler in MACHINES.iter().flat_map(|machine| compilers(machine.0)) {
-        for version in [
-            "-gdwarf-3",
-            "-gdwarf-4",
-            "-gdwarf-5",
-            "-g -gdwarf64 -ffunction-sections",
+        for (version, is_rewritten) in [
+            ("-gdwarf-3", false),
+            ("-gdwarf-4", true),
+            ("-gdwarf-5", true),
+            ("-g -gdwarf64 -ffunction-sections", false),
         ] {
             run(
                 folder.path(),
                 &format!("tdopt cc -O3 --functions changed -- {compiler} -O2 {version} -c f.c"),
             );
+            if is_rewritten {
+                run(folder.path(), "llvm-dwarfdump-22 --verify --quiet f.o");
+            }
             let entries = |name| {
                 run(
                     folder.path(),
@@ -287,7 +290,7 @@ fn only_a_changed_function_loses_the_locations_of_its_variables() {
             let (changed, kept) = (entries("changed"), entries("kept"));
             let variables = changed.split_once("DW_TAG_formal_parameter").unwrap().1;
             assert!(
-                !variables.contains("reg") && changed.contains("DW_OP_addr"),
+                variables.contains("reg") == is_rewritten && changed.contains("DW_OP_addr"),
                 "{compiler} {version}: {changed}"
             );
             assert!(

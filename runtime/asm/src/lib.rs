@@ -133,6 +133,16 @@ pub enum Kind {
     Directive,
 }
 
+impl Kind {
+    /// Whether it is an instruction or data.
+    pub fn takes_room(self) -> bool {
+        matches!(
+            self,
+            Kind::Instruction { .. } | Kind::UnknownInstruction | Kind::Data(_)
+        )
+    }
+}
+
 /// What comments say about a statement.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marks(u16);

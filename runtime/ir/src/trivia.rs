@@ -26,6 +26,8 @@ enum Role {
 
 pub(super) struct Text<'a> {
     pub out: Vec<u8>,
+    /// Where each statement of the output starts that stands for one of the input, and that one.
+    pub origins: Vec<(u32, u32)>,
     source: &'a Source<'a>,
     unit: &'a Unit,
     start: u32,
@@ -101,6 +103,7 @@ impl<'a> Text<'a> {
         };
         let mut text = Text {
             out: Vec::with_capacity(bytes + bytes / 8),
+            origins: Vec::new(),
             source,
             unit,
             start,
@@ -144,7 +147,11 @@ impl<'a> Text<'a> {
         if self.expected != Some(index) {
             self.end_line();
         }
+        let start = self.out.len() as u32;
         self.out.extend_from_slice(self.source.span(index));
+        if self.source.statements[index as usize].kind.takes_room() {
+            self.origins.push((start, index));
+        }
         self.expected = Some(index + 1);
         self.skip(index);
         if self.source.statements[index as usize].kind == Kind::LineNumber {
@@ -163,6 +170,8 @@ impl<'a> Text<'a> {
     /// Writes a line of new text, which takes the place of the statement `replaced`.
     pub fn line(&mut self, replaced: Option<u32>, write: impl FnOnce(&mut Vec<u8>)) {
         self.end_line();
+        let start = self.out.len() as u32;
+        self.origins.extend(replaced.map(|index| (start, index)));
         write(&mut self.out);
         self.out.extend_from_slice(self.newline);
         replaced.into_iter().for_each(|index| self.skip(index));
@@ -246,11 +255,7 @@ impl<'a> Text<'a> {
         let statements = &self.source.statements;
         let takes_room = |index: u32| {
             let statement = &statements[index as usize];
-            statement.section == statements[origin as usize].section
-                && matches!(
-                    statement.kind,
-                    Kind::Instruction { .. } | Kind::UnknownInstruction | Kind::Data(_)
-                )
+            statement.section == statements[origin as usize].section && statement.kind.takes_room()
         };
         let between = (self.start..origin).rev();
         for index in between.take_while(|&index| takes_room(origin) && !takes_room(index)) {
@@ -292,7 +297,7 @@ impl<'a> Text<'a> {
     }
 
     /// Writes all that is left and that other text may need.
-    pub fn finish(mut self) -> Vec<u8> {
+    pub fn finish(&mut self) {
         let end = self.start + self.roles.len() as u32;
         let has_debug_sections = self
             .source
@@ -320,6 +325,5 @@ impl<'a> Text<'a> {
         if self.expected != Some(end) {
             self.end_line();
         }
-        self.out
     }
 }

@@ -12,6 +12,8 @@ use tdopt_asm::{Cursor, Kind, Marks, Source, Statement};
 
 pub struct Written {
     pub text: Vec<u8>,
+    /// Where each statement of `text` starts that stands for one of the input, and that one.
+    pub origins: Vec<(u32, u32)>,
     /// Sequences that now stand as one pseudo-instruction, and did not in the input.
     pub merged_constants: u32,
 }
@@ -76,9 +78,11 @@ pub fn write_function(
             .map_or(extent.statements.end, |&next| function[next].head.start);
         writer.block(block, end, &mut state);
     }
+    writer.text.finish();
     Written {
         merged_constants: writer.merged_constants,
-        text: writer.text.finish(),
+        text: writer.text.out,
+        origins: writer.text.origins,
     }
 }
 

@@ -1,24 +1,20 @@
 //! Walks DWARF's tree of entries, and finds the attributes that say where a function keeps a value.
 
+use super::codes::{at, form, tag};
 use super::stream::{Field, Stream};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-const TAG_SUBPROGRAM: u64 = 0x2e;
-const AT_LOCATION: u64 = 0x02;
-const AT_LOW_PC: u64 = 0x11;
-const AT_RANGES: u64 = 0x55;
 /// The frame's base and the places of members and virtual functions. They name no variable.
 const AT_UNAFFECTED: [u64; 3] = [0x40, 0x38, 0x4d];
 /// Before version 4 an expression is a block, as these constants are.
 const AT_CONSTANTS: [u64; 2] = [0x1c, 0x3d];
-const FORM_IMPLICIT_CONST: u64 = 0x21;
 
 pub struct Abbreviation {
-    tag: u64,
-    has_children: bool,
-    /// Each attribute and its form.
-    attributes: Vec<(u64, u64)>,
+    pub tag: u64,
+    pub has_children: bool,
+    /// Each attribute, its form, and the value of an implicit constant.
+    pub attributes: Vec<(u64, u64, i64)>,
 }
 
 pub type Abbreviations = FxHashMap<u64, Abbreviation>;
@@ -61,14 +57,15 @@ enum Attribute {
 
 pub fn abbreviations(mut stream: Stream) -> Option<Abbreviations> {
     let mut table = Abbreviations::default();
-    let mut next = || stream.variable()?.number();
-    while let code @ 1.. = next()? {
-        let (tag, has_children, mut attributes) = (next()?, next()? != 0, Vec::new());
-        while let attribute @ (1.., form) = (next()?, next()?) {
-            attributes.push(attribute);
-            if form == FORM_IMPLICIT_CONST {
-                next()?;
-            }
+    while let code @ 1.. = stream.unsigned()? {
+        let (tag, has_children) = (stream.unsigned()?, stream.unsigned()? != 0);
+        let mut attributes = Vec::new();
+        while let (name @ 1.., form) = (stream.unsigned()?, stream.unsigned()?) {
+            let constant = match form {
+                form::IMPLICIT_CONST => stream.signed()?,
+                _ => 0,
+            };
+            attributes.push((name, form, constant));
         }
         table.insert(
             code,
@@ -140,8 +137,8 @@ impl CompilationUnit {
         entry: &Abbreviation,
         mut owner: Option<usize>,
     ) -> Option<Option<usize>> {
-        let has_code = |each: &(u64, u64)| [AT_LOW_PC, AT_RANGES].contains(&each.0);
-        let is_subprogram = entry.tag == TAG_SUBPROGRAM && entry.attributes.iter().any(has_code);
+        let has_code = |each: &(u64, u64, i64)| [at::LOW_PC, at::RANGES].contains(&each.0);
+        let is_subprogram = entry.tag == tag::SUBPROGRAM && entry.attributes.iter().any(has_code);
         if is_subprogram {
             owner = Some(self.subprograms.len());
             self.subprograms.push(Subprogram {
@@ -149,13 +146,13 @@ impl CompilationUnit {
                 locations: Vec::new(),
             });
         }
-        for &(name, form) in &entry.attributes {
+        for &(name, form, _) in &entry.attributes {
             let attribute = self.attribute(stream, name, form)?;
             let Some(subprogram) = owner.map(|index| &mut self.subprograms[index]) else {
                 continue;
             };
             match attribute {
-                Attribute::Pointer(start) if is_subprogram && name == AT_LOW_PC => {
+                Attribute::Pointer(start) if is_subprogram && name == at::LOW_PC => {
                     subprogram.start = Some(start)
                 }
                 Attribute::Location(_)
@@ -182,8 +179,8 @@ impl CompilationUnit {
         };
         let list = |pointer| Attribute::Location(Location::List(pointer));
         let indexed = |field: Field| field.number().map(Pointer::Indexed);
-        let size = match form {
-            0x09 | 0x18 => return block(Stream::variable, false),
+        match form {
+            0x09 | 0x18 => return block(|stream| stream.variable(), false),
             0x0a => return block(|stream| stream.fixed(1), true),
             0x03 => return block(|stream| stream.fixed(2), true),
             0x04 => return block(|stream| stream.fixed(4), true),
@@ -197,29 +194,42 @@ impl CompilationUnit {
                 return indexed(stream.fixed(form as usize - 0x28)?).map(Attribute::Pointer);
             }
             0x22 => return indexed(stream.variable()?).map(list),
-            0x06 | 0x07 | 0x17 if name == AT_LOCATION => {
+            0x06 | 0x07 | 0x17 if name == at::LOCATION => {
                 return Some(list(Pointer::Direct(stream.fixed(self.offset_size)?)));
             }
-            0x0d | 0x0f | 0x15 | 0x1a | 0x23 | 0x1f02 => {
-                return stream.variable().map(|_| Attribute::Other);
-            }
-            0x08 => {
-                while stream.fixed(1)? != Field::Number(0) {}
-                0
-            }
-            0x19 | FORM_IMPLICIT_CONST => 0,
-            0x0b | 0x0c | 0x11 | 0x25 => 1,
-            0x05 | 0x12 | 0x26 => 2,
-            0x27 => 3,
-            0x06 | 0x13 | 0x1c | 0x28 => 4,
-            0x07 | 0x14 | 0x20 | 0x24 => 8,
-            0x1e => 16,
-            0x10 if self.version == 2 => self.address_size,
-            0x0e | 0x10 | 0x17 | 0x1d | 0x1f | 0x1f20 | 0x1f21 => self.offset_size,
-            _ => return None,
-        };
-        stream.skip(size).map(|()| Attribute::Other)
+            _ => {}
+        }
+        let sizes = (self.address_size, self.offset_size);
+        match form {
+            form::REF_ADDR if self.version == 2 => stream.skip(self.address_size),
+            _ => skip_value(stream, form, sizes),
+        }
+        .map(|()| Attribute::Other)
     }
+}
+
+/// Moves past a value that is not a block. The sizes are those of an address and of an offset.
+pub fn skip_value(stream: &mut Stream, form: u64, sizes: (usize, usize)) -> Option<()> {
+    let size = match form {
+        0x01 => sizes.0,
+        0x0d | 0x0f | 0x15 | 0x1a | 0x23 | 0x1f02 => {
+            return stream.variable().map(drop);
+        }
+        0x08 => {
+            while stream.fixed(1)? != Field::Number(0) {}
+            0
+        }
+        0x19 | form::IMPLICIT_CONST => 0,
+        0x0b | 0x0c | 0x11 | 0x25 => 1,
+        0x05 | 0x12 | 0x26 => 2,
+        0x27 => 3,
+        0x06 | 0x13 | 0x1c | 0x28 => 4,
+        0x07 | 0x14 | 0x20 | 0x24 => 8,
+        0x1e => 16,
+        0x0e | 0x10 | 0x17 | 0x1d | 0x1f | 0x1f20 | 0x1f21 => sizes.1,
+        _ => return None,
+    };
+    stream.skip(size)
 }
 
 /// Whether an expression gives the address of a static or thread-local variable, whatever the code does.

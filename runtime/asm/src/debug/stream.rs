@@ -1,8 +1,10 @@
 //! A debug section as the bytes that its directives spell, each with the statement that it is from.
 
-use crate::expression::{self, Evaluated};
-use crate::machine::Target;
+use super::tree::{Address, Datum};
+use crate::expression::{self, Evaluated, Name};
+use crate::machine::{Target, sign_extend};
 use crate::{Cursor, Kind, Source, Symbol, data};
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,22 +38,41 @@ impl Field {
     }
 }
 
-pub struct Stream {
+/// A value that the assembler works out.
+struct Spelling<'a> {
+    directive: &'a [u8],
+    text: &'a [u8],
+    /// `None` for a LEB128 number.
+    size: Option<u8>,
+}
+
+pub struct Stream<'a> {
     cells: Vec<(Cell, u32)>,
+    /// By the place of the first cell.
+    spellings: FxHashMap<usize, Spelling<'a>>,
+    labels: FxHashMap<&'a [u8], usize>,
     is_big_endian: bool,
     pub at: usize,
 }
 
-impl Stream {
+impl<'a> Stream<'a> {
     /// `None` if the section holds a directive that compilers do not put there.
-    pub fn of(target: &Target, source: &Source, section: u32) -> Option<Stream> {
+    pub fn of(target: &Target, source: &Source<'a>, section: u32) -> Option<Stream<'a>> {
         let mut stream = Stream {
             cells: Vec::new(),
+            spellings: FxHashMap::default(),
+            labels: FxHashMap::from_iter([(source.sections[section as usize].name, 0)]),
             is_big_endian: target.isa.is_big_endian,
             at: 0,
         };
         for (index, statement) in (0..).zip(&source.statements) {
-            if statement.section == section && matches!(statement.kind, Kind::Data(_)) {
+            if statement.section != section {
+                continue;
+            }
+            if let Kind::Label(label) = statement.kind {
+                let name = source.symbols[label].name;
+                stream.labels.insert(name, stream.cells.len());
+            } else if matches!(statement.kind, Kind::Data(_)) {
                 let cells = stream.spelt_by(target, source, source.body(index))?;
                 stream
                     .cells
@@ -61,10 +82,11 @@ impl Stream {
         Some(stream)
     }
 
-    fn spelt_by(&self, target: &Target, source: &Source, body: &[u8]) -> Option<Vec<Cell>> {
+    fn spelt_by(&mut self, target: &Target, source: &Source, body: &'a [u8]) -> Option<Vec<Cell>> {
         let mut text = Cursor::new(body);
         let bytes = |bytes: Vec<u8>| bytes.into_iter().map(Cell::Byte).collect();
-        let size = match text.name() {
+        let directive = text.name();
+        let size = match directive {
             b".ascii" => return data::strings(text, b"").map(bytes),
             b".asciz" | b".string" => return data::strings(text, b"\0").map(bytes),
             b".zero" => {
@@ -83,6 +105,13 @@ impl Stream {
         for item in data::items(text) {
             match (field(source, item), size) {
                 (Field::Symbolic(symbol), _) => {
+                    let spelling = Spelling {
+                        directive,
+                        text: item.trim_ascii(),
+                        size,
+                    };
+                    self.spellings
+                        .insert(self.cells.len() + cells.len(), spelling);
                     cells.push(Cell::Symbolic(symbol));
                     cells.extend((1..size.unwrap_or(1)).map(|_| Cell::Rest));
                 }
@@ -102,6 +131,10 @@ impl Stream {
             }
         }
         Some(cells)
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len()
     }
 
     pub fn is_at_end(&self) -> bool {
@@ -151,6 +184,65 @@ impl Stream {
         Some(Field::Number(number))
     }
 
+    pub fn number(&mut self, size: usize) -> Option<u64> {
+        self.fixed(size)?.number()
+    }
+
+    pub fn unsigned(&mut self) -> Option<u64> {
+        self.variable()?.number()
+    }
+
+    pub fn signed(&mut self) -> Option<i64> {
+        let start = self.at;
+        let number = self.unsigned()?;
+        Some(sign_extend(number, (7 * (self.at - start)).min(64) as u8))
+    }
+
+    /// The address that the next value names, if it is symbolic. Of a distance, that is where it ends.
+    pub fn peek_address(&self) -> Option<Address> {
+        let mut label = None;
+        let mut text = Cursor::new(self.spellings.get(&self.at)?.text);
+        let value = expression::parse(&mut text, &mut |name| match (name, label) {
+            (Name::Plain(name), None) => {
+                label = Some(name);
+                Some(Evaluated::Offset(Symbol(0), 0))
+            }
+            (Name::Plain(_), Some(_)) => Some(Evaluated::Number(0)),
+            (Name::Numeric(..), _) => None,
+        });
+        let (Some(Evaluated::Offset(_, addend)), true) = (value, text.is_at_end()) else {
+            return None;
+        };
+        let label = std::str::from_utf8(label?).ok()?.into();
+        Some(Address { label, addend })
+    }
+
+    /// Where a label of this section, or its name, lies in it.
+    pub fn place_of(&self, address: &Address) -> Option<usize> {
+        let label = self.labels.get(address.label.as_bytes())?;
+        label.checked_add_signed(address.addend.try_into().ok()?)
+    }
+
+    /// What it has read since `start`, if the size of that is known.
+    pub fn since(&self, start: usize) -> Option<Vec<Datum>> {
+        let mut data = Vec::new();
+        for at in start..self.at {
+            match self.cells[at].0 {
+                Cell::Byte(byte) => data.push(Datum::Byte(byte)),
+                Cell::Symbolic(_) => {
+                    let spelling = &self.spellings[&at];
+                    let line = [spelling.directive, b"\t", spelling.text].concat();
+                    data.push(Datum::Line(
+                        spelling.size?,
+                        String::from_utf8(line).ok()?.into(),
+                    ));
+                }
+                Cell::Rest => {}
+            }
+        }
+        Some(data)
+    }
+
     /// The first symbol of each value that has any.
     pub fn symbols(&self) -> Vec<Option<Symbol>> {
         let symbolic = self.cells.iter().filter_map(|each| match each.0 {
@@ -181,7 +273,7 @@ fn field(source: &Source, text: &[u8]) -> Field {
     }))
 }
 
-fn leb(number: u64, is_signed: bool) -> impl Iterator<Item = u8> {
+pub fn leb(number: u64, is_signed: bool) -> impl Iterator<Item = u8> {
     let wide = if is_signed {
         i128::from(number as i64)
     } else {

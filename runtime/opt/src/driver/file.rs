@@ -23,6 +23,8 @@ pub(super) struct Functions<'a> {
     /// How many calls kept each in the file; 0 if it stays whatever they do.
     pub owners: &'a [u32],
     pub outcomes: &'a mut [Outcome],
+    /// Offsets in the text, each with the statement of the input that is there.
+    pub origins: &'a mut Vec<(u32, u32)>,
 }
 
 /// Returns the new text, and what is to be printed.
@@ -73,7 +75,9 @@ pub(super) fn finish(
             changes: Vec::new(),
         };
         let edited = chosen.by_ref().find_map(|(pass, run)| {
-            let edited = run(&mut file).then(|| file.edits.apply(&source)).flatten();
+            let edited = run(&mut file)
+                .then(|| file.edits.apply_moving(&source, known.origins))
+                .flatten();
             if known.printed.contains(pass) {
                 let text = String::from_utf8_lossy(edited.as_ref().unwrap_or(&text));
                 printed += &format!("the file after {}:\n{text}", pass.name());

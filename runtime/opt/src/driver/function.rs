@@ -16,6 +16,8 @@ use tdopt_ir::{self as ir, Function, FunctionId};
 pub(super) struct Outcome {
     /// `None` if it stays as it was, unless a pass over the whole file edits it.
     pub text: Option<Vec<u8>>,
+    /// Where each statement of `text` starts that stands for one of the input, and that one.
+    pub origins: Vec<(u32, u32)>,
     pub is_changed: bool,
     pub report: FunctionReport,
     pub log: Log,
@@ -29,6 +31,7 @@ impl Outcome {
     fn unchanged(report: FunctionReport) -> Outcome {
         Outcome {
             text: None,
+            origins: Vec::new(),
             is_changed: false,
             report,
             log: Log::default(),
@@ -219,6 +222,10 @@ fn write(
     let statements = unit.extents[function.id.index()].statements.clone();
     let directives = super::extensions::directives(target, source, statements, &function);
     outcome.report.pipelined = passes::intervals(target, source, &function, &log);
+    if tdopt_asm::debug::has_variables(source) {
+        let moved = |&(offset, origin): &(u32, u32)| (offset + directives.len() as u32, origin);
+        outcome.origins = written.origins.iter().map(moved).collect();
+    }
     (outcome.text, outcome.is_changed, outcome.log) =
         (Some([directives, written.text].concat()), true, log);
     outcome.log.selected = passes::select::tally(target, &function);

@@ -63,11 +63,11 @@ pub fn optimize_watched(
     let mut checks = Checks::new(&names, passes);
     // Each round but the last takes leeway from a function that has failed its check.
     let mut done = vec![None; names.len()];
-    let (text, outcomes, after_file_passes) = loop {
+    let (text, origins, outcomes, after_file_passes) = loop {
         let program = Program::new(&target, &source, &unit, options)?;
         let (owners, printed) = (program.owners.clone(), program.printed);
         let mut outcomes = bottom_up::optimize_all(program, &mut checks, &mut done, progress)?;
-        let text = assemble(&source, &unit, &outcomes);
+        let (text, mut origins) = assemble(&source, &unit, &outcomes);
         let known = file::Functions {
             passes,
             printed,
@@ -75,13 +75,21 @@ pub fn optimize_watched(
             leeways: &checks.leeways,
             owners: &owners,
             outcomes: &mut outcomes,
+            origins: &mut origins,
         };
         let (text, printed) = file::finish(&target, options, text, known)?;
         if !options.verify || checks.pass(&target, &source, &text, options, &outcomes)? {
-            break (text, outcomes, printed);
+            break (text, origins, outcomes, printed);
         }
     };
-    let Ok(text) = variables::forget(&target, (&source, &unit), &outcomes, text)? else {
+    let Ok(text) = variables::update(
+        &target,
+        options,
+        (&source, &unit),
+        &outcomes,
+        (text, &origins),
+    )?
+    else {
         let reason = "the debug information is not understood, and new code would make it wrong; remove it, or use -O0";
         let first = source.statements.iter().find(|each| {
             source.sections[each.section as usize]
@@ -112,8 +120,9 @@ pub fn optimize_watched(
     })
 }
 
-/// The input, with the new text of each function that has one.
-fn assemble(source: &Source, unit: &Unit, outcomes: &[Outcome]) -> Vec<u8> {
+/// The input, with the new text of each function that has one. If there is debug information, also
+/// where in that each statement starts that stands for one of the input, and that one.
+fn assemble(source: &Source, unit: &Unit, outcomes: &[Outcome]) -> (Vec<u8>, Vec<(u32, u32)>) {
     let position = |statement: u32| {
         source
             .statements
@@ -124,16 +133,23 @@ fn assemble(source: &Source, unit: &Unit, outcomes: &[Outcome]) -> Vec<u8> {
         Vec::with_capacity(source.text.len() + source.text.len() / 8),
         0,
     );
-    for (extent, new) in unit
-        .extents
-        .iter()
-        .zip(outcomes)
-        .filter_map(|(extent, outcome)| Some((extent, outcome.text.as_ref()?)))
-    {
-        text.extend_from_slice(&source.text[done..position(extent.statements.start)]);
-        text.extend_from_slice(new);
-        done = position(extent.statements.end);
+    let (mut origins, is_described) = (Vec::new(), asm::debug::has_variables(source));
+    for (extent, outcome) in unit.extents.iter().zip(outcomes) {
+        let (start, end) = (
+            position(extent.statements.start),
+            position(extent.statements.end),
+        );
+        text.extend_from_slice(&source.text[done..start]);
+        let base = text.len() as u32;
+        if outcome.text.is_none() && is_described {
+            let own = extent.statements.clone();
+            let code = own.filter(|&index| source.statements[index as usize].kind.takes_room());
+            origins.extend(code.map(|index| (base + (position(index) - start) as u32, index)));
+        }
+        origins.extend(outcome.origins.iter().map(|each| (base + each.0, each.1)));
+        text.extend_from_slice(outcome.text.as_deref().unwrap_or(&source.text[start..end]));
+        done = end;
     }
     text.extend_from_slice(&source.text[done..]);
-    text
+    (text, origins)
 }
