@@ -16,6 +16,6 @@ fn check(arguments: &str) {
 #[test]
 #[ignore = "needs the RISC-V gcc, clang-22, llvm-22, qemu and gdb-multiarch"]
 fn variables_keep_their_values() {
-    check("--programs dsp --compilers gcc-4 clang-5 --levels O3 --calls 5 --steps 40");
-    check("--programs control --compilers gcc-5 clang-4 --levels O2 --calls 4 --steps 40");
+    check("--programs dsp control --compilers gcc-4 clang-5 --levels O3 --calls 5 --steps 40");
+    check("--programs cnn --compilers gcc-5 clang-4 --levels O2 --calls 4 --steps 40");
 }

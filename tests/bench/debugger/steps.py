@@ -20,7 +20,8 @@ JOB_FILE = Path(os.environ["TDOPT_JOB"])
 JOB = json.loads(JOB_FILE.read_text())
 MOST_LEAVES = 6  # of an array or a structure
 POISON = b"\xa5"
-POISONED_BYTES = 1024
+POISONED_BYTES = 1024  # at each step
+POISONED_AT_FIRST = 1 << 15
 STACK_BYTES = 1 << 19
 
 Variables = dict[str, dict[str, str]]
@@ -118,12 +119,15 @@ def read(frame: Any, block: Any, stack: int, is_caller: bool = False) -> Variabl
 
 
 def look(frame: Any, stack: int, is_caller: bool = False) -> dict[str, Any]:
+    block = None
+    with suppress(RuntimeError):  # a routine that was cut out of other functions has none
+        block = frame.block()
     return {
         "function": frame.name(),
         "line": frame.find_sal().line,
         "pc": frame.pc(),
         "row": gdb.find_pc_line(frame.pc()).line,
-        "variables": read(frame, frame.block(), stack, is_caller),
+        "variables": read(frame, block, stack, is_caller),
     }
 
 
@@ -163,6 +167,11 @@ class Return(gdb.Breakpoint):  # type: ignore[misc]
         return self.is_done
 
 
+def poison(size: int) -> None:
+    """Makes the free stack, and so what is never written, look the same in both builds."""
+    gdb.selected_inferior().write_memory(register("sp") - size, POISON * size)
+
+
 def trace(address: int) -> list[dict[str, Any]]:
     """What is shown at each step of the first call of a function."""
     stops: list[dict[str, Any]] = []
@@ -170,12 +179,12 @@ def trace(address: int) -> list[dict[str, Any]]:
         command(f"tbreak *{address}")
         command("continue")
         end, previous, poisoned = Return(), None, 0
+        poison(POISONED_AT_FIRST)
         for _ in range(JOB["steps"]):
             pc, sp = register("pc"), register("sp")
             function = function_at(pc)
-            # So that what was never written looks the same in both builds.
             if (function, sp) != (previous, poisoned) or function is None or not JOB["suspects"]:
-                gdb.selected_inferior().write_memory(sp - POISONED_BYTES, POISON * POISONED_BYTES)
+                poison(POISONED_BYTES)
             if function is None:
                 command("finish")
             else:
