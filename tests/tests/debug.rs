@@ -3,7 +3,8 @@
 //!
 //! The entries are made here, from comments: `function NAME START END`, and for each of its variables
 //! `variable NAME`, then `START END PLACE` for each span. A place is a register, `=NUMBER`, or an offset in
-//! the frame. `level O3` sets the level, which is otherwise -O2.
+//! the frame. `object NAME OFFSET` lies so far above the stack pointer in its whole function.
+//! `level O3` sets the level, which is otherwise -O2.
 
 use std::fmt::Write;
 use tdopt::{Level, Options, optimize};
@@ -15,9 +16,10 @@ use tdopt_tests::{machine, target};
 
 const TARGET: &str = "cv32e40p";
 
-/// A unit, a type, a function and a variable.
+/// A unit, a type, a function, a variable and an object.
 const ABBREVIATIONS: &str = "1,0x11,1,0,0, 2,0x24,0,0x0b,0x0b,0,0, \
-    3,0x2e,1,3,8,0x11,1,0x12,6,0x40,0x18,0,0, 4,0x34,0,3,8,0x49,0x13,2,0x17,0,0, 0";
+    3,0x2e,1,3,8,0x11,1,0x12,6,0x40,0x18,0,0, 4,0x34,0,3,8,0x49,0x13,2,0x17,0,0, \
+    5,0x34,0,3,8,0x49,0x13,2,0x18,0,0, 0";
 
 fn sections(target: &Target, text: &str, version: u8) -> String {
     let (mut entries, mut lists) = (String::new(), String::new());
@@ -44,6 +46,11 @@ fn sections(target: &Target, text: &str, version: u8) -> String {
                 entries += &format!(
                     ".byte {close}3\n.string \"{name}\"\n.4byte {start},{end}-{start}\n.byte 1,0x9c\n"
                 );
+            }
+            ["#", "object", name, offset] => {
+                let kind = version + 8;
+                entries +=
+                    &format!(".byte 5\n.string \"{name}\"\n.4byte {kind}\n.byte 2,0x72,{offset}\n");
             }
             ["#", "variable", name, ref spans @ ..] => {
                 entries += &format!(

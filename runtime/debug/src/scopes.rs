@@ -59,6 +59,10 @@ pub struct Variable {
 }
 
 impl Variable {
+    pub fn has_one_location(&self) -> bool {
+        matches!(self.locations.as_deref(), Some([(None, _)]))
+    }
+
     pub fn at(&self, position: Position) -> Option<&Expression> {
         let list = self.locations.as_ref()?;
         let started = list

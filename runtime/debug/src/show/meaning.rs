@@ -144,19 +144,35 @@ impl Reading<'_, '_> {
             [Operation::Based(number, offset)] => (number, offset),
             _ => return None,
         };
-        // A register is the base only between the prologue and the epilogue.
         let base = self.register(number)?;
-        let (depth, context) = (
-            self.world.frame_offset(base)?,
-            &self.old.contexts[self.context() as usize],
-        );
-        let is_stack_pointer =
-            crate::register(self.world.target, number) == Some(self.world.target.stack_pointer());
-        let is_set_up = !is_stack_pointer
-            || context
-                .bottom
-                .map_or(depth < context.depth, |bottom| depth == bottom);
-        is_set_up.then(|| self.world.values.offset(base, offset))
+        self.is_set_up(number)
+            .then(|| self.world.values.offset(base, offset))
+    }
+
+    /// Whether a register points into the frame, and is past the prologue and before the epilogue.
+    fn is_set_up(&self, number: u16) -> bool {
+        let context = &self.old.contexts[self.context() as usize];
+        let depth = self
+            .register(number)
+            .and_then(|base| self.world.frame_offset(base));
+        depth.is_some_and(|depth| match context.bottom {
+            _ if !self.is_stack_pointer(number) => true,
+            Some(bottom) => depth == bottom,
+            None => depth < context.depth,
+        })
+    }
+
+    fn is_stack_pointer(&self, number: u16) -> bool {
+        crate::register(self.world.target, number) == Some(self.world.target.stack_pointer())
+    }
+
+    /// Whether a location that is given for a whole scope holds here. One that counts from the stack
+    /// pointer does not while the frame is being made.
+    pub fn holds_here(&self, expression: &[Operation]) -> bool {
+        expression.iter().all(|operation| match *operation {
+            Operation::Based(number, _) if self.is_stack_pointer(number) => self.is_set_up(number),
+            _ => true,
+        })
     }
 
     /// What an operation that only pushes gives.

@@ -115,9 +115,11 @@ impl<'v, 'a> Viewer<'v, 'a> {
                         (innermost, depth) = (wanted.len(), depth + 1);
                     }
                     for variable in &scope.variables {
-                        let pieces = variable
-                            .at(position)
-                            .map(|place| reading.location(place, variable.size));
+                        let holds = |place: &&Expression| {
+                            !variable.has_one_location() || reading.holds_here(place)
+                        };
+                        let place = variable.at(position).filter(holds);
+                        let pieces = place.map(|place| reading.location(place, variable.size));
                         wanted.extend(pieces.map(|pieces| Wanted {
                             key: (context, variable.entry),
                             pieces,
