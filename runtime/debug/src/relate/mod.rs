@@ -33,8 +33,10 @@ use std::cell::Cell;
 use tdopt_asm::machine::{Reg, RegSet};
 use tdopt_ir::{BlockId, BlockMap, Function, Inst};
 
-/// Steps of work for each instruction of either version.
+/// Steps of work for each instruction of either version, and for any function, since a small one may
+/// have a deep nest of loops.
 const EFFORT: usize = 300;
+const LEAST_EFFORT: usize = 1_500_000;
 
 /// The state of both versions.
 #[derive(Clone)]
@@ -133,7 +135,7 @@ impl<'a> Relation<'a> {
             order: Order::new(new),
             entering: new.per_block(None),
             hints: new.per_block(None),
-            budget: Cell::new(EFFORT * (old.steps.len() + new.insts().count())),
+            budget: Cell::new(LEAST_EFFORT + EFFORT * (old.steps.len() + new.insts().count())),
         }
     }
 
