@@ -28,11 +28,11 @@ pub(super) fn enter(target: &Target, function: &mut SsaFunction) {
     let cfg = function.cfg();
     let live = VarLiveness::new(target, function);
     let mut definitions = function.per_var(0u32);
-    let entry_values = function.lifted.entry_values.iter().map(|each| each.1);
+    // The entry defines whatever is live there, even if it gives it no value.
     function
         .insts()
         .flat_map(|inst| inst.defs(target))
-        .chain(entry_values)
+        .chain(live.entering(function.entry()).iter().copied())
         .for_each(|var| definitions[var] += 1);
     let mut current = function.per_var(Var::UNDEFINED);
     (0..Var::FIRST_VIRTUAL).for_each(|reg| current[Var(reg)] = Var(reg));
@@ -66,8 +66,8 @@ pub(super) fn enter(target: &Target, function: &mut SsaFunction) {
                 .forward_predecessors(id)
                 .map(|from| exit(&exits, from, var));
             let first = known.next().unwrap_or(Var::UNDEFINED);
-            let is_settled = known.all(|other| other == first)
-                && !(is_header && (definitions[var] > 1 || first == Var::UNDEFINED));
+            let is_settled =
+                known.all(|other| other == first) && !(is_header && definitions[var] > 1);
             current[var] = if is_settled { first } else { fresh(var) };
             joined.extend((!is_settled).then_some((id, var, current[var])));
         }
