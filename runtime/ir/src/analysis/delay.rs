@@ -28,10 +28,23 @@ pub fn freeze_delay_loops(target: &Target, function: &mut Function) {
                 && insts().any(is_reload)
                 && (store.flags.has(Flags::VOLATILE) || is_simple())
         };
+        let stays_put = |inst: &Inst| {
+            let base = inst.address(target).and_then(|each| each.0.physical());
+            base.is_some_and(|base| !written.contains(base))
+        };
+        let is_poll = |inst: &Inst| {
+            target.info(inst.opcode).loads && inst.flags.has(Flags::VOLATILE) && stays_put(inst)
+        };
+        // A time-out may also feed a watchdog, or count through a pointer.
+        let has_poll = insts().any(is_poll);
+        let is_beside_poll = |inst: &Inst| has_poll && stays_put(inst);
         let acts = |inst: &Inst| {
             let info = target.info(inst.opcode);
             ((inst.transfer.is_some() || info.record.has_side_effects) && !inst.is_assembly())
-                || (info.stores && inst.memory == Memory::Shared && !counts_in_memory(inst))
+                || (info.stores
+                    && inst.memory == Memory::Shared
+                    && !counts_in_memory(inst)
+                    && !is_beside_poll(inst))
         };
         if !each.is_innermost || insts().any(acts) || loops.exits(function, index).next().is_none()
         {
@@ -54,7 +67,9 @@ pub fn freeze_delay_loops(target: &Target, function: &mut Function) {
         let polls = |inst: &Inst| {
             (has_assembly || !inst.is_free_access()) && !inst.own_reads(target).intersects(written)
         };
-        if loads().any(|inst| inst.memory == Memory::Shared && !polls(inst)) {
+        if loads()
+            .any(|inst| inst.memory == Memory::Shared && !polls(inst) && !is_beside_poll(inst))
+        {
             continue;
         }
         let stored: FxHashSet<i32> = insts()
