@@ -157,6 +157,7 @@ impl Reader<'_, '_> {
         };
         let facts = FunctionFacts::read(self.target, words).map_err(|text| self.error(text))?;
         self.source.is_compiler_output = true;
+        self.source.sections[self.section.0 as usize].is_users |= facts.is_placed;
         self.source
             .declarations
             .push((self.index(), Declaration::Facts(facts)));

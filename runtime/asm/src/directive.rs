@@ -365,6 +365,7 @@ impl<'a> Reader<'a, '_> {
             .entry((name, subsection, distinction))
             .or_insert_with(|| {
                 sections.push(Section {
+                    is_users: false,
                     name,
                     subsection,
                     distinction,

@@ -193,6 +193,8 @@ pub struct Section<'a> {
     /// As the first directive that names it writes them.
     pub flags: &'a [u8],
     pub role: SectionRole,
+    /// The source names it, though the compiler might have made up the same name.
+    pub is_users: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -379,7 +381,8 @@ impl<'a> Source<'a> {
         ];
         let section = &self.sections[section as usize];
         let kind = section.name.strip_suffix(self.symbols[function].name)?;
-        let is_plain = section.distinction.is_empty()
+        let is_plain = !section.is_users
+            && section.distinction.is_empty()
             && section.flags.iter().all(|flag| b"\"ax".contains(flag));
         (self.is_compiler_output && is_plain && KINDS.contains(&kind)).then_some(kind)
     }

@@ -62,6 +62,7 @@ fn read_statements<'a>(
         statements: Vec::with_capacity(text.len() / 16),
         symbols: Symbols::default(),
         sections: vec![Section {
+            is_users: false,
             name: b".text",
             subsection: 0,
             distinction: b"",

@@ -90,6 +90,7 @@ impl<'d> Dump<'d> {
                     && !out_of_line.contains(name),
                 may_make_tail_calls: allowed.may_make_tail_calls && attributes.may_make_tail_calls,
                 must_stay: attributes.must_stay,
+                is_placed: attributes.is_placed,
                 ..allowed
             };
             notes.function(statements.start, facts);

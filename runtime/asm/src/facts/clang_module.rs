@@ -39,6 +39,7 @@ struct Definition<'d> {
     /// It has, or calls by, another convention than C's and clang's own for local functions.
     is_unconventional: bool,
     forbids_tail_call: bool,
+    is_placed: bool,
 }
 
 /// What the module says of one function.
@@ -47,6 +48,7 @@ pub(super) struct Attributes {
     pub may_make_tail_calls: bool,
     pub calls_twice_returning: bool,
     pub must_stay: bool,
+    pub is_placed: bool,
 }
 
 fn group_of(line: &[u8]) -> Option<u32> {
@@ -77,6 +79,7 @@ impl<'d> Module<'d> {
             let definition = Definition {
                 group: group_of(line),
                 is_unconventional: is_unconventional(until(line, b"@")),
+                is_placed: contains(line, " section \""),
                 ..Definition::default()
             };
             self.functions.insert(name, definition);
@@ -165,6 +168,7 @@ impl<'d> Module<'d> {
         let mut callees = definition.callees.iter();
         Some(Attributes {
             may_be_inlined: !self.has(group, "noinline"),
+            is_placed: definition.is_placed,
             may_make_tail_calls: !self.has(group, "disable-tail-calls")
                 && !definition.forbids_tail_call,
             calls_twice_returning: calls_have("returns_twice")

@@ -84,6 +84,7 @@ pub fn annotate(
             reserved: set_aside,
             may_be_inlined: allowed.may_be_inlined && tree.may_be_inlined && !keeps_order,
             hides_barriers: keeps_order,
+            is_placed: tree.is_placed,
             must_stay: tree.must_stay || !is_matched || reserved.is_none(),
             ..allowed
         };

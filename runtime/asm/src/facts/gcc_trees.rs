@@ -18,6 +18,7 @@ const ARITHMETIC_WORDS: &str = "const signed unsigned short int long float doubl
 pub(super) struct Tree<'d> {
     pub may_be_inlined: bool,
     pub must_stay: bool,
+    pub is_placed: bool,
     /// The expressions that are loaded or stored as a whole number or pointer.
     scalars: FxHashMap<&'d [u8], Scalar>,
 }
@@ -43,6 +44,7 @@ impl<'d> Tree<'d> {
         let mut tree = Tree {
             may_be_inlined: true,
             must_stay: false,
+            is_placed: false,
             scalars: FxHashMap::default(),
         };
         let mut temporaries = FxHashMap::default();
@@ -73,6 +75,7 @@ impl<'d> Tree<'d> {
             let name = String::from_utf8_lossy(until(attribute, b" ("));
             let is_out_of_line = is_among(&name, KEEP_OUT_OF_LINE);
             self.may_be_inlined &= !is_out_of_line;
+            self.is_placed |= name == "section";
             self.must_stay |= !is_out_of_line && !is_among(&name, HARMLESS);
         }
     }

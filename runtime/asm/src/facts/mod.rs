@@ -71,6 +71,8 @@ pub struct FunctionFacts {
     pub must_stay: bool,
     /// The compiler was asked to touch each page of a large frame.
     pub probes_stack: bool,
+    /// The source names its section.
+    pub is_placed: bool,
 }
 
 const ACCESSES: [(&str, Access); 4] = [
@@ -199,6 +201,7 @@ impl FunctionFacts {
                 b"barriers" => facts.hides_barriers = true,
                 b"keep" => facts.must_stay = true,
                 b"probes" => facts.probes_stack = true,
+                b"placed" => facts.is_placed = true,
                 _ => return None,
             }
             Some(())
@@ -222,6 +225,7 @@ impl FunctionFacts {
             (self.hides_barriers, " barriers"),
             (self.must_stay, " keep"),
             (self.probes_stack, " probes"),
+            (self.is_placed, " placed"),
         ];
         text.extend(flags.iter().filter(|flag| flag.0).map(|flag| flag.1));
         text
