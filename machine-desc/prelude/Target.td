@@ -402,6 +402,8 @@ class InstructionSet<string name> {
   // Between these directives, the assembler uses no `ShortForm`.
   list<string> BeforeLongForm = [];
   list<string> AfterLongForm = [];
+  // A directive, or a word of a compiler's plan, under which a linker shortens and deletes nothing.
+  list<string> NoRelaxation = [];
 }
 
 //===-- Timing ------------------------------------------------------------===//

@@ -31,6 +31,7 @@ def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
     NearOrFar<X6, (CALL_LINKED X6, $target)>];
   let BeforeLongForm = [".option push", ".option norvc"];
   let AfterLongForm = [".option pop"];
+  let NoRelaxation = [".option norelax", "-relax"];
 }
 
 def : ArchitectureDirective<".attribute arch,">;

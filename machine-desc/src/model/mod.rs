@@ -81,6 +81,7 @@ pub struct Isa {
     pub compounds: &'static [Compound],
     pub signings: &'static [Signing],
     pub landing_pads: &'static [Opcode],
+    pub no_relaxation: &'static [&'static str],
     /// The directives before and after an instruction that must not get a short form.
     pub long_form: (&'static [&'static str], &'static [&'static str]),
     pub syntax: AssemblerSyntax,

@@ -1,8 +1,8 @@
 //! What to do to a file.
 
 use crate::Error;
-use tdopt_asm::Assumptions;
 use tdopt_asm::machine::Target;
+use tdopt_asm::{Assumptions, Cursor, Kind, Source};
 use tdopt_ir::tuning;
 
 /// How far to go, and for what.
@@ -67,6 +67,9 @@ pub struct Options {
     /// The level was lowered, so that no function counts as treated whole.
     #[doc(hidden)]
     pub is_capped: bool,
+    /// The assembler will be told to leave the linker nothing to shorten.
+    #[doc(hidden)]
+    pub forbids_relaxation: bool,
     /// Print every instruction afresh, to test a description's syntax.
     #[doc(hidden)]
     pub reprint: bool,
@@ -90,12 +93,26 @@ impl Default for Options {
             verify: true,
             is_verbose: false,
             is_capped: false,
+            forbids_relaxation: false,
             reprint: false,
         }
     }
 }
 
 impl Options {
+    /// Whether a linker is expected to shorten the file's calls and addresses.
+    pub(crate) fn expects_relaxation(&self, target: &Target, source: &Source) -> bool {
+        let forbids = |index: u32| {
+            source.statements[index as usize].kind == Kind::Directive
+                && target
+                    .isa
+                    .no_relaxation
+                    .iter()
+                    .any(|text| Cursor::new(source.body(index)).eat_text(text))
+        };
+        !self.forbids_relaxation && !(0..source.statements.len() as u32).any(forbids)
+    }
+
     pub(crate) fn assumptions(&self, target: &Target) -> Result<Assumptions, Error> {
         let named = |name: &String| {
             let reg = target.register(name.as_bytes());

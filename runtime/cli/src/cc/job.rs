@@ -86,6 +86,10 @@ impl<'a> Job<'a> {
         if policy.fixes_frames {
             options.most_frame_growth = Some(0);
         }
+        options.forbids_relaxation = plan
+            .words
+            .iter()
+            .any(|word| machine.isa.no_relaxation.contains(&word.as_str()));
         options.is_capped = policy.limit.is_some();
         if let Some((_, reason)) = policy
             .limit

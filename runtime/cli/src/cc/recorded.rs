@@ -15,7 +15,7 @@ pub(super) fn options(name: &str) -> Option<Vec<Vec<String>>> {
     let (path, start) = member.unwrap_or((name, 0));
     let file = File::open(path).ok()?;
     let text = String::from_utf8(Object { file, start }.sections_named(SECTION)?).ok()?;
-    // `ld -r` joins the sections of several sources.
+    // A partial link joins the sections of several sources.
     let lists = text.split('\0').filter(|list| !list.is_empty());
     Some(Vec::from_iter(lists.map(response::split))).filter(|lists| !lists.is_empty())
 }

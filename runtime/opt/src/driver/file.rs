@@ -68,6 +68,7 @@ pub(super) fn finish(
             target,
             source: &source,
             unit: &unit,
+            is_relaxed: options.expects_relaxation(target, &source),
             may_change: numbers.iter().map(Option::is_some).collect(),
             had_owners: numbers.iter().map(had_owners).collect(),
             functions: &functions,

@@ -85,7 +85,8 @@ impl<'a> Program<'a> {
             false => 0,
         };
         let may_need_errata = !errata::is_met_in(target, source);
-        let small_data = (options.level == Level::Os).then(|| SmallData::new(target, source));
+        let small_data = (options.level == Level::Os && options.expects_relaxation(target, source))
+            .then(|| SmallData::new(target, source));
         let analyze = |mut function: Function| {
             if options.is_capped {
                 function.restriction = Some("an option of its compiler allows no more than -O1");

@@ -21,6 +21,8 @@ pub(crate) struct File<'a> {
     pub target: &'a Target,
     pub source: &'a Source<'a>,
     pub unit: &'a Unit,
+    /// A linker is expected to shorten its far calls.
+    pub is_relaxed: bool,
     /// For each function.
     pub may_change: Vec<bool>,
     /// For each function, whether [`owners`] found any in the input.

@@ -156,6 +156,17 @@ fn tokenize<'f>(
     (tokens, items)
 }
 
+/// Whether a routine can lie in another section at no cost.
+fn has_far_ways(file: &File) -> bool {
+    file.is_relaxed
+        && file
+            .target
+            .isa
+            .linkages
+            .iter()
+            .any(|each| each.far_call.is_some())
+}
+
 /// What a function has in common with those whose routines it can use.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Span<'a> {
@@ -206,8 +217,7 @@ fn spans<'a>(file: &File<'a>, functions: &[Function]) -> Vec<Option<Span<'a>>> {
                 named.any(|each| file.unit.uses(each.symbol).has(tdopt_ir::Uses::FOREIGN));
         }
     }
-    let has_far_ways =
-        isa.tail_call.is_some() && isa.linkages.iter().any(|each| each.far_call.is_some());
+
     let span = |function: &Function| {
         let extent = &file.unit.extents[function.id.index()];
         let end = erase::end_of(source, extent)?;
@@ -220,7 +230,7 @@ fn spans<'a>(file: &File<'a>, functions: &[Function]) -> Vec<Option<Span<'a>>> {
             .names
             .first()
             .and_then(|&name| source.section_kind(extent.section, name));
-        let shared = kind.filter(|_| has_far_ways).map(Span::Kind);
+        let shared = kind.filter(|_| has_far_ways(file)).map(Span::Kind);
         shared
             .or((first == last).then_some(Span::Near(first)))
             .filter(|_| takes_part)
@@ -339,7 +349,7 @@ impl<'f> Chooser<'_, 'f> {
         let bytes = i64::from(function.bytes_of(self.file.target, insts.iter().copied()));
         let ways = self.ways(&insts).into_iter();
         let entries = ways.flat_map(|way| {
-            way.entries(self.file.target)
+            way.entries(self.file)
                 .map(move |(entry, is_far)| (way, entry, is_far))
         });
         let choices = entries.filter_map(|(way, entry, is_far)| {
@@ -494,18 +504,13 @@ impl<'f> Chooser<'_, 'f> {
 impl Way {
     /// The instructions that can enter a routine, which they name as a block, and whether each can leave
     /// its section.
-    fn entries(self, target: &Target) -> impl Iterator<Item = (Inst, bool)> + use<> {
+    fn entries(self, file: &File) -> impl Iterator<Item = (Inst, bool)> + use<> {
+        let target = file.target;
         let (near, far) = match self {
             Way::Linked(linkage) | Way::Forwarding(linkage) => (&linkage.call, &linkage.far_call),
             Way::Leaving => (&target.isa.jump, &target.isa.tail_call),
         };
-        let far = far.as_ref().filter(|_| {
-            target
-                .isa
-                .linkages
-                .iter()
-                .any(|each| each.far_call.is_some())
-        });
+        let far = far.as_ref().filter(|_| has_far_ways(file));
         let entry = |template| Inst::of(target, template, &[Operand::Block(BlockId(0))]);
         [(entry(near), false), (far.and_then(entry), true)]
             .into_iter()
