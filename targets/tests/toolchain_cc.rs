@@ -396,7 +396,10 @@ fn a_core_is_chosen_only_if_the_compiler_may_use_all_of_it() {
         ("riscv32 -march=rv32e -mabi=ilp32e", "ibex-micro"),
         ("riscv32 -march=rv32emc -mabi=ilp32e", "rv32im"),
         ("riscv32 -march=rv32im_xcvmac", "cv32e40p-xpulp"),
-        ("riscv32 -march=rv32imab_zicsr_zifencei_zbkb_zcb", "hazard3"),
+        (
+            "riscv32 -march=rv32imab_zicsr_zifencei_zbkb_zcb_zcmp",
+            "hazard3",
+        ),
         ("riscv32 -mcpu=rp2350-hazard3", "hazard3"),
         ("riscv64 -march=rv64imac_zba_zbb", "sifive-u74"),
         ("riscv64 -march=rv64gc", "sifive-u74"),

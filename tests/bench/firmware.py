@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Builds the corpus through `tdopt cc` with the options that firmware uses, and runs it under qemu.
 
-For each build it prints the share of instructions with the whole treatment, that of changed functions
-which were proved, and the commonest reasons for a lesser treatment. It fails if a checksum is wrong,
-or if a function fails its check. Zcmp needs qemu 8.1 or later; name it with --qemu-riscv32.
+For each build it prints the share of instructions with the whole treatment, that of changed
+functions which were proved, and the commonest reasons for a lesser treatment. It fails if a
+checksum is wrong, or if a function fails its check. Zcmp needs qemu 8.1 or later; name it with
+--qemu-riscv32.
 """
 
 import argparse
@@ -88,11 +89,12 @@ def run(args: argparse.Namespace, build: Build, isa: Any, folder: Path) -> str:
         CORPUS.run(*CORPUS.gcc_command(isa), *options, cwd=folder)
         linking = ["-nostartfiles", "-T", JUDGE.RV32 / "link.ld"]
         qemu = args.qemu_riscv32 + (f" -cpu {ZCMP_CPU}" if is_zcmp else "")
-    inputs = sorted(folder.glob("*.s"))
+    inputs: list[str | Path] = [*sorted(folder.glob("*.s"))]
     if build.compiler != "gcc":
         clang = CORPUS.clang_command("clang-22", CORPUS.ISAS[build.isa])
         CORPUS.run(*clang, *flags, "-Qunused-arguments", "-c", *inputs, cwd=folder)
-        (folder / "ld.lld").symlink_to(CORPUS.run("clang-22", "-print-prog-name=ld.lld").stdout.strip())
+        lld = CORPUS.run("clang-22", "-print-prog-name=ld.lld").stdout.strip()
+        (folder / "ld.lld").symlink_to(lld)
         inputs = [f"-B{folder}/", "-fuse-ld=lld", *sorted(folder.glob("*.o"))]
     linker = [*CORPUS.gcc_command(isa), "-static", "-Wl,--gc-sections"]
     CORPUS.run(*linker, *inputs, *linking, "-o", "program", cwd=folder)

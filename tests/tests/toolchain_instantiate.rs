@@ -40,6 +40,7 @@ fn assemblers(isa: &Isa) -> Vec<Assembler> {
     let newer =
         format!("{ratified}_zicond_zicfilp1p0_zicfiss1p0_xcvalu_xcvbi_xcvbitmanip_xcvmac_xcvmem");
     let shortest = newer.replacen("_x", "_zcb_zcmop_x", 1);
+    let pushing = newer.replacen("_x", "_zca_zcmp_x", 1);
     let mut found = Vec::new();
     for (command, extensions) in [(&gnu, ratified), (&llvm, newer.as_str())] {
         let modes = [
@@ -47,11 +48,18 @@ fn assemblers(isa: &Isa) -> Vec<Assembler> {
             ("", "norvc", extensions),
             ("c", "rvc", extensions),
         ];
-        let newest = (*command == llvm).then_some(("c", "rvc", shortest.as_str()));
+        let newest = [&shortest, &pushing].map(|more| ("c", "rvc", more.as_str()));
+        let newest = newest.into_iter().filter(|_| *command == llvm);
         for (letter, option, more) in modes.into_iter().chain(newest) {
+            // Zcmp has the encodings of the short forms for doubles.
+            let (letter, option) = if more == pushing {
+                ("", String::new())
+            } else {
+                (letter, format!(".option {option}"))
+            };
             let preamble = format!(
-                ".attribute arch, \"rv{width}imafd{letter}{more}\"\n.option {option}\n\
-                 .option norelax\npartner: auipc a0, %pcrel_hi(elsewhere)\n"
+                ".attribute arch, \"rv{width}imafd{letter}{more}\"\n\
+                 .attribute stack_align, 16\n{option}\n.option norelax\npartner: auipc a0, %pcrel_hi(elsewhere)\n"
             );
             found.push(new(command, preamble));
         }

@@ -29,6 +29,7 @@ fn ordinary_opcodes(target: &Target) -> Vec<Opcode> {
             && record.encoding.is_none()
             && record.requires.0 & untimed == 0
             && flow != Flow::Call
+            && target.info(*opcode).compound.is_none()
             && !(is_special || has_text || record.has_fixed_registers)
     };
     target.opcodes().filter(is_ordinary).collect()

@@ -60,7 +60,7 @@ const RV32: Platform = Platform {
     // The flags, and four of the rounding modes.
     status_bits: 0x7f,
     text_operand: "fflags",
-    // Thread-local symbols, privileged instructions, and what qemu 7.2 or GNU as 2.40 lacks.
+    // Thread-local symbols, privileged instructions, library routines, and what qemu 7.2 or GNU as 2.40 lacks.
     // That qemu also counts past bit 31 in `ctzw`.
     left_out: &[
         "ADD_TPREL",
@@ -74,6 +74,9 @@ const RV32: Platform = Platform {
         "WFI",
         "LPAD",
         "SS*",
+        "CM_*",
+        "SAVE_*",
+        "RESTORE_*",
         "c.lbu",
         "c.lh*",
         "c.sb",

@@ -168,7 +168,9 @@ impl Generator<'_> {
                 > 1
         };
         let mut outputs = (0..operands.len()).filter(|&at| record.operands[at].write.is_some());
-        if record.has_distinct_outputs && outputs.any(is_repeated) {
+        // This one writes both of its operands, by its steps.
+        let writes_twice = record.name == "CM_MVSA01" && is_repeated(0);
+        if writes_twice || (record.has_distinct_outputs && outputs.any(is_repeated)) {
             return None;
         }
         let mut text = format!("{} ", syntax.mnemonic);
