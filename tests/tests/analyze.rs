@@ -77,7 +77,7 @@ fn cycles_are_the_optimizers_and_the_blocks_add_up_to_them() {
             assert_eq!(function.cycles, reported.cycles.before);
             assert_eq!(function.instructions, reported.instructions);
             assert!(function.lower_bound <= function.cycles);
-            let mut sum = function.untimed_instructions as f64;
+            let mut sum = function.untimed_instructions as f64 + function.fetch;
             for block in &function.blocks {
                 sum += block.weight * block.cycles as f64;
                 for exit in &block.exits {

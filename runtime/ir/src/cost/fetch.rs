@@ -65,7 +65,7 @@ pub fn jumped_to(function: &Function) -> BlockMap<f32> {
 }
 
 /// The cycles and the bytes that straddling and aligning cost a function.
-pub(super) fn price(target: &Target, function: &Function) -> (f32, f32) {
+pub fn fetch_cost(target: &Target, function: &Function) -> (f32, f32) {
     let Some(grain) = grain(target, function) else {
         return (0.0, 0.0);
     };

@@ -3,7 +3,7 @@
 mod fetch;
 mod instruction;
 
-pub use fetch::{Alignment, grain, jumped_to, shortest, straddle};
+pub use fetch::{Alignment, fetch_cost, grain, jumped_to, shortest, straddle};
 pub use instruction::{cycles, cycles_of, exposed_delay, transfer_cycles};
 
 use crate::{BlockId, BlockMap, Flags, Function, Inst};
@@ -55,7 +55,7 @@ pub fn price(target: &Target, function: &Function) -> Cost {
             cost.bytes += u64::from(inst.size(target, function.features));
         }
     }
-    let (cycles, bytes) = fetch::price(target, function);
+    let (cycles, bytes) = fetch_cost(target, function);
     cost.cycles += f64::from(cycles);
     cost.bytes += bytes as u64;
     cost

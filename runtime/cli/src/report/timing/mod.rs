@@ -105,6 +105,9 @@ fn time(
         .as_ref()
         .map_or(Vec::new(), |subject| subject.blocks(&name, line));
     let cycles = cost.cycles.round() as u64;
+    let fetch = function.map_or(0.0, |each| cost::fetch_cost(target, each).0.into());
+    let mut lost = losses(&blocks);
+    lost.add("branch", fetch);
     FunctionTiming {
         name,
         line,
@@ -115,7 +118,8 @@ fn time(
         untimed_instructions: untimed.instructions,
         instructions: cost.instructions,
         bytes: cost.bytes,
-        lost: losses(&blocks),
+        fetch,
+        lost,
         pressure: function.map_or(Vec::new(), |function| {
             let weighted = function.laid_out().flat_map(|(_, block)| {
                 let weight = f64::from(block.weight);

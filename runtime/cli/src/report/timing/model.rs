@@ -54,6 +54,9 @@ pub struct FunctionTiming {
     pub lower_bound: u64,
     /// Instructions that the model does not see. Each counts as one cycle.
     pub untimed_instructions: u64,
+    /// The part of its cycles that jumps to straddling instructions, and padding, take.
+    #[serde(serialize_with = "rounded")]
+    pub fetch: f64,
     pub instructions: u64,
     pub bytes: u64,
     pub lost: Losses,
