@@ -15,4 +15,4 @@ pub use tdopt_asm::Message;
 pub use tdopt_opt::report::{
     Change, FunctionReport, IntervalReport, OrderReport, Report, Treatment, Worth,
 };
-pub use tdopt_opt::{Error, Level, Optimized, Options, optimize};
+pub use tdopt_opt::{Error, Level, Optimized, Options, Profile, optimize};

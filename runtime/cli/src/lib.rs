@@ -11,6 +11,7 @@ mod new;
 mod opt;
 mod output;
 mod place;
+mod profile;
 mod progress;
 pub mod report;
 mod run;
@@ -32,6 +33,8 @@ enum Command {
     Verify(verify::VerifyArgs),
     /// Run a compiler, and optimize the code that it makes
     Cc(cc::CcArgs),
+    /// Make a profile from traces of a program's addresses
+    Profile(profile::ProfileArgs),
     /// Run self-contained assembly, and count its instructions and cycles
     Run(run::RunArgs),
     /// Place a switch program in the stages of a pipeline
@@ -85,6 +88,7 @@ pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode 
         Command::Completions(args) => help::completions(&args, machines, chips),
         Command::Manual(args) => help::manual(&args),
         Command::Verify(args) => verify::run(&args, machines),
+        Command::Profile(args) => profile::run(&args),
         Command::Run(args) => run::run(&args, machines),
         Command::Place(args) => place::run(&args, chips),
         Command::New(args) => new::run(&args, machines),

@@ -1,7 +1,7 @@
 //! `tdopt opt`: optimizes one file.
 
 use super::input::{IncludeArg, Input, TargetArg, suggestion};
-use super::{Failure, analyze, output, progress};
+use super::{Failure, analyze, output, profile, progress};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use tdopt_asm::Message;
@@ -88,6 +88,12 @@ pub(super) struct Settings {
     /// Use the core's hardware loops; interrupt handlers must then save the loop registers
     #[arg(long)]
     hardware_loops: bool,
+    /// Add a map of the code for `tdopt profile`; the code itself stays the same
+    #[arg(long)]
+    profile_generate: bool,
+    /// Take the odds of branches, and which functions matter, from this profile
+    #[arg(long, value_name = "FILE")]
+    profile_use: Option<PathBuf>,
     /// Check each changed function, which is the default
     #[arg(long, overrides_with = "no_verify")]
     verify: bool,
@@ -138,7 +144,7 @@ pub(super) fn run(args: &OptArgs, machines: &[&'static Machine]) -> Result<ExitC
     }
     let optimized =
         args.settings
-            .optimize(machine, machines, &input, &args.settings.options(machines))?;
+            .optimize(machine, machines, &input, &args.settings.options(machines)?)?;
     let tell = || args.settings.tell(machine, &input, &optimized);
     let write = || output::write(args.output.as_deref(), &optimized.text);
     // A report that cannot be written must leave the output file as it was.
@@ -150,7 +156,7 @@ pub(super) fn run(args: &OptArgs, machines: &[&'static Machine]) -> Result<ExitC
 }
 
 impl Settings {
-    pub fn options(&self, machines: &[&'static Machine]) -> Options {
+    pub fn options(&self, machines: &[&'static Machine]) -> Result<Options, Failure> {
         let flags = [
             ("schedule", self.schedule),
             ("merge-constants", self.merge_constants),
@@ -176,7 +182,14 @@ impl Settings {
         options.verify = !self.no_verify;
         options.is_verbose = self.verbose;
         options.reprint = self.reprint;
-        options
+        options.writes_map = self.profile_generate;
+        options.profile = self
+            .profile_use
+            .as_deref()
+            .map(profile::read)
+            .transpose()?
+            .map(Into::into);
+        Ok(options)
     }
 
     pub fn optimize(
@@ -226,7 +239,7 @@ impl Settings {
             }
             Some(Format::Html) => analyze::comparison(
                 machine,
-                &self.options(&[machine]),
+                &self.options(&[machine])?,
                 input,
                 optimized,
                 &warnings,

@@ -28,6 +28,8 @@ pub struct Function {
     pub restriction: Option<&'static str>,
     /// Its blocks were moved or copied, or its frame was rebuilt, so its unwind directives are stale.
     pub is_restructured: bool,
+    /// The odds of its branches come from a profile.
+    pub is_measured: bool,
     /// Indexed from [`Var::FIRST_VIRTUAL`].
     pub vars: Vec<VarInfo>,
     pub(crate) cache: crate::analysis::cfg::Cache,
@@ -61,7 +63,7 @@ pub struct Block {
     pub next: Option<BlockId>,
     /// Where the indirect jump at its end may go. A block with a table and no instruction is a hub: it
     /// stands for no code, and spares each of many jumps an edge to each of many labels.
-    pub table: Option<Arc<[BlockId]>>,
+    pub table: Option<Table>,
     /// The statements that hold its labels and alignment.
     pub head: Range<u32>,
     /// How often it is estimated to run for each entry to the function.
@@ -78,6 +80,49 @@ pub struct Block {
     pub halts: bool,
     /// Present if it must start a fetched word.
     pub alignment: Option<crate::cost::Alignment>,
+}
+
+/// The blocks that an indirect jump may go to, each once.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    targets: Arc<[BlockId]>,
+    /// The probability of each, if that was measured.
+    pub odds: Option<Arc<[f32]>>,
+}
+
+impl Table {
+    #[must_use]
+    pub fn map(&self, change: impl Fn(&BlockId) -> BlockId) -> Table {
+        Table {
+            targets: self.iter().map(change).collect(),
+            odds: self.odds.clone(),
+        }
+    }
+
+    fn probability(&self, target: BlockId) -> f32 {
+        let measured = self
+            .odds
+            .as_ref()
+            .and_then(|odds| Some(odds[self.iter().position(|&each| each == target)?]));
+        measured.unwrap_or(1.0 / self.len() as f32)
+    }
+}
+
+impl<T: Into<Arc<[BlockId]>>> From<T> for Table {
+    fn from(targets: T) -> Table {
+        Table {
+            targets: targets.into(),
+            odds: None,
+        }
+    }
+}
+
+impl std::ops::Deref for Table {
+    type Target = [BlockId];
+
+    fn deref(&self) -> &[BlockId] {
+        &self.targets
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -115,7 +160,7 @@ impl Block {
 
     pub fn probability(&self, successor: BlockId) -> f32 {
         match (self.destination(), self.next, &self.table) {
-            (_, _, Some(table)) => 1.0 / table.len() as f32,
+            (_, _, Some(table)) => table.probability(successor),
             (Some(taken), Some(next), _) if taken != next => {
                 if successor == taken {
                     self.taken

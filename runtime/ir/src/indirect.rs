@@ -93,7 +93,7 @@ pub(super) fn resolve(
             }
         }
         for (jump, found) in grown {
-            (function[jump].table, has_grown) = (Some(found), true);
+            (function[jump].table, has_grown) = (Some(found.into()), true);
         }
     }
     // A table with a name of the program's own holds labels that may reach any jump.
@@ -143,7 +143,7 @@ pub(super) fn resolve(
             );
             (!all.is_empty()).then(|| Arc::<[BlockId]>::from_iter(all.into_iter().copied()))
         });
-        (block.table, is_reached) = (reached.clone(), true);
+        (block.table, is_reached) = (reached.clone().map(Into::into), true);
         // Frame analysis drops the transfer where the frame is still there, so that control cannot leave.
         let kind = if is_tail_call {
             TransferKind::TailCall

@@ -19,6 +19,7 @@ pub mod idiom;
 mod indirect;
 mod inst;
 mod pointers;
+pub mod profile;
 mod reachability;
 mod show;
 pub mod small_data;
@@ -31,13 +32,13 @@ mod validate;
 mod write;
 
 pub use build::build;
-pub use function::{Block, FrameRecord, Function, Phi, VarInfo, jump};
+pub use function::{Block, FrameRecord, Function, Phi, Table, VarInfo, jump};
 pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
 pub use show::{show, show_function};
 pub use tdopt_asm::{BlockId, Operand, Operands, Var};
 pub use unit::{Extent, FunctionId, Unit, Uses};
 pub use validate::validate;
-pub use write::{Written, write_function};
+pub use write::{Written, run_labels, write_function};
 
 /// Side data. An id that is newer than the map has the value that the map was made with.
 pub type BlockMap<T> = cranelift_entity::SecondaryMap<BlockId, T>;

@@ -124,3 +124,17 @@ pub const BYTES_PER_DETOUR: f32 = 0.03;
 pub const BYTE_FOR_SPEED: f32 = 0.01;
 /// Blocks that are guessed to be cold often are not, and aligning one takes a byte on average.
 pub const PADDING_DISCOUNT: f64 = 0.2;
+
+// Profiles.
+
+/// Keeps a loop that was never seen to end finite.
+pub const MOST_MEASURED_ITERATIONS: f32 = 1e5;
+/// The functions that did this share of a profile's work are optimized for speed, and the rest for size.
+pub const HOT_SHARE: f64 = 0.999;
+/// By what share a program's cycles must fall at `-O3`, and below it, to pay for twice its bytes.
+pub const MEASURED_WEIGHT_OF_SIZE_AT_O3: f64 = 0.05;
+pub const MEASURED_WEIGHT_OF_SIZE: f64 = 0.3;
+/// An instruction stands for its block if their estimated counts differ by less than this share.
+pub const FAITHFUL_COPIES: f32 = 0.2;
+/// The cycles of each iteration that the copies of a loop are counted on to save.
+pub const HOPED_SAVING: f32 = 0.75;

@@ -2,7 +2,9 @@
 
 use super::trivia::Text;
 use super::unwind::{self, State};
-use super::{Block, BlockId, Flags, Function, Inst, Operand, Unit, Uses, compound, constant};
+use super::{
+    Block, BlockId, Flags, Function, FunctionId, Inst, Operand, Unit, Uses, compound, constant,
+};
 use crate::BlockMap;
 use tdopt_asm::expression::{self, Name};
 use tdopt_asm::facts::{self, Fact};
@@ -18,13 +20,15 @@ pub struct Written {
     pub merged_constants: u32,
 }
 
-/// The text that takes the place of the function's statements. `reprint` prints every instruction afresh.
+/// The text that takes the place of the function's statements. `reprint` prints every instruction afresh,
+/// and `marks_runs` puts the labels of [`run_labels`] round each block.
 pub fn write_function(
     target: &Target,
     source: &Source,
     unit: &Unit,
     function: &Function,
     reprint: bool,
+    marks_runs: bool,
 ) -> Written {
     let extent = &unit.extents[function.id.index()];
     let mut writer = Writer {
@@ -76,7 +80,18 @@ pub fn write_function(
             .order
             .get(place + 1)
             .map_or(extent.statements.end, |&next| function[next].head.start);
+        let labels = (marks_runs && !block.insts.is_empty()).then(|| run_labels(function.id, id));
+        if let Some(labels) = &labels {
+            writer
+                .text
+                .line(None, |out| out.extend(format!("{}:", labels.start).bytes()));
+        }
         writer.block(block, end, &mut state);
+        if let Some(labels) = &labels {
+            writer
+                .text
+                .line(None, |out| out.extend(format!("{}:", labels.end).bytes()));
+        }
     }
     writer.text.finish();
     Written {
@@ -84,6 +99,12 @@ pub fn write_function(
         text: writer.text.out,
         origins: writer.text.origins,
     }
+}
+
+/// The labels before and after the instructions of a block, for a profile's map.
+pub fn run_labels(function: FunctionId, block: BlockId) -> std::ops::Range<String> {
+    let label = |side: &str| format!(".Ltdopt_{side}{}_{}", function.0, block.0);
+    label("start")..label("end")
 }
 
 struct Writer<'a> {

@@ -15,3 +15,4 @@ pub use error::Error;
 pub use options::{Level, Options};
 pub use passes::Pass;
 pub use report::Report;
+pub use tdopt_ir::profile::Profile;

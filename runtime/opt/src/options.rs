@@ -1,8 +1,10 @@
 //! What to do to a file.
 
 use crate::Error;
+use std::sync::Arc;
 use tdopt_asm::machine::Target;
 use tdopt_asm::{Assumptions, Cursor, Kind, Source};
+use tdopt_ir::profile::Profile;
 use tdopt_ir::tuning;
 
 /// How far to go, and for what.
@@ -62,6 +64,10 @@ pub struct Options {
     pub hardware_loops: bool,
     /// Check each changed function, and fall back on a form that the checker accepts. On by default.
     pub verify: bool,
+    /// Measured counts, in place of guesses. They decide what pays, and never what is right.
+    pub profile: Option<Arc<Profile>>,
+    /// Add the map by which `tdopt profile` reads a trace. The code stays the same.
+    pub writes_map: bool,
     /// Put each change, and the scheduler's choices, in the report.
     pub is_verbose: bool,
     /// The level was lowered, so that no function counts as treated whole.
@@ -91,6 +97,8 @@ impl Default for Options {
             most_loop_growth: None,
             hardware_loops: false,
             verify: true,
+            profile: None,
+            writes_map: false,
             is_verbose: false,
             is_capped: false,
             forbids_relaxation: false,

@@ -36,7 +36,7 @@ impl<'a> Job<'a> {
             plan,
             objects,
         } = self;
-        let (named, mut options) = (args.named(machines)?, args.settings.options(machines));
+        let (named, mut options) = (args.named(machines)?, args.settings.options(machines)?);
         let decline = |reason: &str| args.decline(named, &name, reason).map(|()| None);
         let tuning = tuning.as_ref().unwrap_or(&line);
         let machine = match named.map_or_else(|| choose::core(machines, tuning, &plan), Ok) {

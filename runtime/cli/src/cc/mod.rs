@@ -89,7 +89,7 @@ pub(super) fn run(args: &CcArgs, machines: &[&'static Machine]) -> Result<ExitCo
 }
 
 fn launch(args: &CcArgs, machines: &[&'static Machine]) -> Result<(), Failure> {
-    let (named, options) = (args.named(machines)?, args.settings.options(machines));
+    let (named, options) = (args.named(machines)?, args.settings.options(machines)?);
     let (compiler, arguments) = Compiler::of(&args.command);
     if options.level == Level::O0 && options.passes.is_none() {
         return compiler.pass(arguments);

@@ -178,6 +178,11 @@ pub fn apply_trip_counts(target: &Target, function: &mut Function, mut lifted: S
 pub fn propagate(function: &mut Function) {
     let cfg = function.cfg();
     let (mut repeats, mut mass) = (function.per_block(1.0f32), function.per_block(0.0f32));
+    let most = if function.is_measured {
+        tuning::MOST_MEASURED_ITERATIONS
+    } else {
+        tuning::MOST_ITERATIONS
+    };
     // A cycle with several entries has no loop, so its head gets the usual count.
     for &id in cfg.order.iter().filter(|&&id| cfg.is_header(id)) {
         repeats[id] = 2.0;
@@ -196,7 +201,7 @@ pub fn propagate(function: &mut Function) {
             let back = cfg
                 .latches(first)
                 .map(|from| mass[from] * function[from].probability(first));
-            repeats[first] = 1.0 / (1.0f32 - back.sum::<f32>()).max(1.0 / tuning::MOST_ITERATIONS);
+            repeats[first] = 1.0 / (1.0f32 - back.sum::<f32>()).max(1.0 / most);
         }
     }
     for (block, mass) in function.blocks.iter_mut().zip(mass.values()) {

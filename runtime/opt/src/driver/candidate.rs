@@ -17,6 +17,7 @@ pub(super) struct Judge {
     /// The cost of the input.
     pub before: Cost,
     pub level: Level,
+    pub weight_of_size: f64,
 }
 
 impl Judge {
@@ -57,6 +58,6 @@ impl Judge {
             .insts()
             .filter(|inst| matches!(inst.memory, Memory::Private(_)));
         let spilled = spills.count() as f64 / before.instructions.max(1) as f64;
-        cycles + self.level.weight_of_size() * bytes + tuning::WEIGHT_OF_SPILLS * spilled
+        cycles + self.weight_of_size * bytes + tuning::WEIGHT_OF_SPILLS * spilled
     }
 }

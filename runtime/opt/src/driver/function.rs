@@ -1,9 +1,12 @@
 //! Optimizes one function, and keeps the result only if it is no worse.
 
 use super::candidate::{Candidate, Judge};
+use super::heat::Heat;
+use super::mapping::Mapping;
 use super::program::Program;
 use super::search::Search;
 use super::verification::Leeway;
+use crate::options::{Level, Options};
 use crate::passes::{self, Body, Context, Log, PassSet, Stage, flow};
 use crate::report::{Change, FunctionReport, Treatment};
 use tdopt_asm::machine::{BARRIER, RegSet};
@@ -25,6 +28,8 @@ pub(super) struct Outcome {
     /// What it now does to its callers.
     pub summary: Option<Summary>,
     pub body: Option<Body>,
+    /// Present if a map is to be written.
+    pub mapping: Option<Mapping>,
 }
 
 impl Outcome {
@@ -38,6 +43,7 @@ impl Outcome {
             warning: None,
             summary: None,
             body: None,
+            mapping: None,
         }
     }
 }
@@ -78,7 +84,18 @@ pub(super) fn optimize(
             ))),
         };
     };
-    program.prepare(&mut analyzed);
+    let heat = program.prepare(&mut analyzed);
+    let for_size = (heat == Heat::Cold
+        && matches!(options.level, Level::O2 | Level::O3)
+        && options.passes.is_none())
+    .then(|| Options {
+        level: Level::Os,
+        ..options.clone()
+    });
+    let options = for_size.as_ref().unwrap_or(options);
+    let passes = for_size
+        .as_ref()
+        .map_or(program.passes, |options| PassSet::of_level(options.level));
     let Analyzed {
         mut function,
         frame,
@@ -99,15 +116,23 @@ pub(super) fn optimize(
         ));
     }
     let chosen = if is_active {
-        leeway.narrow(program.passes)
+        leeway.narrow(passes)
     } else {
         PassSet::default()
     };
     let is_misspelt = own.iter().any(|each| each.marks.has(Marks::MISSPELT));
     let must_write = options.reprint || (is_active && is_misspelt) || must_pad;
-    let mut input = (must_write || program.passes.goes_deep()).then(|| function.clone());
+    let mut input =
+        (must_write || program.passes.goes_deep() || options.writes_map).then(|| function.clone());
+    let mapped = input.clone().filter(|_| options.writes_map);
+    let before = flow::price_as_assembled(target, source, &function);
+    let price_of_byte = heat.price_of_byte();
+    let weight_of_size = price_of_byte.map_or(options.level.weight_of_size(), |price| {
+        price * before.bytes as f64 / before.cycles.max(1.0)
+    });
     let judge = Judge {
-        before: flow::price_as_assembled(target, source, &function),
+        before,
+        weight_of_size,
         level: options.level,
     };
     let mut cx = Context {
@@ -118,6 +143,8 @@ pub(super) fn optimize(
         chosen,
         printed,
         bodies,
+        weight_of_size,
+        price_of_byte,
         log: Log::default(),
     };
     let mut search = Search::new(program, &judge);
@@ -168,6 +195,13 @@ pub(super) fn optimize(
     let function = kept
         .map(|kept| write(program, kept, &mut outcome))
         .or(input);
+    if let Some((input, output)) = mapped.as_ref().zip(function.as_ref()) {
+        outcome.mapping = Some(Mapping::new(target, input, output));
+        outcome.text.get_or_insert_with(|| {
+            ir::write_function(target, source, unit, output, false, true).text
+        });
+    }
+    outcome.report.profile = heat.name();
     outcome.report.orders = std::mem::take(&mut outcome.log.orders);
     if options.is_verbose {
         let orders = outcome.report.orders.iter().map(ToString::to_string);
@@ -218,7 +252,14 @@ fn write(
         unit,
         ..
     } = *program;
-    let written = ir::write_function(target, source, unit, &function, program.options.reprint);
+    let written = ir::write_function(
+        target,
+        source,
+        unit,
+        &function,
+        program.options.reprint,
+        program.options.writes_map,
+    );
     let statements = unit.extents[function.id.index()].statements.clone();
     let directives = super::extensions::directives(target, source, statements, &function);
     outcome.report.pipelined = passes::intervals(target, source, &function, &log);

@@ -5,6 +5,8 @@ mod candidate;
 mod extensions;
 mod file;
 mod function;
+mod heat;
+mod mapping;
 mod program;
 mod progress;
 mod search;
@@ -98,6 +100,12 @@ pub fn optimize_watched(
         });
         return Err(Message::new(first.map_or(1, |each| each.line), reason).into());
     };
+    let mut text = text;
+    if options.writes_map {
+        let output = asm::read_output(&target, &text).map_err(file::unreadable)?;
+        let section = mapping::section(&target, &output, &names, &outcomes);
+        text.extend(b"\n".iter().chain(section.as_bytes()));
+    }
     let Checks {
         verdicts,
         warnings: failures,

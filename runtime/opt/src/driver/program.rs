@@ -1,6 +1,7 @@
 //! Builds and analyzes every function of a file, without changing any.
 
 use super::Error;
+use super::heat::Heat;
 use crate::options::{Level, Options};
 use crate::passes::{Pass, PassSet};
 use rayon::prelude::*;
@@ -162,12 +163,13 @@ impl<'a> Program<'a> {
     }
 
     /// Brings a function up to date with its callees' summaries, and works out its weights and private slots.
-    pub fn prepare(&self, analyzed: &mut Analyzed) {
+    pub fn prepare(&self, analyzed: &mut Analyzed) -> Heat {
         let (target, function) = (self.target, &mut analyzed.function);
         self.summaries.fill_all(function);
         let cfg = function.cfg();
 
         frequency::estimate(target, function);
+        let heat = Heat::measure(self, function);
         if let Some(frame) = &mut analyzed.frame {
             let writes_stack = |inst: &Inst| {
                 let callee = inst.callee();
@@ -193,7 +195,7 @@ impl<'a> Program<'a> {
         if let (Some(frame), None, false) = (
             &analyzed.frame,
             function.restriction,
-            cfg.loops().is_empty(),
+            cfg.loops().is_empty() || function.is_measured,
         ) && let Ok(lifted) = ssa::lift(
             target,
             function,
@@ -202,6 +204,7 @@ impl<'a> Program<'a> {
         ) {
             frequency::apply_trip_counts(target, function, lifted);
         }
+        heat
     }
 }
 

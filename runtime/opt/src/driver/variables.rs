@@ -75,7 +75,7 @@ fn ignore_long_forms(target: &Target, output: &mut Source) {
 fn prepared(program: &mut Program) -> Vec<Option<Analyzed>> {
     let mut functions = std::mem::take(&mut program.functions);
     let each = functions.par_iter_mut().flatten();
-    each.for_each(|analyzed| program.prepare(analyzed));
+    each.for_each(|analyzed| _ = program.prepare(analyzed));
     functions
 }
 

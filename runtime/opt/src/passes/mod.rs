@@ -41,6 +41,10 @@ pub(crate) struct Context<'a> {
     pub printed: PassSet,
     /// For each function that has been optimized and may be inlined, its body.
     pub bodies: &'a [Option<Body>],
+    /// By what share the function's cycles must fall to pay for twice its bytes.
+    pub weight_of_size: f64,
+    /// The same in cycles of each call for a byte, if a profile says how much the function matters.
+    pub price_of_byte: Option<f64>,
     pub log: Log,
 }
 

@@ -2,7 +2,7 @@
 
 use super::table::{Pass, Row, Stage, TABLE};
 use crate::Error;
-use crate::options::Options;
+use crate::options::{Level, Options};
 
 impl Pass {
     pub fn all() -> impl Iterator<Item = Pass> + Clone {
@@ -31,11 +31,16 @@ impl Pass {
 pub(crate) struct PassSet(u64);
 
 impl PassSet {
+    pub fn of_level(level: Level) -> PassSet {
+        Pass::all()
+            .filter(|pass| pass.row().levels.contains(&level))
+            .collect()
+    }
+
     pub fn chosen_by(options: &Options) -> Result<PassSet, Error> {
-        let by_level = Pass::all().filter(|pass| pass.row().levels.contains(&options.level));
         match &options.passes {
             Some(names) => PassSet::named(names, Pass::optional()),
-            None => Ok(by_level.collect()),
+            None => Ok(PassSet::of_level(options.level)),
         }
     }
 

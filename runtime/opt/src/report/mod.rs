@@ -56,6 +56,9 @@ pub struct FunctionReport {
     /// What `--verify` found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<&'static str>,
+    /// What a profile says of it: `hot`, `cold`, `changed` or `absent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<&'static str>,
     /// What the search for optimal orders knows of its blocks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub orders: Vec<OrderReport>,
@@ -91,6 +94,7 @@ impl FunctionReport {
             },
             frame: None,
             verdict: None,
+            profile: None,
             orders: Vec::new(),
             pipelined: Vec::new(),
             details: Vec::new(),
@@ -122,6 +126,26 @@ impl Report {
             target,
             unknown_instructions: unknown_instructions as u64,
             ..Report::default()
+        }
+    }
+
+    /// A line with how many functions have each word, if any has one.
+    fn write_tally(
+        &self,
+        out: &mut fmt::Formatter,
+        heading: &str,
+        word: fn(&FunctionReport) -> Option<&'static str>,
+    ) -> fmt::Result {
+        let mut counts = BTreeMap::<&str, u64>::new();
+        self.functions
+            .iter()
+            .filter_map(word)
+            .for_each(|word| *counts.entry(word).or_default() += 1);
+        let each = Vec::from_iter(counts.iter().map(|(word, count)| format!("{count} {word}")));
+        if each.is_empty() {
+            Ok(())
+        } else {
+            writeln!(out, "{heading:14}{}", each.join(", "))
         }
     }
 
@@ -204,18 +228,8 @@ impl fmt::Display for Report {
                 self.unknown_instructions
             )?;
         }
-        let mut verdicts = BTreeMap::<&str, u64>::new();
-        self.functions
-            .iter()
-            .filter_map(|function| function.verdict)
-            .for_each(|verdict| *verdicts.entry(verdict).or_default() += 1);
-        if !verdicts.is_empty() {
-            let each: Vec<String> = verdicts
-                .iter()
-                .map(|(verdict, count)| format!("{count} {verdict}"))
-                .collect();
-            writeln!(out, "verified      {}", each.join(", "))?;
-        }
+        self.write_tally(out, "verified", |function| function.verdict)?;
+        self.write_tally(out, "profile", |function| function.profile)?;
         schedules::write_totals(out, &self.functions)?;
         self.changes
             .iter()

@@ -23,11 +23,15 @@ struct Budget {
 }
 
 impl Budget {
-    fn new(level: Level, function: &Function) -> Budget {
+    fn new(cx: &Context, function: &Function) -> Budget {
         let size = function.insts().count() as f64;
-        let (rate, room) = match level {
-            Level::Os => (0.0, 0.0),
-            Level::O3 => (2.0, 120.0 + size / 4.0),
+        let (rate, room) = match (cx.options.level, cx.price_of_byte) {
+            (Level::Os, _) => (0.0, 0.0),
+            (_, Some(price)) => (
+                1.0 / price / f64::from(cx.target.isa.instruction_size),
+                400.0 + size / 4.0,
+            ),
+            (Level::O3, _) => (2.0, 120.0 + size / 4.0),
             _ => (0.25, 40.0 + size / 10.0),
         };
         Budget { rate, room }
@@ -46,7 +50,7 @@ struct Site<'a> {
 
 pub(in crate::passes) fn inline(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let mut sites = find_sites(cx, function);
-    let mut budget = Budget::new(cx.options.level, function);
+    let mut budget = Budget::new(cx, function);
     sites.sort_by(|a, b| (a.growth / a.gain).total_cmp(&(b.growth / b.gain)));
     sites.retain(|site| {
         let pays = site.growth <= (site.gain * budget.rate).min(budget.room);
@@ -73,6 +77,11 @@ pub(in crate::passes) fn inline(cx: &mut Context, function: &mut SsaFunction) ->
 
 fn find_sites<'a>(cx: &Context<'a>, function: &SsaFunction) -> Vec<Site<'a>> {
     let (target, mut index, mut sites) = (cx.target, None, Vec::new());
+    let heaviest = if function.is_measured {
+        f64::INFINITY
+    } else {
+        tuning::HEAVIEST_CALL
+    };
     for (position, (_, block)) in function.laid_out().enumerate() {
         for (place, call) in block.insts.iter().enumerate() {
             let body = certain_callee(cx, call).and_then(|id| cx.bodies.get(id.index())?.as_ref());
@@ -103,7 +112,7 @@ fn find_sites<'a>(cx: &Context<'a>, function: &SsaFunction) -> Vec<Site<'a>> {
                     place: (position, place),
                     body,
                     growth,
-                    gain: saved * f64::from(block.weight).clamp(1e-6, tuning::HEAVIEST_CALL),
+                    gain: saved * f64::from(block.weight).clamp(1e-6, heaviest),
                 });
             }
         }

@@ -39,7 +39,7 @@ pub(in crate::passes) fn align(cx: &mut Context, function: &mut Function) -> boo
         u32::from(target.core.fetch_bytes),
         cost::price(target, function),
     );
-    let per_byte = (tuning::PADDING_DISCOUNT * cx.options.level.weight_of_size() * total.cycles
+    let per_byte = (tuning::PADDING_DISCOUNT * cx.weight_of_size * total.cycles
         / total.bytes.max(1) as f64) as f32;
     let (jumped, is_far) = (
         cost::jumped_to(function),

@@ -20,7 +20,7 @@ struct Tail {
 pub(in crate::passes) fn duplicate(cx: &mut Context, function: &mut Function) -> bool {
     let target = cx.target;
     repeat(MOST_ROUNDS, || {
-        let tails = choose(target, function, cx.options.level.weight_of_size());
+        let tails = choose(target, function, cx.weight_of_size);
         if tails.is_empty() {
             return false;
         }

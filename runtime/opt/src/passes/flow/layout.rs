@@ -57,7 +57,7 @@ pub(crate) fn reclaim_labels(target: &Target, function: &mut Function) {
                 .last()
                 .unwrap_or(id)
         };
-        *table = table.iter().map(heir).collect();
+        *table = table.map(heir);
     }
     merge_straight_lines(target, function);
 }

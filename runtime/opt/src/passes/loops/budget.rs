@@ -20,7 +20,12 @@ pub(super) fn plan_loops<Plan>(
     };
     let (mut budget, mut plans) = (Budget::new(cx, function), Vec::new());
     for shape in Shape::all(&survey, function) {
-        let room = budget.room(&survey, function, shape.each);
+        let earned = cx.price_of_byte.map_or(f64::INFINITY, |price| {
+            f64::from(tuning::HOPED_SAVING * (shape.iterations - shape.entries)) / price
+        });
+        let room = budget
+            .room(&survey, function, shape.each)
+            .min(earned as u32);
         if let Some((plan, bytes)) = choose(cx, &survey, function, &shape, room) {
             budget.spend(cx, bytes);
             plans.push((shape, plan));

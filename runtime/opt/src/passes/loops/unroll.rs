@@ -132,6 +132,7 @@ fn idle_slots(target: &Target, function: &Function, shape: &Shape) -> f32 {
 /// Whether bytes may be spent on any loop that gains, and not only on the hottest.
 fn is_generous(cx: &Context) -> bool {
     cx.options.level == Level::O3
+        || cx.price_of_byte.is_some()
         || cx.options.passes.is_some()
         || cx.options.most_loop_growth.is_some()
 }
