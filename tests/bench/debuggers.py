@@ -21,10 +21,10 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib.machinery import SourceFileLoader
-from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from typing import Any
+
+from judge import load_judge
 
 HERE = Path(__file__).resolve().parent
 STEPS = HERE / "debugger/steps.py"
@@ -37,16 +37,7 @@ INSTRUCTIONS_PER_STEP = 20
 Stop = dict[str, Any]
 
 
-def load_builder() -> Any:
-    loader = SourceFileLoader("compile_score", str(HERE / "compile-score"))
-    spec = spec_from_loader(loader.name, loader)
-    assert spec
-    sys.modules[loader.name] = module_from_spec(spec)
-    loader.exec_module(sys.modules[loader.name])
-    return sys.modules[loader.name]
-
-
-builder = load_builder()
+builder = load_judge()
 corpus = builder.corpus
 
 

@@ -15,11 +15,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.machinery import SourceFileLoader
-from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from typing import Any
 
+from judge import load_judge
 from scores import ROOT, print_cells, print_heading
 
 FIRMWARE = "-ffunction-sections -fdata-sections"
@@ -59,15 +58,6 @@ BUILDS = {
 CANARY = """unsigned long __stack_chk_guard = 0x5eed1e55;
 void __stack_chk_fail(void) { __builtin_trap(); }
 """
-
-
-def load_judge() -> Any:
-    loader = SourceFileLoader("judge", str(ROOT / "tests/bench/compile-score"))
-    spec = spec_from_loader(loader.name, loader)
-    assert spec
-    sys.modules[loader.name] = module_from_spec(spec)
-    loader.exec_module(sys.modules[loader.name])
-    return sys.modules[loader.name]
 
 
 JUDGE = load_judge()
