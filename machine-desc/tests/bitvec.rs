@@ -67,6 +67,24 @@ fn eval(op: Op, width: u8, first_width: u8, values: &[u64]) -> u64 {
 }
 
 #[test]
+fn a_diagram_tells_a_parity_from_one_that_lacks_a_fold() {
+    let is_parity = |shifts: &[u64]| {
+        let mut terms = Terms::new();
+        let value = terms.variable(32);
+        let folded = shifts.iter().fold(value, |all, &by| {
+            let upper = terms.binary_with(Op::ShiftRight, all, by);
+            terms.binary(Op::Xor, all, upper)
+        });
+        let count = terms.apply(Op::CountOnes, 32, &[value]);
+        let [first, second] = [folded, count].map(|each| terms.resize(each, 1));
+        let differs = terms.binary(Op::NotEqual, first, second);
+        terms.is_refuted_by_diagram(differs, 100_000)
+    };
+    assert!(is_parity(&[16, 8, 4, 2, 1]));
+    assert!(!is_parity(&[8, 4, 2, 1]));
+}
+
+#[test]
 fn every_circuit_has_only_the_value_of_its_operator() {
     let mut dice = Dice::new();
     for op in OPS {

@@ -6,6 +6,7 @@
 
 mod blast;
 mod circuit;
+mod diagram;
 mod normalize;
 mod solve;
 

@@ -69,25 +69,43 @@ impl Terms {
         )
     }
 
-    /// The query is the last term of the cone.
-    fn search(&self, cone: &[Term], conflicts: u64, work: &mut u64, frees_costly: bool) -> Answer {
+    /// The wires of each term, of which those that are `is_free` may be anything. Fails with the
+    /// number of gates if that passes the limit.
+    pub(super) fn blast(
+        &self,
+        cone: &[Term],
+        is_free: impl Fn(Term) -> bool,
+        most_gates: u64,
+    ) -> Result<(Circuit, FxHashMap<Term, Word>), u64> {
         let mut circuit = Circuit::new();
         let mut words = FxHashMap::<Term, Word>::default();
         for &term in cone {
             let width = usize::from(self.width(term));
             let word = match self.kind(term) {
                 Kind::Constant(value) => blast::constant(width, value),
-                Kind::Apply(op, args) if !(frees_costly && self.is_costly(term)) => {
+                Kind::Apply(op, args) if !is_free(term) => {
                     circuit.apply(op, width, args.map(|arg| &words[&arg][..]))
                 }
                 _ => (0..width).map(|_| circuit.input()).collect(),
             };
-            if circuit.gates.len() as u64 > MOST_GATES.min(*work / WORK_TO_BUILD) {
-                *work = work.saturating_sub(circuit.gates.len() as u64 * WORK_TO_BUILD / 4);
-                return Answer::GaveUp;
+            if circuit.gates.len() as u64 > MOST_GATES.min(most_gates) {
+                return Err(circuit.gates.len() as u64);
             }
             words.insert(term, word);
         }
+        Ok((circuit, words))
+    }
+
+    /// The query is the last term of the cone.
+    fn search(&self, cone: &[Term], conflicts: u64, work: &mut u64, frees_costly: bool) -> Answer {
+        let is_free = |term| frees_costly && self.is_costly(term);
+        let (circuit, words) = match self.blast(cone, is_free, *work / WORK_TO_BUILD) {
+            Ok(built) => built,
+            Err(gates) => {
+                *work = work.saturating_sub(gates * WORK_TO_BUILD / 4);
+                return Answer::GaveUp;
+            }
+        };
         let goal = words[&cone[cone.len() - 1]][0];
         let gates = circuit.gates.len().max(1) as u64;
         *work = work.saturating_sub(gates * WORK_TO_BUILD);
