@@ -137,8 +137,10 @@ impl Data {
     /// is most likely to go wrong.
     fn place(&mut self, code: &Code, symbols: &[Option<Symbol>], objects: &[Object]) {
         let source = code.source;
+        let anchored = anchored(source);
         let labelled: FxHashMap<Symbol, &Object> = objects
             .iter()
+            .chain(&anchored)
             .filter_map(|each| Some((each.label?, each)))
             .collect();
         let referring: FxHashSet<u32> = source
@@ -433,6 +435,52 @@ fn objects(source: &Source) -> Vec<Object> {
     objects
 }
 
+/// The read-only data after each `.set NAME, . + 0`, which a compiler reaches through that one name.
+fn anchored(source: &Source) -> Vec<Object> {
+    let anchor = |(index, statement): (u32, &tdopt_asm::Statement)| {
+        let role = source.sections[statement.section as usize].role;
+        (statement.kind == Kind::Directive && role == SectionRole::ReadOnly).then_some(())?;
+        let mut text = Cursor::new(source.body(index).strip_prefix(b".set")?);
+        let label = source
+            .symbols
+            .find(text.name())
+            .filter(|&each| source.symbols[each].assignments == 1)?;
+        (text.eat_text(", . + 0") && text.is_at_end()).then_some(())?;
+        let following = (index..).zip(&source.statements[index as usize..]).skip(1);
+        let block = following.take_while(|(_, each)| {
+            matches!(
+                each.kind,
+                Kind::Data(_) | Kind::Label(_) | Kind::Size(_) | Kind::Blank | Kind::Harmless
+            )
+        });
+        Some(Object {
+            section: statement.section,
+            label: Some(label),
+            alignment: 16,
+            statements: block
+                .filter(|each| each.1.kind.takes_room())
+                .map(|each| each.0)
+                .collect(),
+        })
+    };
+    (0..).zip(&source.statements).filter_map(anchor).collect()
+}
+
+/// The bytes of a string, or of a run of zeros.
+fn spelt_out(directive: &[u8], mut text: Cursor) -> Option<Vec<u8>> {
+    match directive {
+        b".ascii" => tdopt_asm::data::strings(text, b""),
+        b".string" | b".asciz" => tdopt_asm::data::strings(text, b"\0"),
+        b".zero" | b".space" => match expression::parse(&mut text, &mut |_| None)? {
+            Evaluated::Number(count @ 0..=0x1_0000) if text.is_at_end() => {
+                Some(vec![0; count as usize])
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
 /// The bytes of the statements as far as they can be worked out, and whether that is all of them.
 fn assemble(
     code: &Code,
@@ -442,7 +490,10 @@ fn assemble(
     let mut bytes = Vec::new();
     for &index in statements {
         let mut text = Cursor::new(code.source.body(index));
-        text.name();
+        if let Some(own) = spelt_out(text.name(), text) {
+            bytes.extend(own);
+            continue;
+        }
         let mut values = Vec::new();
         while !text.is_at_end() {
             let value = expression::parse(&mut text, &mut |name| match name {
