@@ -13,6 +13,7 @@ pub use tdopt_asm::machine;
 pub use machine::Machine;
 pub use tdopt_asm::Message;
 pub use tdopt_opt::report::{
-    Change, FunctionReport, IntervalReport, OrderReport, Report, Treatment, Worth,
+    Change, FunctionReport, IntervalReport, Miss, NearMiss, OrderReport, Place, Report, Treatment,
+    Worth,
 };
 pub use tdopt_opt::{Error, Level, Optimized, Options, Profile, optimize};

@@ -33,6 +33,28 @@ fn check_gives_each_rule_a_verdict() {
 }
 
 #[test]
+fn check_says_whether_each_instruction_can_be_selected() {
+    let kestrel = include_str!("../../tests/custom/kestrel.td");
+    let (unreadable, _) = kestrel.split_once("def GET_LOW").unwrap();
+    let (status, out, err) = on_file("check", unreadable);
+    assert_eq!(status, 0, "{err}");
+    for (name, prospect) in [
+        ("SAD", "can be selected by its behaviour"),
+        ("SET_ACC", "can be selected with --hidden-state"),
+        ("MAC", "cannot be selected: no instruction copies `acc`"),
+        (
+            "SH1ADD",
+            "cannot be selected: the core's `Features` lack `zba`",
+        ),
+        ("JAL", "cannot be selected: it jumps or calls"),
+    ] {
+        let mut lines = out.lines().filter_map(|line| line.split_once(' '));
+        let said = lines.find(|line| line.0 == name).unwrap().1.trim();
+        assert!(said.starts_with(prospect), "{name} {said}");
+    }
+}
+
+#[test]
 fn merging_lui_and_addi_is_refused_on_rv64() {
     let (status, out, err) = on_file(
         "check",

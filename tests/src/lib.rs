@@ -5,9 +5,11 @@ pub mod programs;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use tdopt::{Level, Machine, Options};
 use tdopt_asm::Assumptions;
 use tdopt_asm::machine::Target;
+use tdopt_machine_desc::{tablegen, validate};
 use tdopt_verify as check;
 
 /// The levels that change code.
@@ -18,6 +20,19 @@ pub fn machine(name: &str) -> &'static Machine {
         .iter()
         .find(|machine| machine.name() == name);
     found.unwrap_or_else(|| panic!("no processor is called {name}"))
+}
+
+/// The core of a description that may include the shipped ones.
+pub fn described(name: &str, text: &str) -> &'static Machine {
+    let records = tablegen::load_source(&format!("{name}.td"), text, &[folder("../targets")]);
+    let records = records.unwrap_or_else(|error| panic!("{error}"));
+    validate::machine(name, &records).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A core with many kinds of custom instruction.
+pub fn kestrel() -> &'static Machine {
+    static MACHINE: OnceLock<&Machine> = OnceLock::new();
+    MACHINE.get_or_init(|| described("kestrel", include_str!("../custom/kestrel.td")))
 }
 
 pub fn target(name: &str) -> Target {

@@ -3,6 +3,7 @@
 mod aarch64_optimize;
 mod aarch64_reader;
 mod analyze;
+mod behaviour;
 mod debug;
 mod engine_is_generic;
 mod expand;

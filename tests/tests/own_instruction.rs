@@ -2,10 +2,9 @@
 
 use tdopt_asm as asm;
 use tdopt_asm::machine::Target;
-use tdopt_machine_desc::{tablegen, validate};
 use tdopt_opt::optimize;
 use tdopt_sim as simulate;
-use tdopt_tests::folder;
+use tdopt_tests::{described, folder};
 use tdopt_verify as check;
 use tdopt_verify::Verdict;
 
@@ -18,8 +17,7 @@ fn a_record_is_selected_simulated_and_verified() {
     let program = example("distance.s");
     let [without, with] = [String::new(), example("absolute-difference.td")].map(|record| {
         let text = example("targets/wren.td") + &record;
-        let records = tablegen::load_source("wren.td", &text, &[folder("../targets")]).unwrap();
-        let machine = validate::machine("wren", &records).unwrap();
+        let machine = described("wren", &text);
         let done = optimize(machine, program.as_bytes(), &tdopt_tests::conventional()).unwrap();
         let target = Target::new(machine);
         let (exit, _) = simulate::run(&target, &[("out.s", &done.text[..])], 10_000).unwrap();
@@ -56,8 +54,7 @@ fn a_record_is_selected_simulated_and_verified() {
 #[test]
 fn a_core_with_standard_extensions_says_so_to_the_assembler() {
     let text = example("targets/wren.td").replace("[ExtM,", "[ExtM, ExtZba, ExtZbb, ExtZicond,");
-    let records = tablegen::load_source("wren.td", &text, &[folder("../targets")]).unwrap();
-    let machine = validate::machine("wren", &records).unwrap();
+    let machine = described("wren", &text);
     let program = "\t.attribute arch, \"rv32im\"
 \t.globl\tscale
 scale:
@@ -96,8 +93,7 @@ fn a_register_that_the_convention_does_not_mention_is_live_at_a_return() {
           let Sched = [WriteALU];
         }"#;
     let text = example("targets/wren.td") + accumulator;
-    let records = tablegen::load_source("wren.td", &text, &[folder("../targets")]).unwrap();
-    let machine = validate::machine("wren", &records).unwrap();
+    let machine = described("wren", &text);
     let program = ".globl f\nf:\nwren.mac a0, a1\nwren.mac a2, a3\nret\n";
     let mut options = tdopt_tests::conventional();
     options.verify = false;

@@ -3,22 +3,29 @@
 //! `TDOPT_CASES` sets the number of programs for each target.
 
 use std::collections::BTreeSet;
+use tdopt_asm::machine::{Machine, Target};
 use tdopt_opt::{Level, optimize};
 use tdopt_sim::run;
 use tdopt_tests::programs::case_count;
 use tdopt_tests::programs::idioms::{self, FUNCTIONS, INPUTS};
-use tdopt_tests::{machine, target};
+use tdopt_tests::{kestrel, machine};
 
 /// Checks a target, and that the instructions in `expected` were among those selected.
 fn check(core: &str, extensions: &str, expected: &str) {
-    let (target, mut selected) = (target(core), BTreeSet::new());
+    check_on(machine(core), core, extensions, expected);
+}
+
+/// The same for a machine that runs the code of `core`.
+fn check_on(machine: &'static Machine, core: &str, extensions: &str, expected: &str) {
+    let (target, mut selected) = (Target::new(machine), BTreeSet::new());
     for seed in 0..case_count() {
         let (before, driver) = idioms::generate(core, extensions, seed);
         let mut options = tdopt_tests::conventional();
         options.level = [Level::O2, Level::O2, Level::O2, Level::Os][seed as usize % 4];
-        options.passes = Some(vec!["if-convert".to_owned(), "select".to_owned()]);
+        let passes = ["recognize-early", "if-convert", "select", "recognize"];
+        options.passes = Some(passes.map(str::to_owned).into());
         options.assume_no_volatile = true;
-        let after = optimize(machine(core), before.as_bytes(), &options).unwrap();
+        let after = optimize(machine, before.as_bytes(), &options).unwrap();
         assert!(after.warnings.is_empty(), "{:?}", after.warnings);
         let [old, new] = [before.as_bytes(), &after.text].map(|text| {
             let files = [("subject.s", text), ("driver.s", driver.as_bytes())];
@@ -45,6 +52,11 @@ fn custom_instructions() {
     let expected =
         "CV_MAC CV_MIN CV_INSERT CV_EXTRACT CV_ADDRN CV_ABS CV_LW_POST CV_SW_POST_REGISTER";
     check("cv32e40p-xpulp", "", expected);
+}
+
+#[test]
+fn instructions_from_a_data_sheet() {
+    check_on(kestrel(), "cv32e40p", "", "FUNNEL CLAMP DISTANCE CARRY");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use tdopt_machine_desc::prove::{self, Verdict};
 use tdopt_machine_desc::tablegen::{self, Records};
 use tdopt_machine_desc::{chip, diagnostic, validate};
+use tdopt_opt::Prospect;
 
 #[derive(clap::Args)]
 pub(super) struct DescriptionArgs {
@@ -81,9 +82,20 @@ fn check_processor(name: &str, records: &Records) -> Result<String, diagnostic::
         .iter()
         .filter(|&&verdict| verdict == Verdict::Proved)
         .count();
+    let prospects = tdopt_opt::prospects(machine);
+    let width = prospects.iter().map(|each| each.0.len()).max().unwrap_or(0);
+    let selection = String::from_iter(
+        prospects
+            .iter()
+            .map(|(name, prospect)| format!("{name:width$}  {prospect}\n")),
+    );
+    let selectable = (prospects.iter())
+        .filter(|each| !matches!(each.1, Prospect::Never(_)))
+        .count();
     Ok(format!(
-        "{rows}{}\
+        "{rows}{selection}{}\
          instructions with semantics: {with_semantics} of {}\n\
+         instructions that can be selected: {selectable}\n\
          rules proved: {proved} of {}\n",
         heading(name, "processor", machine.summary()),
         isa.instructions.len(),

@@ -41,7 +41,7 @@ enum Command {
     Place(place::PlaceArgs),
     /// Start a package that builds an optimizer for your own processor
     New(new::NewArgs),
-    /// Find the mistakes in a description, and prove its rules
+    /// Find the mistakes in a description, prove its rules, and say what can be selected
     Check(describe::DescriptionArgs),
     /// Print the records of a TableGen file as JSON
     Records(describe::DescriptionArgs),

@@ -88,6 +88,9 @@ pub(super) struct Settings {
     /// Use the core's hardware loops; interrupt handlers must then save the loop registers
     #[arg(long)]
     hardware_loops: bool,
+    /// Use instructions with hidden state, such as an accumulator; interrupt handlers must then save it
+    #[arg(long)]
+    hidden_state: bool,
     /// Add a map of the code for `tdopt profile`; the code itself stays the same
     #[arg(long)]
     profile_generate: bool,
@@ -179,6 +182,9 @@ impl Settings {
         options.most_frame_growth = self.max_frame_growth;
         options.most_loop_growth = self.max_loop_growth;
         options.hardware_loops = self.hardware_loops;
+        options.hidden_state = self.hidden_state;
+        options.lists_near_misses =
+            self.report || self.verbose || self.format.is_some() || self.report_file.is_some();
         options.verify = !self.no_verify;
         options.is_verbose = self.verbose;
         options.reprint = self.reprint;

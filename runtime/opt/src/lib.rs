@@ -14,5 +14,6 @@ pub use driver::{
 pub use error::Error;
 pub use options::{Level, Options};
 pub use passes::Pass;
+pub use passes::select::{Prospect, prospects};
 pub use report::Report;
 pub use tdopt_ir::profile::Profile;

@@ -62,6 +62,10 @@ pub struct Options {
     pub most_loop_growth: Option<u32>,
     /// Use the description's hardware loops. Interrupt handlers must then save their registers.
     pub hardware_loops: bool,
+    /// Use instructions with hidden state, such as an accumulator. Interrupt handlers must then save that.
+    pub hidden_state: bool,
+    /// Put the code that an instruction nearly stood for in the report. The output stays the same.
+    pub lists_near_misses: bool,
     /// Check each changed function, and fall back on a form that the checker accepts. On by default.
     pub verify: bool,
     /// Measured counts, in place of guesses. They decide what pays, and never what is right.
@@ -96,6 +100,8 @@ impl Default for Options {
             most_frame_growth: None,
             most_loop_growth: None,
             hardware_loops: false,
+            hidden_state: false,
+            lists_near_misses: false,
             verify: true,
             profile: None,
             writes_map: false,

@@ -4,7 +4,7 @@ use crate::analysis::branch::Relation;
 use crate::{Inst, Var, constant};
 use tdopt_asm::machine::{Expr, ExprKind, Op, Target, mask, sign_extend};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KnownBits {
     pub width: u8,
     pub zeros: u64,

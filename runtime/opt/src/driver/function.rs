@@ -140,6 +140,7 @@ pub(super) fn optimize(
         source,
         unit,
         options,
+        catalogs: &program.catalogs,
         chosen,
         printed,
         bodies,

@@ -36,6 +36,7 @@ pub struct Program<'a> {
     pub options: &'a Options,
     pub(crate) passes: PassSet,
     pub(crate) printed: PassSet,
+    pub(crate) catalogs: crate::passes::select::behaviour::catalog::Catalogs,
     /// `None` for one that must stay untouched. Each needs [`Program::prepare`] before use.
     pub functions: Vec<Option<Analyzed>>,
     /// Why each untouched function is so.
@@ -154,6 +155,7 @@ impl<'a> Program<'a> {
             options,
             passes: PassSet::chosen_by(options)?,
             printed: PassSet::named(&options.print_after, Pass::all())?,
+            catalogs: Default::default(),
             functions,
             refusals,
             summaries,

@@ -21,7 +21,7 @@ pub(super) enum Leeway {
 }
 
 /// The passes that change a loop's variables, or the branches that a run takes, or move accesses up.
-const HARD_TO_PROVE: [Pass; 11] = {
+const HARD_TO_PROVE: [Pass; 13] = {
     use crate::passes::Pass::*;
     [
         Trace,
@@ -35,6 +35,8 @@ const HARD_TO_PROVE: [Pass; 11] = {
         Unroll,
         HardwareLoops,
         Pipeline,
+        RecognizeEarly,
+        Recognize,
     ]
 };
 

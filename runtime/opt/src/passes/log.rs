@@ -2,8 +2,10 @@
 
 use super::select::Worth;
 use crate::passes::{Pass, PassSet};
+use crate::report::NearMiss;
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use tdopt_ir::BlockId;
 use tdopt_ir::cost::Cost;
 
@@ -25,6 +27,8 @@ pub(crate) struct Log {
     pub loop_growth: u32,
     pub(crate) kernels: Vec<Kernel>,
     pub(crate) orders: Vec<OrderReport>,
+    /// Shared by all the forms of a function, since the one that is kept may never have been selected.
+    near_misses: Arc<Mutex<Vec<NearMiss>>>,
 }
 
 /// The block that a pipelined loop goes round in.
@@ -77,10 +81,19 @@ impl Log {
         match self.has_changes() {
             true => Log {
                 printed: self.printed,
+                near_misses: self.near_misses,
                 ..Log::default()
             },
             false => self,
         }
+    }
+
+    pub fn set_near_misses(&self, misses: Vec<NearMiss>) {
+        *self.near_misses.lock().expect("nothing panicked") = misses;
+    }
+
+    pub fn near_misses(&self) -> Vec<NearMiss> {
+        self.near_misses.lock().expect("nothing panicked").clone()
     }
 
     pub fn count(&mut self, kind: &'static str, changes: u32) {

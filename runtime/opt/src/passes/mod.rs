@@ -37,6 +37,7 @@ pub(crate) struct Context<'a> {
     pub source: &'a Source<'a>,
     pub unit: &'a Unit,
     pub options: &'a Options,
+    pub catalogs: &'a select::behaviour::catalog::Catalogs,
     pub chosen: PassSet,
     pub printed: PassSet,
     /// For each function that has been optimized and may be inlined, its body.

@@ -88,6 +88,8 @@ passes! {
     Simplify, "simplify", WHOLE, Values, Ssa(global::simplify);
     /// Remove redundant loads and overwritten stores, among accesses that are free
     Memory, "memory", WHOLE, Values, Ssa(global::memory);
+    /// Replace short branches, constant tables and sums by instructions that behave the same
+    RecognizeEarly, "recognize-early", WHOLE, Values, Ssa(select::behaviour::early);
     /// Thread jumps through decided branches, and rotate loops that test at the top
     Thread, "thread", WHOLE, Values, Ssa(global::thread);
     /// Multiply and divide by constants in the core's cheapest way
@@ -109,6 +111,8 @@ passes! {
     Unroll, "unroll", FOR_SPEED, Loops, Ssa(loops::unroll);
     /// Cover the code's semantics with the cheapest instructions that the core has
     Select, "select", WHOLE, Selection, Ssa(select::run);
+    /// Replace any piece of the data flow by an instruction that behaves the same
+    Recognize, "recognize", WHOLE, Selection, Ssa(select::behaviour::late);
     /// With --hardware-loops, let the core count loops of one block
     HardwareLoops, "hardware-loops", FOR_SPEED, Selection, Ssa(loops::count_down);
     /// Overlap the iterations of one-block loops, by modulo scheduling

@@ -1,9 +1,11 @@
 //! What `opt` did, for people and for scripts.
 
+mod misses;
 mod schedules;
 
 pub use crate::passes::select::Worth;
 pub use crate::passes::{IntervalReport, OrderReport};
+pub use misses::{Miss, NearMiss, Place};
 
 use crate::passes::Log;
 use serde::Serialize;
@@ -117,6 +119,9 @@ pub struct Report {
     /// The instructions that selection brought in, by the names of their records.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub selected: BTreeMap<&'static str, Worth>,
+    /// The code that an instruction nearly stood for, if the options ask for that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub near_misses: Vec<NearMiss>,
     pub functions: Vec<FunctionReport>,
 }
 
@@ -156,6 +161,7 @@ impl Report {
             after: function.instructions_after,
         });
         self.bytes.add(function.bytes);
+        self.near_misses.extend(log.near_misses());
         for (kind, count) in log.counts {
             *self.changes.entry(kind).or_default() += u64::from(count);
         }
@@ -246,6 +252,7 @@ impl fmt::Display for Report {
                 worth.uses, worth.cycles_saved
             )?;
         }
+        misses::write(out, &self.near_misses)?;
         for function in &self.functions {
             let name = function.name.escape_debug();
             if let Some(reason) = function.reason {

@@ -13,7 +13,11 @@ struct Demand<'a> {
     work: Vec<Var>,
 }
 
-pub(super) fn demanded_bits(target: &Target, function: &Function, index: &Index) -> VarMap<u64> {
+pub(in crate::passes) fn demanded_bits(
+    target: &Target,
+    function: &Function,
+    index: &Index,
+) -> VarMap<u64> {
     let mut demand = Demand {
         target,
         function,

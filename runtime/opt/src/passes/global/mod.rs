@@ -16,9 +16,11 @@ mod sccp;
 mod sink;
 
 pub(super) use arithmetic::reduce as arithmetic;
+pub(super) use demanded_bits::demanded_bits;
 pub(super) use jump_threading::thread;
 pub(super) use licm::hoist;
 pub(super) use memory::memory;
+pub(super) use sccp::Facts;
 pub(super) use sink::sink;
 
 use super::Context;
@@ -45,7 +47,7 @@ fn propagate(cx: &mut Context, function: &mut SsaFunction) -> bool {
     has_changed |= sccp::fold(cx, function, &facts);
     ssa::tidy(target, function);
     let index = Index::new(target, function);
-    let demanded = demanded_bits::demanded_bits(target, function, &index);
+    let demanded = demanded_bits(target, function, &index);
     bit_provenance::shorten(cx, function, &index, |var| demanded[var], |_| None) || has_changed
 }
 

@@ -22,7 +22,7 @@ const REMEMBERED_TESTS: usize = 12;
 
 type Edge = (BlockId, BlockId);
 
-pub(super) struct Facts {
+pub(in crate::passes) struct Facts {
     /// `None` for what is not an integer, or is never computed.
     each: VarMap<Option<KnownBits>>,
     edges: FxHashSet<Edge>,

@@ -93,7 +93,7 @@ impl Diamond {
     }
 }
 
-fn is_harmless(target: &Target, inst: &Inst) -> bool {
+pub(super) fn is_harmless(target: &Target, inst: &Inst) -> bool {
     let info = target.info(inst.opcode);
     info.is_pure
         && !inst.is_fixed()

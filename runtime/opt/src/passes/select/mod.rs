@@ -3,10 +3,12 @@
 //! `graph` holds values as terms, to which `fields`, `arithmetic` and `conditional` add equal forms.
 //! `matcher` finds the instructions that fit, `selector` prices them, and `cover` picks among them.
 //! `tiling` does that to a function, and `convert` to a small branch. Instructions with several
-//! results are not trees: `pairs` and `auto_increment` find those.
+//! results are not trees: `pairs` and `auto_increment` find those. `behaviour` then finds what is spelt
+//! in other ways, and `prospects` says which of all these can find an instruction.
 
 mod arithmetic;
 mod auto_increment;
+pub(crate) mod behaviour;
 mod conditional;
 mod convert;
 mod cover;
@@ -16,12 +18,14 @@ mod graph;
 mod matcher;
 mod pairs;
 mod pbqp;
-mod price;
+pub(crate) mod price;
+mod prospects;
 mod selector;
 mod tiling;
 mod worth;
 
 pub(super) use convert::run as convert_branches;
+pub use prospects::{Prospect, prospects};
 pub use worth::{Worth, tally};
 
 use super::Context;

@@ -6,7 +6,7 @@ use tdopt_ir::{Block, Inst, cost, tuning};
 
 #[derive(Clone, Copy)]
 pub struct Prices<'t> {
-    target: &'t Target,
+    pub target: &'t Target,
     pub is_for_size: bool,
     /// The cost of a copy or an addition.
     pub simple: f64,
@@ -14,12 +14,16 @@ pub struct Prices<'t> {
 
 impl<'t> Prices<'t> {
     pub fn new(cx: &Context<'t>) -> Prices<'t> {
+        Prices::for_aim(cx.target, cx.is_for_size())
+    }
+
+    pub fn for_aim(target: &'t Target, is_for_size: bool) -> Prices<'t> {
         let mut prices = Prices {
-            target: cx.target,
-            is_for_size: cx.is_for_size(),
+            target,
+            is_for_size,
             simple: 1.0,
         };
-        if let Some(sum) = cx.target.address_bank().and_then(|bank| bank.add_immediate) {
+        if let Some(sum) = target.address_bank().and_then(|bank| bank.add_immediate) {
             prices.simple = prices.of(sum.opcode);
         }
         prices

@@ -7,14 +7,14 @@
 
 use super::cover::{Group, Way};
 use super::graph::{Forms, Term, is_transparent};
-use super::price::credit;
+use super::price::{Prices, credit};
 use super::selector::{Selector, Site, Survives};
 use crate::passes::Context;
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use tdopt_asm::machine::{MatchTest, Statement};
 use tdopt_ir::analysis::cfg::Cfg;
-use tdopt_ir::analysis::loops::PerLoop;
+use tdopt_ir::analysis::loops::{LoopId, PerLoop};
 use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::{SsaFunction, VarLiveness};
 use tdopt_ir::{BlockId, Function, Inst, Var, tuning};
@@ -72,19 +72,29 @@ pub(in crate::passes) fn run(cx: &mut Context, function: &mut SsaFunction) -> bo
     apply(cx, function, &mut selector, &groups)
 }
 
-/// For each loop that calls nothing, the site before it where its new constants go.
+/// For a loop that calls nothing, the block before it where its new constants go, and their weight there.
+pub(super) fn pool(
+    function: &Function,
+    cfg: &Cfg,
+    prices: Prices,
+    index: LoopId,
+) -> Option<(BlockId, f64)> {
+    let each = &cfg.loops()[index];
+    let mut insts = function.insts_in(&each.blocks);
+    let is_quiet = each.is_innermost && !prices.is_for_size && !insts.any(Inst::is_call);
+    let block = cfg.dominators().parent(each.header).filter(|_| is_quiet)?;
+    let [outside, inside] = [block, each.header].map(|id| prices.weight(&function[id]));
+    Some((block, outside + tuning::HELD_CONSTANT * inside))
+}
+
+/// The site of each loop's pool.
 fn pools(selector: &mut Selector, function: &Function, cfg: &Cfg) -> PerLoop<Option<u32>> {
-    let (target, prices) = (selector.graph.target, selector.prices);
     cfg.loops().map(|index| {
-        let each = &cfg.loops()[index];
-        let mut insts = function.insts_in(&each.blocks);
-        let is_quiet = each.is_innermost && !prices.is_for_size && !insts.any(Inst::is_call);
-        let block = cfg.dominators().parent(each.header).filter(|_| is_quiet)?;
-        let [outside, inside] = [block, each.header].map(|id| prices.weight(&function[id]));
+        let (block, weight) = pool(function, cfg, selector.prices, index)?;
         Some(selector.enter(Site {
             block,
-            place: function[block].body_length(target) as u32,
-            weight: outside + tuning::HELD_CONSTANT * inside,
+            place: function[block].body_length(selector.graph.target) as u32,
+            weight,
             pool: None,
         }))
     })
