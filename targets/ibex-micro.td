@@ -25,4 +25,9 @@ def : WriteRes<WriteJump, [ALU]> { let TakenPenalty = 1; }
 // Multiplication is as Ibex's ibex_configs.yaml gives it, and division as in ibex.td.
 def : WriteRes<WriteMul, [ALU]> { let Latency = 3; let Stall = 2; }
 def : WriteRes<WriteMulHigh, [ALU]> { let Latency = 4; let Stall = 3; }
-def : WriteRes<WriteDiv, [ALU]> { let Latency = 37; let Stall = 36; let DependsOnData = true; }
+def : WriteRes<WriteDiv, [ALU]> {
+  let Latency = 37;
+  let Stall = 36;
+  let DependsOnData = true;
+  let ActualStall = (select (eq $second, 0), 1, 36);
+}

@@ -19,7 +19,12 @@ def : WriteRes<WriteMul, [MDU]> { let Latency = 1; }
 
 // These hold the pipeline until they finish. Division by zero finishes early.
 def : WriteRes<WriteMulHigh, [MDU]> { let Latency = 2; let Stall = 1; }
-def : WriteRes<WriteDiv, [MDU]> { let Latency = 37; let Stall = 36; let DependsOnData = true; }
+def : WriteRes<WriteDiv, [MDU]> {
+  let Latency = 37;
+  let Stall = 36;
+  let DependsOnData = true;
+  let ActualStall = (select (eq $second, 0), 1, 36);
+}
 
 // Nothing is predicted.
 def : WriteRes<WriteBranch, [ALU]> { let TakenPenalty = 1; }

@@ -13,6 +13,10 @@ def VexRiscv : Core<"VexRiscv: five stages, RV32IM, static branch prediction"> {
   let InstructionCacheBytes = 4096;
   let InstructionCacheLineBytes = 32;
   let InstructionCacheMissPenalty = 12;
+  // It writes through.
+  let DataCacheBytes = 4096;
+  let DataCacheLineBytes = 32;
+  let DataCacheMissPenalty = 12;
 }
 
 def ALU : ProcResource<1>;

@@ -17,6 +17,7 @@ class Register<string name, int width, list<string> otherNames = []> {
   Register Within = ?;
   int Constant = ?;                     // Always reads as this; writes are discarded.
   int DwarfNumber = ?;
+  int HWEncoding = ?;                   // Its number in an instruction's `Inst`.
   // It holds nothing across a call or a return, as flags do. Otherwise a register that the calling
   // convention does not mention, by name or by its bank, may be read and written by any call.
   bit IsTemporary = false;
@@ -27,6 +28,7 @@ class Feature<string name, list<Feature> implies = []> {
   string Name = name;
   list<Feature> Implies = implies;
   list<Register> Removes = [];          // Registers that code with this feature may not use.
+  bit IsOptional = false;               // A core need not list it, since the input may name it.
 }
 
 //===-- Operands ----------------------------------------------------------===//
@@ -60,6 +62,9 @@ class Immediate<int min, int max> : Operand {
   // Like `WrapsAt`, for a spelling that assemblers refuse. It is read with a warning.
   int ToleratesWrapAt = 0;
   bit PrintsHex = false;
+  // `Inst` holds the number less `Bias` or, if it is negated, `Bias` less the number.
+  int Bias = 0;
+  bit IsNegated = false;
   // A rule moves a symbol only between operands that list the same record.
   list<Relocation> Relocations = [];
 }
@@ -130,6 +135,45 @@ def call : Operator;   // (call target), beside a `set` of the link register to 
 def reads : Operator;  // (reads address, bytes)
 def writes : Operator; // (writes address, bytes)
 
+// What to say of names that are used and not defined. Each row has names, parted by spaces, and advice.
+class Misnomers<list<list<string>> advice> {
+  list<list<string>> Advice = advice;
+}
+
+def LLVMNames : Misnomers<[
+  ["srl", "a logical shift to the right is `lshr`"],
+  ["sra", "an arithmetic shift to the right is `ashr`"],
+  ["rotl", "write `(rotr x, (neg amount))`"],
+  ["fshl fshr", "shift `(concat high, low)`, and `extract` the result"],
+  ["abs", "write `(smax x, (neg x))`"],
+  ["abds", "write `(sub (smax x, y), (smin x, y))`"],
+  ["abdu", "write `(sub (umax x, y), (umin x, y))`"],
+  ["ineg", "write `neg`"],
+  ["seteq setne", "write `eq` or `ne`, which give one bit; `zext` widens it"],
+  ["setlt setle setgt setge", "write `slt`, `sle`, `sgt` or `sge`, which give one bit; `zext` widens it"],
+  ["setult setule setugt setuge", "write `ult`, `ule`, `ugt` or `uge`, which give one bit; `zext` widens it"],
+  ["setcc icmp", "write a comparison such as `eq`, `slt` or `ult`, which gives one bit"],
+  ["selectcc", "write `(select (slt x, y), ifSo, ifNot)`, with any comparison"],
+  ["trunc", "write `(i8 x)`, `(i16 x)`, `(i32 x)` or `(extract x, high, 0)`"],
+  ["anyext", "write `zext` or `sext`"],
+  ["sext_inreg", "write `(sext (i8 x))`, or the same with `i16` or `i32`"],
+  ["ctlz_zero_undef cttz_zero_undef", "write `ctlz` or `cttz`"],
+  ["uaddsat usubsat saddsat ssubsat", "widen with `zext` or `sext`, and clamp with `smin` and `smax`"],
+  ["load", "write `load8`, `load16`, `load32` or `load64`"],
+  ["zextloadi8 zextloadi16 zextloadi32 extloadi8 extloadi16 extloadi32",
+   "write `(zext (load8 address))`, or the same with another width"],
+  ["sextloadi8 sextloadi16 sextloadi32", "write `(sext (load8 address))`, or the same with another width"],
+  ["store truncstorei8 truncstorei16 truncstorei32",
+   "write `(store8 address, value)`, or the same with another width; the address comes first"],
+  ["brcond", "write `(branch bit, target)`"],
+  ["Pattern", "put what the instruction does in `Semantics`"],
+  ["AsmString", "this field is called `Syntax`"],
+  ["OutOperandList InOperandList", "these fields are called `Outs` and `Ins`"],
+  ["Predicates", "list the features in `Requires`"],
+  ["SchedRW", "this field is called `Sched`"],
+  ["Constraints", "an operand that is read and written stands in both `Outs` and `Ins`"]
+]>;
+
 //===-- Instructions ------------------------------------------------------===//
 
 class SchedReadWrite;
@@ -145,6 +189,9 @@ class SchedRead : SchedReadWrite;
 def ReadDefault : SchedRead;
 
 // Its operands are `Outs`, then the rest of `Ins`. A name in both is read and written.
+//
+// A record may add its bits: `bits<32> Inst`, or any other number of bytes, made of constants and of
+// `bits` fields that are named after its operands. A label's field holds its distance.
 class Instruction {
   // The mnemonic, then literal text and each operand as $name or ${name}. Spaces are optional in
   // the input. An operand that stands twice must be the same both times.
@@ -159,6 +206,8 @@ class Instruction {
   // its inputs, and `Effects` holds the statements that are known.
   list<dag> Semantics = ?;
   list<dag> Effects = [];
+  // Without `Semantics`: what it does on a lone core with no interrupts. Only `tdopt run` reads this.
+  list<dag> Simulated = ?;
   // Written with a value that no program may rely on: a pseudo-instruction's scratch register.
   // Names of `Outs`, or of registers in `Defs`.
   list<string> Scratch = [];
@@ -189,8 +238,17 @@ class Instruction {
   bit HasDistinctOutputs = false;       // Each of `Outs` must differ from every other operand.
 
   // How to write it for an assembler that lacks the mnemonic, in the form of `Syntax`. If set,
-  // this is what tdopt writes, and both are read.
+  // this is what tdopt writes, and both are read. Either this or `Inst` gives the other.
   string Encoding = ?;
+  bit IsKnownToAssembler = false;       // Its mnemonic is written, though it has an `Inst`.
+  bit IsSpecialCase = false;            // Its `Inst` is meant to lie within that of another.
+}
+
+// A way to write any instruction by its fields, which are `fields`. It has an `Inst` that is made of them.
+class EncodingFormat<string syntax, dag fields> {
+  string Syntax = syntax;
+  dag Ins = fields;
+  list<int> CustomOpcodes = [];         // Values of the first field that new instructions may take.
 }
 
 // Another way to write an instruction. `result` gives all of its operands, in order: a name, a
@@ -204,6 +262,7 @@ class Alias<string syntax, dag result, bit isPreferred = false> {
   dag Ins = (ins);
   dag When = ?;                         // Here a register is its place among the whole registers.
   bit IsPreferred = isPreferred;        // Printed where it fits. Its result holds no expression.
+  bit IsSpecialCase = false;            // As for an instruction. An alias may have its own `Inst`.
 }
 def following : Operator;
 
@@ -366,6 +425,38 @@ class SystemCall<Instruction instruction> {
   Register Result = ?;
   int Write = ?;
   list<int> Exit = [];
+  list<int> WriteVector = [];
+  list<int> Read = [];
+  list<int> Break = [];                 // Moves the end of the heap.
+  list<int> Map = [];                   // Gives memory, but never a file.
+  list<int> Unmap = [];
+  list<int> Clock = [];                 // Stores seconds and nanoseconds, in 64 bits each.
+  list<int> Ignored = [];               // These succeed, and do nothing.
+  list<int> Refused = [];               // These fail, and the program goes on.
+}
+
+// How a program asks a debugger for input and output, by the semihosting protocol.
+class SemihostingCall<Instruction instruction> {
+  Instruction Trap = instruction;
+  dag Before = ?;                       // The instructions beside it that tell it from a breakpoint.
+  dag After = ?;
+  Register Number = ?;
+  Register Argument = ?;
+  Register Result = ?;
+}
+
+// How `tdopt run` serves an instruction over a result, a control register's number and a source. The
+// result gets the register, and the register gets `value`, which is over $old and $source.
+class ControlAccess<Instruction access, dag value> {
+  Instruction Access = access;
+  dag Value = value;
+}
+
+// A control register that counts cycles or instructions, and holds the count from bit `shift` up.
+class ControlCounter<int number, bit countsCycles, int shift = 0> {
+  int Number = number;
+  bit CountsCycles = countsCycles;
+  int Shift = shift;
 }
 
 // A way to run a routine of the same section, that changes no register but `Link`.
@@ -386,6 +477,7 @@ class InstructionSet<string name> {
   // An architecture string starts with one of these. One-letter features may follow at once, and
   // longer ones after `_` or `+`; version numbers are skipped.
   list<string> ArchitecturePrefixes = [];
+  int ElfMachine = ?;                   // Its number in the header of an ELF file.
   list<string> Triples = [];            // Prefixes of the compiler triples that it serves.
   list<string> LinkerSymbols = [];      // The linker defines these; `tdopt run` points them at the data.
   // In the next four lists, a `*` stands for any text.
@@ -426,6 +518,7 @@ class WriteRes<SchedWrite write, list<ProcResourceKind> resources> {
   int Latency = 1;                      // Cycles from its issue to that of a reader.
   int NumMicroOps = 1;                  // Issue slots that it takes.
   int Stall = 0;                        // Cycles after its own in which nothing issues.
+  dag ActualStall = ?;                  // The same for `tdopt run`, over the inputs $first and $second.
   bit BeginGroup = false;               // Issues first in its cycle.
   bit EndGroup = false;                 // Issues last in its cycle.
   bit RetireOOO = false;                // Exempt from the core's `CompletesInOrder`.
@@ -474,6 +567,12 @@ class Core<string summary> {
   int InstructionCacheBytes = 0;        // 0 for none.
   int InstructionCacheLineBytes = 32;
   int InstructionCacheMissPenalty = 0;  // In cycles.
+  int InstructionCacheWays = 1;
+  int DataCacheBytes = 0;               // 0 for none. Only `tdopt run` models it.
+  int DataCacheLineBytes = 32;
+  int DataCacheMissPenalty = 0;
+  int DataCacheWays = 1;
+  bit DataCacheAllocatesOnStore = false; // A store that misses fetches its line, as a load does.
 }
 
 #endif // TDOPT_TARGET_TD

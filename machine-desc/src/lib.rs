@@ -3,8 +3,10 @@
 pub mod bitvec;
 pub mod chip;
 pub mod diagnostic;
+pub mod encoding;
 pub mod model;
 pub mod prove;
 pub mod semantics;
 pub mod tablegen;
+pub mod text;
 pub mod validate;

@@ -40,6 +40,7 @@ def AArch64 : InstructionSet<"aarch64"> {
       ["armv8-a", "armv8-r", "armv9-a"],
       !foreach(minor, !range(1, 10), "armv8." # minor # "-a"),
       !foreach(minor, !range(1, 7), "armv9." # minor # "-a"));
+  let ElfMachine = 183;
   let Triples = ["aarch64-"];
   let OwnMnemonics = ["ptrue*", "whilel*", "ld1w", "ld1d", "ld1h", "ld1b", "st1w", "st1d", "st1h", "st1b"];
   let HarmlessOptions = [

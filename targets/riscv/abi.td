@@ -1,4 +1,4 @@
-// The standard calling convention, the registers that may be allocated, and Linux system calls.
+// The standard calling convention, and the registers that may be allocated.
 
 defvar SavedNumbers = !listconcat([8, 9], !range(18, 28));
 defvar ArgumentNumbers = !range(10, 18);
@@ -47,12 +47,4 @@ def FloatBank : RegisterBank<AllocatableFPR> {
   let Copy = (FSGNJ_D $to, $from, $from);
   let Spill = (FSD $value, $base, $offset);
   let Reload = (FLD $value, $base, $offset);
-}
-
-def LinuxCall : SystemCall<ECALL> {
-  let Number = X17;
-  let Arguments = IntegerRegisters<!range(10, 16)>.List;
-  let Result = X10;
-  let Write = 64;
-  let Exit = [93, 94];
 }

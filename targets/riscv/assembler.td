@@ -7,6 +7,7 @@ class NearOrFar<Register link, dag far> : Linkage<link, (JAL link, $target), (JR
 def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
   let AddressWidth = XLEN;
   let ArchitecturePrefixes = ["rv" # !cast<string>(XLEN)];
+  let ElfMachine = 243;
   let Triples = ["riscv" # !cast<string>(XLEN)];
   let LinkerSymbols = ["__global_pointer$"];
   let OwnMnemonics = ["vsetvl*", "vsetivli", "v*.v", "v*.vv", "v*.vx", "v*.vi", "v*.vf", "v*.vs"];

@@ -9,8 +9,10 @@ class Materialize<string name, RegisterClass registers, Operand kind> : Instruct
 
 defvar UpperBits = Word<(shl (i32 $value), 12)>.Extended;
 
-def LUI : Materialize<"lui", GPR, Upper20> { let Semantics = [(set $rd, UpperBits)]; }
-def AUIPC : Materialize<"auipc", GPR, PcrelUpper20> {
+def LUI : Materialize<"lui", GPR, Upper20>, OpUpperBits<0x37> {
+  let Semantics = [(set $rd, UpperBits)];
+}
+def AUIPC : Materialize<"auipc", GPR, PcrelUpper20>, OpUpperBits<0x17> {
   let Semantics = [(set $rd, (add (pc), UpperBits))];
 }
 

@@ -25,7 +25,8 @@ let IsFrozen = true in {
 foreach bytes = !if(IsRV64, [4, 8], [4]) in
   foreach ordering = ["", "_AQ", "_RL", "_AQRL"] in
     defm SSAMOSWAP # !if(!eq(bytes, 4), "_W", "_D") # ordering
-        : Atomic<"$rd, $rs2", (ins GPR:$rs2), [(reads $rs1, bytes), (writes $rs1, bytes)], ExtZicfiss>;
+        : Atomic<"$rd, $rs2", (ins GPR:$rs2), [(reads $rs1, bytes), (writes $rs1, bytes)], ExtZicfiss,
+                 9, AloneOn<bytes>.Swap>;
 
 def : Short<(SSPUSH X1), [ExtZcmop]>;
 def : Short<(SSPOPCHK X5), [ExtZcmop]>;

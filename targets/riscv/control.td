@@ -8,12 +8,12 @@ class Branch<string name, Operator comparison> : Instruction {
   let Sched = [WriteBranch, ReadBranch, ReadBranch];
 }
 
-def BEQ : Branch<"beq", eq>;
-def BNE : Branch<"bne", ne>;
-def BLT : Branch<"blt", slt>;
-def BGE : Branch<"bge", sge>;
-def BLTU : Branch<"bltu", ult>;
-def BGEU : Branch<"bgeu", uge>;
+def BEQ : Branch<"beq", eq>, OpBranchBits<0>;
+def BNE : Branch<"bne", ne>, OpBranchBits<1>;
+def BLT : Branch<"blt", slt>, OpBranchBits<4>;
+def BGE : Branch<"bge", sge>, OpBranchBits<5>;
+def BLTU : Branch<"bltu", ult>, OpBranchBits<6>;
+def BGEU : Branch<"bgeu", uge>, OpBranchBits<7>;
 
 def : OppositeBranches<BEQ, BNE>;
 def : OppositeBranches<BLT, BGE>;
@@ -44,11 +44,12 @@ defvar Link = (set $rd, (next_pc));
 
 //===-- To a label --------------------------------------------------------===//
 
-def J : Transfer<"j $target", (ins JumpTarget:$target), [(jump $target)], [WriteJump]>;
+def J : Transfer<"j $target", (ins JumpTarget:$target), [(jump $target)], [WriteJump]>,
+        OpJumpBits { let rd = 0; }
 
 let Outs = (outs NonZeroGPR:$rd) in
   def JAL : Transfer<"jal $rd, $target", (ins JumpTarget:$target), [Link, (call $target)],
-                     [WriteCall]>;
+                     [WriteCall]>, OpJumpBits;
 
 def : Alias<"jal $zero, $target", (J $target)> { let Ins = (ins ZeroGPR:$zero); }
 def : Alias<"jal $target", (JAL X1, $target), true>;
@@ -85,11 +86,14 @@ let Count = 2, LinkedSize = 4, NearReach = 2048 in {
 
 //===-- To a register -----------------------------------------------------===//
 
-def JR : Transfer<"jr $rs1", (ins GPR:$rs1), [(jump $rs1)], [WriteJumpRegister, ReadJumpTarget]>;
+class NoOffsetBits : OpUnaryBits<0, 0, 0x67> { bit IsSpecialCase = true; }
+
+def JR : Transfer<"jr $rs1", (ins GPR:$rs1), [(jump $rs1)], [WriteJumpRegister, ReadJumpTarget]>,
+         NoOffsetBits { let rd = 0; }
 
 let Outs = (outs NonZeroGPR:$rd) in
   def JALR : Transfer<"jalr $rd, $rs1", (ins GPR:$rs1), [Link, (call $rs1)],
-                      [WriteCallRegister, ReadJumpTarget]>;
+                      [WriteCallRegister, ReadJumpTarget]>, NoOffsetBits;
 
 def : Alias<"ret", (JR X1), true>;
 def : Alias<"jalr $rs1", (JALR X1, $rs1), true>;
@@ -109,11 +113,13 @@ foreach place = ["($rs1)", "${none}($rs1)", "$rs1, $none"] in {
 defvar EvenTarget = (and BaseAndOffset, -2);
 
 def JR_OFFSET : Transfer<"jr ${offset}($rs1)", (ins GPR:$rs1, Offset12:$offset),
-                         [(jump EvenTarget)], [WriteJumpRegister, ReadJumpTarget]>;
+                         [(jump EvenTarget)], [WriteJumpRegister, ReadJumpTarget]>,
+                OpOffsetBits<0, 0x67> { let rd = 0; }
 
 let Outs = (outs NonZeroGPR:$rd) in
   def JALR_OFFSET : Transfer<"jalr $rd, ${offset}($rs1)", (ins GPR:$rs1, Offset12:$offset),
-                             [Link, (call EvenTarget)], [WriteCallRegister, ReadJumpTarget]>;
+                             [Link, (call EvenTarget)], [WriteCallRegister, ReadJumpTarget]>,
+                    OpOffsetBits<0, 0x67>;
 
 def : Alias<"jr $rs1, $offset", (JR_OFFSET $rs1, $offset)>;
 def : Alias<"jalr $rd, $rs1, $offset", (JALR_OFFSET $rd, $rs1, $offset)>;

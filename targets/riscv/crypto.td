@@ -22,16 +22,17 @@ class Shuffled<list<int> sources> {
 
 let Requires = [ExtZbkb] in {
   def PACK : Binary<"pack", (or (shl $rs2, HalfWidth), (zext (extract $rs1, !sub(HalfWidth, 1), 0))),
-                    WriteBitManip>;
-  def PACKH : Binary<"packh", (zext (concat (i8 $rs2), (i8 $rs1))), WriteBitManip>;
-  def BREV8 : Unary<"brev8", (bswap (bitreverse $rs1)), WriteBitManip>;
+                    WriteBitManip>, OpBits<4, 4>;
+  def PACKH : Binary<"packh", (zext (concat (i8 $rs2), (i8 $rs1))), WriteBitManip>, OpBits<7, 4>;
+  def BREV8 : Unary<"brev8", (bswap (bitreverse $rs1)), WriteBitManip>, OpUnaryBits<5, 0x687>;
 #ifdef RV64
-  def PACKW : Binary<"packw", (sext (concat (i16 $rs2), (i16 $rs1))), WriteBitManip>;
+  def PACKW : Binary<"packw", (sext (concat (i16 $rs2), (i16 $rs1))), WriteBitManip>,
+              OpBits<4, 4, 0x3b>;
 #else
   def ZIP : Unary<"zip", Shuffled<!listflatten(!foreach(n, !range(16), [n, !add(n, 16)]))>.Value,
-                  WriteCrypto>;
+                  WriteCrypto>, OpUnaryBits<1, 0x08f>;
   def UNZIP : Unary<"unzip", Shuffled<!listconcat(!range(0, 32, 2), !range(1, 32, 2))>.Value,
-                    WriteCrypto>;
+                    WriteCrypto>, OpUnaryBits<5, 0x08f>;
 #endif
 }
 
@@ -46,7 +47,8 @@ class TableLookup<int width> {
 
 let Requires = [ExtZbkx] in
   foreach width = [4, 8] in
-    def XPERM#width : Binary<"xperm" # width, TableLookup<width>.Value, WriteCrypto>;
+    def XPERM#width : Binary<"xperm" # width, TableLookup<width>.Value, WriteCrypto>,
+                      OpBits<!div(width, 2), 0x14>;
 
 //===-- Zbc and Zbkc: carry-less multiplication ---------------------------===//
 
@@ -64,9 +66,9 @@ class Carryless<string name, int low, Feature feature>
   let Requires = [feature];
 }
 
-def CLMUL : Carryless<"clmul", 0, ExtZbkc>;
-def CLMULH : Carryless<"clmulh", XLEN, ExtZbkc>;
-def CLMULR : Carryless<"clmulr", !sub(XLEN, 1), ExtZbc>;
+def CLMUL : Carryless<"clmul", 0, ExtZbkc>, OpBits<1, 5>;
+def CLMULH : Carryless<"clmulh", XLEN, ExtZbkc>, OpBits<3, 5>;
+def CLMULR : Carryless<"clmulr", !sub(XLEN, 1), ExtZbc>, OpBits<2, 5>;
 
 //===-- Zknh and Zksh: SHA-2 and SM3 --------------------------------------===//
 
@@ -88,28 +90,32 @@ class MixesHalves<string name, list<int> ofFirst, list<int> ofSecond>
                                      Shifts<(i32 $rs2), ofSecond>.List)>.Value, WriteCrypto>;
 
 let Requires = [ExtZknh] in {
-  def SHA256SIG0 : MixesWord<"sha256sig0", [7, 18], [3]>;
-  def SHA256SIG1 : MixesWord<"sha256sig1", [17, 19], [10]>;
-  def SHA256SUM0 : MixesWord<"sha256sum0", [2, 13, 22]>;
-  def SHA256SUM1 : MixesWord<"sha256sum1", [6, 11, 25]>;
+  def SHA256SIG0 : MixesWord<"sha256sig0", [7, 18], [3]>, OpUnaryBits<1, 0x102>;
+  def SHA256SIG1 : MixesWord<"sha256sig1", [17, 19], [10]>, OpUnaryBits<1, 0x103>;
+  def SHA256SUM0 : MixesWord<"sha256sum0", [2, 13, 22]>, OpUnaryBits<1, 0x100>;
+  def SHA256SUM1 : MixesWord<"sha256sum1", [6, 11, 25]>, OpUnaryBits<1, 0x101>;
 #ifdef RV64
-  def SHA512SIG0 : Unary<"sha512sig0", Mixed<(i64 $rs1), [1, 8], [7]>.Value, WriteCrypto>;
-  def SHA512SIG1 : Unary<"sha512sig1", Mixed<(i64 $rs1), [19, 61], [6]>.Value, WriteCrypto>;
-  def SHA512SUM0 : Unary<"sha512sum0", Mixed<(i64 $rs1), [28, 34, 39]>.Value, WriteCrypto>;
-  def SHA512SUM1 : Unary<"sha512sum1", Mixed<(i64 $rs1), [14, 18, 41]>.Value, WriteCrypto>;
+  def SHA512SIG0 : Unary<"sha512sig0", Mixed<(i64 $rs1), [1, 8], [7]>.Value, WriteCrypto>,
+                   OpUnaryBits<1, 0x106>;
+  def SHA512SIG1 : Unary<"sha512sig1", Mixed<(i64 $rs1), [19, 61], [6]>.Value, WriteCrypto>,
+                   OpUnaryBits<1, 0x107>;
+  def SHA512SUM0 : Unary<"sha512sum0", Mixed<(i64 $rs1), [28, 34, 39]>.Value, WriteCrypto>,
+                   OpUnaryBits<1, 0x104>;
+  def SHA512SUM1 : Unary<"sha512sum1", Mixed<(i64 $rs1), [14, 18, 41]>.Value, WriteCrypto>,
+                   OpUnaryBits<1, 0x105>;
 #else
-  def SHA512SIG0H : MixesHalves<"sha512sig0h", [1, 7, 8], [-31, -24]>;
-  def SHA512SIG0L : MixesHalves<"sha512sig0l", [1, 7, 8], [-31, -25, -24]>;
-  def SHA512SIG1H : MixesHalves<"sha512sig1h", [-3, 6, 19], [29, -13]>;
-  def SHA512SIG1L : MixesHalves<"sha512sig1l", [-3, 6, 19], [29, -26, -13]>;
-  def SHA512SUM0R : MixesHalves<"sha512sum0r", [-25, -30, 28], [7, 2, -4]>;
-  def SHA512SUM1R : MixesHalves<"sha512sum1r", [-23, 14, 18], [9, -18, -14]>;
+  def SHA512SIG0H : MixesHalves<"sha512sig0h", [1, 7, 8], [-31, -24]>, OpBits<0, 0x2e>;
+  def SHA512SIG0L : MixesHalves<"sha512sig0l", [1, 7, 8], [-31, -25, -24]>, OpBits<0, 0x2a>;
+  def SHA512SIG1H : MixesHalves<"sha512sig1h", [-3, 6, 19], [29, -13]>, OpBits<0, 0x2f>;
+  def SHA512SIG1L : MixesHalves<"sha512sig1l", [-3, 6, 19], [29, -26, -13]>, OpBits<0, 0x2b>;
+  def SHA512SUM0R : MixesHalves<"sha512sum0r", [-25, -30, 28], [7, 2, -4]>, OpBits<0, 0x28>;
+  def SHA512SUM1R : MixesHalves<"sha512sum1r", [-23, 14, 18], [9, -18, -14]>, OpBits<0, 0x29>;
 #endif
 }
 
 let Requires = [ExtZksh] in {
-  def SM3P0 : MixesWord<"sm3p0", [0, 23, 15]>;
-  def SM3P1 : MixesWord<"sm3p1", [0, 17, 9]>;
+  def SM3P0 : MixesWord<"sm3p0", [0, 23, 15]>, OpUnaryBits<1, 0x108>;
+  def SM3P1 : MixesWord<"sm3p1", [0, 17, 9]>, OpUnaryBits<1, 0x109>;
 }
 
 //===-- Zknd, Zkne and Zksed: AES and SM4 ---------------------------------===//
@@ -124,30 +130,40 @@ class CipherStep<string name, string operands, dag inputs, Feature feature> : In
 }
 
 def ByteSelector : Unsigned<2>;
-class OnOneByte<string name, Feature feature>
-    : CipherStep<name, "$rs1, $rs2, $byte", (ins GPR:$rs1, GPR:$rs2, ByteSelector:$byte), feature>;
+class OnOneByte<string name, Feature feature, int extra>
+    : CipherStep<name, "$rs1, $rs2, $byte", (ins GPR:$rs1, GPR:$rs2, ByteSelector:$byte), feature>,
+      OpBits<0, extra> {
+  bits<2> byte;
+  let Inst{31...30} = byte;
+}
 
-foreach name = ["sm4ed", "sm4ks"] in
-  def !toupper(name) : OnOneByte<name, ExtZksed>;
+def SM4ED : OnOneByte<"sm4ed", ExtZksed, 0x18>;
+def SM4KS : OnOneByte<"sm4ks", ExtZksed, 0x1a>;
 
 #ifdef RV64
-foreach name = ["aes64es", "aes64esm"] in
-  def !toupper(name) : CipherStep<name, "$rs1, $rs2", (ins GPR:$rs1, GPR:$rs2), ExtZkne>;
-foreach name = ["aes64ds", "aes64dsm"] in
-  def !toupper(name) : CipherStep<name, "$rs1, $rs2", (ins GPR:$rs1, GPR:$rs2), ExtZknd>;
-def AES64IM : CipherStep<"aes64im", "$rs1", (ins GPR:$rs1), ExtZknd>;
+foreach n = 0...3 in {
+  defvar name = "aes64" # ["es", "esm", "ds", "dsm"][n];
+  def !toupper(name)
+      : CipherStep<name, "$rs1, $rs2", (ins GPR:$rs1, GPR:$rs2), !if(!lt(n, 2), ExtZkne, ExtZknd)>,
+        OpBits<0, !add(0x19, n, n)>;
+}
+def AES64IM : CipherStep<"aes64im", "$rs1", (ins GPR:$rs1), ExtZknd>, OpUnaryBits<1, 0x300>;
 
 // The key schedule is in Zknd too.
 def AesRound : Immediate<0, 10>;
-def AES64KS1I : CipherStep<"aes64ks1i", "$rs1, $round", (ins GPR:$rs1, AesRound:$round), ExtZkne>;
+def AES64KS1I : CipherStep<"aes64ks1i", "$rs1, $round", (ins GPR:$rs1, AesRound:$round), ExtZkne>,
+                OpUnaryBits<1, 0x310> {
+  bits<4> round;
+  let Inst{23...20} = round;
+}
 
 defvar NextKeyWord = (xor (extract $rs1, 63, 32), (i32 $rs2));
 let Requires = [ExtZkne] in
   def AES64KS2 : Binary<"aes64ks2", (concat (xor NextKeyWord, (extract $rs2, 63, 32)), NextKeyWord),
-                        WriteCrypto>;
+                        WriteCrypto>, OpBits<0, 0x3f>;
 #else
-foreach name = ["aes32esi", "aes32esmi"] in
-  def !toupper(name) : OnOneByte<name, ExtZkne>;
-foreach name = ["aes32dsi", "aes32dsmi"] in
-  def !toupper(name) : OnOneByte<name, ExtZknd>;
+foreach n = 0...3 in {
+  defvar name = "aes32" # ["esi", "esmi", "dsi", "dsmi"][n];
+  def !toupper(name) : OnOneByte<name, !if(!lt(n, 2), ExtZkne, ExtZknd), !add(0x11, n, n)>;
+}
 #endif

@@ -15,9 +15,14 @@ def : WriteRes<WriteStore, [LSU]> { let Latency = 0; }
 def : WriteRes<WriteMul, [Multiplier]> { let Latency = 1; }
 
 // These hold the execute stage until they finish. Division stalls for 3 to 34 cycles, and for
-// longer the smaller the divisor is; this is the figure for 3.
+// longer the smaller the divisor is; `Stall` is the figure for 3.
 def : WriteRes<WriteMulHigh, [Multiplier]> { let Latency = 5; let Stall = 4; }
-def : WriteRes<WriteDiv, [ALU]> { let Latency = 33; let Stall = 32; let DependsOnData = true; }
+def : WriteRes<WriteDiv, [ALU]> {
+  let Latency = 33;
+  let Stall = 32;
+  let DependsOnData = true;
+  let ActualStall = (add (zext (ctlz (i32 $second))), 2);
+}
 
 // Nothing is predicted. Jumps are taken in the decode stage, which needs their register early.
 def : WriteRes<WriteBranch, [ALU]> { let TakenPenalty = 2; }

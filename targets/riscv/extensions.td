@@ -1,51 +1,55 @@
 // The extensions, as an architecture string such as "rv32i2p1_m2p0_zba1p0" names them.
 
-def ExtI : Feature<"i">;
-def ExtE : Feature<"e"> { let Removes = IntegerRegisters<!range(16, 32)>.List; }
+class StandardExtension<string name, list<Feature> implies = []> : Feature<name, implies> {
+  let IsOptional = true;
+}
 
-def ExtZicsr : Feature<"zicsr">;
-def ExtZifencei : Feature<"zifencei">;
-def ExtZicond : Feature<"zicond">;
+def ExtI : StandardExtension<"i">;
+def ExtE : StandardExtension<"e"> { let Removes = IntegerRegisters<!range(16, 32)>.List; }
 
-def ExtZmmul : Feature<"zmmul">;
-def ExtM : Feature<"m", [ExtZmmul]>;
+def ExtZicsr : StandardExtension<"zicsr">;
+def ExtZifencei : StandardExtension<"zifencei">;
+def ExtZicond : StandardExtension<"zicond">;
 
-def ExtZaamo : Feature<"zaamo">;
-def ExtZalrsc : Feature<"zalrsc">;
-def ExtA : Feature<"a", [ExtZaamo, ExtZalrsc]>;
+def ExtZmmul : StandardExtension<"zmmul">;
+def ExtM : StandardExtension<"m", [ExtZmmul]>;
 
-def ExtF : Feature<"f", [ExtZicsr]>;
-def ExtD : Feature<"d", [ExtF]>;
-def ExtZfhmin : Feature<"zfhmin", [ExtF]>;
-def ExtZfh : Feature<"zfh", [ExtZfhmin]>;
+def ExtZaamo : StandardExtension<"zaamo">;
+def ExtZalrsc : StandardExtension<"zalrsc">;
+def ExtA : StandardExtension<"a", [ExtZaamo, ExtZalrsc]>;
+
+def ExtF : StandardExtension<"f", [ExtZicsr]>;
+def ExtD : StandardExtension<"d", [ExtF]>;
+def ExtZfhmin : StandardExtension<"zfhmin", [ExtF]>;
+def ExtZfh : StandardExtension<"zfh", [ExtZfhmin]>;
 
 // Zcf and Zcd only shorten instructions of F and D, so C may imply them whether or not it has those.
-def ExtZca : Feature<"zca">;
-def ExtZcf : Feature<"zcf", [ExtZca]>;
-def ExtZcd : Feature<"zcd", [ExtZca]>;
-def ExtZcb : Feature<"zcb", [ExtZca]>;
-def ExtZcmop : Feature<"zcmop", [ExtZca]>;
-def ExtC : Feature<"c", [ExtZcf, ExtZcd]>;
+def ExtZca : StandardExtension<"zca">;
+def ExtZcf : StandardExtension<"zcf", [ExtZca]>;
+def ExtZcd : StandardExtension<"zcd", [ExtZca]>;
+def ExtZcb : StandardExtension<"zcb", [ExtZca]>;
+def ExtZcmop : StandardExtension<"zcmop", [ExtZca]>;
+def ExtC : StandardExtension<"c", [ExtZcf, ExtZcd]>;
 
-def ExtZba : Feature<"zba">;
-def ExtZbb : Feature<"zbb">;
-def ExtZbs : Feature<"zbs">;
-def ExtB : Feature<"b", [ExtZba, ExtZbb, ExtZbs]>;
+def ExtZba : StandardExtension<"zba">;
+def ExtZbb : StandardExtension<"zbb">;
+def ExtZbs : StandardExtension<"zbs">;
+def ExtB : StandardExtension<"b", [ExtZba, ExtZbb, ExtZbs]>;
 
-def ExtZbkb : Feature<"zbkb">;
-def ExtZbkc : Feature<"zbkc">;
-def ExtZbkx : Feature<"zbkx">;
-def ExtZbc : Feature<"zbc", [ExtZbkc]>;
-def ExtZknd : Feature<"zknd">;
-def ExtZkne : Feature<"zkne">;
-def ExtZknh : Feature<"zknh">;
-def ExtZksed : Feature<"zksed">;
-def ExtZksh : Feature<"zksh">;
-def ExtZkn : Feature<"zkn", [ExtZbkb, ExtZbkc, ExtZbkx, ExtZknd, ExtZkne, ExtZknh]>;
-def ExtZks : Feature<"zks", [ExtZbkb, ExtZbkc, ExtZbkx, ExtZksed, ExtZksh]>;
-def ExtZk : Feature<"zk", [ExtZkn]>;
+def ExtZbkb : StandardExtension<"zbkb">;
+def ExtZbkc : StandardExtension<"zbkc">;
+def ExtZbkx : StandardExtension<"zbkx">;
+def ExtZbc : StandardExtension<"zbc", [ExtZbkc]>;
+def ExtZknd : StandardExtension<"zknd">;
+def ExtZkne : StandardExtension<"zkne">;
+def ExtZknh : StandardExtension<"zknh">;
+def ExtZksed : StandardExtension<"zksed">;
+def ExtZksh : StandardExtension<"zksh">;
+def ExtZkn : StandardExtension<"zkn", [ExtZbkb, ExtZbkc, ExtZbkx, ExtZknd, ExtZkne, ExtZknh]>;
+def ExtZks : StandardExtension<"zks", [ExtZbkb, ExtZbkc, ExtZbkx, ExtZksed, ExtZksh]>;
+def ExtZk : StandardExtension<"zk", [ExtZkn]>;
 
-def ExtZicfilp : Feature<"zicfilp", [ExtZicsr]>;
-def ExtZicfiss : Feature<"zicfiss", [ExtZicsr]>;
+def ExtZicfilp : StandardExtension<"zicfilp", [ExtZicsr]>;
+def ExtZicfiss : StandardExtension<"zicfiss", [ExtZicsr]>;
 
-def ExtG : Feature<"g", [ExtI, ExtM, ExtA, ExtD, ExtZifencei]>;
+def ExtG : StandardExtension<"g", [ExtI, ExtM, ExtA, ExtD, ExtZifencei]>;

@@ -12,8 +12,10 @@ class Unboxed<dag register, int width = 32> {
 
 //===-- Loads, stores and moves -------------------------------------------===//
 
-multiclass FloatLoad<string name, dag fromBase, dag fromSymbol, Feature feature> {
-  def NAME : Load<name, FPR, fromBase, WriteFloatLoad> { let Requires = [feature]; }
+multiclass FloatLoad<string name, dag fromBase, dag fromSymbol, Feature feature, int minor> {
+  def NAME : Load<name, FPR, fromBase, WriteFloatLoad>, OpOffsetBits<minor, 0x07> {
+    let Requires = [feature];
+  }
   def _SYMBOL : SymbolAccess<name # " $rd, $symbol, $scratch", (set $rd, fromSymbol),
                              [WriteFloatLoad, WriteALU]> {
     let Outs = (outs FPR:$rd, NonZeroGPR:$scratch);
@@ -24,10 +26,10 @@ multiclass FloatLoad<string name, dag fromBase, dag fromSymbol, Feature feature>
 }
 
 defm FLW : FloatLoad<"flw", Boxed<(load32 BaseAndOffset)>.Value, Boxed<(load32 $symbol)>.Value,
-                     ExtF>;
-defm FLD : FloatLoad<"fld", (load64 BaseAndOffset), (load64 $symbol), ExtD>;
+                     ExtF, 2>;
+defm FLD : FloatLoad<"fld", (load64 BaseAndOffset), (load64 $symbol), ExtD, 3>;
 defm FLH : FloatLoad<"flh", Boxed<(load16 BaseAndOffset), 16>.Value,
-                     Boxed<(load16 $symbol), 16>.Value, ExtZfhmin>;
+                     Boxed<(load16 $symbol), 16>.Value, ExtZfhmin, 1>;
 defm FSH : Store<"fsh", FPR, store16, [ExtZfhmin]>;
 defm FSW : Store<"fsw", FPR, store32, [ExtF]>;
 defm FSD : Store<"fsd", FPR, store64, [ExtD]>;
@@ -48,20 +50,20 @@ class Float<RegisterClass to, RegisterClass from, int count, SchedWrite write, F
   let Requires = [feature];
 }
 
-class FloatMove<RegisterClass to, RegisterClass from, dag value, Feature feature>
-    : Float<to, from, 1, WriteFloatMove, feature> {
+class FloatMove<RegisterClass to, RegisterClass from, dag value, Feature feature, int selector>
+    : Float<to, from, 1, WriteFloatMove, feature>, OpUnaryBits<0, selector, 0x53> {
   let Semantics = [(set $rd, value)];
 }
 
-def FMV_X_W : FloatMove<GPR, FPR, Word<(i32 $rs1)>.Extended, ExtF>;
-def FMV_W_X : FloatMove<FPR, GPR, Boxed<(i32 $rs1)>.Value, ExtF>;
-def FMV_X_H : FloatMove<GPR, FPR, (sext (i16 $rs1)), ExtZfhmin>;
-def FMV_H_X : FloatMove<FPR, GPR, Boxed<(i16 $rs1), 16>.Value, ExtZfhmin>;
+def FMV_X_W : FloatMove<GPR, FPR, Word<(i32 $rs1)>.Extended, ExtF, 0xe00>;
+def FMV_W_X : FloatMove<FPR, GPR, Boxed<(i32 $rs1)>.Value, ExtF, 0xf00>;
+def FMV_X_H : FloatMove<GPR, FPR, (sext (i16 $rs1)), ExtZfhmin, 0xe40>;
+def FMV_H_X : FloatMove<FPR, GPR, Boxed<(i16 $rs1), 16>.Value, ExtZfhmin, 0xf40>;
 def : Alias<"fmv.x.s $rd, $rs", (FMV_X_W $rd, $rs)>;
 def : Alias<"fmv.s.x $rd, $rs", (FMV_W_X $rd, $rs)>;
 #ifdef RV64
-def FMV_X_D : FloatMove<GPR, FPR, (i64 $rs1), ExtD>;
-def FMV_D_X : FloatMove<FPR, GPR, (i64 $rs1), ExtD>;
+def FMV_X_D : FloatMove<GPR, FPR, (i64 $rs1), ExtD, 0xe20>;
+def FMV_D_X : FloatMove<FPR, GPR, (i64 $rs1), ExtD, 0xf20>;
 #endif
 
 // Each takes the magnitude of its first input, and the sign of a value made from both.
@@ -70,7 +72,8 @@ multiclass SignInjection<string format, int width, dag first, dag second, Featur
   foreach n = 0...2 in {
     defvar variant = ["", "N", "X"][n];
     defvar value = (concat (slt signs[n], 0), (extract first, !sub(width, 2), 0));
-    def "FSGNJ" # variant # NAME : Float<FPR, FPR, 2, WriteFloatMove, feature> {
+    def "FSGNJ" # variant # NAME : Float<FPR, FPR, 2, WriteFloatMove, feature>,
+        OpBits<n, !cond(!eq(width, 32): 0x10, !eq(width, 64): 0x11, true: 0x12), 0x53> {
       let Semantics = [(set $rd, Boxed<value, width>.Value)];
     }
     defvar shorthand = ["fmv", "fneg", "fabs"][n];

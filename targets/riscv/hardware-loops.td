@@ -1,7 +1,7 @@
 // The CV32E40P's two hardware loops, as measured on its Verilog. Loop 0 is the inner one.
 
 // No core lists this feature, since an interrupt handler must save the loops' registers.
-def ExtXcvhwlp : Feature<"xcvhwlp">;
+def ExtXcvhwlp : Feature<"xcvhwlp"> { let IsOptional = true; }
 
 // Going round costs nothing.
 def WriteLoopEnd : SchedWrite;

@@ -30,26 +30,26 @@ class ImmediateSpelling<string name, Instruction instruction>
 defvar Amount = (and $rs2, !sub(XLEN, 1));
 defvar WordAmount = (and (i32 $rs2), 31);
 
-def ADD : Binary<"add", (add $rs1, $rs2)>;
-def SUB : Binary<"sub", (sub $rs1, $rs2)>;
-def AND : Binary<"and", (and $rs1, $rs2)>;
-def OR : Binary<"or", (or $rs1, $rs2)>;
-def XOR : Binary<"xor", (xor $rs1, $rs2)>;
-def SLT : Binary<"slt", (zext (slt $rs1, $rs2))>;
-def SLTU : Binary<"sltu", (zext (ult $rs1, $rs2))>;
-def SLL : Binary<"sll", (shl $rs1, Amount), WriteShift>;
-def SRL : Binary<"srl", (lshr $rs1, Amount), WriteShift>;
-def SRA : Binary<"sra", (ashr $rs1, Amount), WriteShift>;
+def ADD : Binary<"add", (add $rs1, $rs2)>, OpBits<0, 0>;
+def SUB : Binary<"sub", (sub $rs1, $rs2)>, OpBits<0, 0x20>;
+def AND : Binary<"and", (and $rs1, $rs2)>, OpBits<7, 0>;
+def OR : Binary<"or", (or $rs1, $rs2)>, OpBits<6, 0>;
+def XOR : Binary<"xor", (xor $rs1, $rs2)>, OpBits<4, 0>;
+def SLT : Binary<"slt", (zext (slt $rs1, $rs2))>, OpBits<2, 0>;
+def SLTU : Binary<"sltu", (zext (ult $rs1, $rs2))>, OpBits<3, 0>;
+def SLL : Binary<"sll", (shl $rs1, Amount), WriteShift>, OpBits<1, 0>;
+def SRL : Binary<"srl", (lshr $rs1, Amount), WriteShift>, OpBits<5, 0>;
+def SRA : Binary<"sra", (ashr $rs1, Amount), WriteShift>, OpBits<5, 0x20>;
 
-def ADDI : WithImmediate<"addi", Offset12, (add $rs1, $imm)>;
-def ANDI : WithImmediate<"andi", Signed12, (and $rs1, $imm)>;
-def ORI : WithImmediate<"ori", Signed12, (or $rs1, $imm)>;
-def XORI : WithImmediate<"xori", Signed12, (xor $rs1, $imm)>;
-def SLTI : WithImmediate<"slti", Signed12, (zext (slt $rs1, $imm))>;
-def SLTIU : WithImmediate<"sltiu", Signed12, (zext (ult $rs1, $imm))>;
-def SLLI : WithImmediate<"slli", ShiftAmount, (shl $rs1, $imm), WriteShift>;
-def SRLI : WithImmediate<"srli", ShiftAmount, (lshr $rs1, $imm), WriteShift>;
-def SRAI : WithImmediate<"srai", ShiftAmount, (ashr $rs1, $imm), WriteShift>;
+def ADDI : WithImmediate<"addi", Offset12, (add $rs1, $imm)>, OpImmBits<0>;
+def ANDI : WithImmediate<"andi", Signed12, (and $rs1, $imm)>, OpImmBits<7>;
+def ORI : WithImmediate<"ori", Signed12, (or $rs1, $imm)>, OpImmBits<6>;
+def XORI : WithImmediate<"xori", Signed12, (xor $rs1, $imm)>, OpImmBits<4>;
+def SLTI : WithImmediate<"slti", Signed12, (zext (slt $rs1, $imm))>, OpImmBits<2>;
+def SLTIU : WithImmediate<"sltiu", Signed12, (zext (ult $rs1, $imm))>, OpImmBits<3>;
+def SLLI : WithImmediate<"slli", ShiftAmount, (shl $rs1, $imm), WriteShift>, OpShiftBits<1, 0>;
+def SRLI : WithImmediate<"srli", ShiftAmount, (lshr $rs1, $imm), WriteShift>, OpShiftBits<5, 0>;
+def SRAI : WithImmediate<"srai", ShiftAmount, (ashr $rs1, $imm), WriteShift>, OpShiftBits<5, 0x20>;
 
 def : ImmediateSpelling<"add", ADDI>;
 def : ImmediateSpelling<"and", ANDI>;
@@ -86,16 +86,19 @@ def ADD_TPREL : Binary<"add", (add $rs1, $rs2)> {
 
 // These work on the low 32 bits, and extend the sign of the result.
 #ifdef RV64
-def ADDW : Binary<"addw", (sext (add (i32 $rs1), (i32 $rs2)))>;
-def SUBW : Binary<"subw", (sext (sub (i32 $rs1), (i32 $rs2)))>;
-def SLLW : Binary<"sllw", (sext (shl (i32 $rs1), WordAmount)), WriteShift>;
-def SRLW : Binary<"srlw", (sext (lshr (i32 $rs1), WordAmount)), WriteShift>;
-def SRAW : Binary<"sraw", (sext (ashr (i32 $rs1), WordAmount)), WriteShift>;
+def ADDW : Binary<"addw", (sext (add (i32 $rs1), (i32 $rs2)))>, OpBits<0, 0, 0x3b>;
+def SUBW : Binary<"subw", (sext (sub (i32 $rs1), (i32 $rs2)))>, OpBits<0, 0x20, 0x3b>;
+def SLLW : Binary<"sllw", (sext (shl (i32 $rs1), WordAmount)), WriteShift>, OpBits<1, 0, 0x3b>;
+def SRLW : Binary<"srlw", (sext (lshr (i32 $rs1), WordAmount)), WriteShift>, OpBits<5, 0, 0x3b>;
+def SRAW : Binary<"sraw", (sext (ashr (i32 $rs1), WordAmount)), WriteShift>, OpBits<5, 0x20, 0x3b>;
 
-def ADDIW : WithImmediate<"addiw", Signed12, (sext (add (i32 $rs1), $imm))>;
-def SLLIW : WithImmediate<"slliw", Unsigned5, (sext (shl (i32 $rs1), $imm)), WriteShift>;
-def SRLIW : WithImmediate<"srliw", Unsigned5, (sext (lshr (i32 $rs1), $imm)), WriteShift>;
-def SRAIW : WithImmediate<"sraiw", Unsigned5, (sext (ashr (i32 $rs1), $imm)), WriteShift>;
+def ADDIW : WithImmediate<"addiw", Signed12, (sext (add (i32 $rs1), $imm))>, OpImmBits<0, 0x1b>;
+def SLLIW : WithImmediate<"slliw", Unsigned5, (sext (shl (i32 $rs1), $imm)), WriteShift>,
+            OpShiftBits<1, 0, 0x1b>;
+def SRLIW : WithImmediate<"srliw", Unsigned5, (sext (lshr (i32 $rs1), $imm)), WriteShift>,
+            OpShiftBits<5, 0, 0x1b>;
+def SRAIW : WithImmediate<"sraiw", Unsigned5, (sext (ashr (i32 $rs1), $imm)), WriteShift>,
+            OpShiftBits<5, 0x20, 0x1b>;
 
 def : ImmediateSpelling<"addw", ADDIW>;
 def : ImmediateSpelling<"sllw", SLLIW>;

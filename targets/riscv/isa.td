@@ -18,7 +18,9 @@ defvar ControlRegisters = [FCSR];
 #endif
 include "extensions.td"
 include "operands.td"
+include "formats.td"
 include "timing-classes.td"
+include "misnomers.td"
 
 // Of the forms of one mnemonic, the reader takes the first that fits, so order matters.
 include "integer.td"
@@ -42,4 +44,6 @@ include "vector-memory.td"
 
 include "rules.td"
 include "abi.td"
+include "host.td"
 include "assembler.td"
+include "insn.td"

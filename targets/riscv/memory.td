@@ -31,7 +31,8 @@ class Loaded<int width, Operator extend, dag address> {
 }
 
 multiclass IntegerLoad<string name, int width, Operator extend> {
-  def NAME : Load<name, GPR, Loaded<width, extend, BaseAndOffset>.Value>;
+  def NAME : Load<name, GPR, Loaded<width, extend, BaseAndOffset>.Value>,
+             OpOffsetBits<!add(!logtwo(!div(width, 8)), !if(!eq(extend, zext), 4, 0)), 0x03>;
   def : NoOffsetSpelling<name, !cast<Instruction>(NAME)>;
   def _SYMBOL : SymbolAccess<name # " $rd, $symbol",
                              (set $rd, Loaded<width, extend, (XLENBits $symbol)>.Value),
@@ -42,7 +43,8 @@ multiclass IntegerLoad<string name, int width, Operator extend> {
 
 multiclass Store<string name, RegisterClass registers, Operator store,
                  list<Feature> features = []> {
-  def NAME : Instruction {
+  defvar minor = !cond(!eq(store, store8): 0, !eq(store, store16): 1, !eq(store, store32): 2, true: 3);
+  def NAME : Instruction, SBits<!if(!eq(registers, FPR), 0x27, 0x23), minor>, Ratified {
     let Syntax = name # " $rs2, ${offset}($rs1)";
     let Ins = (ins registers:$rs2, GPR:$rs1, Offset12:$offset);
     let Semantics = [(store BaseAndOffset, $rs2)];

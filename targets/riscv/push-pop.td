@@ -1,6 +1,6 @@
 // Prologues and epilogues in one line: the routines of -msave-restore, and the Zcmp extension.
 
-def ExtZcmp : Feature<"zcmp", [ExtZca]>;
+def ExtZcmp : StandardExtension<"zcmp", [ExtZca]>;
 
 defvar WordBytes = !div(XLEN, 8);
 defvar StoreWord = !cast<Instruction>(!if(IsRV64, "SD", "SW"));
@@ -49,6 +49,18 @@ foreach count = !range(13) in {
 
 //===-- Zcmp --------------------------------------------------------------===//
 
+// They take the place of the compressed store of a double.
+class ZcmpBits : CBits<2, 5>, Ratified { bit IsSpecialCase = true; }
+
+class ZcmpListBits<bits<2> selector, bits<4> registers> : ZcmpBits {
+  bits<6> amount;
+  let middle = {0b11, selector, 0, registers, amount{5...4}};
+}
+class ZcmpMoveBits<bits<2> selector> : ZcmpBits {
+  bits<3> first; bits<3> second;
+  let middle = {0b011, first, selector, second};
+}
+
 // No list ends with s10.
 foreach count = !listconcat(!range(11), [12]) in {
   defvar text = !cond(!eq(count, 0): "{ra}", !eq(count, 1): "{ra, s0}",
@@ -56,15 +68,20 @@ foreach count = !listconcat(!range(11), [12]) in {
   defvar members = ListOrder[!range(count, -1, -1)];
   defvar least = !and(!add(!mul(!add(count, 1), WordBytes), 15), -16);
   let Step = 16 in {
-    def PushAmount#count : Immediate<!sub(-48, least), !sub(0, least)>;
-    def PopAmount#count : Immediate<least, !add(least, 48)>;
+    def PushAmount#count : Immediate<!sub(-48, least), !sub(0, least)> {
+      let Bias = Max;
+      let IsNegated = true;
+    }
+    def PopAmount#count : Immediate<least, !add(least, 48)> { let Bias = Min; }
   }
   defvar pop = StackList<members, (i64 $amount)>.Pop;
   foreach form = ["push", "pop", "popret", "popretz"] in {
     defvar amount = !cast<Immediate>(!if(!eq(form, "push"), "Push", "Pop") # "Amount" # count);
     defvar name = "CM_" # !toupper(form) # count;
+    defvar selector = !cond(!eq(form, "push"): 0, !eq(form, "pop"): 1, !eq(form, "popret"): 3, true: 2);
     let Size = 2, Requires = [ExtZcmp] in
-      def name : Whole<"cm." # form # " " # text # ", $amount", (ins amount:$amount)>;
+      def name : Whole<"cm." # form # " " # text # ", $amount", (ins amount:$amount)>,
+                 ZcmpListBits<selector, !if(!eq(count, 12), 15, !add(count, 4))>;
     def : Compound<!cast<Instruction>(name), !cond(
         !eq(form, "push"): StackList<members, (neg $amount)>.Push,
         !eq(form, "pop"): pop,
@@ -76,8 +93,10 @@ foreach count = !listconcat(!range(11), [12]) in {
 def LowSavedGPR : RegisterClass<IntegerRegisters<!listconcat([8, 9], !range(18, 24))>.List>;
 
 let Size = 2, Requires = [ExtZcmp] in {
-  def CM_MVA01S : Whole<"cm.mva01s $first, $second", (ins LowSavedGPR:$first, LowSavedGPR:$second)>;
-  def CM_MVSA01 : Whole<"cm.mvsa01 $first, $second", (ins LowSavedGPR:$first, LowSavedGPR:$second)>;
+  def CM_MVA01S : Whole<"cm.mva01s $first, $second", (ins LowSavedGPR:$first, LowSavedGPR:$second)>,
+                  ZcmpMoveBits<3>;
+  def CM_MVSA01 : Whole<"cm.mvsa01 $first, $second", (ins LowSavedGPR:$first, LowSavedGPR:$second)>,
+                  ZcmpMoveBits<1>;
 }
 def : Compound<CM_MVA01S, [(ADDI X10, $first, 0), (ADDI X11, $second, 0)]>;
 def : Compound<CM_MVSA01, [(ADDI $first, X10, 0), (ADDI $second, X11, 0)]>;

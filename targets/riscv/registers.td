@@ -13,16 +13,19 @@ defvar FloatNames = [
 def X0 : Register<"zero", XLEN, ["x0"]> {
   let Constant = 0;
   let DwarfNumber = 0;
+  let HWEncoding = 0;
 }
 foreach n = 1...31 in
   def X#n : Register<IntegerNames[n], XLEN, !if(!eq(n, 8), ["x8", "fp"], ["x" # n])> {
     let DwarfNumber = n;
+    let HWEncoding = n;
   }
 
 // A single-precision value lies in the low half, with ones above it.
 foreach n = 0...31 in
   def F#n : Register<FloatNames[n], 64, ["f" # n]> {
     let DwarfNumber = !add(32, n);
+    let HWEncoding = n;
   }
 
 // The rounding mode and the exception flags. Floating-point operations only read it, so that they

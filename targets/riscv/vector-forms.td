@@ -4,12 +4,12 @@
 // not known. That is safe because every vector instruction reads and writes `vstart`: they all keep
 // their order, each result depends on all that came before, and only scalar code moves among them.
 
-def ExtZve32x : Feature<"zve32x", [ExtZicsr]>;
-def ExtZve32f : Feature<"zve32f", [ExtZve32x, ExtF]>;
-def ExtZve64x : Feature<"zve64x", [ExtZve32x]>;
-def ExtZve64f : Feature<"zve64f", [ExtZve64x, ExtZve32f]>;
-def ExtZve64d : Feature<"zve64d", [ExtZve64f, ExtD]>;
-def ExtV : Feature<"v", [ExtZve64d]>;
+def ExtZve32x : StandardExtension<"zve32x", [ExtZicsr]>;
+def ExtZve32f : StandardExtension<"zve32f", [ExtZve32x, ExtF]>;
+def ExtZve64x : StandardExtension<"zve64x", [ExtZve32x]>;
+def ExtZve64f : StandardExtension<"zve64f", [ExtZve64x, ExtZve32f]>;
+def ExtZve64d : StandardExtension<"zve64d", [ExtZve64f, ExtD]>;
+def ExtV : StandardExtension<"v", [ExtZve64d]>;
 
 def WriteVectorSetup : SchedWrite<WriteALU>;
 def WriteVectorALU : SchedWrite<WriteMul>;                  // Also moves, slides and extensions.

@@ -241,11 +241,12 @@ let Requires = [ExtXcvbitmanip] in {
 //===-- Branches on a small number ----------------------------------------===//
 
 // The number stands where a second register would, and `.insn` wants it spelt as one. That spelling
-// has no sign, so of the negative numbers only -1 is described.
+// has no sign, so the negative numbers have records of their own.
 def SmallNumber : Unsigned<4>;
+def NegativeNumber : Immediate<-16, -2>;
 
-multiclass BranchOnNumber<string name, int funct3, Operator comparison> {
-  defvar encoding = ".insn b 0x0b, " # funct3 # ", $rs1, ";
+multiclass BranchOnNumber<string name, int minor, Operator comparison> {
+  defvar encoding = ".insn b 0x0b, " # minor # ", $rs1, ";
   let Sched = [WriteBranch, ReadBranch], Requires = [ExtXcvbi] in {
     def NAME : Instruction {
       let Syntax = name # " $rs1, $imm, $target";
@@ -259,6 +260,13 @@ multiclass BranchOnNumber<string name, int funct3, Operator comparison> {
       let Ins = (ins GPR:$rs1, BranchTarget:$target);
       let Semantics = [(branch (comparison $rs1, -1), $target)];
     }
+    def _NEGATIVE : Instruction, BBits<0x0b, minor> {
+      bits<5> imm;
+      let rs2 = imm;
+      let Syntax = name # " $rs1, $imm, $target";
+      let Ins = (ins GPR:$rs1, NegativeNumber:$imm, BranchTarget:$target);
+      let Semantics = [(branch (comparison $rs1, $imm), $target)];
+    }
   }
 }
 
@@ -266,3 +274,4 @@ defm CV_BEQIMM : BranchOnNumber<"cv.beqimm", 6, eq>;
 defm CV_BNEIMM : BranchOnNumber<"cv.bneimm", 7, ne>;
 def : OppositeBranches<CV_BEQIMM, CV_BNEIMM>;
 def : OppositeBranches<CV_BEQIMM_MINUS_ONE, CV_BNEIMM_MINUS_ONE>;
+def : OppositeBranches<CV_BEQIMM_NEGATIVE, CV_BNEIMM_NEGATIVE>;

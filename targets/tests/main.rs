@@ -15,6 +15,7 @@ mod toolchain_debuggers;
 mod toolchain_kernel;
 mod toolchain_lto;
 mod toolchain_profile;
+mod toolchain_run;
 mod verify;
 
 const TDOPT: &str = env!("CARGO_BIN_EXE_tdopt");

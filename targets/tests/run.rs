@@ -50,3 +50,20 @@ fn failures_name_the_file_and_line() {
         (Some(1), String::new(), endless.into())
     );
 }
+
+#[test]
+fn options_for_linked_programs_are_checked() {
+    for (arguments, status, cause) in [
+        (["--profile", "p"], 1, "main.s is not an ELF file"),
+        (["--exit", "tohost"], 2, "write a number"),
+        (["--memory", "0x100"], 2, "write an address and a size"),
+        (
+            ["--memory", "0xffffffffffffffff:1K"],
+            2,
+            "beyond the last address",
+        ),
+    ] {
+        let (code, _, said) = run(&arguments);
+        assert!(code == Some(status) && said.contains(cause), "{said}");
+    }
+}

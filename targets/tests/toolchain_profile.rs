@@ -85,6 +85,20 @@ fn a_trace_tells_hot_from_cold_until_a_function_changes() {
 
 #[test]
 #[ignore = "needs the RISC-V gcc and qemu-user"]
+fn the_simulator_writes_the_profile_of_a_full_trace() {
+    let folder = trained();
+    let at = folder.path();
+    run(at, "tdopt run mapped --profile q");
+    let [traced, simulated] =
+        ["p", "q"].map(|name| std::fs::read_to_string(at.join(name)).unwrap());
+    assert_eq!(simulated, traced);
+    run(at, &format!("{GCC} f.c -o plain"));
+    assert_refused(at, "tdopt run plain --profile q", "has no map");
+    assert_refused(at, "tdopt run mapped --profile mapped", "will not write");
+}
+
+#[test]
+#[ignore = "needs the RISC-V gcc and qemu-user"]
 fn a_map_does_not_change_what_is_loaded() {
     let folder = trained();
     let at = folder.path();

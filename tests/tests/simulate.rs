@@ -139,7 +139,7 @@ fn failures_name_their_line() {
         &[".macro m\nnop\nebreak\n.endm\n_start: m"],
         &["_start:\nauipc a0, %got_pcrel_hi(_start)"],
         &["_start:\naddi a0, a0, %pcrel_lo(_start)"],
-        &["_start:\nli a7, 63\necall"],
+        &["_start:\nli a7, 220\necall"],
         &["_start:\nli a7, 64; li a0, 1; mv a1, sp; li a2, -1\necall"],
         &["_start:\ncall f", "f: ret"],
         &[".globl _start\n_start: nop", ".globl _start\n_start: nop"],

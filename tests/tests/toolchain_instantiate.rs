@@ -256,11 +256,8 @@ fn check(target: &Target, instances: &[Instance], assembler: &Assembler, finding
 #[test]
 #[ignore = "needs llvm-22, and binutils for RISC-V and AArch64"]
 fn assemblers_agree_with_every_description() {
-    let mut machines = tdopt::MACHINES.to_vec();
-    machines.sort_by_key(|machine| std::ptr::from_ref(machine.isa));
-    machines.dedup_by_key(|machine| std::ptr::from_ref(machine.isa));
     let mut failures = Vec::new();
-    for machine in machines {
+    for machine in instances::one_machine_of_each_isa() {
         // Only the preamble says which extensions there are.
         let core = Core {
             features: Features::default(),
@@ -300,4 +297,46 @@ fn assemblers_agree_with_every_description() {
         );
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+#[ignore = "needs llvm-22, and binutils for RISC-V"]
+fn assemblers_give_the_described_bits() {
+    let (folder, mut failures) = (tempfile::tempdir().unwrap(), BTreeMap::new());
+    let machines = instances::one_machine_of_each_isa().into_iter();
+    for machine in machines.filter(|machine| !machine.isa.encodings.is_empty()) {
+        let words = instances::words::all(&Target::new(machine));
+        let lines = Vec::from_iter(words.iter().map(|word| Some(word.text.clone())));
+        let mut unseen = BTreeSet::from_iter(words.iter().map(|word| &word.name));
+        for assembler in assemblers(machine.isa) {
+            for (word, bytes) in words
+                .iter()
+                .zip(assemble(&assembler, &lines, folder.path()))
+            {
+                // An assembler may refuse it, or choose a form of another size.
+                let Some(bytes) = bytes.filter(|bytes| bytes.len() == usize::from(word.size))
+                else {
+                    continue;
+                };
+                unseen.remove(&word.name);
+                if bytes != word.bits.to_le_bytes()[..bytes.len()] {
+                    let (text, tool) = (&word.text, &assembler.command);
+                    let problem =
+                        format!("`{text}` is {bytes:02x?} to {tool}, not {:#x}", word.bits);
+                    failures.insert(word.name.clone(), problem);
+                }
+            }
+        }
+        failures.extend(
+            unseen
+                .into_iter()
+                .map(|name| (name.clone(), "was never assembled".into())),
+        );
+        println!(
+            "{}: {} encodings",
+            machine.name(),
+            machine.isa.encodings.len()
+        );
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
 }

@@ -26,7 +26,7 @@ fn ordinary_opcodes(target: &Target) -> Vec<Opcode> {
         let is_special = record.has_side_effects || record.is_frozen || record.is_opaque;
         // llvm-mca has no timing for an instruction that is written by its encoding.
         record.count == 1
-            && record.encoding.is_none()
+            && !record.is_encoded()
             && record.requires.0 & untimed == 0
             && flow != Flow::Call
             && target.info(*opcode).compound.is_none()

@@ -1,5 +1,6 @@
 //! The simulator on compiled kernels: its cycles against the Verilog's, its output against qemu's.
 
+use crate::linked;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tdopt_sim::{DEFAULT_MAX_STEPS, run};
@@ -84,15 +85,26 @@ fn cycles_are_close_to_the_verilogs() {
                         .unwrap()
                 };
                 let expected = count("cycles=") - MISS_CYCLES * (count("imiss=") + count("dmiss="));
-                let (output, cycles) = simulate(core, [&start, &assembly]);
-                assert_eq!(output.as_bytes(), real.stdout);
-                let error = cycles / expected - 1.0;
-                let row = format!(
-                    "{kernel} {compiler:.7} {level} on {core}: {:+.2}%",
-                    100.0 * error
-                );
-                println!("{row}");
-                far.extend((error.abs() > tolerance).then_some(row));
+                let (as_linked, printed) =
+                    linked::run(&target(core), &std::fs::read(&elf).unwrap()).unwrap();
+                assert_eq!(as_linked.exit.instructions as f64, count("instret="));
+                for (form, (output, cycles), expected) in [
+                    ("assembly", simulate(core, [&start, &assembly]), expected),
+                    (
+                        "linked",
+                        (printed, as_linked.exit.cycles as f64),
+                        count("cycles="),
+                    ),
+                ] {
+                    assert_eq!(output.as_bytes(), real.stdout);
+                    let error = cycles / expected - 1.0;
+                    let row = format!(
+                        "{kernel} {compiler:.7} {level} as {form} on {core}: {:+.2}%",
+                        100.0 * error
+                    );
+                    println!("{row}");
+                    far.extend((error.abs() > tolerance).then_some(row));
+                }
             }
         }
     }

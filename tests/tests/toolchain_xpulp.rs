@@ -150,7 +150,7 @@ fn the_verilog_does_what_the_semantics_say() {
     let mut trials = Vec::new();
     for opcode in target
         .opcodes()
-        .filter(|&opcode| target.isa[opcode].encoding.is_some())
+        .filter(|&opcode| target.isa[opcode].is_encoded())
         .filter(|&opcode| target.core.features.includes(target.isa[opcode].requires))
     {
         let info = target.info(opcode);

@@ -60,13 +60,3 @@ pub struct Signing {
     pub directives: &'static [&'static str],
     pub landing_pad: Option<Opcode>,
 }
-
-#[derive(Debug, Serialize)]
-pub struct SystemCall {
-    pub trap: Opcode,
-    pub number: Reg,
-    pub arguments: &'static [Reg],
-    pub result: Reg,
-    pub write: u64,
-    pub exit: &'static [u64],
-}

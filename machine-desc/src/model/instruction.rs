@@ -15,6 +15,8 @@ pub struct Instruction {
     pub name: &'static str,
     pub syntax: Syntax,
     pub encoding: Option<Syntax>,
+    /// It has no `encoding`, and assemblers lack its mnemonic, so it is written from its `Inst`.
+    pub is_written_as_bits: bool,
     /// `Outs`, then the rest of `Ins`.
     pub operands: &'static [OperandSlot],
     /// Over the operands that are numbers. Without it, the assembler refuses the instruction.
@@ -24,6 +26,8 @@ pub struct Instruction {
     /// `Semantics` if `has_semantics`, else `Effects`.
     pub statements: &'static [Statement],
     pub has_semantics: bool,
+    /// What the simulator runs in place of the semantics that it lacks.
+    pub simulated: Option<&'static [Statement]>,
     /// Every load and store of `statements`, in order.
     pub accesses: &'static [Access],
     /// Outputs that get a value which no program may rely on: a bit per operand, and registers.
@@ -56,6 +60,13 @@ pub struct Instruction {
     pub stops: bool,
     pub has_fixed_registers: bool,
     pub has_distinct_outputs: bool,
+}
+
+impl Instruction {
+    /// Whether tdopt writes it in a way that needs no assembler to know it.
+    pub fn is_encoded(&self) -> bool {
+        self.encoding.is_some() || self.is_written_as_bits
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -150,12 +161,14 @@ pub static BARRIER_RECORD: Instruction = Instruction {
         pieces: &[],
     },
     encoding: None,
+    is_written_as_bits: false,
     operands: &[],
     when: None,
     implicit_defs: &[],
     implicit_uses: &[],
     statements: &[],
     has_semantics: false,
+    simulated: None,
     accesses: &[],
     scratch_operands: 0,
     scratch_registers: RegSet::EMPTY,

@@ -5,6 +5,8 @@
 //! `Option`, a tuple or another of these types, and never a plain reference.
 
 mod abi;
+mod encoding;
+mod host;
 mod instruction;
 mod operand;
 mod register;
@@ -15,6 +17,8 @@ mod timing;
 
 pub use crate::semantics::{Expr, ExprKind, Op, Place, Statement};
 pub use abi::*;
+pub use encoding::*;
+pub use host::*;
 pub use instruction::*;
 pub use operand::*;
 pub use register::*;
@@ -53,6 +57,7 @@ pub struct Isa {
     pub address_width: u8,
     pub is_big_endian: bool,
     pub instruction_size: u8,
+    pub elf_machine: Option<u16>,
     pub triples: &'static [&'static str],
     pub harmless_options: &'static [&'static str],
     pub harmless_features: &'static [&'static str],
@@ -70,6 +75,10 @@ pub struct Isa {
     pub aliases: &'static [Alias],
     /// In lower case, sorted by name.
     pub mnemonics: &'static [Mnemonic],
+    pub encodings: &'static [Encoding],
+    /// One for each size in bytes, the shortest first.
+    pub decoders: &'static [(u8, Decoder)],
+    pub formats: &'static [EncodingFormat],
     pub recipes: &'static [ConstantRecipe],
     pub rules: &'static [Rule],
     /// What instruction selection matches with, derived from `instructions`.
@@ -88,6 +97,9 @@ pub struct Isa {
     pub banks: &'static [RegisterBank],
     pub convention: CallingConvention,
     pub system_call: Option<SystemCall>,
+    pub semihosting: Option<Semihosting>,
+    pub control_accesses: &'static [ControlAccess],
+    pub counters: &'static [ControlCounter],
     pub nop: Template,
     /// Over the variable `$target`.
     pub jump: Template,
@@ -137,6 +149,7 @@ table_id! {
     RelocationId(u8) in relocations: Relocation;
     Opcode(u16) in instructions: Instruction, BARRIER => BARRIER_RECORD;
     AliasId(u16) in aliases: Alias;
+    EncodingId(u16) in encodings: Encoding;
     RuleId(u16) in rules: Rule;
     WriteId(u16) in sched_writes: &'static str;
     ReadId(u16) in sched_reads: &'static str;

@@ -10,6 +10,8 @@ pub struct Register {
     pub names: &'static [&'static str],
     pub width: u16,
     pub constant: Option<u64>,
+    /// What an instruction's word holds for it.
+    pub number: Option<u16>,
     pub dwarf_number: Option<u16>,
     pub is_temporary: bool,
 }

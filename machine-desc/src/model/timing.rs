@@ -1,6 +1,6 @@
 //! A core's pipeline.
 
-use super::{Features, ReadId, WriteId};
+use super::{Expr, Features, ReadId, WriteId};
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
@@ -23,12 +23,24 @@ pub struct Core {
     pub instruction_cache_bytes: u32,
     pub instruction_cache_line_bytes: u16,
     pub instruction_cache_miss_penalty: u16,
+    pub instruction_cache_ways: u8,
+    pub data_cache: Cache,
+    pub allocates_on_store: bool,
     /// For each unit, at most 32, the name of its `ProcResource`.
     pub units: &'static [&'static str],
     /// Indexed by [`WriteId`], with `Like` followed. One that no instruction uses may be a filler.
     pub writes: &'static [WriteTiming],
     /// For a read and a write, the first that applies counts. `writes` includes those timed `Like` them.
     pub advances: &'static [ReadAdvance],
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Cache {
+    /// 0 for none.
+    pub bytes: u32,
+    pub line_bytes: u16,
+    pub ways: u8,
+    pub miss_penalty: u16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -44,6 +56,8 @@ pub struct WriteTiming {
     pub resources: &'static [ResourceUse],
     pub micro_ops: u8,
     pub stall: u16,
+    /// What `stall` is for given inputs: 64 bits, over the variables `$first` and `$second`.
+    pub actual_stall: Option<Expr>,
     pub begins_group: bool,
     pub ends_group: bool,
     pub retires_out_of_order: bool,

@@ -256,6 +256,9 @@ impl Evaluator {
         }
         let error = Diagnostic::error(format!("unknown name `{name}`"), span)
             .label("no def, field or variable has this name");
+        if let Some(advice) = self.advice_on(name) {
+            return Err(error.help(advice).into());
+        }
         if self.class_ids.contains_key(name) {
             return Err(error
                 .help(format!(

@@ -8,6 +8,7 @@ mod fold;
 mod fold_dag;
 mod json;
 mod limits;
+mod misnomers;
 mod operators;
 mod preprocess;
 mod print;

@@ -139,11 +139,14 @@ impl Evaluator {
         self.spend(1 + draft.slots.len() / 16, *span)?;
         let Some(slot) = draft.slots.iter_mut().find(|slot| slot.name == *field) else {
             let known = draft.slots.iter().map(|slot| &*self.symbols[slot.name]);
-            return Err(Diagnostic::error(format!("unknown field `{name}`"), *field_span)
-                .related(draft.span, "this record has no such field")
-                .help("`let` changes an inherited field; to add one, write its type in place of `let`")
-                .suggest(&name, known)
-                .into());
+            let error = Diagnostic::error(format!("unknown field `{name}`"), *field_span)
+                .related(draft.span, "this record has no such field");
+            return Err(Box::new(match self.advice_on(&name) {
+                Some(advice) => error.help(advice),
+                None => error
+                    .help("`let` changes an inherited field; to add one, write its type in place of `let`")
+                    .suggest(&name, known),
+            }));
         };
         slot.span = *span;
         let Some(bits) = bits else {

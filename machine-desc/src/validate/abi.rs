@@ -1,4 +1,4 @@
-//! The calling convention, register banks, system calls and constant recipes.
+//! The calling convention, register banks and constant recipes.
 
 use super::Reader;
 use super::expr::{Scope, Sort, value_width};
@@ -124,18 +124,6 @@ impl Reader<'_> {
             landing_pad: def
                 .get("LandingPad")
                 .optional(|item| self.bare_opcode(item))?,
-        })
-    }
-
-    pub(super) fn system_call(&self, def: Def) -> Checked<SystemCall> {
-        let number = |item: Item| item.within(0..=u32::MAX).map(u64::from);
-        Ok(SystemCall {
-            trap: self.opcode(def.get("Trap"))?,
-            number: self.reg(def.get("Number"))?,
-            arguments: def.get("Arguments").each(|item| self.reg(item))?,
-            result: self.reg(def.get("Result"))?,
-            write: number(def.get("Write"))?,
-            exit: def.get("Exit").each(number)?,
         })
     }
 

@@ -128,6 +128,9 @@ fn operator(call: &Call) -> Checked<Operator> {
             (_, Some(width)) => Load(width),
             _ => {
                 let error = call.item.error(format!("`{name}` gives no value"));
+                if call.operator.is_a("Instruction") {
+                    return fail(error.help("it is an instruction; write what it computes"));
+                }
                 return fail(error.help("Target.td lists the operators, under Semantics"));
             }
         },
@@ -170,9 +173,20 @@ fn mismatch(item: Item, has: u8, needed: u8) -> Diagnostic {
 }
 
 fn bit_range(call: &Call) -> Checked<(u8, u8)> {
-    let [_, high, low] = call.exactly()?;
-    let high = high.within(0..=63)?;
-    Ok((high, low.within(0..=high)?))
+    let [value, high, low] = call.exactly()?;
+    let (high, low) = (high.within(0..=63)?, low.within(0..=63)?);
+    if low > high {
+        let value = value.variable().map_or("...".to_owned(), |_| value.print());
+        let error = call
+            .item
+            .error("`extract` takes its highest bit first, and then its lowest");
+        return fail(error.help(format!(
+            "for bits {low} down to {high}, write `(extract {value}, {low}, {high})`; \
+             for {low} bits from bit {high} up, write `(extract {value}, {}, {high})`",
+            high + low - 1
+        )));
+    }
+    Ok((high, low))
 }
 
 impl<'r> Scope<'r> {

@@ -1,6 +1,7 @@
 //! Instructions: their operands, timing classes and sizes, and the records that add to them.
 
 use super::Reader;
+use super::encodings::stated_bits;
 use super::expr::{Scope, Sort};
 use super::item::{Checked, Def, Item, counted, fail, keep};
 use super::operands::Declared;
@@ -185,6 +186,7 @@ impl<'a> Reader<'a> {
             .get("Count")
             .within(0..=u8::MAX / self.instruction_size)?;
         let size = def.get("Size").optional(|item| item.within(0..=u8::MAX))?;
+        let size = size.or(stated_bits(def).map(|bits| (bits.len() / 8) as u8));
         let size = size.unwrap_or(count * self.instruction_size);
         let linked_size = def
             .get("LinkedSize")
@@ -200,12 +202,14 @@ impl<'a> Reader<'a> {
             },
             syntax,
             encoding,
+            is_written_as_bits: self.is_written_as_bits(def)?,
             operands,
             when: def.get("When").optional(|item| numbers.condition(item))?,
             implicit_defs: Vec::from_iter(defs).leak(),
             implicit_uses: Vec::from_iter(uses).leak(),
             statements: behaviour.statements,
             has_semantics: behaviour.has_semantics,
+            simulated: behaviour.simulated,
             accesses,
             scratch_operands: behaviour.scratch_operands,
             scratch_registers: behaviour.scratch_registers,

@@ -4,12 +4,15 @@
 //! instructions. A stage reports the mistakes of all its defs, and the next runs only if it had none.
 
 mod abi;
+mod encodings;
 mod expr;
+mod host;
 mod instructions;
 mod item;
 mod lower;
 mod operands;
 mod registers;
+mod review;
 mod rules;
 mod statements;
 mod syntax;
@@ -19,6 +22,7 @@ mod tiles;
 mod timing;
 
 pub(crate) use item::{Checked, Def, defs};
+pub use review::review;
 pub(crate) use table::Mistakes;
 
 use crate::diagnostic::Error;
@@ -41,7 +45,10 @@ pub fn machine(name: &str, records: &Records) -> Result<&'static Machine, Error>
     mistakes.finish()?;
     let (aliases, rules) = reader.link_instructions(mistakes);
     let core = timing::core(&reader, name, core, &mut Mistakes::new(records));
+    let stated = reader.stated_encodings(&aliases, mistakes);
     let mut isa = reader.into_isa(set, aliases, rules, mistakes)?;
+    encodings::complete(&mut isa, stated, mistakes);
+    mistakes.finish()?;
     (isa.match_states, isa.tiles) = tiles::tables(&isa);
     Ok(Box::leak(Box::new(Machine {
         isa: Box::leak(Box::new(isa)),
@@ -63,6 +70,7 @@ struct Tables<'a> {
     writes: Table<'a>,
     reads: Table<'a>,
     system_calls: Table<'a>,
+    semihostings: Table<'a>,
 }
 
 /// What the stages so far have read.
@@ -99,6 +107,7 @@ impl<'a> Reader<'a> {
                 writes: table("SchedWrite", two_bytes)?,
                 reads: table("SchedRead", two_bytes)?,
                 system_calls: table("SystemCall", 1)?,
+                semihostings: table("SemihostingCall", 1)?,
             },
             address_width: set.get("AddressWidth").within(8..=64)?,
             instruction_size: set.get("InstructionSize").within(1..=16)?,
@@ -192,6 +201,14 @@ impl<'a> Reader<'a> {
                 self.system_call(def)
             })
             .pop();
+        let semihosting = mistakes
+            .each(self.tables.semihostings.defs.clone(), |def| {
+                self.semihosting(def)
+            })
+            .pop();
+        let control_accesses = mistakes.each(all("ControlAccess"), |def| self.control_access(def));
+        let counters = mistakes.each(all("ControlCounter"), host::counter);
+        let formats = mistakes.each(all("EncodingFormat"), |def| self.format(def));
         let names =
             |table: &Table| &*Vec::from_iter(table.defs.iter().map(|def| keep(def.name()))).leak();
         let target = [("target", Sort::Symbol)];
@@ -201,6 +218,9 @@ impl<'a> Reader<'a> {
                 address_width: self.address_width,
                 is_big_endian: set.get("IsBigEndian").flag()?,
                 instruction_size: self.instruction_size,
+                elf_machine: set
+                    .get("ElfMachine")
+                    .optional(|item| item.within(0..=u16::MAX))?,
                 triples: set.get("Triples").each(Item::text)?,
                 harmless_options: set.get("HarmlessOptions").each(Item::text)?,
                 harmless_features: set.get("HarmlessFeatures").each(Item::text)?,
@@ -208,6 +228,12 @@ impl<'a> Reader<'a> {
                 syntax: self.assembler_syntax(set)?,
                 convention: self.convention(only(self.records, "CallingConvention")?)?,
                 system_call,
+                semihosting,
+                control_accesses: control_accesses.leak(),
+                counters: counters.leak(),
+                encodings: &[],
+                decoders: &[],
+                formats: formats.leak(),
                 nop: self.template_over(set.get("Nop"), &[])?,
                 jump: self.template_over(set.get("Jump"), &target)?,
                 tail_call: set

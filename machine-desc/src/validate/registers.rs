@@ -15,6 +15,12 @@ pub(super) struct View {
 
 impl Reader<'_> {
     pub(super) fn view(&self, item: Item) -> Checked<View> {
+        if let (Some(name), true) = (item.name, item.def()?.is_a("Operand")) {
+            let error = item.error(format!("`${name}` is written with its kind here"));
+            return fail(error.help(format!(
+                "write `${name}` alone; only `Outs` and `Ins` give its kind"
+            )));
+        }
         let known = self.views.get(&item.def()?.record.id).copied();
         known.ok_or_else(|| {
             item.error(format!("`{}` is not a register", item.print()))
@@ -69,6 +75,9 @@ impl Reader<'_> {
                     names: &[],
                     width,
                     constant,
+                    number: def
+                        .get("HWEncoding")
+                        .optional(|item| item.within(0..=u16::MAX))?,
                     dwarf_number,
                     is_temporary: def.get("IsTemporary").flag()?,
                 });

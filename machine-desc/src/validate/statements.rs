@@ -10,6 +10,7 @@ use crate::model::*;
 pub(super) struct Behaviour {
     pub statements: &'static [Statement],
     pub has_semantics: bool,
+    pub simulated: Option<&'static [Statement]>,
     pub scratch_operands: u8,
     pub scratch_registers: RegSet,
 }
@@ -78,6 +79,7 @@ pub(super) fn behaviour<'r>(
         }
         body.written.push(place);
     }
+    let scratch = body.written.clone();
     let statements =
         if has_semantics { semantics } else { effects }.each(|item| body.statement(item))?;
     // The steps of a compound use its operands.
@@ -90,9 +92,21 @@ pub(super) fn behaviour<'r>(
     if has_semantics && !(statements.is_empty() && defs(reader.records, "Compound").any(is_whole)) {
         body.check_complete()?;
     }
+    let simulated = def.get("Simulated").optional(|list| {
+        if has_semantics {
+            let error = list.error(format!(
+                "`{}` has both `Semantics` and `Simulated`",
+                def.name()
+            ));
+            return fail(error.help("`tdopt run` runs the `Semantics`; drop `Simulated`"));
+        }
+        (body.written, body.has_semantics, body.has_control) = (scratch, true, false);
+        list.each(|item| body.statement(item))
+    })?;
     Ok(Behaviour {
         statements,
         has_semantics,
+        simulated,
         scratch_operands,
         scratch_registers,
     })

@@ -76,22 +76,26 @@ pub(super) fn instruction_syntax(item: Item, operands: &[Declared]) -> Checked<S
     }
 }
 
+/// An alias's syntax, and its names in the order in which they first stand.
+pub(super) fn numbered_syntax(written: Item) -> Checked<(Syntax, Vec<&'static str>)> {
+    let mut names = Vec::new();
+    let syntax = parse(written, |name| {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+        match names.iter().position(|&known| known == name) {
+            Some(at @ ..MAX_OPERANDS) => Ok(at as u8),
+            _ => fail(written.error(format!("an alias may have only {MAX_OPERANDS} variables"))),
+        }
+    })?;
+    Ok((syntax, names))
+}
+
 impl<'a> Reader<'a> {
     /// The alias, and whether it is preferred.
     pub(super) fn alias(&self, def: Def<'a>) -> Checked<(Alias, bool)> {
         let (written, result) = (def.get("Syntax"), def.get("Result"));
-        let mut names = Vec::new();
-        let syntax = parse(written, |name| {
-            if !names.contains(&name) {
-                names.push(name);
-            }
-            match names.iter().position(|&known| known == name) {
-                Some(at @ ..MAX_OPERANDS) => Ok(at as u8),
-                _ => {
-                    fail(written.error(format!("an alias may have only {MAX_OPERANDS} variables")))
-                }
-            }
-        })?;
+        let (syntax, names) = numbered_syntax(written)?;
         let declared = self.declarations(def.get("Ins"))?;
         if let Some(extra) = declared.iter().find(|each| !names.contains(&each.name)) {
             return fail(

@@ -1,6 +1,7 @@
 //! The core: its units, and the timing of every `SchedWrite` that an instruction uses.
 
 use super::Reader;
+use super::expr::{Scope, Sort};
 use super::item::{Checked, Def, Item, counted, defs, fail, keep};
 use super::table::Mistakes;
 use crate::diagnostic::Error;
@@ -15,6 +16,7 @@ const FILLER: WriteTiming = WriteTiming {
     resources: &[],
     micro_ops: 1,
     stall: 0,
+    actual_stall: None,
     begins_group: false,
     ends_group: false,
     retires_out_of_order: false,
@@ -150,11 +152,14 @@ impl<'r> Pipeline<'r> {
         }
         let cycles = |field| def.get(field).within(0..=MOST_CYCLES);
         let flag = |field| def.get(field).flag();
+        let inputs = [("first", Sort::Number), ("second", Sort::Number)];
+        let scope = Scope::variables(self.reader, &inputs);
         let timing = WriteTiming {
             latency: cycles("Latency")?,
             resources: self.resources(def)?,
             micro_ops: def.get("NumMicroOps").within(0..=u8::MAX)?,
             stall: cycles("Stall")?,
+            actual_stall: def.get("ActualStall").optional(|item| scope.number(item))?,
             begins_group: flag("BeginGroup")?,
             ends_group: flag("EndGroup")?,
             retires_out_of_order: flag("RetireOOO")?,
@@ -274,6 +279,14 @@ impl<'r> Pipeline<'r> {
             instruction_cache_miss_penalty: def
                 .get("InstructionCacheMissPenalty")
                 .within(0..=MOST_CYCLES)?,
+            instruction_cache_ways: def.get("InstructionCacheWays").within(1..=64)?,
+            data_cache: Cache {
+                bytes: def.get("DataCacheBytes").within(0..=u32::MAX)?,
+                line_bytes: def.get("DataCacheLineBytes").within(1..=u16::MAX)?,
+                ways: def.get("DataCacheWays").within(1..=64)?,
+                miss_penalty: def.get("DataCacheMissPenalty").within(0..=MOST_CYCLES)?,
+            },
+            allocates_on_store: def.get("DataCacheAllocatesOnStore").flag()?,
             units: Vec::from_iter(self.units.iter().map(|unit| keep(unit.name()))).leak(),
             writes: Vec::from_iter(
                 self.all_writes()

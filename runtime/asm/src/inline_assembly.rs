@@ -81,7 +81,7 @@ impl Reader<'_, '_> {
             return Err(self.error("this inline assembly has effects beyond its end"));
         }
         (self.comments.region).set(Marks::INLINE_ASSEMBLY, open.was_inline);
-        if !self.joins_assembly {
+        if self.is_to_run {
             return Ok(());
         }
         let source = &mut self.source;

@@ -1,7 +1,7 @@
 //! Reads an instruction's operands by trying each form of its mnemonic.
 
 use super::expression::{self, Evaluated, Name};
-use super::{Cursor, Operand, Operands, SymbolRef, Symbols, template};
+use super::{Cursor, Operand, Operands, SymbolRef, Symbols, encoding, template};
 use crate::machine::{
     Features, Form, MAX_OPERANDS, Opcode, OperandKind, Piece, RelocationId, Target, sign_extend,
 };
@@ -21,12 +21,7 @@ pub(super) fn parse<'a>(
     knows_routines: bool,
     text: Cursor<'a>,
 ) -> Option<Parsed> {
-    let info = |form: &Form| {
-        target.info(match *form {
-            Form::Instruction(opcode) | Form::Encoding(opcode) => opcode,
-            Form::Alias(id) => target.isa[id].result.opcode,
-        })
-    };
+    let info = |form: &Form| target.info(target.isa.opcode_of(*form));
     let is_available = |form: &&Form| features.includes(info(form).record.requires);
     // The call of a routine also reads as any other call.
     let routines = forms
@@ -44,9 +39,42 @@ pub(super) fn parse<'a>(
             target,
             symbols,
             is_lenient,
+            reads_fields: false,
             misspelling: None,
         };
         forms.clone().find_map(|&form| parser.form(form, text))
+    })
+}
+
+/// Reads an instruction that is written by the fields of its word, in any of the description's formats.
+pub(super) fn parse_fields<'a>(
+    target: &Target,
+    symbols: &mut Symbols<'a>,
+    mnemonic: &[u8],
+    features: Features,
+    text: Cursor<'a>,
+) -> Option<Parsed> {
+    let mut parser = Parser {
+        target,
+        symbols,
+        is_lenient: false,
+        reads_fields: true,
+        misspelling: None,
+    };
+    let formats = target.isa.formats.iter();
+    let mut named =
+        formats.filter(|each| mnemonic.eq_ignore_ascii_case(each.syntax.mnemonic.as_bytes()));
+    let (opcode, operands) = named.find_map(|format| {
+        let mut values = [Operand::Imm(0); MAX_OPERANDS];
+        let kind_of = |index: usize| format.layout.fields[index].kind;
+        parser.pieces(format.syntax.pieces, kind_of, text, &mut values)?;
+        encoding::from_fields(target, features, format, &values)
+    })?;
+    template::steps(target, opcode, &operands)?;
+    Some(Parsed {
+        opcode,
+        operands,
+        misspelling: None,
     })
 }
 
@@ -54,6 +82,8 @@ struct Parser<'a, 'p> {
     target: &'p Target,
     symbols: &'p mut Symbols<'a>,
     is_lenient: bool,
+    /// A register then stands for its number, whatever its class.
+    reads_fields: bool,
     misspelling: Option<(i64, i64)>,
 }
 
@@ -182,6 +212,13 @@ impl<'a> Parser<'a, '_> {
         let isa = self.target.isa;
         let is_word_byte = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
         match kind {
+            OperandKind::Register(class) if self.reads_fields => {
+                let number = isa[self.target.register(text.take_while(is_word_byte))?].number;
+                let mut members = isa[class].set.iter();
+                members
+                    .find(|&reg| isa[reg].number == number)
+                    .map(Operand::from)
+            }
             OperandKind::Register(class) => self
                 .target
                 .register_in(class, text.take_while(is_word_byte))

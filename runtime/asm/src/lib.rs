@@ -8,13 +8,12 @@
 pub mod architecture;
 mod comments;
 pub mod constant;
-mod cursor;
 pub mod data;
 pub mod debug;
 mod directive;
 mod edits;
+pub mod encoding;
 pub mod expand;
-pub mod expression;
 pub mod facts;
 mod hardware_loops;
 mod inline_assembly;
@@ -37,10 +36,12 @@ pub use edits::Edits;
 pub use inline_assembly::InlineAssembly;
 pub use operand::{BlockId, Operand, Operands, SymbolRef, Var};
 pub use reader::{read, read_output, read_to_run};
-pub use symbols::{Symbol, SymbolInfo, Symbols};
+pub use symbols::{SymbolInfo, Symbols};
+pub use tdopt_machine_desc::text::{Symbol, expression};
 pub use terms::{Assumptions, Author, Terms};
 
 use crate::machine::{Features, Flow, Opcode};
+use tdopt_machine_desc::text::cursor;
 
 /// The largest input, so that positions fit 32 bits with room to spare.
 pub const MAX_INPUT_BYTES: usize = 1 << 30;

@@ -1,6 +1,6 @@
 //! Prints an instruction in the description's syntax, by its preferred alias if one fits.
 
-use super::{BlockId, Operand, Symbols, template};
+use super::{BlockId, Operand, Symbols, encoding, template};
 use crate::machine::{Opcode, OperandKind, Piece, Syntax, Target};
 
 pub struct Printer<'p> {
@@ -29,8 +29,16 @@ impl Printer<'_> {
         let isa = self.target.isa;
         let record = &isa[opcode];
         let kind_of = |index: usize| record.operands[index].kind;
+        let start = out.len();
         if let Some(encoding) = &record.encoding {
             self.syntax(out, encoding, operands, &kind_of);
+        } else if record.is_written_as_bits
+            && let Some((format, values)) = encoding::to_fields(self.target, opcode, operands)
+        {
+            let kind_of = |index: usize| format.layout.fields[index].kind;
+            self.syntax(out, &format.syntax, &values, &kind_of);
+        }
+        if out.len() > start {
             out.extend_from_slice(format!("\t{} ", isa.syntax.comments[0]).as_bytes());
         }
         let aliases = record.preferred_aliases.iter().map(|&id| &isa[id]);

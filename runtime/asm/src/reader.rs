@@ -30,7 +30,8 @@ pub(super) struct Reader<'a, 't> {
     pub comments: Comments,
     pub open_loops: Vec<OpenLoop>,
     pub assembly: Option<OpenAssembly>,
-    pub joins_assembly: bool,
+    /// It is read for the simulator, and not to be changed.
+    pub is_to_run: bool,
 }
 
 pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
@@ -39,22 +40,22 @@ pub fn read<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> 
     Ok(source)
 }
 
-/// Leaves inline assembly as the instructions that it consists of.
+/// Leaves inline assembly as the instructions that it consists of, and decodes all that is written as bits.
 pub fn read_to_run<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
-    let source = read_statements(target, text, false)?;
+    let source = read_statements(target, text, true)?;
     refuse_other_architectures(target, &source)?;
     Ok(source)
 }
 
 /// Makes no guess at the architecture: optimizing may leave the unknown instructions in the majority.
 pub fn read_output<'a>(target: &Target, text: &'a [u8]) -> Result<Source<'a>, Message> {
-    read_statements(target, text, true)
+    read_statements(target, text, false)
 }
 
 fn read_statements<'a>(
     target: &Target,
     text: &'a [u8],
-    joins_assembly: bool,
+    is_to_run: bool,
 ) -> Result<Source<'a>, Message> {
     refuse_other_files(text, target.isa.syntax.comments)?;
     let source = Source {
@@ -95,7 +96,7 @@ fn read_statements<'a>(
         comments: Comments::default(),
         open_loops: Vec::new(),
         assembly: None,
-        joins_assembly,
+        is_to_run,
     };
     let mut lexer = Lexer::new(text, target.isa.syntax.comments);
     while let Some(piece) = lexer.next()? {
@@ -268,9 +269,13 @@ impl<'a> Reader<'a, '_> {
         let knows_routines = self.source.stack_alignment
             == Some(self.target.isa.convention.stack_alignment)
             && self.target.core.has_interlocks;
-        let Some(parsed) =
-            instruction::parse(self.target, symbols, forms, features, knows_routines, text)
-        else {
+        let parsed =
+            instruction::parse(self.target, symbols, forms, features, knows_routines, text);
+        let Some(parsed) = parsed.or_else(|| {
+            // Whoever writes the bits of an ordinary instruction wants those very bits.
+            instruction::parse_fields(self.target, symbols, name, features, text)
+                .filter(|parsed| self.is_to_run || self.target.isa[parsed.opcode].is_encoded())
+        }) else {
             if name.starts_with(b".") {
                 return self.directive(body);
             }

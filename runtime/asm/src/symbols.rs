@@ -1,9 +1,7 @@
 //! The names in a file, and what its directives say about them.
 
+use super::Symbol;
 use rustc_hash::FxHashMap;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Symbol(pub u32);
 
 #[derive(Clone, Debug, Default)]
 pub struct SymbolInfo<'a> {

@@ -61,6 +61,9 @@ fn heading(name: &str, kind: &str, summary: &str) -> String {
 
 fn check_processor(name: &str, records: &Records) -> Result<String, diagnostic::Error> {
     let machine = validate::machine(name, records)?;
+    for warning in validate::review(machine, records)? {
+        output::note(&format!("{}\n", warning.render(records.sources())));
+    }
     let isa = machine.isa;
     let verdicts = prove::prove_rules(isa, records)?;
     let width = isa

@@ -35,7 +35,7 @@ enum Command {
     Cc(cc::CcArgs),
     /// Make a profile from traces of a program's addresses
     Profile(profile::ProfileArgs),
-    /// Run self-contained assembly, and count its instructions and cycles
+    /// Run a linked program or assembly, and count its instructions and cycles
     Run(run::RunArgs),
     /// Place a switch program in the stages of a pipeline
     Place(place::PlaceArgs),

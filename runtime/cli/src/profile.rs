@@ -40,14 +40,14 @@ pub(super) struct ProfileArgs {
     output: PathBuf,
 }
 
-struct Program {
+pub(super) struct Program {
     name: String,
     code: Vec<Range<u64>>,
     records: Vec<Record<u64>>,
 }
 
 /// How often each address of the code was seen. Sorted.
-struct Hits(Vec<(u64, u64)>);
+pub(super) struct Hits(pub Vec<(u64, u64)>);
 
 pub(super) fn read(path: &Path) -> Result<Profile, Failure> {
     let input = Input::read(path)?;
@@ -59,32 +59,20 @@ pub(super) fn run(args: &ProfileArgs) -> Result<ExitCode, Failure> {
     for input in args.traces.iter().chain([&args.program]) {
         output::refuse_overwrite(Some(&args.output), input)?;
     }
-    let program = Program::read(&args.program)?;
+    let program = Program::of(&Input::read(&args.program)?)?;
     let each = args
         .traces
         .iter()
         .map(|path| program.follow(path, args.column.get()));
     let traces: Vec<Hits> = each.collect::<Result<_, _>>()?;
-    let profile = map::count(&program.records, |run| {
-        traces.iter().map(|hits| hits.count_of(run)).sum()
-    });
-    let (functions, ran) = profile.coverage();
-    if ran == 0 {
-        return Err(Failure::input(format!(
-            "no address of the traces lies in code of {} that tdopt mapped",
-            program.name
-        )));
-    }
-    output::write(Some(&args.output), profile.to_string().as_bytes())?;
-    output::note(&format!("{ran} of {functions} functions ran\n"));
+    program.write_profile(&traces, &args.output)?;
     Ok(ExitCode::SUCCESS)
 }
 
 impl Program {
-    fn read(path: &Path) -> Result<Program, Failure> {
-        let Input { name, bytes, .. } = Input::read(path)?;
+    pub fn of(Input { name, bytes, .. }: &Input) -> Result<Program, Failure> {
         let refuse = |reason: &str| Failure::input(format!("{name} {reason}"));
-        let file = object::File::parse(&*bytes).map_err(|_| refuse("is not an ELF file"))?;
+        let file = object::File::parse(&bytes[..]).map_err(|_| refuse("is not an ELF file"))?;
         if file.kind() == ObjectKind::Relocatable {
             return Err(refuse("is not linked; give the whole program"));
         }
@@ -105,10 +93,26 @@ impl Program {
             .map(|each| each.address()..each.address().saturating_add(each.size()))
             .collect();
         Ok(Program {
-            name,
+            name: name.clone(),
             code,
             records,
         })
+    }
+
+    pub fn write_profile(&self, traces: &[Hits], path: &Path) -> Result<(), Failure> {
+        let profile = map::count(&self.records, |run| {
+            traces.iter().map(|hits| hits.count_of(run)).sum()
+        });
+        let (functions, ran) = profile.coverage();
+        if ran == 0 {
+            return Err(Failure::input(format!(
+                "no address that ran lies in code of {} that tdopt mapped",
+                self.name
+            )));
+        }
+        output::write(Some(path), profile.to_string().as_bytes())?;
+        output::note(&format!("{ran} of {functions} functions ran\n"));
+        Ok(())
     }
 
     fn follow(&self, path: &Path, column: usize) -> Result<Hits, Failure> {

@@ -298,7 +298,7 @@ impl Writer<'_> {
                 )
                 .bytes(),
             );
-        } else if is_first && !was_spill && !(info.record.encoding.is_some() && self.reprint) {
+        } else if is_first && !was_spill && !(info.record.is_encoded() && self.reprint) {
             line.extend_from_slice(facts::split(comment).0);
         }
         line.extend(fact.unwrap_or_default().comment(self.target).bytes());

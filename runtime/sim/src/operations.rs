@@ -26,14 +26,15 @@ pub(super) enum Operation {
         to: Slot,
         from: Slot,
     },
+    /// An address is the sum of two values.
     Load {
         to: Slot,
-        address: Slot,
+        address: [Slot; 2],
         size: u8,
     },
     Store {
         from: Slot,
-        address: Slot,
+        address: [Slot; 2],
         size: u8,
     },
 }
@@ -48,6 +49,7 @@ pub(super) struct Transfer {
 /// One instruction, with the values of its operands that are not registers.
 pub(super) struct Instance<'a> {
     pub record: &'a Instruction,
+    pub statements: &'a [Statement],
     pub operands: &'a [Operand],
     pub numbers: &'a [u64],
     pub pc: u64,
@@ -57,8 +59,9 @@ pub(super) struct Instance<'a> {
 pub(super) struct Operations {
     isa: &'static Isa,
     pub list: Vec<Operation>,
-    /// As the program starts.
     pub values: Vec<u64>,
+    /// Adds up the cycles by which instructions stall longer than their `Stall`, or less long.
+    pub extra_stall: Slot,
     is_constant: Vec<bool>,
     constants: FxHashMap<u64, Slot>,
     /// Every instruction uses the same slots for its intermediate results.
@@ -69,11 +72,13 @@ pub(super) struct Operations {
 
 impl Operations {
     pub fn new(isa: &'static Isa) -> Operations {
-        let constants = || isa.registers.iter().map(|register| register.constant);
+        let registers = isa.registers.iter().map(|register| register.constant);
+        let constants = || registers.clone().chain([None]);
         Operations {
             isa,
             list: Vec::new(),
             values: constants().map(|value| value.unwrap_or(0)).collect(),
+            extra_stall: isa.registers.len() as Slot,
             is_constant: constants().map(|value| value.is_some()).collect(),
             constants: FxHashMap::default(),
             temporaries: Vec::new(),
@@ -81,16 +86,16 @@ impl Operations {
         }
     }
 
-    pub fn known(&self, slot: Slot) -> Option<u64> {
+    fn known(&self, slot: Slot) -> Option<u64> {
         self.is_constant[slot as usize].then(|| self.values[slot as usize])
     }
 
     /// Appends an instruction's operations: first all that read the state, then those that change it.
     pub fn append(&mut self, instance: &Instance) -> Option<Transfer> {
-        let (record, start) = (instance.record, self.list.len());
+        let start = self.list.len();
         self.computed.clear();
         let (mut changes, mut transfer) = (Vec::new(), None);
-        for statement in record.statements {
+        for statement in instance.statements {
             let mut value = |expr| self.lasting(instance, expr);
             match statement {
                 Statement::Set { place, value: expr } => {
@@ -106,8 +111,8 @@ impl Operations {
                     value: expr,
                 } => {
                     changes.push(Operation::Store {
-                        address: value(address),
-                        from: value(expr),
+                        address: self.address(instance, address, Self::lasting),
+                        from: self.lasting(instance, expr),
                         size: expr.width / 8,
                     });
                 }
@@ -127,7 +132,8 @@ impl Operations {
             }
         }
         // A lone result goes straight to its register.
-        if let (&[Operation::Copy { to: register, from }], [_]) = (&changes[..], record.statements)
+        if let (&[Operation::Copy { to: register, from }], [_]) =
+            (&changes[..], instance.statements)
             && let Some(Operation::Apply { to, .. } | Operation::Load { to, .. }) =
                 self.list[start..].last_mut()
             && *to == from
@@ -138,6 +144,37 @@ impl Operations {
         self.list.extend(changes);
         self.spoil_scratch(instance);
         transfer
+    }
+
+    /// Appends what adds `actual` less `stated` to the extra stall. The operands are its variables.
+    pub fn append_stall(&mut self, instance: &Instance, actual: &Expr, stated: u16) {
+        self.computed.clear();
+        let to = self.extra_stall;
+        let terms = [
+            (Op::Add, self.value(instance, actual)),
+            (Op::Sub, self.constant(stated.into())),
+        ];
+        self.list.extend(terms.map(|(op, term)| Operation::Apply {
+            op,
+            width: 64,
+            first_width: 64,
+            to,
+            args: [to, term, term],
+        }));
+    }
+
+    fn address(
+        &mut self,
+        instance: &Instance,
+        expr: &Expr,
+        term: fn(&mut Self, &Instance, &Expr) -> Slot,
+    ) -> [Slot; 2] {
+        match expr.kind {
+            ExprKind::Apply(Op::Add, [base, offset]) => {
+                [base, offset].map(|each| term(self, instance, each))
+            }
+            _ => [term(self, instance, expr), self.constant(0)],
+        }
     }
 
     /// A scratch register that is also read is one that some assemblers leave alone.
@@ -167,7 +204,7 @@ impl Operations {
     /// A slot that keeps the value while the instruction's other statements take effect.
     fn lasting(&mut self, instance: &Instance, expr: &Expr) -> Slot {
         let from = self.value(instance, expr);
-        if instance.record.statements.len() == 1 || from as usize >= self.isa.registers.len() {
+        if instance.statements.len() == 1 || from as usize >= self.isa.registers.len() {
             return from;
         }
         self.compute(None, |to| Operation::Copy { to, from })
@@ -191,7 +228,8 @@ impl Operations {
                 None => instance.numbers[usize::from(index)],
             },
             ExprKind::Load(address) => {
-                let (address, size) = (self.value(instance, &address[0]), expr.width / 8);
+                let address = self.address(instance, &address[0], Self::value);
+                let size = expr.width / 8;
                 return self.compute(Some(*expr), |to| Operation::Load { to, address, size });
             }
             ExprKind::Apply(op, children) => {

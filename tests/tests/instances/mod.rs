@@ -1,5 +1,7 @@
 //! Writes out each form of a description, with random operands.
 
+pub mod words;
+
 use tdopt_asm as asm;
 use tdopt_asm::machine::{
     Constraint, Form, Opcode, OperandKind, Piece, RelocationId, Syntax, Target,
@@ -39,6 +41,21 @@ pub fn all(target: &Target) -> Vec<Instance> {
         }
     }
     generator.instances
+}
+
+pub fn one_machine_of_each_isa() -> Vec<&'static tdopt::Machine> {
+    let mut machines = tdopt::MACHINES.to_vec();
+    machines.sort_by_key(|machine| std::ptr::from_ref(machine.isa));
+    machines.dedup_by_key(|machine| std::ptr::from_ref(machine.isa));
+    machines
+}
+
+fn written(syntax: Syntax, operand: impl Fn(usize) -> String) -> String {
+    let pieces = syntax.pieces.iter().map(|piece| match *piece {
+        Piece::Literal(literal) => literal.to_owned(),
+        Piece::Operand(at) => operand(at.into()),
+    });
+    format!("{} {}", syntax.mnemonic, String::from_iter(pieces))
 }
 
 /// What to write for an operand that the description keeps as text.
@@ -173,15 +190,7 @@ impl Generator<'_> {
         if writes_twice || (record.has_distinct_outputs && outputs.any(is_repeated)) {
             return None;
         }
-        let mut text = format!("{} ", syntax.mnemonic);
-        for piece in syntax.pieces {
-            match *piece {
-                Piece::Literal(literal) => text += literal,
-                Piece::Operand(at) => {
-                    text += &self.spell(opcode, kinds[usize::from(at)], values[usize::from(at)])
-                }
-            }
-        }
+        let text = written(syntax, |at| self.spell(opcode, kinds[at], values[at]));
         let is_plain = |operand: &Operand| matches!(operand, Operand::Reg(_) | Operand::Imm(_));
         self.instances.push(Instance {
             name: format!("{} ({form:?})", record.name),

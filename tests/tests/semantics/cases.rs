@@ -37,7 +37,7 @@ pub(super) fn all(subject: &Subject, dice: &mut Dice) -> Vec<Case> {
         };
         let record = &isa[opcode];
         // Where there is an encoding, assemblers may lack the mnemonic.
-        let is_new = form == Form::Instruction(opcode) && record.encoding.is_some();
+        let is_new = form == Form::Instruction(opcode) && record.is_encoded();
         let is_left_out = subject.leaves_out(syntax.mnemonic);
         if is_new || is_left_out || !subject.can_run(record) {
             continue;

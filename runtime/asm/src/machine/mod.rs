@@ -11,6 +11,7 @@ pub use info::{Flow, Linear, Move, OpInfo};
 pub use stepper::Stepper;
 pub use target::Target;
 pub use tdopt_machine_desc::chip::*;
+pub use tdopt_machine_desc::encoding::Vacancies;
 pub use tdopt_machine_desc::model::*;
 pub use tdopt_machine_desc::semantics::{State, mask, sign_extend};
 pub use tiles::{LeafValues, is_computed, truth_table};

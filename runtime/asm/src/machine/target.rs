@@ -186,13 +186,8 @@ impl Target {
 
     /// Whether some form of a mnemonic is a branch, a jump or a call.
     pub fn may_transfer(&self, mnemonic: &[u8]) -> bool {
-        self.forms(mnemonic).iter().any(|form| {
-            let opcode = match *form {
-                Form::Instruction(opcode) | Form::Encoding(opcode) => opcode,
-                Form::Alias(id) => self.isa[id].result.opcode,
-            };
-            self.info(opcode).destination.is_some()
-        })
+        let mut forms = self.forms(mnemonic).iter();
+        forms.any(|&form| self.info(self.isa.opcode_of(form)).destination.is_some())
     }
 
     pub fn register_name(&self, reg: Reg) -> &'static str {

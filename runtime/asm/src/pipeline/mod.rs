@@ -8,6 +8,7 @@ use crate::machine::{Instruction, OpInfo, Opcode, OverwritePolicy, ReadId, Targe
 use crate::{Operand, Var};
 use slots::Slots;
 use smallvec::SmallVec;
+use std::hash::{Hash, Hasher};
 
 pub type Cycle = u64;
 
@@ -197,6 +198,32 @@ impl<'t> Pipeline<'t> {
         for &(var, result) in &carry.results {
             self.record(var, result.shifted(shift));
             self.slow_results.push(var);
+        }
+    }
+
+    /// States that hash alike treat all later instructions alike, if their accesses overlap the last
+    /// stores alike.
+    pub fn hash_future(&self, hasher: &mut impl Hasher) {
+        let (core, now) = (self.target.core, self.slots.cycle);
+        self.slots.hash_future(hasher);
+        if core.store_to_load_penalty > 0 || !core.has_interlocks {
+            let forgotten = Cycle::from(core.store_to_load_window) + 1;
+            let age = |store: Stored| now.saturating_sub(store.cycle).min(forgotten);
+            self.stores.map(age).hash(hasher);
+        }
+        for (index, result) in self.results.iter().enumerate() {
+            let over = result.issued + Cycle::from(self.target.hazards(result.write).longest_wait);
+            if over.max(result.floor) > now {
+                let ahead = [over, result.floor].map(|cycle| cycle.saturating_sub(now));
+                (index, result.write, ahead).hash(hasher);
+            }
+        }
+    }
+
+    /// Gives the last stores other bytes, the youngest first.
+    pub fn move_stores(&mut self, bytes: [(u64, u64); 4]) {
+        for (store, bytes) in self.stores.iter_mut().zip(bytes) {
+            store.bytes = bytes;
         }
     }
 

@@ -105,9 +105,9 @@ pub(super) fn core(
 fn only_encoded(isa: &Isa) -> Features {
     let (mut encoded, mut spelt) = (0, 0);
     for instruction in isa.instructions {
-        match instruction.encoding {
-            Some(_) => encoded |= instruction.requires.0,
-            None => spelt |= instruction.requires.0,
+        match instruction.is_encoded() {
+            true => encoded |= instruction.requires.0,
+            false => spelt |= instruction.requires.0,
         }
     }
     Features(encoded & !spelt)

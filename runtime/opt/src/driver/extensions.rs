@@ -17,7 +17,11 @@ pub(super) fn directives(
     };
     let required = |all: u64, opcode: Opcode| {
         let record = target.info(opcode).record;
-        all | record.encoding.map_or(record.requires.0, |_| 0)
+        all | if record.is_encoded() {
+            0
+        } else {
+            record.requires.0
+        }
     };
     let new = function.insts().map(|inst| inst.opcode);
     let mut missing = new.fold(0, required) & !named.0;

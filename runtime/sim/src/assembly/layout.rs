@@ -3,9 +3,8 @@
 //! Nothing is relaxed, and a branch has its longest form, so one pass is enough.
 
 use super::data::{self, Datum};
-use super::memory::{IMAGE_START, MAX_IMAGE_BYTES};
 use super::symbols::{Symbols, split};
-use super::{Fault, Site};
+use super::{Fault, IMAGE_START, MAX_IMAGE_BYTES, Site};
 use tdopt_asm::machine::{Opcode, Target};
 use tdopt_asm::{Kind, Operands, Section, SectionRole, Source, constant, excerpt, template};
 

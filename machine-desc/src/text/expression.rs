@@ -7,7 +7,7 @@ use super::cursor::{Cursor, is_name_byte};
 /// Deeper nesting is not read.
 pub const MAX_NESTING: u32 = 200;
 
-pub(super) fn is_too_deep(text: &[u8]) -> bool {
+pub fn is_too_deep(text: &[u8]) -> bool {
     let mut depth = 0u32;
     text.iter().any(|&byte| {
         depth = (depth + u32::from(byte == b'(')).saturating_sub(u32::from(byte == b')'));

@@ -6,17 +6,17 @@ pub struct Cursor<'a> {
 }
 
 #[inline]
-pub(super) fn is_space(byte: u8) -> bool {
+pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | 0x0b | 0x0c)
 }
 
 #[inline]
-pub(super) fn is_name_byte(byte: u8) -> bool {
+pub fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..)
 }
 
 /// The length of the string at the start of `text`, with its quotes, if it is closed.
-pub(super) fn string_length(text: &[u8]) -> Option<usize> {
+pub fn string_length(text: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
         at += memchr::memchr3(b'"', b'\\', b'\n', text.get(at..)?)?;

@@ -1,9 +1,9 @@
 //! Data directives: how much room each takes, and its bytes.
 
 use super::layout::Layout;
-use super::memory::Memory;
 use super::symbols::{Symbols, split};
-use super::{Fault, Site};
+use super::{Fault, IMAGE_START, Site};
+use crate::memory::{Memory, STACK_BYTES, STACK_END, Span};
 use tdopt_asm::data::{items, strings, value_size};
 use tdopt_asm::machine::{DirectiveKind, Target, mask, sign_extend};
 use tdopt_asm::{Cursor, excerpt};
@@ -143,12 +143,16 @@ pub(super) fn fill(target: &Target, layout: &Layout) -> Result<Memory, Fault> {
         .code
         .iter()
         .map(|placed| placed.address..placed.address + placed.size);
-    let mut memory = Memory::new(
-        target.isa.is_big_endian,
-        code,
-        layout.writable_start,
-        layout.end,
-    );
+    let spans = vec![
+        Span {
+            is_writable: false,
+            ..Span::data(IMAGE_START..layout.writable_start)
+        },
+        Span::data(layout.writable_start..layout.end),
+        Span::data(STACK_END - STACK_BYTES..STACK_END),
+    ];
+    let mut memory = Memory::new(target.isa, spans).map_err(|why| Site::default().fault(why))?;
+    memory.hide(code);
     for &(site, address, ref datum) in &layout.data {
         match *datum {
             Datum::Bytes(ref bytes) => memory.initialize(address, bytes.iter().copied()),

@@ -1,0 +1,31 @@
+// The manual's names for operations, and how `Semantics` say them.
+
+def ManualNames : Misnomers<[
+  ["sll slli", "a shift to the left is `shl`; mask the amount if the processor does"],
+  ["srli", "a logical shift to the right is `lshr`"],
+  ["srai", "an arithmetic shift to the right is `ashr`"],
+  ["rol", "write `(rotr x, (neg amount))`"],
+  ["ror rori", "a rotation to the right is `rotr`"],
+  ["addi andi ori xori", "`add`, `and`, `or` and `xor` take immediates too"],
+  ["sltu sltiu ltu", "write `ult`, which gives one bit; `zext` widens it"],
+  ["slti lt", "write `slt`, which gives one bit; `zext` widens it"],
+  ["le gt ge", "write `sle`, `sgt` or `sge`, or for unsigned values `ule`, `ugt` or `uge`"],
+  ["leu gtu geu", "write `ule`, `ugt` or `uge`"],
+  ["min max", "write `smin` or `smax`, or for unsigned values `umin` or `umax`"],
+  ["minu maxu", "write `umin` or `umax`"],
+  ["div rem", "write `sdiv` or `srem`, or for unsigned values `udiv` or `urem`"],
+  ["divu remu", "write `udiv` or `urem`"],
+  ["mulh", "the high half of a signed product is `mulhs`"],
+  ["clz", "write `ctlz`"],
+  ["ctz", "write `cttz`"],
+  ["cpop popcount", "write `ctpop`"],
+  ["rev8", "write `bswap`"],
+  ["brev8", "write `(bswap (bitreverse x))`"],
+  ["andn orn", "write `(and x, (not y))` or `(or x, (not y))`"],
+  ["xnor", "write `(not (xor x, y))`"],
+  ["lb lh lw ld", "write `(sext (load8 address))`, or the same with another width"],
+  ["lbu lhu lwu", "write `(zext (load8 address))`, or the same with another width"],
+  ["sb sh sw sd", "write `(store8 address, value)`, or the same with another width"],
+  ["EXTS sign_extend", "write `sext`"],
+  ["EXTZ zero_extend", "write `zext`"]
+]>;
