@@ -1,6 +1,7 @@
 //! Helpers that the test suites share.
 
 pub mod operands;
+pub mod profiles;
 pub mod programs;
 
 use std::path::{Path, PathBuf};

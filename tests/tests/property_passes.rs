@@ -8,9 +8,9 @@ use std::path::Path;
 use tdopt_asm::machine::{Machine, Target};
 use tdopt_opt::{Options, Pass, optimize};
 use tdopt_sim::run;
-use tdopt_tests::LEVELS;
 use tdopt_tests::operands::Dice;
 use tdopt_tests::programs::{MAX_STEPS, Program, case_count, generate};
+use tdopt_tests::{LEVELS, profiles};
 
 /// Reducing takes long, and later failures mostly repeat the first.
 const MAX_FAILURES: usize = 3;
@@ -18,8 +18,9 @@ const MAX_FAILURES: usize = 3;
 /// How many passes are tried alone on each program. They take turns.
 const ALONE: usize = 4;
 
-/// Some passes alone, half of them together, and each level. One of the last five is also verified.
-fn settings(target: &Target, seed: u64) -> Vec<Options> {
+/// Some passes alone, half of them together, and each level. Half of the last five have a profile,
+/// and one is also verified.
+fn settings(machine: &'static Machine, target: &Target, text: &str, seed: u64) -> Vec<Options> {
     let dice = &mut Dice::seeded(seed);
     let half = Pass::optional().filter(|_| dice.one_in(2));
     let half = (Some(half.map(Pass::name).collect()), &LEVELS[..]);
@@ -40,6 +41,9 @@ fn settings(target: &Target, seed: u64) -> Vec<Options> {
         options.assume_abi = !dice.one_in(4);
         options.hardware_loops = !dice.one_in(4) && !target.isa.hardware_loops.is_empty();
         options.verify = index == verified;
+        let profile = (index >= ALONE && dice.one_in(2))
+            .then(|| profiles::invented(machine, text, &options, dice));
+        options.profile = profile;
         options
     });
     options.collect()
@@ -55,6 +59,7 @@ fn flags(options: &Options) -> String {
         (options.hardware_loops, " --hardware-loops"),
         (options.assume_abi, " --assume abi"),
         (!options.verify, " --no-verify"),
+        (options.profile.is_some(), " --profile-use profile"),
     ];
     flags.extend(switches.iter().filter(|each| each.0).map(|each| each.1));
     flags
@@ -120,6 +125,9 @@ impl Trial<'_> {
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::write(folder.join("subject.s"), reduced.text()).unwrap();
         std::fs::write(folder.join("support.s"), self.support).unwrap();
+        if let Some(profile) = &options.profile {
+            std::fs::write(folder.join("profile"), profile.to_string()).unwrap();
+        }
         format!(
             "seed {seed}: {}\n  cd {}\n  tdopt opt --target {core} {} subject.s -o after.s\n  tdopt run --target {core} after.s support.s\n",
             problem(&reduced.text()).unwrap_or_default(),
@@ -157,7 +165,7 @@ fn passes_and_levels_keep_the_checksum() {
         let expected = trial
             .behaviour(text.as_bytes())
             .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        for options in settings(target, seed) {
+        for options in settings(machine, target, &text, seed) {
             let Ok(result) = trial.check(&text, &expected, &options) else {
                 failures.push(trial.report(&program, seed, &options));
                 break;

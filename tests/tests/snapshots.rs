@@ -3,12 +3,13 @@
 //!
 //! A comment such as `test: O3, verbose, json, no-volatile, passes schedule` sets a case's options.
 //! The level is -O1 and the calling convention is assumed, unless it says otherwise, as by `no abi`.
+//! `runs f 1 9 1` adds the counts of the blocks of `f` to a profile, in which no other function ran.
 
 use std::path::Path;
 use tdopt::{Level, Machine, Options, optimize};
 use tdopt_asm as asm;
 use tdopt_asm::machine::Target;
-use tdopt_tests::{LEVELS, folder, machine};
+use tdopt_tests::{LEVELS, folder, machine, profiles};
 use tdopt_verify as check;
 
 struct Case {
@@ -23,7 +24,10 @@ fn read_case(path: &Path) -> Case {
     let (mut options, mut is_json) = (Options::default(), false);
     (options.level, options.assume_abi) = (Level::O1, true);
     let settings = text.lines().filter_map(|line| line.split_once(" test: "));
-    for setting in settings.flat_map(|(_, list)| list.split(", ")) {
+    let (runs, settings): (Vec<_>, Vec<_>) = settings
+        .flat_map(|(_, list)| list.split(", "))
+        .partition(|each| each.starts_with("runs "));
+    for setting in settings {
         match (setting, setting.strip_prefix("passes ")) {
             (_, Some(names)) => options.passes = Some(names.split(' ').map(Into::into).collect()),
             ("O2", _) => options.level = Level::O2,
@@ -45,6 +49,19 @@ fn read_case(path: &Path) -> Case {
             .to_str()
             .unwrap(),
     );
+    if !runs.is_empty() {
+        options.profile = Some(profiles::stated(machine, &text, &options, |name, _| {
+            let counts = runs
+                .iter()
+                .find_map(|each| each.strip_prefix(&format!("runs {name} ")));
+            Vec::from_iter(
+                counts
+                    .unwrap_or("0")
+                    .split(' ')
+                    .map(|count| count.parse().unwrap()),
+            )
+        }));
+    }
     Case {
         machine,
         text,

@@ -101,6 +101,19 @@ impl Graph {
         self.finish(target, insts);
     }
 
+    /// The first cycle in which each node's inputs can be ready.
+    pub fn depths(&self) -> Vec<u32> {
+        let mut depths = vec![0; self.edge_starts.len() - 1];
+        for node in 0..depths.len() {
+            let each = self.incoming(node as u32).iter();
+            depths[node] = each
+                .map(|edge| depths[edge.from as usize] + u32::from(edge.latency))
+                .max()
+                .unwrap_or(0);
+        }
+        depths
+    }
+
     #[inline]
     pub fn incoming(&self, node: u32) -> &[Edge] {
         &self.edges

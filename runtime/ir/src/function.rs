@@ -28,6 +28,8 @@ pub struct Function {
     pub restriction: Option<&'static str>,
     /// Its blocks were moved or copied, or its frame was rebuilt, so its unwind directives are stale.
     pub is_restructured: bool,
+    /// It has been lifted, so it keeps nothing in a register that a callee no longer saves.
+    pub is_lifted: bool,
     /// The odds of its branches come from a profile.
     pub is_measured: bool,
     /// Indexed from [`Var::FIRST_VIRTUAL`].
@@ -96,6 +98,23 @@ impl Table {
         Table {
             targets: self.iter().map(change).collect(),
             odds: self.odds.clone(),
+        }
+    }
+
+    /// The same targets, with the odds that they have once a test has taken `target`'s runs away.
+    #[must_use]
+    pub fn without(&self, target: BlockId) -> Table {
+        let rest = (1.0 - self.probability(target)).max(f32::EPSILON);
+        let odds = |&each: &BlockId| {
+            if each == target {
+                0.0
+            } else {
+                (self.probability(each) / rest).min(1.0)
+            }
+        };
+        Table {
+            targets: self.targets.clone(),
+            odds: Some(self.iter().map(odds).collect()),
         }
     }
 
@@ -172,6 +191,15 @@ impl Block {
         }
     }
 
+    /// Sets how likely the branch at its end is to go to `to`.
+    pub fn set_probability(&mut self, to: BlockId, probability: f32) {
+        self.taken = if self.destination() == Some(to) {
+            probability
+        } else {
+            1.0 - probability
+        };
+    }
+
     pub fn edge_weight(&self, successor: BlockId) -> f32 {
         self.weight * self.probability(successor)
     }
@@ -188,6 +216,12 @@ impl Block {
         self.insts.last().filter(|last| {
             target.info(last.opcode).flow == Flow::Branch && last.destination().is_some()
         })
+    }
+
+    /// Whether it may be copied, and leaves only by its edges.
+    pub fn is_plain(&self) -> bool {
+        let is_unique = |inst: &Inst| inst.transfer.is_some() || inst.is_unique();
+        !self.is_pinned && self.table.is_none() && !self.insts.iter().any(is_unique)
     }
 
     pub fn is_hub(&self) -> bool {

@@ -141,6 +141,8 @@ pub struct Transfer {
     pub roles: facts::Roles,
     /// The code after it counts on these, though the convention lets a callee overwrite them.
     pub spared: RegSet,
+    /// The preserved registers that the callee no longer saves. Only a caller with a new frame can allow for them.
+    pub unsaved: RegSet,
     pub may_read_stack: bool,
     pub reads: RegSet,
     pub clobbers: RegSet,
@@ -164,6 +166,7 @@ impl Transfer {
             stated: None,
             roles: facts::Roles::default(),
             spared: RegSet::EMPTY,
+            unsaved: RegSet::EMPTY,
             may_read_stack: kind != TransferKind::Return,
             reads: target.variable_registers,
             clobbers: if comes_back {
@@ -176,6 +179,11 @@ impl Transfer {
             uses: Vec::new(),
             defs: Vec::new(),
         })
+    }
+
+    /// Counts what the callee no longer saves among what it overwrites.
+    pub fn take_over_saves(&mut self) {
+        (self.clobbers, self.kills) = (self.clobbers | self.unsaved, self.kills | self.unsaved);
     }
 
     /// `reserved` leaves out the stack pointer.

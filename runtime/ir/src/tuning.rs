@@ -43,12 +43,25 @@ pub const DEAR_INSTRUCTION: f64 = 2.5;
 pub const LICM_GAIN: f32 = 1.5;
 /// The same, where that register would have to be saved.
 pub const LICM_GAIN_ACROSS_CALLS: f32 = 4.0;
+/// The same, where a value that the loop does not read would be spilled around it.
+pub const LICM_GAIN_BY_SPILLING: f32 = 6.0;
 /// A block that runs in fewer of a loop's iterations may spill to make room for an invariant.
 pub const LICM_BUSY_BLOCK: f32 = 0.15;
 /// A value sinks to a block that runs at most this share as often: a smaller gap may be a wrong guess.
 pub const SINK_COLDER: f32 = 0.8;
 /// Holding more values than this would cost spills.
 pub const REMEMBERED_LOADS: usize = 20;
+
+// Superblocks.
+
+/// A block that runs in a smaller share of a loop's iterations is off its hot path.
+pub const HOT_PATH_SHARE: f32 = 0.25;
+/// The hot path becomes a loop of its own only if this share of its runs go round again.
+pub const HOT_PATH_STAYS: f32 = 0.65;
+/// A join is copied for its other predecessors if one brings this share of its runs.
+pub const SUPERBLOCK_SHARE: f32 = 0.6;
+/// The cycles that a path is counted on to save for each join that it no longer has.
+pub const SUPERBLOCK_SAVING: f32 = 0.5;
 
 // Loops.
 
@@ -58,7 +71,9 @@ pub const COLDEST_LOOP: f32 = 0.005;
 pub const LOOP_GROWTH: u32 = 2048;
 /// For each cycle that an iteration saves, the unrolled loop may have this many instructions.
 pub const UNROLL_INSTRUCTIONS_PER_CYCLE: f32 = 14.0;
-/// The same for a loop with no count, which is often short.
+/// The cycles that the tests around an unrolled loop with a remainder add to each entry.
+pub const UNROLL_GUARDS: f32 = 7.0;
+/// As `UNROLL_INSTRUCTIONS_PER_CYCLE`, for a loop with no count, which is often short.
 pub const UNCOUNTED_INSTRUCTIONS_PER_CYCLE: f32 = 12.0;
 /// Below `-O3`, the bytes that a loop may grow by for each cycle that its tests cost in a call. Only the
 /// inner loops of nests, and long counts, earn any.
@@ -88,6 +103,11 @@ pub const RAREST_TAIL_CALL: f32 = 0.2;
 /// The largest share of runs that are taken to be a function's calls of itself.
 pub const MOST_RECURSIVE: f32 = 0.9;
 
+/// What a value costs in each call if a callee takes its register. It may not be needed again for long.
+pub const SPILL_ROUND_A_CALL: f64 = 1.0;
+/// How much more the callers' new saves and spills count than the saves that the callee drops.
+pub const CONVENTION_CAUTION: f64 = 1.25;
+
 // Selection.
 
 /// What a cycle counts for beside an instruction's worth of bytes, when size is the aim.
@@ -109,6 +129,10 @@ pub const PRICE_OF_A_COPY: f32 = 2.0;
 pub const TRACE_CAUTION: f32 = 1.5;
 /// A block that runs more often in each call is in a loop, and repays a longer search.
 pub const HOT_BLOCK: f32 = 4.0;
+/// What a cycle that a false dependence adds to a block's longest path counts for. Other work may hide it.
+pub const FALSE_DEPENDENCE: f32 = 0.05;
+/// Another allocator is tried only where this share of the cycles goes on copies, spills and saves.
+pub const ALLOCATION_OVERHEAD: f64 = 0.01;
 /// A rarer edge gets a block for its copies, so that the usual way does not run them.
 pub const RARE_EDGE: f32 = 0.3;
 /// A prologue moves down only if fewer calls than this reach it, since each exit may need an epilogue.
@@ -120,6 +144,10 @@ pub const LISTED_SAVE: f32 = 0.3;
 
 /// The bytes that a jump to a routine and back must save, for each time that it runs in a call.
 pub const BYTES_PER_DETOUR: f32 = 0.03;
+/// From so many instructions on, values may compete for the registers of short encodings.
+pub const CROWDED_FUNCTION: usize = 40;
+/// The share of its bytes that a function must lose by sharing those registers out in another way.
+pub const YIELDING_GAIN: f64 = 0.015;
 /// What a byte counts for beside a cycle of each call, when registers are chosen for speed.
 pub const BYTE_FOR_SPEED: f32 = 0.01;
 /// Blocks that are guessed to be cold often are not, and aligning one takes a byte on average.
@@ -138,3 +166,10 @@ pub const MEASURED_WEIGHT_OF_SIZE: f64 = 0.3;
 pub const FAITHFUL_COPIES: f32 = 0.2;
 /// The cycles of each iteration that the copies of a loop are counted on to save.
 pub const HOPED_SAVING: f32 = 0.75;
+/// A loop whose mean count is within this share of a whole number is taken to have that count.
+pub const STEADY_COUNT: f32 = 0.01;
+/// A block that a profile shows to run less often than this in the whole run may be outlined.
+pub const COLD_RUNS: f64 = 2.0;
+/// The bytes of a program with fewer instructions are no dearer than those of one with so many: its
+/// library and its data count for more.
+pub const SMALLEST_PROGRAM: u64 = 8192;

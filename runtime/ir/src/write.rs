@@ -16,6 +16,8 @@ pub struct Written {
     pub text: Vec<u8>,
     /// Where each statement of `text` starts that stands for one of the input, and that one.
     pub origins: Vec<(u32, u32)>,
+    /// The line on which each block starts, counted from the entry's label.
+    pub blocks: Vec<(u32, BlockId)>,
     /// Sequences that now stand as one pseudo-instruction, and did not in the input.
     pub merged_constants: u32,
 }
@@ -57,10 +59,12 @@ pub fn write_function(
     };
     let mut state = regenerates.then(State::default);
     let mut previous: Option<&Block> = None;
+    let mut starts = Vec::new();
     for (place, (id, block)) in function.laid_out().enumerate() {
         let is_fallen_into = previous
             .replace(block)
             .is_some_and(|previous| previous.next == Some(id));
+        starts.push((writer.text.out.len(), id));
         if block.alignment.is_some() {
             writer.directives(&[&format!(".balign\t{}", target.core.fetch_bytes)]);
         }
@@ -94,11 +98,29 @@ pub fn write_function(
         }
     }
     writer.text.finish();
+    let label = extent
+        .names
+        .first()
+        .map_or(&[][..], |&name| source.symbols[name].name);
     Written {
+        blocks: lines_from(&writer.text.out, label, &starts),
         merged_constants: writer.merged_constants,
         text: writer.text.out,
         origins: writer.text.origins,
     }
+}
+
+/// Turns offsets in `text` into lines after that of a label.
+fn lines_from(text: &[u8], label: &[u8], starts: &[(usize, BlockId)]) -> Vec<(u32, BlockId)> {
+    let mut counted = memchr::memmem::find(text, &[label, b":"].concat()).unwrap_or(0);
+    let mut line = 0;
+    let each = starts.iter().map(|&(offset, id)| {
+        line += memchr::memchr_iter(b'\n', text.get(counted..offset).unwrap_or_default()).count()
+            as u32;
+        counted = counted.max(offset);
+        (line, id)
+    });
+    each.collect()
 }
 
 /// The labels before and after the instructions of a block, for a profile's map.

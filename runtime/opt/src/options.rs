@@ -80,6 +80,9 @@ pub struct Options {
     /// The assembler will be told to leave the linker nothing to shorten.
     #[doc(hidden)]
     pub forbids_relaxation: bool,
+    /// The compiler was told to keep functions in the order of the source.
+    #[doc(hidden)]
+    pub keeps_order: bool,
     /// Print every instruction afresh, to test a description's syntax.
     #[doc(hidden)]
     pub reprint: bool,
@@ -108,12 +111,19 @@ impl Default for Options {
             is_verbose: false,
             is_capped: false,
             forbids_relaxation: false,
+            keeps_order: false,
             reprint: false,
         }
     }
 }
 
 impl Options {
+    /// Whether functions may change places, and there is something to go by.
+    pub(crate) fn orders_functions(&self, has_facts: bool) -> bool {
+        let has_aim = self.level == Level::Os || self.profile.is_some() || self.passes.is_some();
+        has_facts && has_aim && !self.keeps_order && self.functions.is_none()
+    }
+
     /// Whether a linker is expected to shorten the file's calls and addresses.
     pub(crate) fn expects_relaxation(&self, target: &Target, source: &Source) -> bool {
         let forbids = |index: u32| {

@@ -1,6 +1,7 @@
-//! Seeded property tests of the reader, the scheduler and the bundler. They judge tdopt's text with a
-//! parser, an interpreter and a cycle counter of their own.
+//! Seeded property tests of the reader, the scheduler, the bundler and the exact allocator. They judge
+//! tdopt with a parser, an interpreter and a cycle counter of their own.
 
+mod allocation;
 mod bundles;
 use crate::instances;
 use proptest::test_runner::{Config, RngSeed};

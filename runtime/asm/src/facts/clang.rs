@@ -378,7 +378,11 @@ impl Matcher<'_, '_, '_> {
                 () => Returns::Once,
             };
             let arguments = implicit_uses(self.notes.target, line);
-            let call = Some(Call { arguments, returns });
+            let call = Some(Call {
+                arguments,
+                is_in_registers: false,
+                returns,
+            });
             self.note(
                 index,
                 Fact {

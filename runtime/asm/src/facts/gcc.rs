@@ -228,8 +228,16 @@ impl Insn<'_> {
             () if contains(self.text, ":REG_NORETURN") => Returns::Never,
             () => Returns::Once,
         };
+        // gcc lists each argument on the stack as a use, and most targets give their size too.
+        let has_size = memmem::find_iter(self.pattern, b"(const_int ")
+            .any(|at| !self.pattern[at..].starts_with(b"(const_int 0 "));
+        let is_in_registers = !has_size && !contains(self.text, "(use (mem");
         Some(Fact {
-            call: Some(Call { arguments, returns }),
+            call: Some(Call {
+                arguments,
+                is_in_registers,
+                returns,
+            }),
             ..Fact::default()
         })
     }

@@ -45,6 +45,8 @@ pub enum Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Call {
     pub arguments: RegSet,
+    /// None of its arguments lies on the stack.
+    pub is_in_registers: bool,
     pub returns: Returns,
 }
 
@@ -137,9 +139,11 @@ impl Fact {
                 b"arguments" => {
                     fact.call = Some(Call {
                         arguments: registers(target, value)?,
+                        is_in_registers: false,
                         returns: Returns::Once,
                     })
                 }
+                b"in-registers" => fact.call.as_mut()?.is_in_registers = true,
                 b"noreturn" => fact.call.as_mut()?.returns = Returns::Never,
                 b"returns-twice" => fact.call.as_mut()?.returns = Returns::Twice,
                 _ => fact.access = Some(ACCESSES.iter().find(|each| each.0.as_bytes() == word)?.1),
@@ -162,9 +166,12 @@ impl Fact {
         if self.type_class != 0 {
             _ = write!(text, " type={}", self.type_class);
         }
-        if let Some(Call { arguments, returns }) = self.call {
-            _ = write!(text, " arguments={}", list(target, arguments));
-            text += match returns {
+        if let Some(call) = self.call {
+            _ = write!(text, " arguments={}", list(target, call.arguments));
+            if call.is_in_registers {
+                text += " in-registers";
+            }
+            text += match call.returns {
                 Returns::Never => " noreturn",
                 Returns::Once => "",
                 Returns::Twice => " returns-twice",

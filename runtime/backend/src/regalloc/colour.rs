@@ -1,9 +1,9 @@
-//! Optimistic colouring, as Briggs does it. Each choice of a register weighs the copies that it
+//! Colouring: optimistic, as Briggs does it, or by priority. Each choice of a register weighs the copies that it
 //! saves, those that it denies to neighbours, and the cost of saving the register.
 
 use super::compact::{self, Wish};
 use super::recolour::{self, Choices};
-use super::{Style, interference};
+use super::{Method, Style, interference, priority};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use tdopt_asm::machine::{Flow, Reg, RegSet, Target};
@@ -22,20 +22,34 @@ struct Node {
     exposure: f32,
     /// The other ends of its copies, with their weights.
     partners: Vec<(Var, f32)>,
+    /// The values whose register would bring a false dependence, with its price.
+    rivals: Vec<(Var, f32)>,
     /// The registers that give its instructions short encodings, and what that is worth.
     compact: (RegSet, f32),
     colour: Option<Reg>,
 }
 
-/// Replaces every virtual register, or returns those to spill, sorted. `frameless` marks the blocks
-/// that should touch no register that needs saving.
+pub(super) struct Terms<'a> {
+    /// The blocks that should touch no register that needs saving.
+    pub frameless: &'a BlockMap<bool>,
+    pub lists: &'a [StackList],
+    /// A value whose hint lies in one of these must stay in that.
+    pub places: &'a [RegSet],
+    pub style: Style,
+}
+
+/// Replaces every virtual register, or returns those to spill, sorted.
 pub(super) fn colour(
     target: &Target,
     function: &mut LiftedFunction,
-    frameless: &BlockMap<bool>,
-    lists: &[StackList],
-    style: Style,
+    terms: &Terms,
 ) -> Result<(), Vec<Var>> {
+    let Terms {
+        frameless,
+        lists,
+        places,
+        style,
+    } = *terms;
     let live = VarLiveness::new(target, function);
     let mut graph = interference::build(target, function, &live, |_| true);
     let mut nodes = describe(target, function, &live, frameless, style);
@@ -43,6 +57,24 @@ pub(super) fn colour(
         nodes[var].allowed -= graph.forbidden[var];
         neighbours.sort_unstable();
         neighbours.dedup();
+    }
+    for (var, node) in nodes.iter_mut().filter(|each| each.0.is_virtual()) {
+        let place = places.iter().find(|place| {
+            function
+                .var(var)
+                .hint
+                .is_some_and(|hint| place.contains(hint))
+        });
+        node.allowed &= place.copied().unwrap_or(node.allowed);
+    }
+    if style.yields_compact {
+        yield_compact(&mut nodes, &graph.neighbours);
+    }
+    let is_by_priority = style.method == Method::Priority;
+    let rivals = is_by_priority.then(|| priority::false_dependences(target, function));
+    for (a, b, price) in rivals.into_iter().flatten() {
+        nodes[a].rivals.push((b, price));
+        nodes[b].rivals.push((a, price));
     }
     let mut unsaved = function
         .insts()
@@ -67,7 +99,16 @@ pub(super) fn colour(
         unsaved -= list;
     }
     let mut spilled = Vec::new();
-    for var in simplify(&nodes, &graph.neighbours).into_iter().rev() {
+    let (mut order, sure) = simplify(&nodes, &graph.neighbours);
+    if is_by_priority {
+        let priority = |var: Var| spill_cost(&nodes[var], &graph.neighbours[var]);
+        order[sure..].sort_by(|&a, &b| priority(a).total_cmp(&priority(b)));
+        // Spreading these over more registers would leave none for the others.
+        order[sure..]
+            .iter()
+            .for_each(|&var| nodes[var].rivals.clear());
+    }
+    for var in order.into_iter().rev() {
         let neighbours = &graph.neighbours[var];
         let free = nodes[var].allowed
             - neighbours
@@ -90,6 +131,7 @@ pub(super) fn colour(
                     unsaved -= with_list(reg).unwrap_or(RegSet::of(reg));
                 }
             }
+            None if is_by_priority && !nodes[var].is_fleeting => spilled.push(var),
             None => {
                 let relieves = |other: &&Var| {
                     nodes[**other]
@@ -227,9 +269,36 @@ fn describe(
     nodes
 }
 
+/// Takes off each value's wish for a short encoding what granting it would deny to its neighbours.
+fn yield_compact(nodes: &mut VarMap<Node>, neighbours: &VarMap<Vec<Var>>) {
+    let denial = |var: Var| {
+        let shorter = neighbours[var]
+            .iter()
+            .filter(|&&other| 2 * neighbours[other].len() < neighbours[var].len());
+        let wishes = shorter
+            .map(|&other| nodes[other].compact)
+            .filter(|wish| !wish.0.is_empty());
+        wishes.fold((RegSet::EMPTY, 0.0), |all, wish| {
+            (all.0 | wish.0, all.1 + wish.1 / wish.0.len() as f32)
+        })
+    };
+    for (var, (set, denied)) in Vec::from_iter(nodes.keys().map(|var| (var, denial(var)))) {
+        let compact = &mut nodes[var].compact;
+        *compact = (compact.0 | set, compact.1 - denied);
+    }
+}
+
+fn spill_cost(node: &Node, neighbours: &[Var]) -> f32 {
+    if node.is_fleeting {
+        f32::MAX
+    } else {
+        node.weight / neighbours.len().max(1) as f32
+    }
+}
+
 /// The order of removal. A node goes once it is sure of a colour, the lightest first; when none is,
-/// the one that is cheapest to spill goes in hope.
-fn simplify(nodes: &VarMap<Node>, neighbours: &VarMap<Vec<Var>>) -> Vec<Var> {
+/// the one that is cheapest to spill goes in hope. Also says how many went before the first of those.
+fn simplify(nodes: &VarMap<Node>, neighbours: &VarMap<Vec<Var>>) -> (Vec<Var>, usize) {
     let vars = || nodes.keys().filter(|var| var.is_virtual());
     let mut degrees = VarMap::new();
     vars().for_each(|var| degrees[var] = neighbours[var].len());
@@ -239,7 +308,7 @@ fn simplify(nodes: &VarMap<Node>, neighbours: &VarMap<Vec<Var>>) -> Vec<Var> {
                 .partners
                 .iter()
                 .map(|each| each.1)
-                .chain([nodes[var].compact.1])
+                .chain([nodes[var].compact.1.max(0.0)])
                 .sum::<f32>()
                 .to_bits(),
             Reverse(var),
@@ -249,22 +318,19 @@ fn simplify(nodes: &VarMap<Node>, neighbours: &VarMap<Vec<Var>>) -> Vec<Var> {
         .filter(|var| degrees[*var] < nodes[*var].allowed.len())
         .map(key)
         .collect();
-    let spill_cost = |var: &Var| {
-        if nodes[*var].is_fleeting {
-            f32::MAX
-        } else {
-            nodes[*var].weight / neighbours[*var].len().max(1) as f32
-        }
-    };
+    let spill_cost = |var: &Var| spill_cost(&nodes[*var], &neighbours[*var]);
     let mut doubtful: Vec<Var> = vars()
         .filter(|var| degrees[*var] >= nodes[*var].allowed.len())
         .collect();
     doubtful.sort_by(|a, b| spill_cost(b).total_cmp(&spill_cost(a)));
-    let (mut order, mut is_removed) = (Vec::new(), VarMap::new());
+    let (mut order, mut is_removed, mut certain) = (Vec::new(), VarMap::new(), None);
     while let Some(var) = sure
         .pop()
         .map(|Reverse((_, Reverse(var)))| var)
-        .or_else(|| doubtful.pop())
+        .or_else(|| {
+            certain.get_or_insert(order.len());
+            doubtful.pop()
+        })
     {
         if !std::mem::replace(&mut is_removed[var], true) {
             order.push(var);
@@ -274,7 +340,7 @@ fn simplify(nodes: &VarMap<Node>, neighbours: &VarMap<Vec<Var>>) -> Vec<Var> {
             }
         }
     }
-    order
+    (order, certain.unwrap_or(0))
 }
 
 fn choose(
@@ -295,6 +361,9 @@ fn choose(
             .for_each(|reg| gains[reg.index()] += share)
     };
     (node.compact.0.iter()).for_each(|reg| favour(reg.into(), node.compact.1));
+    node.rivals
+        .iter()
+        .for_each(|&(rival, price)| favour(rival, -price));
     for &(partner, weight) in &node.partners {
         favour(partner, weight);
         if register(partner).is_none() {

@@ -1,21 +1,25 @@
 //! From SSA form back to physical registers and a frame.
 //!
-//! Copies are coalesced first. Live ranges are then split wherever more values are live than there
-//! are registers, and the pieces are coloured optimistically. A checker proves each result.
+//! Copies are coalesced first. Live ranges are then split and coloured, by one of three [`Method`]s.
+//! A checker proves each result.
 
 mod check;
 mod coalesce;
 mod colour;
 mod compact;
 mod distance;
+pub mod exact;
 mod frame;
 mod interference;
 mod layout;
+mod priority;
 mod prologue;
 mod recolour;
+mod spill;
 mod split;
 mod webs;
 
+use spill::Scope;
 use tdopt_asm::machine::{RegSet, Target};
 use tdopt_ir::analysis::canary;
 use tdopt_ir::compound::{self, StackList};
@@ -31,8 +35,21 @@ const MOST_ROUNDS: usize = 8;
 pub enum Failure {
     /// No allocation was found within the limits.
     NoRoom(&'static str),
+    /// The exact model has no solution that is cheaper than the one to beat.
+    NoBetter,
     /// The checker refused the allocation, which is a bug.
     Wrong(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    /// Splits wherever more values are live than there are registers, and colours the pieces optimistically.
+    #[default]
+    Splitting,
+    /// Colours the most rewarding values first, and splits those that are left over.
+    Priority,
+    /// Searches for the least overhead, if that is below this.
+    Exact(u64),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +58,12 @@ pub struct Style {
     pub is_for_size: bool,
     /// A spill counts the same in a loop as outside it.
     pub ignores_weights: bool,
+    /// A long live range leaves the registers of short encodings to the many values that it overlaps.
+    pub yields_compact: bool,
     pub most_growth: Option<u32>,
+    pub method: Method,
+    /// The preserved registers that its callers will save for it.
+    pub unsaved: RegSet,
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +72,12 @@ pub struct NewFrame {
     /// The registers that it saves and restores.
     pub saved: RegSet,
     pub spills: u32,
+    /// Those of [`Style::unsaved`] that it overwrites.
+    pub unsaved: RegSet,
+    /// What its copies, spills and saves cost, in the units of the exact model.
+    pub overhead: u64,
+    /// That model has nothing cheaper.
+    pub is_optimal: bool,
 }
 
 /// The result has physical registers and open jumps.
@@ -73,23 +101,56 @@ pub fn allocate(
     let mut function = ssa::leave(target, function);
     untie_and_receive(target, &mut function);
     coalesce::coalesce(target, &mut function);
-    let frameless = if !style.is_for_size {
-        split_at_frame(target, &mut function)
-    } else {
-        BlockMap::new()
+    function.lifted.kept -= style.unsaved;
+    let frameless = match style.method {
+        Method::Splitting | Method::Priority if !style.is_for_size => {
+            split_at_frame(target, &mut function)
+        }
+        _ => BlockMap::new(),
     };
-    let mut slots = split::split(target, &mut function)?;
+    let exact = match style.method {
+        Method::Exact(to_beat) => Some(exact::place(target, &mut function, to_beat)?),
+        _ => None,
+    };
+    let mut slots = match style.method {
+        Method::Splitting => split::split(target, &mut function)?,
+        _ => exact.as_ref().map_or(0, |placed| placed.slots),
+    };
     bind(target, &mut function);
     webs::renumber(target, &mut function);
     let lists = StackList::among(target, compound::available(target, &function));
+    let terms = colour::Terms {
+        frameless: &frameless,
+        lists: &lists,
+        places: exact.as_ref().map_or(&[], |placed| &placed.places),
+        style,
+    };
     let mut rounds = 0;
-    while let Err(uncoloured) = colour::colour(target, &mut function, &frameless, &lists, style) {
+    while let Err(uncoloured) = colour::colour(target, &mut function, &terms) {
         rounds += 1;
-        if rounds == MOST_ROUNDS {
-            return Err(Failure::NoRoom("colouring did not settle"));
+        match (style.method, rounds) {
+            (Method::Exact(_), _) | (_, MOST_ROUNDS) => {
+                return Err(Failure::NoRoom("colouring did not settle"));
+            }
+            (Method::Priority, 1) => priority::split_at_loops(target, &mut function, &uncoloured),
+            (Method::Priority, 2 | 3) => {
+                spill::spill(target, &mut function, &uncoloured, &mut slots, Scope::Block)?
+            }
+            _ => spill::spill(
+                target,
+                &mut function,
+                &uncoloured,
+                &mut slots,
+                Scope::Instruction,
+            )?,
         }
-        spill_everywhere(target, &mut function, &uncoloured, &mut slots)?;
+        webs::renumber(target, &mut function);
     }
+    let overhead = exact::overhead(target, &function);
+    let least = exact.and_then(|placed| placed.optimum).unwrap_or(0);
+    let written = function
+        .insts()
+        .fold(RegSet::EMPTY, |all, inst| all | inst.writes(target));
     check::check(target, &reference, &function, slots).map_err(Failure::Wrong)?;
     let spills = function
         .insts()
@@ -120,6 +181,9 @@ pub fn allocate(
             bytes,
             saved,
             spills,
+            unsaved: style.unsaved & written,
+            overhead,
+            is_optimal: overhead <= least && !style.ignores_weights,
         },
     ))
 }
@@ -323,68 +387,4 @@ fn bind(target: &Target, function: &mut Function) {
         }
         function[id].insts = insts;
     }
-}
-
-/// A store of `var` to a slot, or a load of it.
-fn slot_access(
-    target: &Target,
-    function: &Function,
-    var: Var,
-    slot: u32,
-    is_store: bool,
-) -> Result<Inst, Failure> {
-    let bank = idiom::bank(target, function, var).filter(|&bank| Some(bank) == target.integer_bank);
-    let bank =
-        &target.isa.banks[bank.ok_or(Failure::NoRoom("only integer registers are spilled"))?];
-    let inst = Inst::of(
-        target,
-        if is_store { &bank.spill } else { &bank.reload },
-        &[var.into(), target.stack_pointer().into(), Operand::Imm(0)],
-    );
-    let inst = inst.ok_or(Failure::NoRoom(
-        "the description's spill does not take the stack pointer",
-    ))?;
-    Ok(Inst {
-        flags: Flags::ADDED | Flags::SPILL,
-        memory: Memory::Slot(slot),
-        ..inst
-    })
-}
-
-/// Keeps each of `vars` in a slot, and in a register only for one instruction at a time.
-fn spill_everywhere(
-    target: &Target,
-    function: &mut Function,
-    vars: &[Var],
-    slots: &mut u32,
-) -> Result<(), Failure> {
-    let slot_of = |var: Var| {
-        vars.binary_search(&var)
-            .ok()
-            .map(|index| *slots + index as u32)
-    };
-    for id in function.order.clone() {
-        let mut insts = Vec::new();
-        for inst in std::mem::take(&mut function[id].insts) {
-            let mut read: Vec<Var> = inst.uses(target).collect();
-            read.sort_unstable();
-            read.dedup();
-            for (var, slot) in read
-                .into_iter()
-                .filter_map(|var| Some((var, slot_of(var)?)))
-            {
-                insts.push(slot_access(target, function, var, slot, false)?);
-            }
-            let stores = inst
-                .defs(target)
-                .filter_map(|var| Some(slot_access(target, function, var, slot_of(var)?, true)))
-                .collect::<Result<Vec<_>, _>>()?;
-            insts.push(inst);
-            insts.extend(stores);
-        }
-        function[id].insts = insts;
-    }
-    *slots += vars.len() as u32;
-    webs::renumber(target, function);
-    Ok(())
 }

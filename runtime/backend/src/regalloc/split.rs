@@ -4,8 +4,9 @@
 //! and Hack's spiller. It comes back by a reload or, if it is a constant, by rematerialization. Its
 //! stores go after its definitions or where it leaves its register, whichever runs less often.
 
+use super::Failure;
 use super::distance::{Distances, LOOP_EXIT, NEVER};
-use super::{Failure, is_rematerializable, slot_access};
+use super::spill::{constants, rematerialized, slot_access};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use tdopt_asm::machine::{RegSet, Target};
@@ -153,18 +154,6 @@ pub(super) fn split(target: &Target, function: &mut LiftedFunction) -> Result<u3
     Ok(slots.values().flatten().max().map_or(0, |last| last + 1))
 }
 
-/// The instruction that rematerializes each value, for those that have just one definition.
-fn constants(target: &Target, function: &Function) -> VarMap<Option<Inst>> {
-    let (mut constants, mut is_defined) = (function.per_var(None), function.per_var(false));
-    for inst in function.insts() {
-        for var in inst.defs(target) {
-            let is_first = !std::mem::replace(&mut is_defined[var], true);
-            constants[var] = (is_first && is_rematerializable(target, inst)).then(|| inst.clone());
-        }
-    }
-    constants
-}
-
 /// Whether each value is cheaper to store after its definitions than where it is evicted.
 fn stores_early(
     target: &Target,
@@ -265,10 +254,7 @@ fn insert(
             insts.extend(rest.by_ref().take((event.place - done) as usize));
             done = event.place;
             match (&constants[event.var], slots[event.var]) {
-                (Some(constant), _) if !event.is_store => insts.push(Inst {
-                    flags: Flags::ADDED,
-                    ..constant.clone()
-                }),
+                (Some(constant), _) if !event.is_store => insts.push(rematerialized(constant)),
                 (None, Some(slot)) => insts.push(slot_access(
                     target,
                     function,

@@ -7,6 +7,7 @@ use super::policy::{Limit, Policy};
 use super::{CcArgs, choose};
 use crate::Failure;
 use tdopt_asm::machine::{Machine, Target};
+use tdopt_asm::pattern::is_among;
 use tdopt_opt::{Level, Pass};
 
 pub(super) struct Job<'a> {
@@ -90,6 +91,17 @@ impl<'a> Job<'a> {
             .words
             .iter()
             .any(|word| machine.isa.no_relaxation.contains(&word.as_str()));
+        let mut words = objects
+            .iter()
+            .map(|each| &each.1)
+            .chain([&plan])
+            .flat_map(|plan| &plan.words);
+        options.keeps_order = words.any(|word| {
+            is_among(
+                word,
+                "-fno-toplevel-reorder -fno-unit-at-a-time -fno-reorder-functions",
+            )
+        });
         options.is_capped = policy.limit.is_some();
         if let Some((_, reason)) = policy
             .limit

@@ -250,7 +250,13 @@ impl Relation<'_> {
         let kept = kept.map_or(RegSet::EMPTY, |each| {
             (target.isa.convention.preserved | each.spared) - target.reserved
         });
-        (inst.writes(target) - kept - RegSet::of(target.stack_pointer())) | inst.own_writes(target)
+        let unsaved = inst
+            .transfer
+            .as_ref()
+            .map_or(RegSet::EMPTY, |each| each.unsaved);
+        (inst.writes(target) - kept - RegSet::of(target.stack_pointer()))
+            | inst.own_writes(target)
+            | unsaved
     }
 
     /// The registers that hold the same in both versions after a call or a barrier.

@@ -201,10 +201,27 @@ pub fn propagate(function: &mut Function) {
             let back = cfg
                 .latches(first)
                 .map(|from| mass[from] * function[from].probability(first));
-            repeats[first] = 1.0 / (1.0f32 - back.sum::<f32>()).max(1.0 / most);
+            let leaving = 1.0f32 - back.sum::<f32>();
+            repeats[first] = 1.0 / leaving.max(1.0 / most);
+            if leaving > 0.0 && leaving < 1.0 / most {
+                widen_exits(function, cfg.loops(), first, 1.0 / (most * leaving));
+            }
         }
     }
     for (block, mass) in function.blocks.iter_mut().zip(mass.values()) {
         block.weight = mass.max(LIGHTEST);
+    }
+}
+
+/// A loop that is counted short must still be left as often as it is entered, or the code after it looks cold.
+fn widen_exits(function: &mut Function, loops: &Loops, header: BlockId, factor: f32) {
+    let Some(each) = loops.headed_by(header) else {
+        return;
+    };
+    for (from, to) in Vec::from_iter(loops.exits(function, each)) {
+        let block = &mut function[from];
+        if loops.of(from) == Some(each) && block.destination().is_some() {
+            block.set_probability(to, (block.probability(to) * factor).min(0.5));
+        }
     }
 }

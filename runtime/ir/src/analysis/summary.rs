@@ -14,6 +14,8 @@ pub struct Summary {
     pub clobbers: RegSet,
     /// The clobbers whose old value no caller can count on.
     pub kills: RegSet,
+    /// The preserved registers that its callers now save for it.
+    pub unsaved: RegSet,
     /// What must hold the right value when it returns.
     pub live_out: RegSet,
     pub reads_stack: bool,
@@ -55,6 +57,7 @@ struct Caller {
     /// An exception may bring a call back at a landing pad.
     may_land: bool,
     is_exact: bool,
+    is_lifted: bool,
 }
 
 impl Caller {
@@ -64,6 +67,7 @@ impl Caller {
             reserved: function.reserved - RegSet::of(target.stack_pointer()),
             may_land: false,
             is_exact: function.is_exact,
+            is_lifted: function.is_lifted,
         }
     }
 }
@@ -414,6 +418,7 @@ impl<'a> Summaries<'a> {
             may_land,
             reserved,
             is_exact,
+            is_lifted,
         } = caller;
         let named = inst.symbols().next().map(|reference| reference.symbol);
         let Some(transfer) = inst
@@ -428,6 +433,9 @@ impl<'a> Summaries<'a> {
             return;
         }
         self.describe_callee(transfer, named);
+        if is_lifted {
+            transfer.take_over_saves();
+        }
         transfer.clobbers |= reserved;
         transfer.kills -= reserved | transfer.spared;
         if is_exact {
@@ -505,8 +513,11 @@ impl<'a> Summaries<'a> {
                 )
             }
         };
-        transfer.may_read_stack =
-            is_replaceable || summary.is_none_or(|summary| summary.reads_stack);
+        transfer.unsaved = summary.map_or(RegSet::EMPTY, |summary| summary.unsaved);
+        let is_in_registers = transfer.kind == TransferKind::Call
+            && transfer.stated.is_some_and(|call| call.is_in_registers);
+        transfer.may_read_stack = !is_in_registers
+            && (is_replaceable || summary.is_none_or(|summary| summary.reads_stack));
     }
 }
 

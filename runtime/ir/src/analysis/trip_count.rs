@@ -291,6 +291,54 @@ impl Counter {
         }
     }
 
+    /// What `out` holds and then a branch, if that spoils no flags that the loop needs.
+    fn close_with_test(
+        &self,
+        survey: &Survey,
+        out: &mut Emitter,
+        relation: Relation,
+        sides: [Var; 2],
+    ) -> Option<Vec<Inst>> {
+        let test = branch::build(survey.target, out.function, relation, self.width, sides)?;
+        let [header, stay, exit] =
+            [self.header, self.stay, self.exit].map(|id| survey.liveness.entering(id));
+        let live = header | stay | exit;
+        test.iter()
+            .all(|inst| !inst.own_writes(survey.target).intersects(live))
+            .then_some(())?;
+        test.into_iter().for_each(|inst| out.push(inst));
+        Some(std::mem::take(&mut out.insts))
+    }
+
+    /// A branch to follow the preheader, which is taken unless the loop leaves at test number `count`.
+    /// So few steps never bring a value back to itself, so no earlier test finds the limit.
+    pub fn unless_count_is(
+        &self,
+        survey: &Survey,
+        function: &mut Function,
+        count: u32,
+    ) -> Option<Vec<Inst>> {
+        let span = self.step * i64::from(count);
+        let is_plain = self.relation == Relation::DIFFERENT && self.form.low.width == self.width;
+        (is_plain && self.is_whole_width(survey) && span.unsigned_abs() <= mask(self.width) / 2)
+            .then_some(())?;
+        let origin = function[self.block].insts.last()?.origin;
+        let mut out = Emitter::new(survey.target, function, origin);
+        let last = match self.start_number(survey) {
+            Some(start) => out.constant(start.wrapping_add(span) as u64)?,
+            None => {
+                let first = self.offset.wrapping_sub(self.step);
+                out.with_number(
+                    Op::Add,
+                    self.variable.as_ref()?.start,
+                    first.wrapping_add(span),
+                )?
+            }
+        };
+        let limit = self.emit_limit(&mut out)?;
+        self.close_with_test(survey, &mut out, Relation::DIFFERENT, [last, limit])
+    }
+
     /// Compares the value with a limit that is `tests` steps nearer. A value that wraps at fewer
     /// bits than are compared only falls further back, except in the one case that is refused.
     pub fn look_ahead(
@@ -311,17 +359,8 @@ impl Counter {
         (span.unsigned_abs() <= mask(self.width) / 2).then_some(())?;
         let origin = function[self.block].insts.last()?.origin;
         let mut out = Emitter::new(target, function, origin);
-        let finish = |out: &mut Emitter, relation: Relation, sides: [Var; 2]| {
-            let test = branch::build(target, out.function, relation, self.width, sides)?;
-            let [header, stay, exit] =
-                [self.header, self.stay, self.exit].map(|id| survey.liveness.entering(id));
-            let live = header | stay | exit;
-            test.iter()
-                .all(|inst| !inst.own_writes(target).intersects(live))
-                .then_some(())?;
-            test.into_iter().for_each(|inst| out.push(inst));
-            Some(std::mem::take(&mut out.insts))
-        };
+        let finish =
+            |out: &mut Emitter, relation, sides| self.close_with_test(survey, out, relation, sides);
         let mut guards = Vec::new();
         let nearer = match self.limit? {
             Limit::Number(limit) => out.constant(moved(limit, -span)?)?,

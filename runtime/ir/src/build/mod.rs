@@ -70,6 +70,7 @@ pub fn build(
         reserved: terms.reserved | target.removed_by(features) | RegSet::of(target.stack_pointer()),
         restriction: None,
         is_restructured: false,
+        is_lifted: false,
         is_measured: false,
         vars: Vec::new(),
         cache: Default::default(),

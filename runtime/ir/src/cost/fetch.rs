@@ -1,7 +1,7 @@
 //! What a jump loses when the instruction that it goes to lies in two fetched words.
 
 use crate::{BlockId, BlockMap, Function, Inst};
-use tdopt_asm::machine::Target;
+use tdopt_asm::machine::{Features, Target};
 
 /// What is expected of the directive before an aligned block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +25,10 @@ impl Alignment {
 }
 
 /// The size of the shortest instruction.
-pub fn shortest(target: &Target, function: &Function) -> u32 {
+pub fn shortest(target: &Target, features: Features) -> u32 {
     let nop = Inst::of(target, &target.isa.nop, &[]);
     nop.map_or(target.isa.instruction_size.into(), |nop| {
-        nop.size(target, function.features)
+        nop.size(target, features)
     })
     .max(1)
 }
@@ -36,7 +36,7 @@ pub fn shortest(target: &Target, function: &Function) -> u32 {
 /// The same, if an instruction of the function can straddle two words at a cost.
 pub fn grain(target: &Target, function: &Function) -> Option<u32> {
     (target.core.straddle_penalty > 0)
-        .then(|| shortest(target, function))
+        .then(|| shortest(target, function.features))
         .filter(|&grain| grain < target.isa.instruction_size.into())
 }
 

@@ -6,15 +6,17 @@ use crate::analysis::frequency;
 use crate::{BlockId, BlockMap, Flags, Function, tuning};
 use tdopt_asm::machine::Target;
 
-/// Each sweep finds more edges or is the last, and few are ever needed.
-const MOST_SWEEPS: usize = 16;
 /// A branch that ran less often than this share of its block had copies that unrolling dropped.
 const WHOLE_BRANCH: f64 = 0.9;
+/// Below this share, its copies tell nothing of its odds.
+const TELLING_BRANCH: f64 = 0.3;
 
 struct Flow {
     counts: BlockMap<Option<f64>>,
     /// The first edge stands for the calls of the function.
     edges: Vec<Option<f64>>,
+    /// The blocks at the two ends of each.
+    ends: Vec<[BlockId; 2]>,
     arriving: BlockMap<Vec<usize>>,
     /// In the order of the block's successors.
     leaving: BlockMap<Vec<usize>>,
@@ -39,10 +41,18 @@ pub fn apply(target: &Target, function: &mut Function, counts: &Counts) -> f64 {
                 (Some(count * taken), Some(count * (1.0 - taken)));
         }
     }
-    flow.solve(&cfg.order);
-    for &id in &cfg.order {
+    flow.solve(cfg.order.clone());
+    // What is still open gets the odds of the copies that were seen, and last of all the guessed ones.
+    let (glimpsed, unseen): (Vec<BlockId>, Vec<BlockId>) = cfg
+        .order
+        .iter()
+        .partition(|&&id| seen(id).is_some() && flow.counts[id].is_some());
+    for id in glimpsed.into_iter().chain(unseen) {
         let block = &function[id];
-        let guess = |to: BlockId| match seen(id) {
+        let is_telling = |&(runs, _): &(f64, f64)| {
+            flow.counts[id].is_some_and(|count| runs >= TELLING_BRANCH * count)
+        };
+        let guess = |to: BlockId| match seen(id).filter(is_telling) {
             Some((_, taken)) => {
                 if block.destination() == Some(to) {
                     taken
@@ -52,7 +62,9 @@ pub fn apply(target: &Target, function: &mut Function, counts: &Counts) -> f64 {
             }
             None => block.probability(to).into(),
         };
-        flow.complete(id, &Vec::from_iter(block.successors().map(guess)));
+        let odds = Vec::from_iter(block.successors().map(guess));
+        flow.complete(id, &odds);
+        flow.solve(block.successors().collect());
     }
     for &id in &cfg.order {
         let edges = Vec::from_iter(
@@ -92,6 +104,7 @@ impl Flow {
         let mut flow = Flow {
             counts: function.per_block(None),
             edges: vec![None],
+            ends: vec![[function.entry(); 2]],
             arriving: function.per_block(Vec::new()),
             leaving: function.per_block(Vec::new()),
         };
@@ -102,20 +115,23 @@ impl Flow {
                 flow.leaving[id].push(flow.edges.len());
                 flow.arriving[to].push(flow.edges.len());
                 flow.edges.push(None);
+                flow.ends.push([id, to]);
             }
         }
         flow
     }
 
-    fn solve(&mut self, order: &[BlockId]) {
-        for _ in 0..MOST_SWEEPS {
-            let both_ways = order.iter().chain(order.iter().rev());
-            if both_ways
-                .filter(|&&id| self.balance(id, true) | self.balance(id, false))
-                .count()
-                == 0
-            {
-                return;
+    /// Ends because: a block is queued again only when a count or an edge has been found.
+    fn solve(&mut self, mut queue: Vec<BlockId>) {
+        while let Some(id) = queue.pop() {
+            if self.balance(id, true) | self.balance(id, false) {
+                let edges = self.arriving[id].iter().chain(&self.leaving[id]);
+                queue.extend(
+                    edges
+                        .flat_map(|&edge| self.ends[edge])
+                        .filter(|&other| other != id),
+                );
+                queue.push(id);
             }
         }
     }

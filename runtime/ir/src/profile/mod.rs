@@ -91,7 +91,7 @@ impl Profile {
 
     /// How often the program's average instruction ran.
     pub fn average_count(&self) -> f64 {
-        self.work as f64 / self.instructions.max(1) as f64
+        self.work as f64 / self.instructions.max(tuning::SMALLEST_PROGRAM) as f64
     }
 
     /// How many functions it has, and how many of them ran.

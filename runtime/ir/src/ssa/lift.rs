@@ -67,6 +67,7 @@ pub fn lift(
         return Err(ODD_SIGNING);
     }
     let mut function = original.clone();
+    function.is_lifted = true;
     let cfg = original.cfg();
     let slots = slots::choose(target, original, integers);
     function.vars = (0..target.isa.registers.len() as u8)
@@ -335,6 +336,7 @@ impl Lifter<'_> {
                     RegSet::EMPTY
                 });
                 transfer.reads -= self.renamed;
+                transfer.take_over_saves();
             }
             None => new.map_defs(target, |var| self.rename(var)),
         }

@@ -2,6 +2,7 @@
 //! functions at one height of the call graph do not depend on each other, and run in parallel.
 
 use super::Progress;
+use super::conventions;
 use super::function::{self, Outcome};
 use super::program::Program;
 use super::verification::Checks;
@@ -35,6 +36,7 @@ pub(super) fn optimize_all(
             );
         }
     }
+    let offers = conventions::offers(&program, &functions, &heights);
     let mut ids: Vec<FunctionId> = (0..count as u32).map(FunctionId).collect();
     ids.sort_by_key(|id| heights[id.index()]);
     let mut bodies: Vec<Option<Body>> = vec![None; count];
@@ -48,8 +50,15 @@ pub(super) fn optimize_all(
             }
         }
         let optimize = |(id, analyzed): (FunctionId, _)| {
-            let outcome =
-                function::optimize(&program, &bodies, id, analyzed, checks.leeways[id.index()]);
+            let offer = offers[id.index()].filter(|_| !checks.is_conventional[id.index()]);
+            let outcome = function::optimize(
+                &program,
+                &bodies,
+                id,
+                analyzed,
+                checks.leeways[id.index()],
+                offer,
+            );
             if outcomes[id.index()].is_none() {
                 progress.advance();
             }
@@ -62,6 +71,7 @@ pub(super) fn optimize_all(
         for id in level {
             let outcome = outcomes[id.index()].as_ref().expect("all are due at first");
             bodies[id.index()].clone_from(&outcome.body);
+            program.savings[id.index()] = outcome.saving;
             if let Some(summary) = outcome.summary {
                 program.summaries.each[id.index()] = summary;
             }

@@ -18,6 +18,8 @@ pub(super) struct Judge {
     pub before: Cost,
     pub level: Level,
     pub weight_of_size: f64,
+    /// If callees have conventions of their own: the cycles that those save in each call of this function.
+    pub credit: Option<f64>,
 }
 
 impl Judge {
@@ -27,14 +29,20 @@ impl Judge {
     }
 
     /// Whether a candidate is new, and no worse than the input.
-    pub fn accepts(&self, Candidate { cost, log, .. }: &Candidate) -> bool {
+    pub fn accepts(
+        &self,
+        Candidate {
+            cost, log, frame, ..
+        }: &Candidate,
+    ) -> bool {
         let mut limit = self.before;
         limit += log.absorbed;
+        limit.cycles += self.credit.unwrap_or(0.0);
         let is_no_worse = match self.level {
             Level::Os => cost.bytes <= limit.bytes,
             _ => cost.cycles <= limit.cycles,
         };
-        is_no_worse && log.has_changes()
+        is_no_worse && log.has_changes() && (frame.is_some() || self.credit.is_none())
     }
 
     /// Bytes break ties at least, and at the default level they must earn their place.

@@ -4,9 +4,10 @@ use super::Error;
 use super::function::Outcome;
 use super::program::Program;
 use super::verification::Leeway;
-use crate::options::Options;
+use crate::options::{Level, Options};
 use crate::passes::file::{Change, File};
-use crate::passes::{PassSet, Run};
+use crate::passes::{Pass, PassSet, Run};
+use crate::report::Treatment;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tdopt_asm as asm;
@@ -22,6 +23,8 @@ pub(super) struct Functions<'a> {
     pub leeways: &'a [Leeway],
     /// How many calls kept each in the file; 0 if it stays whatever they do.
     pub owners: &'a [u32],
+    /// The compiler has stated facts, so its options are known.
+    pub has_facts: bool,
     pub outcomes: &'a mut [Outcome],
     /// Offsets in the text, each with the statement of the input that is there.
     pub origins: &'a mut Vec<(u32, u32)>,
@@ -35,26 +38,46 @@ pub(super) fn finish(
     known: Functions,
 ) -> Result<(Vec<u8>, String), Error> {
     let places: FxHashMap<&str, usize> = known.names.iter().map(String::as_str).zip(0..).collect();
-    let chosen = known.passes.iter().filter_map(|pass| match pass.row().run {
-        Run::File(run) => Some((pass, run)),
-        _ => None,
-    });
+    let has_use =
+        |pass: &Pass| *pass != Pass::OrderFunctions || options.orders_functions(known.has_facts);
+    let chosen = known
+        .passes
+        .iter()
+        .filter(has_use)
+        .filter_map(|pass| match pass.row().run {
+            Run::File(run) => Some((pass, run)),
+            _ => None,
+        });
     let (mut chosen, mut printed) = (chosen.peekable(), String::new());
     // The text is read again only after a pass that edits it.
     while chosen.peek().is_some() {
         let source = asm::read_output(target, &text).map_err(unreadable)?;
         let unit = Unit::new(target, &source);
-        let names = unit.ids().map(|id| unit.name(&source, id));
+        let names = Vec::from_iter(unit.ids().map(|id| unit.name(&source, id)));
+        let outcome_of = |name: &String| {
+            places
+                .get(name.as_str())
+                .map(|&number| &known.outcomes[number])
+        };
+        let may_move = |name| {
+            outcome_of(name).is_none_or(|each| each.report.treatment != Treatment::Untouched)
+        };
+        let may_move = names.iter().map(may_move).collect();
+        let runs = names
+            .iter()
+            .map(|name| outcome_of(name)?.runs.clone())
+            .collect();
         let is_chosen =
             |name: &String| (options.functions.as_ref()).is_none_or(|chosen| chosen.contains(name));
         // The input's number for each function that may change.
         let numbers: Vec<Option<usize>> = names
+            .iter()
             .zip(&unit.extents)
             .map(|(name, extent)| {
                 let number = places.get(name.as_str()).copied();
                 number.filter(|&each| {
                     known.leeways[each] == Leeway::Whole
-                        && is_chosen(&name)
+                        && is_chosen(name)
                         && !extent.names.is_empty()
                 })
             })
@@ -71,6 +94,9 @@ pub(super) fn finish(
             is_relaxed: options.expects_relaxation(target, &source),
             may_change: numbers.iter().map(Option::is_some).collect(),
             had_owners: numbers.iter().map(had_owners).collect(),
+            is_for_speed: options.level != Level::Os && options.passes.is_none(),
+            may_move,
+            runs,
             functions: &functions,
             edits: Default::default(),
             changes: Vec::new(),

@@ -1,12 +1,14 @@
 //! Optimizes one function, and keeps the result only if it is no worse.
 
 use super::candidate::{Candidate, Judge};
+use super::conventions::Offer;
 use super::heat::Heat;
 use super::mapping::Mapping;
 use super::program::Program;
 use super::search::Search;
 use super::verification::Leeway;
 use crate::options::{Level, Options};
+use crate::passes::file::Runs;
 use crate::passes::{self, Body, Context, Log, PassSet, Stage, flow};
 use crate::report::{Change, FunctionReport, Treatment};
 use tdopt_asm::machine::{BARRIER, RegSet};
@@ -28,6 +30,12 @@ pub(super) struct Outcome {
     /// What it now does to its callers.
     pub summary: Option<Summary>,
     pub body: Option<Body>,
+    /// The cycles that a convention of its own saves in each call.
+    pub saving: f64,
+    /// The callees whose own conventions it could not follow.
+    pub refused: Vec<FunctionId>,
+    /// Present if a profile has it.
+    pub runs: Option<Runs>,
     /// Present if a map is to be written.
     pub mapping: Option<Mapping>,
 }
@@ -43,6 +51,9 @@ impl Outcome {
             warning: None,
             summary: None,
             body: None,
+            saving: 0.0,
+            refused: Vec::new(),
+            runs: None,
             mapping: None,
         }
     }
@@ -54,6 +65,7 @@ pub(super) fn optimize(
     id: FunctionId,
     analyzed: Option<Analyzed>,
     leeway: Leeway,
+    offer: Option<Offer>,
 ) -> Result<Outcome, Message> {
     let Program {
         target,
@@ -126,12 +138,26 @@ pub(super) fn optimize(
         (must_write || program.passes.goes_deep() || options.writes_map).then(|| function.clone());
     let mapped = input.clone().filter(|_| options.writes_map);
     let before = flow::price_as_assembled(target, source, &function);
+    let heaviest = function
+        .laid_out()
+        .map(|each| each.1.weight)
+        .fold(1.0, f32::max);
     let price_of_byte = heat.price_of_byte();
     let weight_of_size = price_of_byte.map_or(options.level.weight_of_size(), |price| {
         price * before.bytes as f64 / before.cycles.max(1.0)
     });
+    let unconventional = Vec::from_iter(function.laid_out().flat_map(|(_, block)| {
+        let transfers = block.insts.iter().filter_map(|inst| inst.transfer.as_ref());
+        transfers
+            .filter(|each| !each.unsaved.is_empty())
+            .filter_map(|each| Some((each.callee?, block.weight)))
+    }));
+    let credits = unconventional
+        .iter()
+        .map(|&(callee, weight)| f64::from(weight) * program.savings[callee.index()]);
     let judge = Judge {
         before,
+        credit: credits.reduce(|a, b| a + b),
         weight_of_size,
         level: options.level,
     };
@@ -148,7 +174,7 @@ pub(super) fn optimize(
         price_of_byte,
         log: Log::default(),
     };
-    let mut search = Search::new(program, &judge);
+    let mut search = Search::new(program, &judge, offer);
     let whole = input
         .as_ref()
         .zip(frame.as_ref())
@@ -156,6 +182,12 @@ pub(super) fn optimize(
     search.run(cx.clone(), function, whole);
 
     let mut kept = search.best.take_if(|best| judge.accepts(best));
+    let refused = Vec::from_iter(
+        unconventional
+            .iter()
+            .map(|each| each.0)
+            .filter(|_| kept.is_none()),
+    );
     if let Some(best) = search.best.take() {
         cx.log = best.log.into_remarks();
     }
@@ -185,6 +217,11 @@ pub(super) fn optimize(
         Outcome::unchanged(FunctionReport::new(line, treatment, reason, before, after));
     let new_frame = kept.as_ref().and_then(|kept| kept.frame);
     (outcome.body, outcome.log) = (search.body, cx.log);
+    (outcome.refused, outcome.saving) = (refused, search.saving);
+    outcome.runs = heat
+        .calls()
+        .map(|calls| Runs::throughout(calls * f64::from(heaviest)));
+    outcome.report.is_allocation_optimal = new_frame.is_some_and(|new| new.is_optimal);
     outcome.warning = search.bug.map(|problem| {
         Message::new(
             line,
@@ -194,7 +231,7 @@ pub(super) fn optimize(
         )
     });
     let function = kept
-        .map(|kept| write(program, kept, &mut outcome))
+        .map(|kept| write(program, kept, heat, &mut outcome))
         .or(input);
     if let Some((input, output)) = mapped.as_ref().zip(function.as_ref()) {
         outcome.mapping = Some(Mapping::new(target, input, output));
@@ -215,10 +252,13 @@ pub(super) fn optimize(
         let saved = new_frame.map_or(frame.restored & target.isa.convention.preserved, |new| {
             new.saved
         });
-        let settled = |mut function| {
-            program
-                .summaries
-                .settled(&mut function, saved | RegSet::of(target.stack_pointer()))
+        let unsaved = new_frame.map_or(RegSet::EMPTY, |new| new.unsaved);
+        let settled = |mut function| Summary {
+            unsaved,
+            ..program.summaries.settled(
+                &mut function,
+                saved | unsaved | RegSet::of(target.stack_pointer()),
+            )
         };
         outcome.summary = function.filter(|_| program.passes.goes_deep()).map(settled);
     }
@@ -245,6 +285,7 @@ fn cannot_pad(program: &Program, line: u32, reason: &str) -> Message {
 fn write(
     program: &Program,
     Candidate { function, log, .. }: Candidate,
+    heat: Heat,
     outcome: &mut Outcome,
 ) -> Function {
     let Program {
@@ -263,6 +304,11 @@ fn write(
     );
     let statements = unit.extents[function.id.index()].statements.clone();
     let directives = super::extensions::directives(target, source, statements, &function);
+    if let Some(calls) = heat.calls() {
+        let runs =
+            |&(line, id): &(u32, ir::BlockId)| (line, calls * f64::from(function[id].weight));
+        outcome.runs = Some(Runs(written.blocks.iter().map(runs).collect()));
+    }
     outcome.report.pipelined = passes::intervals(target, source, &function, &log);
     if tdopt_asm::debug::has_variables(source) {
         let moved = |&(offset, origin): &(u32, u32)| (offset + directives.len() as u32, origin);

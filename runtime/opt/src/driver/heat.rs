@@ -17,6 +17,7 @@ pub enum Heat {
     Hot {
         /// The cycles in each call that a byte must save.
         price_of_byte: f64,
+        calls: f64,
     },
 }
 
@@ -48,6 +49,7 @@ impl Heat {
                 price_of_byte: per_instruction
                     / f64::from(program.target.isa.instruction_size)
                     / calls,
+                calls,
             },
             None => Heat::Cold,
         }
@@ -55,7 +57,16 @@ impl Heat {
 
     pub(crate) fn price_of_byte(self) -> Option<f64> {
         match self {
-            Heat::Hot { price_of_byte } => Some(price_of_byte),
+            Heat::Hot { price_of_byte, .. } => Some(price_of_byte),
+            _ => None,
+        }
+    }
+
+    /// How often it was called, if that is known. Cold code counts as never run.
+    pub(super) fn calls(self) -> Option<f64> {
+        match self {
+            Heat::Hot { calls, .. } => Some(calls),
+            Heat::Cold => Some(0.0),
             _ => None,
         }
     }

@@ -22,10 +22,16 @@ pub(super) struct Mapping {
     branches: Vec<(Branch, u32)>,
     /// The instructions of the new code, each with its block.
     copies: Vec<(Identity, BlockId)>,
-    /// The new branches of which one way leads to a block that nothing else does: the branch's block,
-    /// that block, and whether it is the taken way.
-    forks: Vec<(Branch, BlockId, BlockId, bool)>,
+    /// The new branches whose ways can be counted: how often each runs, and how often it is taken.
+    forks: Vec<(Branch, BlockId, Sum)>,
 }
+
+/// Blocks of the new code, each with the factor of its count.
+type Sum = Vec<(BlockId, i32)>;
+
+/// A longer sum would magnify the noise of samples.
+const LONGEST_SUM: usize = 8;
+const MOST_SWEEPS: usize = 4;
 
 #[derive(Clone, Copy)]
 struct Branch {
@@ -44,12 +50,13 @@ impl Branch {
         })
     }
 
-    /// Whether a copy of it is taken when it is. Passes keep a branch's odds, and turn them when they invert it.
-    fn has_sense_of(self, copy: Branch) -> Option<bool> {
+    /// Whether a copy of it is taken when it is. Most passes keep a branch's odds, and turn them when they invert it.
+    fn has_sense_of(self, target: &Target, copy: Branch) -> Option<bool> {
         let is_near = |taken: f32| (copy.taken - taken).abs() < 1e-3;
         match (is_near(self.taken), is_near(1.0 - self.taken)) {
-            (true, true) => Some(self.opcode == copy.opcode),
-            (is_same, is_turned) => (is_same || is_turned).then_some(is_same),
+            (is_same, is_turned) if is_same != is_turned => Some(is_same),
+            _ if self.opcode == copy.opcode => Some(true),
+            _ => (target.isa[self.opcode].opposite == Some(copy.opcode)).then_some(false),
         }
     }
 }
@@ -60,6 +67,38 @@ fn identity(target: &Target, inst: &Inst) -> Option<Identity> {
         inst.origin.filter(|_| !inst.flags.has(Flags::IMPLIED))?,
         (!is_branch).then_some(inst.opcode),
     ))
+}
+
+/// The edges whose counts follow from those of the blocks, as all that leaves a block has entered it.
+fn edge_counts(function: &Function) -> FxHashMap<(BlockId, BlockId), Sum> {
+    let (cfg, mut known) = (function.cfg(), FxHashMap::<_, Sum>::default());
+    let counted = cfg
+        .order
+        .iter()
+        .filter(|&&id| !function[id].insts.is_empty());
+    for &id in std::iter::repeat_n(counted, MOST_SWEEPS).flatten() {
+        let arriving = cfg
+            .predecessors(id)
+            .iter()
+            .filter(|_| id != function.entry())
+            .map(|&from| (from, id));
+        for side in [
+            Vec::from_iter(arriving),
+            function[id].successors().map(|to| (id, to)).collect(),
+        ] {
+            let mut open = side.iter().filter(|edge| !known.contains_key(*edge));
+            if let (Some(&edge), None) = (open.next(), open.next()) {
+                let others = side.iter().filter_map(|edge| known.get(edge)).flatten();
+                let sum = Vec::from_iter(
+                    others
+                        .map(|&(block, factor)| (block, -factor))
+                        .chain([(id, 1)]),
+                );
+                known.extend((sum.len() <= LONGEST_SUM).then_some((edge, sum)));
+            }
+        }
+    }
+    known
 }
 
 impl Mapping {
@@ -90,20 +129,10 @@ impl Mapping {
                 .min_by(|a, b| a.0.total_cmp(&b.0))?;
             Some((best, id.0, input[id].insts.len() as u32))
         };
-        let cfg = output.cfg();
+        let edges = edge_counts(output);
         let fork = |&id: &BlockId| {
-            let is_own = |&to: &BlockId| {
-                cfg.only_predecessor(to) == Some(id)
-                    && to != output.entry()
-                    && !output[to].insts.is_empty()
-            };
-            let to = output[id].successors().find(is_own)?;
-            Some((
-                Branch::of(target, output, id)?,
-                id,
-                to,
-                output[id].destination() == Some(to),
-            ))
+            let taken = edges.get(&(id, output[id].destination()?))?;
+            Some((Branch::of(target, output, id)?, id, taken.clone()))
         };
         Mapping {
             shape: profile::shape(target, input),
@@ -174,19 +203,25 @@ pub(super) fn section(
                 add(place, *run, Counter::Work, 0, length as i32);
             }
         }
-        for &(copy, run, to, is_taken) in &mapping.forks {
+        for &(copy, run, ref taken) in &mapping.forks {
             let Some(&(place, branch, block)) = branches.get(&copy.origin) else {
                 continue;
             };
-            let Some(is_same) = branch.has_sense_of(copy) else {
+            let Some(is_same) = branch.has_sense_of(target, copy) else {
                 continue;
             };
             add(place, run, Counter::BranchRuns, block, 1);
-            if is_same == is_taken {
-                add(place, to, Counter::BranchTaken, block, 1);
-            } else {
+            if !is_same {
                 add(place, run, Counter::BranchTaken, block, 1);
-                add(place, to, Counter::BranchTaken, block, -1);
+            }
+            for &(part, factor) in taken {
+                add(
+                    place,
+                    part,
+                    Counter::BranchTaken,
+                    block,
+                    if is_same { factor } else { -factor },
+                );
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod bottom_up;
 mod candidate;
+mod conventions;
 mod extensions;
 mod file;
 mod function;
@@ -63,12 +64,20 @@ pub fn optimize_watched(
     let names = program::names(&source, &unit, options)?;
     progress.expect(names.len());
     let mut checks = Checks::new(&names, passes);
-    // Each round but the last takes leeway from a function that has failed its check.
+    // Each round but the last takes leeway from a function that has failed its check, or its own convention.
     let mut done = vec![None; names.len()];
     let (text, origins, outcomes, after_file_passes) = loop {
         let program = Program::new(&target, &source, &unit, options)?;
         let (owners, printed) = (program.owners.clone(), program.printed);
+        let has_facts = program
+            .functions
+            .iter()
+            .flatten()
+            .any(|each| each.function.terms.facts.is_some());
         let mut outcomes = bottom_up::optimize_all(program, &mut checks, &mut done, progress)?;
+        if checks.restore_conventions(&outcomes) {
+            continue;
+        }
         let (text, mut origins) = assemble(&source, &unit, &outcomes);
         let known = file::Functions {
             passes,
@@ -76,6 +85,7 @@ pub fn optimize_watched(
             names: &names,
             leeways: &checks.leeways,
             owners: &owners,
+            has_facts,
             outcomes: &mut outcomes,
             origins: &mut origins,
         };

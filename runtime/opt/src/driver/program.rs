@@ -44,6 +44,8 @@ pub struct Program<'a> {
     pub summaries: Summaries<'a>,
     /// How many calls keep each function in the file; 0 if it stays whatever they do.
     pub owners: Vec<u32>,
+    /// The cycles that each function saves in a call by a convention of its own.
+    pub(super) savings: Vec<f64>,
     /// The frame pointer may hold other values.
     pub is_frame_pointer_free: bool,
 }
@@ -156,6 +158,7 @@ impl<'a> Program<'a> {
             passes: PassSet::chosen_by(options)?,
             printed: PassSet::named(&options.print_after, Pass::all())?,
             catalogs: Default::default(),
+            savings: vec![0.0; functions.len()],
             functions,
             refusals,
             summaries,
@@ -164,14 +167,17 @@ impl<'a> Program<'a> {
         })
     }
 
+    /// Gives a function its weights, measured if the profile has it.
+    pub(super) fn weigh(&self, function: &mut Function) -> Heat {
+        frequency::estimate(self.target, function);
+        Heat::measure(self, function)
+    }
+
     /// Brings a function up to date with its callees' summaries, and works out its weights and private slots.
     pub fn prepare(&self, analyzed: &mut Analyzed) -> Heat {
         let (target, function) = (self.target, &mut analyzed.function);
         self.summaries.fill_all(function);
-        let cfg = function.cfg();
-
-        frequency::estimate(target, function);
-        let heat = Heat::measure(self, function);
+        let (cfg, heat) = (function.cfg(), self.weigh(function));
         if let Some(frame) = &mut analyzed.frame {
             let writes_stack = |inst: &Inst| {
                 let callee = inst.callee();

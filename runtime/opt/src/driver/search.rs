@@ -2,10 +2,11 @@
 //! since what a pass gains may be lost again to spills.
 
 use super::candidate::{Candidate, Judge};
+use super::conventions::Offer;
 use super::program::Program;
 use crate::options::Level;
 use crate::passes::{Body, Context, Pass, Stage, calls, flow};
-use tdopt_backend::regalloc::{self, Failure, NewFrame, Style};
+use tdopt_backend::regalloc::{self, Failure, Method, NewFrame, Style, exact};
 use tdopt_backend::schedule::pressure::{self, Aim};
 use tdopt_ir::analysis::frame::Frame;
 use tdopt_ir::ssa::{self, SsaFunction};
@@ -21,10 +22,23 @@ struct Draft<'a> {
     function: SsaFunction,
 }
 
+/// The best allocation so far, which the input may still beat.
+struct Leader<'a> {
+    score: f64,
+    cycles: f64,
+    overhead: u64,
+    /// What it was made from, if other ways to allocate that may be tried.
+    source: Option<(Draft<'a>, Style)>,
+}
+
 pub(super) struct Search<'a> {
     program: &'a Program<'a>,
     judge: &'a Judge,
+    offer: Option<Offer>,
     pub best: Option<Candidate>,
+    leader: Option<Leader<'a>>,
+    /// The cycles that a convention of its own saves in each call.
+    pub saving: f64,
     pub body: Option<Body>,
     /// What the allocation checker objected to.
     pub bug: Option<String>,
@@ -37,11 +51,14 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(program: &'a Program<'a>, judge: &'a Judge) -> Search<'a> {
+    pub fn new(program: &'a Program<'a>, judge: &'a Judge, offer: Option<Offer>) -> Search<'a> {
         Search {
             program,
             judge,
+            offer,
             best: None,
+            leader: None,
+            saving: 0.0,
             body: None,
             bug: None,
             refusal: None,
@@ -68,6 +85,8 @@ impl<'a> Search<'a> {
                     self.allocate(&draft);
                 }
                 self.with_and_without_inlining(draft);
+                self.try_other_allocators();
+                self.try_own_convention();
             }
         }
         self.polish(cx);
@@ -183,8 +202,8 @@ impl<'a> Search<'a> {
     fn allocate(&mut self, draft: &Draft<'a>) -> Option<f64> {
         let style = Style {
             is_for_size: draft.cx.is_for_size(),
-            ignores_weights: false,
             most_growth: draft.cx.options.most_frame_growth,
+            ..Style::default()
         };
         let flat = (style.is_for_size && draft.function.cfg().has_cycle()).then_some(Style {
             ignores_weights: true,
@@ -205,6 +224,15 @@ impl<'a> Search<'a> {
                     Failure::NoRoom(reason) => self
                         .notes
                         .push(format!("an allocation was given up, as {reason}")),
+                    Failure::NoBetter => {
+                        let frame = self.best.as_mut().and_then(|best| best.frame.as_mut());
+                        let is_beaten =
+                            |frame: &&mut NewFrame| style.method == Method::Exact(frame.overhead);
+                        frame
+                            .filter(is_beaten)
+                            .into_iter()
+                            .for_each(|frame| frame.is_optimal = true);
+                    }
                     Failure::Wrong(problem) => self.bug = Some(problem),
                 },
             );
@@ -213,7 +241,133 @@ impl<'a> Search<'a> {
         cx.log.count("functions allocated anew", 1);
         cx.log.count("spills and reloads placed", frame.spills);
         cx.after_physical(Pass::Allocate, true, &function);
-        self.finish(cx, function, &[Stage::Flow, Stage::Blocks], Some(frame))
+        let other = match style.method {
+            Method::Splitting => None,
+            Method::Priority => Some((Pass::Priority, "functions coloured by priority")),
+            Method::Exact(_) => Some((
+                Pass::ExactAllocation,
+                "functions allocated by the exact model",
+            )),
+        };
+        let own = (!frame.unsaved.is_empty())
+            .then_some((Pass::Conventions, "functions given their own convention"));
+        for (pass, kind) in other.into_iter().chain(own) {
+            cx.log.count(kind, 1);
+            cx.after_physical(pass, true, &function);
+        }
+        let (score, cycles) =
+            self.finish(cx, function, &[Stage::Flow, Stage::Blocks], Some(frame))?;
+        let is_long = || draft.function.insts().count() >= tuning::CROWDED_FUNCTION;
+        let may_gain = if style.is_for_size {
+            is_long()
+        } else {
+            self.offer.is_some() || draft.is_hot()
+        };
+        if self
+            .leader
+            .as_ref()
+            .is_none_or(|leader| score < leader.score)
+        {
+            let source = may_gain.then(|| (draft.clone(), style));
+            self.leader = Some(Leader {
+                score,
+                cycles,
+                overhead: frame.overhead,
+                source,
+            });
+        }
+        Some(score)
+    }
+
+    fn leading_draft(&self) -> Option<(Draft<'a>, Style)> {
+        self.leader.as_ref()?.source.clone()
+    }
+
+    fn try_other_allocators(&mut self) {
+        let Some((draft, style)) = self.leading_draft() else {
+            return;
+        };
+        if style.is_for_size {
+            return self.try_yielding(&draft, style);
+        } else if !draft.is_hot() {
+            return;
+        }
+        for pass in [Pass::Priority, Pass::ExactAllocation]
+            .into_iter()
+            .filter(|&pass| draft.cx.chosen.contains(pass))
+        {
+            let Some(&Leader {
+                cycles, overhead, ..
+            }) = self.leader.as_ref()
+            else {
+                return;
+            };
+            let method = if pass == Pass::Priority {
+                Method::Priority
+            } else {
+                Method::Exact(overhead)
+            };
+            let has_overhead =
+                overhead as f64 / f64::from(exact::UNIT) >= tuning::ALLOCATION_OVERHEAD * cycles;
+            if has_overhead || (pass == Pass::Priority && draft.cx.target.core.issue_width > 1) {
+                self.allocate_as(&draft, Style { method, ..style });
+            }
+        }
+    }
+
+    /// Its registers follow no pattern, so fewer sequences repeat. It must gain enough to make up for that.
+    fn try_yielding(&mut self, draft: &Draft<'a>, style: Style) {
+        let Some(usual) = self.best.take() else {
+            return;
+        };
+        self.allocate_as(
+            draft,
+            Style {
+                yields_compact: true,
+                ..style
+            },
+        );
+        let most = (1.0 - tuning::YIELDING_GAIN) * usual.cost.bytes as f64;
+        self.best = self
+            .best
+            .take()
+            .filter(|best| best.cost.bytes as f64 <= most)
+            .or(Some(usual));
+    }
+
+    /// Keeps it only if that saves more than it is expected to cost the callers.
+    fn try_own_convention(&mut self) {
+        let (Some(offer), Some((draft, style))) =
+            (self.offer, self.offer.and_then(|_| self.leading_draft()))
+        else {
+            return;
+        };
+        let Some(usual) = self.best.take() else {
+            return;
+        };
+        let method = if style.method == Method::Priority {
+            style.method
+        } else {
+            Method::Splitting
+        };
+        self.allocate_as(
+            &draft,
+            Style {
+                unsaved: offer.registers,
+                method,
+                ..style
+            },
+        );
+        let own = |candidate: &Candidate| candidate.cost.cycles - candidate.log.absorbed.cycles;
+        let saving = self
+            .best
+            .as_ref()
+            .filter(|best| self.judge.accepts(best))
+            .map(|best| own(&usual) - own(best));
+        match saving.filter(|&saving| saving > offer.least_saving) {
+            Some(saving) => self.saving = saving,
+            None => self.best = Some(usual),
+        }
     }
 
     /// Gives the best candidate to the searches that take too long for the others.
@@ -233,14 +387,14 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Takes a function with physical registers to the end, and returns its score.
+    /// Takes a function with physical registers to the end, and returns its score and its cycles.
     fn finish(
         &mut self,
         mut cx: Context,
         mut function: Function,
         stages: &[Stage],
         frame: Option<NewFrame>,
-    ) -> Option<f64> {
+    ) -> Option<(f64, f64)> {
         for &stage in stages {
             cx.run_physical(&mut function, stage)?;
         }
@@ -271,15 +425,27 @@ impl<'a> Search<'a> {
         {
             self.best = Some(candidate);
         }
-        Some(rank.1)
+        Some((rank.1, cost.cycles))
     }
 }
 
 impl<'a> Draft<'a> {
+    /// Whether a profile says so or, at `-O3`, it has a busy loop.
+    fn is_hot(&self) -> bool {
+        let is_generous = self.cx.options.level == Level::O3 || self.cx.options.passes.is_some();
+        let is_busy = || {
+            self.function
+                .laid_out()
+                .any(|each| each.1.weight >= tuning::HOT_BLOCK)
+        };
+        self.cx.price_of_byte.is_some() || (is_generous && is_busy())
+    }
+
     /// A copy that has been through the passes of a stage, if they changed anything.
     fn variant(&self, stage: Stage) -> Option<Draft<'a>> {
-        let may_change =
-            self.cx.chosen.has_stage(|each| each == stage) && self.function.cfg().has_cycle();
+        let may_change = self.cx.chosen.has_stage(|each| each == stage)
+            && (self.function.cfg().has_cycle()
+                || (stage == Stage::Loops && self.cx.price_of_byte.is_some()));
         let mut copy = may_change.then(|| self.clone())?;
         copy.cx.run_ssa(&mut copy.function, stage).then_some(copy)
     }

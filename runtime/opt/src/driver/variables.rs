@@ -34,6 +34,7 @@ pub(super) fn update(
         Program::new(target, source, unit, options)?,
         Program::new(target, &output, &functions, options)?,
     ];
+    note_unsaved(&mut programs, outcomes);
     let prepared = programs.each_mut().map(prepared);
     let [before, after] = [0, 1].map(|side| Version {
         source: programs[side].source,
@@ -72,6 +73,28 @@ fn ignore_long_forms(target: &Target, output: &mut Source) {
     }
 }
 
+/// Tells the new code's calls what their callees no longer save, which its text does not show.
+fn note_unsaved([before, after]: &mut [Program; 2], outcomes: &[Outcome]) {
+    let each = before.unit.ids().zip(outcomes);
+    let unsaved: FxHashMap<String, RegSet> = each
+        .filter_map(|(id, outcome)| {
+            Some((
+                before.unit.name(before.source, id),
+                outcome.summary?.unsaved,
+            ))
+        })
+        .collect();
+    for &id in &after.summaries.bottom_up {
+        let name = after.unit.name(after.source, id);
+        // An outlined routine passes on what its callee does.
+        let callees = after.summaries.callees[id.index()].iter();
+        let passed = callees.fold(RegSet::EMPTY, |all, callee| {
+            all | after.summaries.each[callee.index()].unsaved
+        });
+        after.summaries.each[id.index()].unsaved = unsaved.get(&name).copied().unwrap_or(passed);
+    }
+}
+
 fn prepared(program: &mut Program) -> Vec<Option<Analyzed>> {
     let mut functions = std::mem::take(&mut program.functions);
     let each = functions.par_iter_mut().flatten();
@@ -103,7 +126,7 @@ fn history(
         unpassed: RegSet::EMPTY,
         may_lack_stack_arguments: false,
         has_merged_tails: outcome.log.passes.contains(Pass::MergeTails),
-        has_copied_loops: [Pass::Unroll, Pass::Pipeline]
+        has_copied_loops: [Pass::Unroll, Pass::Pipeline, Pass::HotPaths]
             .into_iter()
             .any(|pass| outcome.log.passes.contains(pass)),
     };

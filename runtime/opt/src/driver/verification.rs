@@ -21,7 +21,7 @@ pub(super) enum Leeway {
 }
 
 /// The passes that change a loop's variables, or the branches that a run takes, or move accesses up.
-const HARD_TO_PROVE: [Pass; 13] = {
+const HARD_TO_PROVE: [Pass; 16] = {
     use crate::passes::Pass::*;
     [
         Trace,
@@ -30,6 +30,9 @@ const HARD_TO_PROVE: [Pass; 13] = {
         IfConvert,
         Hoist,
         Induction,
+        HotCases,
+        HotPaths,
+        Superblocks,
         Unswitch,
         Peel,
         Unroll,
@@ -66,6 +69,10 @@ pub(super) struct Checks<'a> {
     pub leeways: Vec<Leeway>,
     /// The functions whose form is yet to be made and checked.
     pub is_due: Vec<bool>,
+    /// Those that were made in a round that was not checked.
+    is_unchecked: Vec<bool>,
+    /// The functions that a caller holds to the usual convention.
+    pub is_conventional: Vec<bool>,
     pub verdicts: Vec<Option<&'static str>>,
     pub warnings: Vec<Message>,
 }
@@ -77,9 +84,28 @@ impl<'a> Checks<'a> {
             names,
             leeways: vec![Leeway::Whole; names.len()],
             is_due: vec![true; names.len()],
+            is_unchecked: vec![false; names.len()],
+            is_conventional: vec![false; names.len()],
             verdicts: vec![None; names.len()],
             warnings: Vec::new(),
         }
+    }
+
+    /// Takes back the conventions that a caller could not follow, and says whether there were any.
+    pub fn restore_conventions(&mut self, outcomes: &[Outcome]) -> bool {
+        if outcomes.iter().all(|outcome| outcome.refused.is_empty()) {
+            return false;
+        }
+        for (is_unchecked, is_due) in self.is_unchecked.iter_mut().zip(&mut self.is_due) {
+            *is_unchecked |= std::mem::take(is_due);
+        }
+        for callee in outcomes.iter().flat_map(|outcome| &outcome.refused) {
+            (
+                self.is_conventional[callee.index()],
+                self.is_due[callee.index()],
+            ) = (true, true);
+        }
+        true
     }
 
     /// `None` for all.
@@ -100,6 +126,9 @@ impl<'a> Checks<'a> {
     ) -> Result<bool, super::Error> {
         if text == source.text {
             return Ok(true);
+        }
+        for (is_due, is_unchecked) in self.is_due.iter_mut().zip(&mut self.is_unchecked) {
+            *is_due |= std::mem::take(is_unchecked);
         }
         let after = asm::read_output(target, text).map_err(super::file::unreadable)?;
         let terms = check::Options {

@@ -40,7 +40,13 @@ impl PassSet {
     pub fn chosen_by(options: &Options) -> Result<PassSet, Error> {
         match &options.passes {
             Some(names) => PassSet::named(names, Pass::optional()),
-            None => Ok(PassSet::of_level(options.level)),
+            None => {
+                let mut set = PassSet::of_level(options.level);
+                if options.profile.is_some() && set.goes_deep() {
+                    set.insert(Pass::Outline);
+                }
+                Ok(set)
+            }
         }
     }
 

@@ -92,6 +92,8 @@ passes! {
     RecognizeEarly, "recognize-early", WHOLE, Values, Ssa(select::behaviour::early);
     /// Thread jumps through decided branches, and rotate loops that test at the top
     Thread, "thread", WHOLE, Values, Ssa(global::thread);
+    /// With a profile, test for a switch's usual case before the jump through its table
+    HotCases, "hot-cases", FOR_SPEED, Values, Ssa(global::test_hottest_cases);
     /// Multiply and divide by constants in the core's cheapest way
     Arithmetic, "arithmetic", WHOLE, Values, Ssa(global::arithmetic);
     /// Replace small branches by bounds, conditional moves or masks
@@ -103,16 +105,22 @@ passes! {
     Sink, "sink", FOR_SPEED, Values, Ssa(global::sink);
     /// Step values round a loop in place of computing them, and drop needless counters
     Induction, "induction", WHOLE, Values, Ssa(loops::reduce);
+    /// With a profile, make the hot path round a loop a loop of its own
+    HotPaths, "hot-paths", FOR_SPEED, Loops, Ssa(loops::separate);
     /// Copy a loop for each way of a branch that never changes in it
     Unswitch, "unswitch", AT_O3, Loops, Ssa(loops::unswitch);
     /// Put a loop's first iteration before it, where only that iteration takes some branch
     Peel, "peel", AT_O3, Loops, Ssa(loops::peel);
     /// Unroll loops, in full or with a remainder, and fold their steps into offsets
     Unroll, "unroll", FOR_SPEED, Loops, Ssa(loops::unroll);
+    /// With a profile, copy the joins of hot paths for their side entrances
+    Superblocks, "superblocks", FOR_SPEED, Loops, Ssa(global::superblocks);
     /// Cover the code's semantics with the cheapest instructions that the core has
     Select, "select", WHOLE, Selection, Ssa(select::run);
     /// Replace any piece of the data flow by an instruction that behaves the same
     Recognize, "recognize", WHOLE, Selection, Ssa(select::behaviour::late);
+    /// Move computations above a branch that waits for a load
+    Speculate, "speculate", FOR_SPEED, Selection, Ssa(global::speculate);
     /// With --hardware-loops, let the core count loops of one block
     HardwareLoops, "hardware-loops", FOR_SPEED, Selection, Ssa(loops::count_down);
     /// Overlap the iterations of one-block loops, by modulo scheduling
@@ -121,6 +129,12 @@ passes! {
     Prepass, "prepass", WHOLE, Allocation, Search;
     /// Allocate registers again, and rebuild the frame
     Allocate, "allocate", WHOLE, Allocation, Search;
+    /// Also colour hot functions by priority, adding only false dependences that cost nothing
+    Priority, "priority", FOR_SPEED, Allocation, Search;
+    /// Also solve for the cheapest allocation of small hot functions
+    ExactAllocation, "exact-allocation", AT_O3, Allocation, Search;
+    /// Move a local function's saves to the callers that call it in a loop
+    Conventions, "conventions", FOR_SPEED, Allocation, Search;
     /// Turn jumps into plain edges, and skip empty blocks
     OpenJumps, "open-jumps", REQUIRED, Flow, Physical(flow::open_jumps);
     /// Make blocks that end alike share their end
@@ -163,6 +177,8 @@ passes! {
     RemoveUnused, "remove-unused", WHOLE, File, File(file::remove_unused);
     /// Keep one of each set of identical local functions
     FoldFunctions, "fold-functions", FOR_SIZE, File, File(file::fold_functions);
-    /// Cut repeated sequences out into routines
+    /// Cut repeated sequences out into routines; with a profile, those of cold code at any level
     Outline, "outline", FOR_SIZE, File, File(file::outline);
+    /// At -Os or with a profile, put functions that have their own sections near their callers
+    OrderFunctions, "order-functions", WHOLE, File, File(file::order_functions);
 }

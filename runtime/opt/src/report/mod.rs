@@ -61,6 +61,9 @@ pub struct FunctionReport {
     /// What a profile says of it: `hot`, `cold`, `changed` or `absent`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<&'static str>,
+    /// No allocation of the same instructions needs fewer copies, spills and saves.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_allocation_optimal: bool,
     /// What the search for optimal orders knows of its blocks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub orders: Vec<OrderReport>,
@@ -97,6 +100,7 @@ impl FunctionReport {
             frame: None,
             verdict: None,
             profile: None,
+            is_allocation_optimal: false,
             orders: Vec::new(),
             pipelined: Vec::new(),
             details: Vec::new(),

@@ -1,7 +1,7 @@
 //! Says which bytes of a function's frame others can see. All the rest are the function's own.
 
 use super::code::{Code, Position};
-use super::findings::{Access, Findings};
+use super::findings::{Access, Findings, Site};
 use super::functions::Function;
 use std::ops::Range;
 use tdopt_asm::{Author, Marks};
@@ -45,7 +45,7 @@ impl Frame {
         };
         let loaded = ranges(&|access| !access.is_store);
         let saved = ranges(&|access| access.saves.is_some());
-        let (arguments, passing) = arguments(function, found, &loaded);
+        let (arguments, passing) = arguments(code, function, found, &loaded);
         let is_own = |access: &Access| {
             let is_variable = access.marks.has(Marks::PLAIN)
                 && (terms.no_volatile || access.marks.has(Marks::LOCAL))
@@ -109,7 +109,12 @@ impl Frame {
 
 /// The bytes that a callee could take for its arguments, and the calls that have some. A callee may
 /// overwrite its arguments, so they lie below all that is loaded after the call.
-fn arguments(function: &Function, found: &Findings, loaded: &Ranges) -> (Ranges, Vec<Position>) {
+fn arguments(
+    code: &Code,
+    function: &Function,
+    found: &Findings,
+    loaded: &Ranges,
+) -> (Ranges, Vec<Position>) {
     let is_unexplained = |access: &&Access| {
         access.is_store
             && access.offset < 0
@@ -145,7 +150,11 @@ fn arguments(function: &Function, found: &Findings, loaded: &Ranges) -> (Ranges,
         }
     }
     let (mut bytes, mut calls) = (Vec::new(), Vec::new());
-    for site in &found.sites {
+    let is_in_registers = |site: &Site| {
+        let stated = code.source.fact(code.step(site.position).statement).call;
+        stated.is_some_and(|call| call.is_in_registers)
+    };
+    for site in found.sites.iter().filter(|site| !is_in_registers(site)) {
         let block = block_of(site.position);
         let (own, bound) = (&function.blocks[block], after(&lowest, block));
         let given = stores.iter().filter(|store| {

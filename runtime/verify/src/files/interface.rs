@@ -8,7 +8,7 @@ use super::flow::{self, Subject};
 use super::frame::Frame;
 use super::functions::{Function, defined};
 use super::liveness::{Live, Liveness, callee_at, has_odd_link, spared};
-use super::{AFTER, Action, BEFORE, Callee, Code, Files, Name, Position, audit, canary};
+use super::{AFTER, Action, BEFORE, Callee, Code, Files, Name, Position, audit, canary, unsaved};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tdopt_asm::Author;
@@ -39,6 +39,8 @@ pub struct Contracts<'a> {
     global: RegSet,
     /// For each function, what must be equal wherever control leaves it, whatever the convention says.
     exposed: Vec<RegSet>,
+    /// For each function, the preserved registers that the second file has its callers save.
+    unsaved: Vec<RegSet>,
 }
 
 impl<'a> Contracts<'a> {
@@ -57,6 +59,7 @@ impl<'a> Contracts<'a> {
             liveness: Liveness::new(code, functions, &findings),
             global: audit::global_registers(code, functions, &findings),
             exposed: Vec::new(),
+            unsaved: Vec::new(),
             findings,
         };
         for index in 0..functions.list.len() {
@@ -69,6 +72,13 @@ impl<'a> Contracts<'a> {
                 (frame, contracts.find_exposed(index))
             })
             .unzip();
+        contracts.unsaved = unsaved::find(files, &contracts.findings, |later| {
+            contracts.later_findings(later)
+        });
+        // What a function leaves in these, a later callee would save where no wipe reaches.
+        for (unsaved, &exposed) in contracts.unsaved.iter_mut().zip(&contracts.exposed) {
+            *unsaved -= exposed;
+        }
         contracts
     }
 
@@ -250,7 +260,7 @@ impl<'a> Contracts<'a> {
         }
         (
             self.liveness.at_exit[function].perhaps | self.reserved(function) | unexplained,
-            kept - self.liveness.spoiled[function],
+            kept - self.liveness.spoiled[function] - self.unsaved[function],
         )
     }
 
@@ -340,6 +350,10 @@ impl<'a> Contracts<'a> {
         }
         interface.reads = (interface.reads | self.reserved(caller) | self.exposed[caller]) - links;
         interface.results |= reserved;
+        let unsaved = known.map_or(RegSet::EMPTY, |index| self.unsaved[index]);
+        interface.results -= unsaved;
+        interface.spoiled[AFTER] |= unsaved;
+        interface.halved[AFTER] |= unsaved;
         interface
     }
 
@@ -420,7 +434,10 @@ impl<'a> Contracts<'a> {
             let kept = kept.perhaps | (kept.passing & self.at_return(function).0);
             let more = (terms.spoiled[AFTER] - terms.spoiled[BEFORE])
                 | (terms.halved[AFTER] - terms.halved[BEFORE]);
-            self.written_after(name).is_none() || (more - terms.results).intersects(kept)
+            let preserved = self.files.target.isa.convention.preserved;
+            self.written_after(name).is_none()
+                || (more - terms.results).intersects(kept)
+                || (terms.spoiled[AFTER] - terms.spoiled[BEFORE]).intersects(preserved)
         })
     }
 

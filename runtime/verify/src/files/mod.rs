@@ -14,6 +14,7 @@ mod interface;
 mod liveness;
 mod owners;
 pub mod signing;
+mod unsaved;
 
 pub use code::{Action, Callee, Code, Name, Position};
 pub use interface::{Contracts, Interface};

@@ -3,12 +3,14 @@
 
 mod erase;
 mod fold;
+mod order;
 mod outline;
 mod repeats;
 mod routine;
 mod unused;
 
 pub(crate) use fold::fold_functions;
+pub(crate) use order::order_functions;
 pub(crate) use outline::outline;
 pub(crate) use unused::{owners, remove_unused};
 
@@ -27,10 +29,26 @@ pub(crate) struct File<'a> {
     pub may_change: Vec<bool>,
     /// For each function, whether [`owners`] found any in the input.
     pub had_owners: Vec<bool>,
+    /// Only what a profile shows to be cold may become slower.
+    pub is_for_speed: bool,
+    /// For each function, whether its section may change its place among the others.
+    pub may_move: Vec<bool>,
+    /// For each function that a profile has.
+    pub runs: Vec<Option<Runs>>,
     /// Builds the functions, with their transfers and weights.
     pub functions: &'a (dyn Fn() -> Vec<Function> + Sync),
     pub edits: Edits,
     pub changes: Vec<Change>,
+}
+
+/// How often a function's code ran, from each of these lines after its label on.
+#[derive(Clone)]
+pub(crate) struct Runs(pub Vec<(u32, f64)>);
+
+impl Runs {
+    pub fn throughout(runs: f64) -> Runs {
+        Runs(vec![(0, runs)])
+    }
 }
 
 /// Something that happened to a function.
@@ -49,6 +67,18 @@ pub(crate) struct Growth {
 }
 
 impl File<'_> {
+    /// How often a statement of a function ran, if that was measured.
+    fn runs_of(&self, function: FunctionId, statement: u32) -> Option<f64> {
+        let Runs(runs) = self.runs[function.index()].as_ref()?;
+        let label = self
+            .source
+            .definition(*self.unit.extents[function.index()].names.first()?)?;
+        let line = self.source.statements[statement as usize]
+            .line
+            .saturating_sub(label.line);
+        Some(runs[runs.partition_point(|each| each.0 <= line).checked_sub(1)?].1)
+    }
+
     fn note(&mut self, function: FunctionId, kind: &'static str, growth: Option<Growth>) {
         self.changes.push(Change {
             function,

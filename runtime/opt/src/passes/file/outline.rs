@@ -300,7 +300,12 @@ fn can_move(file: &File, item: &Item) -> bool {
     let is_whole = item.insts.len() > 1
         && compound::is_part(target, inst)
         && item.insts.iter().all(|step| step.stack_change >= 0);
+    let is_cold = || {
+        file.runs_of(item.function.id, item.statement)
+            .is_some_and(|runs| runs < tuning::COLD_RUNS)
+    };
     has_way
+        && (!file.is_for_speed || is_cold())
         && (is_whole
             || !inst
                 .flags
@@ -314,7 +319,7 @@ fn can_move(file: &File, item: &Item) -> bool {
 fn shortening(target: &Target, function: &Function, inst: &Inst, distance: u64) -> i64 {
     let record = &target.isa[inst.opcode];
     let near = record.near_size.filter(|near| {
-        distance < near.1.into() && cost::shortest(target, function) <= near.0.into()
+        distance < near.1.into() && cost::shortest(target, function.features) <= near.0.into()
     });
     near.map_or(0, |near| i64::from(record.linked_size) - i64::from(near.0))
 }

@@ -120,7 +120,7 @@ fn define(file: &mut File, routine: &Routine, name: &str) {
         let kind = source
             .section_kind(home.section, home.names[0])
             .expect("only such sections share");
-        let alignment = cost::shortest(target, host.function);
+        let alignment = cost::shortest(target, host.function.features);
         text.extend(
             [
                 b"\t.pushsection\t",

@@ -10,6 +10,7 @@ mod relaxation;
 pub(super) use align::align;
 pub(super) use chain::chain_branches;
 pub(super) use duplicate::duplicate;
+pub(super) use layout::jump_cycles;
 pub(super) use merge_tails::merge_tails;
 pub(crate) use relaxation::price_as_assembled;
 pub(super) use relaxation::relax;

@@ -132,7 +132,7 @@ pub(super) fn tight_spans(
 /// The blocks whose branch has a short form, and goes too far for it.
 pub(super) fn lengthened(target: &Target, source: &Source, function: &Function) -> BlockMap<bool> {
     let mut is_far = BlockMap::new();
-    if cost::shortest(target, function) < target.isa.instruction_size.into() {
+    if cost::shortest(target, function.features) < target.isa.instruction_size.into() {
         let spans = tight_spans(target, source, function);
         for (id, block) in function.laid_out() {
             if let Some((to, reach)) = block.destination().zip(

@@ -72,6 +72,20 @@ pub(super) fn share(cx: &mut Context, function: &mut SsaFunction) -> bool {
     has_changed
 }
 
+/// The symbol whose very address a register holds.
+pub(super) fn symbol_in(
+    target: &Target,
+    function: &Function,
+    index: &Index,
+    var: Var,
+) -> Option<Symbol> {
+    let inst = index
+        .inst(function, var)
+        .filter(|inst| is_movable(target, inst))?;
+    let (_, named) = whole_address(target, function, index, inst)?;
+    (named.addend == 0).then_some(named.symbol)
+}
+
 /// The symbol whose address a sum or an access completes, from a register with its high bits.
 fn whole_address(
     target: &Target,

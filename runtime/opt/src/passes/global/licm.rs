@@ -66,6 +66,7 @@ pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut SsaFunction) -> 
             }
         }
     }
+    let idle = loops.map(|each| idle_values(target, function, &cfg, &live, each));
     let mut homes = function.per_var(None);
     homes
         .iter_mut()
@@ -86,7 +87,7 @@ pub(in crate::passes) fn hoist(cx: &mut Context, function: &mut SsaFunction) -> 
         let busy = loops[number].blocks.iter().filter(|&&id| {
             function[id].weight >= tuning::LICM_BUSY_BLOCK * function[header].weight
         });
-        let room = busy.map(|id| spare[*id]).min().unwrap_or(0);
+        let room = busy.map(|id| spare[*id]).min().unwrap_or(0) + idle[number];
         let taken = mover.empty(cx, function, &cfg, number, room);
         loops[number]
             .blocks
@@ -115,6 +116,38 @@ fn spare_registers(
         spare = spare.min(integers.len() as i32 - alive.len() as i32);
     }
     spare
+}
+
+/// How many values only pass through a loop that goes round often enough to pay for spilling them.
+fn idle_values(
+    target: &Target,
+    function: &SsaFunction,
+    cfg: &Cfg,
+    live: &VarLiveness,
+    each: LoopId,
+) -> i32 {
+    let (header, blocks) = (cfg.loops()[each].header, &cfg.loops()[each].blocks);
+    let entries: f32 = cfg
+        .forward_predecessors(header)
+        .map(|from| function[from].edge_weight(header))
+        .sum();
+    if !cfg.loops()[each].is_innermost
+        || function[header].weight < tuning::LICM_GAIN_BY_SPILLING * entries
+    {
+        return 0;
+    }
+    let merged = blocks
+        .iter()
+        .flat_map(|&id| &function[id].phis)
+        .flat_map(|phi| &phi.inputs);
+    let read: rustc_hash::FxHashSet<Var> =
+        (function.insts_in(blocks).flat_map(|inst| inst.uses(target)))
+            .chain(merged.map(|input| input.1))
+            .collect();
+    let passing = live.entering(header).iter();
+    passing
+        .filter(|var| function.is_integer(target, **var) && !read.contains(var))
+        .count() as i32
 }
 
 struct Mover {

@@ -10,10 +10,14 @@ mod jump_threading;
 mod licm;
 
 mod memory;
+mod phi_folding;
 mod places;
 mod reassociate;
 mod sccp;
 mod sink;
+mod speculate;
+mod superblocks;
+mod switch;
 
 pub(super) use arithmetic::reduce as arithmetic;
 pub(super) use demanded_bits::demanded_bits;
@@ -22,6 +26,9 @@ pub(super) use licm::hoist;
 pub(super) use memory::memory;
 pub(super) use sccp::Facts;
 pub(super) use sink::sink;
+pub(super) use speculate::speculate;
+pub(super) use superblocks::superblocks;
+pub(super) use switch::test_hottest_cases;
 
 use super::Context;
 use tdopt_asm::machine::{RegSet, Target};
@@ -30,7 +37,7 @@ use tdopt_ir::ssa::{self, Index, SsaFunction};
 use tdopt_ir::{Function, Inst, Var, constant};
 
 pub(super) fn simplify(cx: &mut Context, function: &mut SsaFunction) -> bool {
-    let has_propagated = propagate(cx, function);
+    let has_propagated = phi_folding::fold(cx, function) | propagate(cx, function);
     ssa::tidy(cx.target, function);
     number(cx, function) || has_propagated
 }

@@ -36,13 +36,9 @@ impl Shape {
 
     pub fn of(survey: &Survey, function: &Function, each: LoopId) -> Option<Shape> {
         let blocks = || survey.blocks(each).iter().map(|&id| &function[id]);
-        let is_unique = |inst: &Inst| inst.transfer.is_some() || inst.is_unique();
-        let is_plain = |block: &Block| {
-            !block.is_pinned && block.table.is_none() && !block.insts.iter().any(is_unique)
-        };
         let can_copy = survey.loops()[each].is_innermost
             && survey.is_reducible(each)
-            && blocks().all(is_plain);
+            && blocks().all(Block::is_plain);
         let preheader = survey.preheader(function, each).filter(|_| can_copy)?;
         let entries = function[preheader].weight;
         let iterations = function[survey.header(each)].weight.max(entries);
@@ -155,15 +151,6 @@ pub(super) fn fork(
         taken: probability,
         ..Block::default()
     })
-}
-
-/// Sets how likely the branch at the end of a block is to go to `to`.
-pub(super) fn set_probability(block: &mut Block, to: BlockId, probability: f32) {
-    block.taken = if block.destination() == Some(to) {
-        probability
-    } else {
-        1.0 - probability
-    };
 }
 
 /// The cycles that the branch which closes a loop loses each time round.

@@ -2,8 +2,10 @@
 
 mod budget;
 mod copy;
+mod exit_values;
 mod fold;
 mod hardware;
+mod hot_path;
 mod peel;
 mod pipeline;
 mod strength_reduction;
@@ -12,6 +14,7 @@ mod unswitch;
 
 pub(super) use hardware::count_down;
 pub(super) use hardware::{seal, set_up};
+pub(super) use hot_path::separate;
 pub(super) use peel::peel;
 pub(super) use pipeline::pipeline;
 pub(super) use strength_reduction::reduce;

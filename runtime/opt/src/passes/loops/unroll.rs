@@ -28,6 +28,8 @@ const MOST_COPIES_IN_HARDWARE: u32 = 4;
 const MOST_COPIES_WITH_TESTS: u32 = 4;
 const MOST_COPIES_IN_FULL: u32 = 32;
 const LARGEST_LOOP: u32 = 200;
+/// How often a loop is thought to have another count than the one that was measured.
+const UNEXPECTED: f32 = 0.01;
 
 enum Plan {
     /// As many iterations as the loop takes, and no loop.
@@ -44,12 +46,23 @@ enum Plan {
         tests: Lookahead,
         factor: u32,
     },
+    /// The iterations that a profile has seen each time, behind guards that send other counts to the original loop.
+    Expected {
+        counter: Counter,
+        guards: Vec<Vec<Inst>>,
+        count: u32,
+        /// The guards also show that there are no more.
+        is_exact: bool,
+    },
     /// A loop of iterations that keep all their tests.
     Tested(u32),
 }
 
 pub(in crate::passes) fn unroll(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let mut done = FxHashSet::default();
+    if let Some(survey) = Survey::new(cx.target, function) {
+        super::exit_values::replace(&survey, function);
+    }
     for round in 0..MOST_ROUNDS {
         let plans = plan_loops(cx, function, |cx, survey, function, shape, room| {
             done.insert(shape.header()).then_some(())?;
@@ -191,6 +204,19 @@ fn choose_counted(
     }) {
         return Some((Plan::Whole(counter, count), bytes(count - 1)));
     }
+    let guards = 6 * u32::from(target.isa.instruction_size);
+    let mean = function
+        .is_measured
+        .then_some(shape.iterations / shape.entries);
+    let steady = mean.filter(|mean| (mean - mean.round()).abs() <= tuning::STEADY_COUNT * mean);
+    if let Some(count) = steady.map(|mean| mean.round() as u32).filter(|&count| {
+        counter.constant.is_none()
+            && (2..=MOST_COPIES_IN_FULL).contains(&count)
+            && bytes(count) + guards <= room
+    }) && let Some(plan) = expect(survey, function, &counter, count)
+    {
+        return Some((plan, bytes(count) + guards));
+    }
     let is_for_hardware = cx.options.hardware_loops && hardware::suits(target, function, shape);
     let most = most.min(if is_for_hardware {
         MOST_COPIES_IN_HARDWARE
@@ -225,11 +251,16 @@ fn choose_counted(
             bytes(factor + ahead - 1),
         ));
     }
-    let factor = 1 << most.ilog2();
-    let guards = 6 * u32::from(target.isa.instruction_size);
-    let factor = [factor, factor / 2]
-        .into_iter()
-        .find(|&factor| factor >= 2 && bytes(factor) + guards <= room)?;
+    let factors = (1..=most.ilog2()).map(|power| 1 << power);
+    let mut factors = factors.filter(|&factor| bytes(factor) + guards <= room);
+    // The longer runs take most of the time, so a mean only rules out what would not pay.
+    let pays = |factor: &u32| {
+        let factor = *factor as f32;
+        mean.is_none_or(|mean| {
+            mean >= factor && mean * saved * (1.0 - 1.0 / factor) > tuning::UNROLL_GUARDS
+        })
+    };
+    let factor = factors.rfind(pays)?;
     let tests = counter.look_ahead(survey, function, factor - 1)?;
     Some((
         Plan::Remainder {
@@ -239,6 +270,22 @@ fn choose_counted(
         },
         bytes(factor) + guards,
     ))
+}
+
+fn expect(survey: &Survey, function: &mut Function, counter: &Counter, count: u32) -> Option<Plan> {
+    let (guards, is_exact) = match counter.unless_count_is(survey, function, count) {
+        Some(guard) => (vec![guard], true),
+        None => (
+            counter.look_ahead(survey, function, count - 1)?.guards,
+            false,
+        ),
+    };
+    Some(Plan::Expected {
+        counter: counter.clone(),
+        guards,
+        count,
+        is_exact,
+    })
 }
 
 fn choose_tested(
@@ -251,7 +298,12 @@ fn choose_tested(
         + foldable_steps(survey, function, shape, None) as f32;
     let most = ((saved * tuning::UNCOUNTED_INSTRUCTIONS_PER_CYCLE) as u32 / shape.insts.max(1))
         .min(1 + room / shape.bytes.max(1));
-    let factor = most.min(MOST_COPIES_WITH_TESTS);
+    let seen = function
+        .is_measured
+        .then_some(shape.iterations / shape.entries);
+    let factor = most
+        .min(MOST_COPIES_WITH_TESTS)
+        .min(seen.map_or(u32::MAX, |mean| mean as u32));
     let only_waits = function[shape.header()].phis.is_empty()
         && function
             .insts_in(&shape.original.0)
@@ -324,11 +376,7 @@ fn apply(
                 .iter()
                 .for_each(|iteration| iteration.scale(function, weight / shape.iterations));
             let last = shape.within(&round[round.len() - 1], counter.block);
-            copy::set_probability(
-                &mut function[last],
-                counter.exit,
-                (shape.entries / weight).min(0.4),
-            );
+            function[last].set_probability(counter.exit, (shape.entries / weight).min(0.4));
             chain(function, round, round[0].header());
             function[shape.preheader].next = Some(chain(function, ahead, round[0].header()));
             vec![blocks(ahead), blocks(round)]
@@ -342,6 +390,41 @@ fn apply(
             let round = copies(function, factor);
             with_remainder(function, shape, &counter, tests, &round);
             vec![blocks(&round)]
+        }
+        Plan::Expected {
+            counter,
+            guards,
+            count,
+            is_exact,
+        } => {
+            cx.note("loops unrolled for their measured count", origin);
+            let iterations = copies(function, count);
+            let (last, others) = iterations.split_last().expect("the count is at least 2");
+            others
+                .iter()
+                .for_each(|each| shape.decide(function, each, counter.block, counter.stay));
+            if is_exact {
+                shape.decide(function, last, counter.block, counter.exit);
+            } else {
+                function[shape.within(last, counter.block)]
+                    .set_probability(counter.exit, 1.0 - UNEXPECTED);
+            }
+            iterations
+                .iter()
+                .fold(shape.entries, |weight, each| each.spread(function, weight));
+            let first = chain(function, &iterations, shape.header());
+            let guarded = guards.into_iter().rev().fold(first, |next, guard| {
+                copy::fork(
+                    function,
+                    guard,
+                    [shape.header(), next],
+                    shape.entries,
+                    UNEXPECTED,
+                )
+            });
+            function[shape.preheader].next = Some(guarded);
+            shape.original.scale(function, UNEXPECTED);
+            vec![blocks(&iterations)]
         }
         Plan::Tested(factor) => {
             cx.note("loops unrolled with their tests", origin);
@@ -417,5 +500,5 @@ fn with_remainder(
     });
     function[shape.preheader].next = Some(guarded);
     shape.original.scale(function, left_over / shape.iterations);
-    copy::set_probability(&mut function[counter.block], counter.exit, 0.35);
+    function[counter.block].set_probability(counter.exit, 0.35);
 }

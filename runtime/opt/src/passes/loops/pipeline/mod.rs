@@ -392,7 +392,7 @@ fn install(function: &mut Function, shape: &Shape, plan: Plan, tail: usize) -> K
     });
     function[shape.preheader].next = Some(first);
     function[header].weight = left_over + 0.05 * entries;
-    copy::set_probability(&mut function[header], exit, 0.35);
+    function[header].set_probability(exit, 0.35);
     Kernel {
         block: round,
         ..plan.kernel
