@@ -1,5 +1,5 @@
 # `step` is called in a loop and from nowhere else, so `f` saves its registers once.
-# test: O2, passes conventions
+# test: O2, passes conventions peephole
 	.text
 	.type	step, @function
 step:

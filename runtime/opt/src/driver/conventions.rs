@@ -50,7 +50,7 @@ pub(super) fn offers(
     let saved_by = |each: &Option<Analyzed>| {
         let Analyzed { function, frame } = each.as_ref()?;
         let is_whole = function.restriction.is_none() && function.terms.facts.is_some();
-        Some(frame.as_ref().filter(|_| is_whole)?.restored & movable)
+        Some(frame.as_ref().filter(|_| is_whole)?.saved() & movable)
     };
     let is_candidate = |id: usize| {
         program.owners[id] > 0 && saved_by(&functions[id]).is_some_and(|set| !set.is_empty())
