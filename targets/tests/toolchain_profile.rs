@@ -99,6 +99,39 @@ fn the_simulator_writes_the_profile_of_a_full_trace() {
 
 #[test]
 #[ignore = "needs the RISC-V gcc and qemu-user"]
+fn an_analysis_shows_what_was_measured() {
+    let folder = trained();
+    let at = folder.path();
+    run(at, &format!("{GCC} -S f.c"));
+    run(
+        at,
+        "tdopt analyze f.s --profile-use p --functions busy,idle -o out.json",
+    );
+    let analysis: Value =
+        serde_json::from_slice(&std::fs::read(at.join("out.json")).unwrap()).unwrap();
+    let [busy, idle] = [0, 1].map(|place| &analysis["functions"][place]);
+    assert_eq!([&busy["calls"], &idle["calls"]], [1, 0]);
+    assert!(busy["share"].as_f64() > Some(0.99), "{busy}");
+    let blocks = busy["blocks"].as_array().unwrap().iter();
+    assert_eq!(
+        blocks.map(|each| each["runs"].as_u64()).max(),
+        Some(Some(1000))
+    );
+    let text = attempt(at, "tdopt analyze f.s --profile-use p").stdout;
+    let text = String::from_utf8_lossy(&text);
+    assert!(
+        text.contains("profile   cold, 0 calls") && text.contains(", 1000 runs"),
+        "{text}"
+    );
+    let page = run(
+        at,
+        &format!("tdopt cc --profile-use p --format html -- {GCC} -c f.c"),
+    );
+    assert!(page.contains(r#""heat":{"calls":1,"#));
+}
+
+#[test]
+#[ignore = "needs the RISC-V gcc and qemu-user"]
 fn a_map_does_not_change_what_is_loaded() {
     let folder = trained();
     let at = folder.path();

@@ -3,12 +3,13 @@
   const texts = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent);
   const errors = [];
   addEventListener("error", (event) => errors.push(event.message));
-  const visits = [];
+  const [visits, profiles] = [[], []];
   for (const link of [...document.querySelectorAll("#ranking a")].slice(0, 5)) {
     await new Promise((shown) => {
       addEventListener("hashchange", shown, { once: true });
       link.click();
     });
+    profiles.push(...texts(".profile"));
     visits.push({
       name: link.textContent,
       heading: texts("#function h2")[0],
@@ -21,12 +22,13 @@
       injected: document.querySelectorAll("#injected, img").length,
     });
   }
+  const shares = texts("#ranking .heat");
   const listed = texts("#ranking a").length;
   document.querySelector("#more-functions button")?.click();
   const listedAfterMore = texts("#ranking a").length;
   const filter = document.getElementById("filter");
   filter.value = "PLAIN";
   filter.dispatchEvent(new Event("input"));
-  const seen = { errors, visits, listed, listedAfterMore, filtered: texts("#ranking a"), title: texts("h1")[0], attacked: "attacked" in window };
+  const seen = { errors, visits, listed, listedAfterMore, shares, profiles, filtered: texts("#ranking a"), title: texts("h1")[0], attacked: "attacked" in window };
   document.documentElement.textContent = `@@${encodeURIComponent(JSON.stringify(seen))}@@`;
 })();

@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
-use tdopt_asm::machine::Machine;
+use tdopt_asm::machine::{Machine, Target};
 use tdopt_cli::report::dot::{Dot, GraphKind};
 use tdopt_cli::report::page::{After, page};
 use tdopt_cli::report::timing::{Analysis, analyze};
-use tdopt_opt::{Level, Options, optimize};
+use tdopt_ir::profile::{Profile, shape};
+use tdopt_opt::{Level, Options, Program, optimize};
 use tdopt_tests::{folder, output_of};
 
 const TEXTBOOK: &Machine = &tdopt::rv32im::MACHINE;
@@ -69,6 +70,33 @@ fn a_comparison_shows_both_sides_and_keeps_the_input_as_text() {
             .contains(SCRIPT_NAME)
     );
     insta::assert_snapshot!(format!("{:#}", seen["visits"]));
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_profile_ranks_functions_by_their_calls() {
+    let slow = "lw a0, 0(a0)\nmul a0, a0, a0\nli a1, 1\n";
+    let text = format!(
+        ".globl rare, often, new\nrare:\n{slow}{slow}ret\noften:\n{slow}ret\nnew:\n{slow}ret\n"
+    );
+    let (target, mut options) = (Target::new(TEXTBOOK), Options::default());
+    let source = tdopt_asm::read(&target, text.as_bytes()).unwrap();
+    let unit = tdopt_ir::Unit::new(&target, &source);
+    let program = Program::new(&target, &source, &unit, &options).unwrap();
+    let shape = shape(&target, &program.functions[0].as_ref().unwrap().function);
+    let profile = format!(
+        "tdopt-profile 1\nfunction {shape:x} 7 100 rare\nblock 0 14\nfunction {shape:x} 4 900 often\nblock 0 225\nend 2"
+    );
+    options.profile = Some(Profile::parse(&profile).unwrap().into());
+    let analysis = analyze(TEXTBOOK, text.as_bytes(), &options).unwrap();
+    let seen = browse(&page("f.s", &[], &analysis, None));
+    assert_eq!(seen["shares"], json!(["90.0%", "10.0%", "absent"]));
+    assert_eq!(
+        seen["profiles"][0],
+        "Profile: hot, 225 calls, 90.0% of the program's work."
+    );
+    let heading = seen["visits"][0]["blocks"][0].as_str().unwrap();
+    assert!(heading.ends_with("225 runs"), "{heading}");
 }
 
 #[test]

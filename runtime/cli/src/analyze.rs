@@ -2,6 +2,7 @@
 
 use super::input::{IncludeArg, Input, TargetArg};
 use super::opt::{Assumption, checked, warn};
+use super::profile::ProfileArg;
 use super::{Failure, output};
 use crate::report::dot::{Dot, GraphKind};
 use crate::report::page::{After, page};
@@ -42,6 +43,8 @@ pub(super) struct AnalyzeArgs {
     /// Show only these functions
     #[arg(long, value_name = "F,G", value_delimiter = ',')]
     functions: Vec<String>,
+    #[command(flatten)]
+    profile: ProfileArg,
     /// Expand macros first; lines are then those of `opt -O0 --expand-macros`
     #[arg(long)]
     expand_macros: bool,
@@ -64,6 +67,7 @@ pub(super) fn run(args: &AnalyzeArgs, machines: &[&'static Machine]) -> Result<E
     let mut options = Options::default();
     options.functions = (!args.functions.is_empty()).then(|| args.functions.clone());
     Assumption::apply(&args.assume, &mut options);
+    options.profile = args.profile.read()?;
     let outcome = analyze(machine, &input.bytes, &options);
     let analysis = &checked(machine, machines, &input, outcome, |analysis| {
         (analysis.unknown_instructions, &analysis.warnings)
@@ -108,16 +112,20 @@ pub(super) fn comparison(
     optimized: &Optimized,
     warnings: &[String],
 ) -> Result<String, Failure> {
-    let mut options = options.clone();
-    options.functions = None;
-    let read = |text| {
+    let read = |text, profile| {
+        let mut options = options.clone();
+        (options.functions, options.profile) = (None, profile);
         analyze_with(tdopt_asm::read_output, machine, text, &options)
             .map_err(|error| Failure::input(format!("cannot write the report: {error}")))
     };
+    // A profile counts the blocks of the input alone, so only guessed weights compare the two sides.
     let after = After {
         report: &optimized.report,
-        analysis: &read(&optimized.text)?,
+        analysis: &read(&optimized.text, None)?,
     };
-    let before = read(&input.bytes)?;
+    let mut before = read(&input.bytes, None)?;
+    if options.profile.is_some() {
+        before.take_heat(read(&input.bytes, options.profile.clone())?);
+    }
     Ok(page(&input.name, warnings, &before, Some(after)))
 }

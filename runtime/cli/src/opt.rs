@@ -94,9 +94,8 @@ pub(super) struct Settings {
     /// Add a map of the code for `tdopt profile`; the code itself stays the same
     #[arg(long)]
     profile_generate: bool,
-    /// Take the odds of branches, and which functions matter, from this profile
-    #[arg(long, value_name = "FILE")]
-    profile_use: Option<PathBuf>,
+    #[command(flatten)]
+    profile: profile::ProfileArg,
     /// Check each changed function, which is the default
     #[arg(long, overrides_with = "no_verify")]
     verify: bool,
@@ -189,12 +188,7 @@ impl Settings {
         options.is_verbose = self.verbose;
         options.reprint = self.reprint;
         options.writes_map = self.profile_generate;
-        options.profile = self
-            .profile_use
-            .as_deref()
-            .map(profile::read)
-            .transpose()?
-            .map(Into::into);
+        options.profile = self.profile.read()?;
         Ok(options)
     }
 

@@ -10,6 +10,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
 use tdopt_asm::excerpt;
 use tdopt_ir::profile::Profile;
 use tdopt_ir::profile::map::{self, Record};
@@ -49,10 +50,26 @@ pub(super) struct Program {
 /// How often each address of the code was seen. Sorted.
 pub(super) struct Hits(pub Vec<(u64, u64)>);
 
-pub(super) fn read(path: &Path) -> Result<Profile, Failure> {
-    let input = Input::read(path)?;
-    Profile::parse(&String::from_utf8_lossy(&input.bytes))
-        .map_err(|message| Failure::input(input.locate(&message)))
+#[derive(clap::Args, Clone)]
+pub(super) struct ProfileArg {
+    /// Take the odds of branches, and which functions matter, from this profile
+    #[arg(long, value_name = "FILE")]
+    profile_use: Option<PathBuf>,
+    #[arg(skip)]
+    parsed: OnceLock<Arc<Profile>>,
+}
+
+impl ProfileArg {
+    /// The file is read once, however many sources a command has.
+    pub fn read(&self) -> Result<Option<Arc<Profile>>, Failure> {
+        if let (Some(path), None) = (&self.profile_use, self.parsed.get()) {
+            let input = Input::read(path)?;
+            let profile = Profile::parse(&String::from_utf8_lossy(&input.bytes))
+                .map_err(|message| Failure::input(input.locate(&message)))?;
+            self.parsed.get_or_init(|| profile.into());
+        }
+        Ok(self.parsed.get().cloned())
+    }
 }
 
 pub(super) fn run(args: &ProfileArgs) -> Result<ExitCode, Failure> {

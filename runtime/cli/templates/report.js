@@ -12,7 +12,10 @@ const byId = (id) => document.getElementById(id);
 const lines = byId("data").textContent.split("\n");
 const functions = JSON.parse(lines[0]).map((each, index) => ({ ...each, index, gain: each.from - each.to }));
 const strings = JSON.parse(lines[1]);
-const ranked = [...functions].sort((a, b) => b.gain - a.gain || b.from - a.from);
+const isMeasured = functions.some((each) => each.profile);
+const gainInAllCalls = (each) => each.gain * (each.heat?.calls ?? 0);
+const share = (each) => each.heat?.share ?? 0;
+const ranked = [...functions].sort((a, b) => gainInAllCalls(b) - gainInAllCalls(a) || share(b) - share(a) || b.gain - a.gain || b.from - a.from);
 const isComparison = document.body.classList.contains("comparison");
 let current;
 
@@ -29,6 +32,7 @@ const grouped = new Intl.NumberFormat("en").format;
 const rounded = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const short = (number) => (Math.abs(number) < 1e5 ? grouped(number) : rounded(number));
 const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+const percent = (part) => `${(100 * part).toFixed(1)}%`;
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 
 // Reads a function's sides, before and after, field by field as report/pack.rs wrote them.
@@ -48,7 +52,7 @@ function unpack(packed) {
   };
   const block = (all) => {
     const first = all.length;
-    const read = { name: string(), line: number(), weight: number() / 1e4, cycles: number(), bound: number(), boundBy: string() };
+    const read = { name: string(), line: number(), weight: number() / 1e4, cycles: number(), bound: number(), boundBy: string(), runs: optional(number) };
     let line = read.line;
     read.steps = list(() => ({
       text: string(), comment: optional(string), line: (line += number()),
@@ -96,6 +100,7 @@ function showRanking() {
     html("td", { title: each.name },
       html("a", { href: `#${each.index}` }, each.name),
       each.reason && html("small", { class: "faint", title: each.reason }, TREATMENTS[each.treatment])),
+    isMeasured && html("td", { class: "number heat", style: `--share:${percent(share(each))}` }, each.heat ? percent(each.heat.share) : faint(each.profile)),
     html("td", { class: "number" }, short(each.from)),
     html("td", { class: `number ${each.gain > 0 ? "good" : each.gain < 0 ? "bad" : "faint"}` }, short(each.gain)));
   const found = ranked.filter(matches);
@@ -157,7 +162,7 @@ function drawBlock(side, block, span, width) {
     stall && explain(side, stall));
   const facts = [block.path.length && `critical path ${counted(block.pathCycles, "cycle")}`, block.pressure.join(", ")];
   return html("section", {},
-    html("h3", {}, `${block.name}: ${counted(block.cycles, "cycle")} `, faint(`× ${rounded(block.weight)}, at least ${block.bound} by ${block.boundBy}`)),
+    html("h3", {}, `${block.name}: ${counted(block.cycles, "cycle")} `, faint(`× ${rounded(block.weight)}, at least ${block.bound} by ${block.boundBy}`, block.runs !== null && `, ${counted(block.runs, "run")}`)),
     html("div", { class: "listing", style }, graph, html("div", { class: "rows" }, rows)),
     html("ul", { class: "notes" },
       block.stalls.map((stall) => html("li", {}, explain(side, stall))),
@@ -182,7 +187,10 @@ function pairBlocks([before, after]) {
 function showBlocks() {
   const { sides } = current;
   const pairs = pairBlocks(sides);
-  const heat = (pair) => largest(pair.map((block) => (block ? block.weight * block.cycles : 0)));
+  // A block that only the output has was not measured, so it is as hot as the one before it.
+  const measured = new Map();
+  pairs.reduce((last, pair) => measured.set(pair, pair[0] ? pair[0].runs * pair[0].cycles : last).get(pair), 0);
+  const heat = (pair) => (current.heat?.calls ? measured.get(pair) : largest(pair.map((block) => (block ? block.weight * block.cycles : 0))));
   if (byId("order").value === "heat") pairs.sort((a, b) => heat(b) - heat(a));
   const end = (block) => largest(block?.steps.map((step) => step.issue + step.parts + step.underWay) ?? []);
   const draw = (pair) => {
@@ -214,9 +222,11 @@ function drawReason(chosen, [before, after]) {
     chosen.treatment === "untouched" && say(`${isComparison ? "Left untouched" : "Not analyzed"}, as ${chosen.reason}.`),
     chosen.treatment === "block" && say(`${isComparison ? "Optimized" : "It can be optimized"} only block by block, as ${chosen.reason}.`),
     isSame && chosen.treatment !== "untouched" && say("Left as it was: none of the passes that ran on it found anything better."),
+    chosen.profile && html("p", { class: "profile" }, `Profile: ${chosen.profile}, `,
+      chosen.heat ? `${counted(chosen.heat.calls, "call")}, ${percent(chosen.heat.share)} of the program's work.` : "so its weights are guesses."),
     chosen.verdict && html("p", {}, `Verification: ${chosen.verdict}.`),
     before && after && after.cycles !== chosen.to && html("p", { class: "faint" },
-      `The ranking counts ${counted(chosen.to, "cycle")} after, with the input's block weights. Below, weights are estimated afresh from the output.`),
+      `The ranking counts ${counted(chosen.to, "cycle")} after, with the input's ${chosen.heat ? "measured" : "block"} weights. Below, weights are estimated afresh from ${chosen.heat ? "each side's code" : "the output"}.`),
   ];
 }
 

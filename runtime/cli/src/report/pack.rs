@@ -71,6 +71,7 @@ impl Packer {
         self.numbers([block.line.into(), (block.weight * 1e4).round() as u64]);
         self.numbers([block.cycles, block.lower_bound]);
         self.string(block.bound_by);
+        self.list(block.runs, |packer, runs| packer.numbers([runs]));
         let mut line = block.line;
         self.list(&block.instructions, |packer, step| {
             packer.string(&step.text);

@@ -40,6 +40,7 @@ struct Page<'a> {
     changes: Vec<(&'static str, u64)>,
     warnings: &'a [String],
     is_comparison: bool,
+    is_measured: bool,
     /// No `<` is left in it, so that it cannot end its element.
     data: String,
 }
@@ -56,6 +57,7 @@ pub fn page(file: &str, warnings: &[String], before: &Analysis, after: Option<Af
         changes: Vec::from_iter(after.iter().flat_map(|after| after.report.changes.clone())),
         warnings,
         is_comparison: after.is_some(),
+        is_measured: before.functions.iter().any(|each| each.profile.is_some()),
         data: data(before, after).replace('<', "\\u003c"),
     }
     .to_string()
@@ -169,6 +171,8 @@ fn data(before: &Analysis, after: Option<After>) -> String {
             "to": to,
             "treatment": report.map_or(function.treatment, |report| report.treatment),
             "reason": report.map_or(function.reason, |report| report.reason),
+            "profile": function.profile,
+            "heat": function.heat,
             "verdict": report.and_then(|report| report.verdict),
         }));
         packer.code.push('\n');

@@ -68,6 +68,15 @@ impl Text<'_> {
         if let (Treatment::Untouched, Some(reason)) = (function.treatment, function.reason) {
             writeln!(out, "  not analyzed, as {reason}")?;
         }
+        if let Some(word) = function.profile {
+            let measured = function
+                .heat
+                .map_or("so its weights are guesses".to_owned(), |heat| {
+                    let calls = counted(heat.calls, "call");
+                    format!("{calls}, {:.1}% of the program's work", 100.0 * heat.share)
+                });
+            writeln!(out, "  profile   {word}, {measured}")?;
+        }
         if function.untimed_instructions > 0 {
             let count = counted(function.untimed_instructions, "instruction");
             writeln!(out, "  untimed   {count}, taken to be one cycle each")?;
@@ -114,13 +123,16 @@ impl Text<'_> {
     ) -> fmt::Result {
         writeln!(
             out,
-            "\n  {} (line {}): {} (at least {}, by {}), weight {}",
+            "\n  {} (line {}): {} (at least {}, by {}), weight {}{}",
             self.paint(BOLD, &harmless(&block.name)),
             block.line,
             counted(block.cycles, "cycle"),
             block.lower_bound,
             block.bound_by,
             hundredths(block.weight),
+            block
+                .runs
+                .map_or(String::new(), |runs| format!(", {}", counted(runs, "run"))),
         )?;
         self.timeline(out, block)?;
         for stall in &block.stalls {

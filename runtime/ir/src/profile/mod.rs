@@ -89,6 +89,11 @@ impl Profile {
         counts.work >= self.least_hot_work
     }
 
+    /// A function's part of all the instructions that ran.
+    pub fn share(&self, counts: &Counts) -> f64 {
+        counts.work as f64 / self.work.max(1) as f64
+    }
+
     /// How often the program's average instruction ran.
     pub fn average_count(&self) -> f64 {
         self.work as f64 / self.instructions.max(tuning::SMALLEST_PROGRAM) as f64

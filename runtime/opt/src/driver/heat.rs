@@ -72,7 +72,7 @@ impl Heat {
     }
 
     /// Its word in the report.
-    pub(super) fn name(self) -> Option<&'static str> {
+    pub fn name(self) -> Option<&'static str> {
         match self {
             Heat::Guessed => None,
             Heat::Absent => Some("absent"),

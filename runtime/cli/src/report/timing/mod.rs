@@ -5,6 +5,7 @@
 
 mod bound;
 mod dependence;
+mod heat;
 mod model;
 mod steady;
 mod trace;
@@ -24,7 +25,7 @@ use tdopt_ir::{Block, BlockId, BlockMap, Function, FunctionId, Inst, Unit, cost}
 use tdopt_opt::report::Treatment;
 use tdopt_opt::{Error, Options, Program, unpriced};
 
-/// Of the options, only the assumptions, the reserved registers and the choice of functions count.
+/// Of the options, only the assumptions, the reserved registers, the profile and the choice of functions count.
 pub fn analyze(
     machine: &'static Machine,
     text: &[u8],
@@ -80,9 +81,9 @@ fn time(
     let (target, source) = (program.target, program.source);
     let statements = program.unit.extents[id.index()].statements.clone();
     let line = source.statements[statements.start as usize].line;
-    if let Some(analyzed) = &mut analyzed {
-        program.prepare(analyzed);
-    }
+    let profile = analyzed
+        .as_mut()
+        .and_then(|analyzed| program.prepare(analyzed).name());
     let function = analyzed.as_ref().map(|analyzed| &analyzed.function);
     let (treatment, reason, untimed) = match function {
         None => (
@@ -101,9 +102,10 @@ fn time(
     let mut cost = function.map_or_else(Default::default, |each| cost::price(target, each));
     cost += untimed;
     let subject = function.map(|function| Subject::new(program, function));
-    let blocks = subject
+    let mut blocks = subject
         .as_ref()
         .map_or(Vec::new(), |subject| subject.blocks(&name, line));
+    let heat = function.and_then(|function| heat::measure(program, function, &mut blocks));
     let cycles = cost.cycles.round() as u64;
     let fetch = function.map_or(0.0, |each| cost::fetch_cost(target, each).0.into());
     let mut lost = losses(&blocks);
@@ -113,6 +115,8 @@ fn time(
         line,
         treatment,
         reason,
+        profile,
+        heat,
         cycles,
         lower_bound: (least_cycles(&blocks) + untimed.cycles).round() as u64,
         untimed_instructions: untimed.instructions,
@@ -228,6 +232,7 @@ impl<'a> Subject<'a> {
                 },
                 line,
                 weight: block.weight.into(),
+                runs: None,
                 cycles: trace.end,
                 lower_bound,
                 bound_by,

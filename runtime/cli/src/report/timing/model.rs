@@ -43,6 +43,27 @@ pub struct Analysis {
     pub warnings: Vec<Message>,
 }
 
+impl Analysis {
+    /// Takes the counts, but not the weights, of an analysis of the same text with a profile.
+    pub(crate) fn take_heat(&mut self, measured: Analysis) {
+        for (function, measured) in self.functions.iter_mut().zip(measured.functions) {
+            (function.profile, function.heat) = (measured.profile, measured.heat);
+            for (block, measured) in function.blocks.iter_mut().zip(measured.blocks) {
+                block.runs = measured.runs;
+            }
+        }
+    }
+}
+
+/// What a profile measured of a function.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Heat {
+    pub calls: u64,
+    /// Its part of all the instructions that the program ran.
+    #[serde(serialize_with = "significant")]
+    pub share: f64,
+}
+
 #[derive(Debug, Serialize)]
 pub struct FunctionTiming {
     pub name: String,
@@ -50,6 +71,11 @@ pub struct FunctionTiming {
     pub treatment: Treatment,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'static str>,
+    /// What a profile says of it: `hot`, `cold`, `changed` or `absent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<&'static str>,
+    #[serde(flatten)]
+    pub heat: Option<Heat>,
     pub cycles: u64,
     pub lower_bound: u64,
     /// Instructions that the model does not see. Each counts as one cycle.
@@ -79,6 +105,9 @@ pub struct BlockTiming {
     pub line: u32,
     #[serde(serialize_with = "significant")]
     pub weight: f64,
+    /// How often a profile saw it run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runs: Option<u64>,
     pub cycles: Cycle,
     pub lower_bound: Cycle,
     /// What sets the bound: `issue width`, `dependences`, or a resource's name.
