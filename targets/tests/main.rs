@@ -13,6 +13,7 @@ mod toolchain_cc;
 mod toolchain_corpus;
 mod toolchain_debuggers;
 mod toolchain_kernel;
+mod toolchain_lld;
 mod toolchain_lto;
 mod toolchain_profile;
 mod toolchain_run;

@@ -42,7 +42,7 @@ fn compile_for_link(folder: &Path, gcc: &str, flags_of_sum: &str) {
 }
 
 /// Whether a `tdopt cc` succeeds, and what it says. It must leave no temporary file.
-fn linked(folder: &Path, arguments: &str) -> (bool, String) {
+pub(crate) fn linked(folder: &Path, arguments: &str) -> (bool, String) {
     // For parallel jobs gcc writes a makefile, and quotes no path in it.
     let temporary = folder.join(match arguments.contains("-flto=2") {
         true => "temporary",
@@ -59,6 +59,12 @@ fn linked(folder: &Path, arguments: &str) -> (bool, String) {
     std::fs::remove_dir(temporary).unwrap();
     let said = String::from_utf8_lossy(&done.stderr).into_owned();
     (done.status.success(), said)
+}
+
+/// The JSON of each part of a link that said nothing else.
+pub(crate) fn reports(said: &str) -> Vec<serde_json::Value> {
+    let each = serde_json::Deserializer::from_str(said).into_iter();
+    each.collect::<Result<_, _>>().expect(said)
 }
 
 #[test]
@@ -84,8 +90,7 @@ fn link_time_code_is_optimized_in_every_partition() {
             let command = format!("-O3 --format json -- {gcc} {flags} {LINK}");
             let (is_linked, said) = linked(folder, &command);
             assert!(is_linked, "{command}: {said}");
-            let reports = serde_json::Deserializer::from_str(&said).into_iter();
-            let reports: Vec<serde_json::Value> = reports.collect::<Result<_, _>>().expect(&said);
+            let reports = reports(&said);
             let functions = reports.iter().flat_map(|each| each["functions"].as_array());
             let whole = functions
                 .flatten()

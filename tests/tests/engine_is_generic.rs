@@ -18,6 +18,9 @@ const COMMON_WORDS: &str = "\
     add and dc div ins mul not or shl sra srl sub xor \
     mulhu neg sdiv sgt slt smax smin udiv umax umin";
 
+/// The linker's names, which start like a mnemonic.
+const OF_THE_LINKER: [&str; 4] = ["ld.lld", "ld-temp.o", "--ld-path", "-fuse-ld"];
+
 fn names() -> BTreeSet<String> {
     let mut names = BTreeSet::from(["risc".to_owned(), "riscv".to_owned(), "arm64".to_owned()]);
     for machine in tdopt::MACHINES {
@@ -57,8 +60,12 @@ fn search(path: &Path, names: &BTreeSet<String>, found: &mut Vec<String>) {
         return entries.for_each(|entry| search(&entry.unwrap().path(), names, found));
     }
     for (line, text) in (1..).zip(std::fs::read_to_string(path).unwrap().lines()) {
-        found
-            .extend(mentions(text, names).map(|name| format!("{}:{line}: {name}", path.display())));
+        let text = OF_THE_LINKER
+            .iter()
+            .fold(text.to_owned(), |text, name| text.replace(name, " "));
+        found.extend(
+            mentions(&text, names).map(|name| format!("{}:{line}: {name}", path.display())),
+        );
     }
 }
 

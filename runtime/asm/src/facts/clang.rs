@@ -11,15 +11,19 @@ use crate::{Kind, Marks, Source};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
+pub use super::clang_settings::{Processor, Settings};
+
 /// They send the dumps to standard error, which a compiler cache keeps. The outliner is the last pass
 /// over the whole module, so its dump numbers the metadata as those of the functions do.
-pub const OPTIONS: &[&str] = &[
-    "-fverbose-asm",
+pub const DUMP_OPTIONS: [&str; 4] = [
     "-mllvm",
     "-print-after=machine-outliner,stack-frame-layout",
     "-mllvm",
     "-print-regmask-num-regs=0",
 ];
+
+/// Opens the dump of a module, which those of its functions follow.
+const HEADING: &[u8] = b"*** IR Dump After";
 
 #[derive(Default)]
 pub struct Dump<'d> {
@@ -42,7 +46,7 @@ impl<'d> Dump<'d> {
     pub fn read(errors: &'d [u8]) -> Dump<'d> {
         let (mut dump, mut lines) = (Dump::default(), lines(errors).peekable());
         while let Some(line) = lines.next() {
-            if line.starts_with(b"*** IR Dump After") {
+            if line.starts_with(HEADING) {
                 while lines.next_if(|line| dump.module.read(line)).is_some() {}
             } else if let Some(heading) = line.strip_prefix(b"# Machine code for function ") {
                 let body = lines
@@ -57,6 +61,20 @@ impl<'d> Dump<'d> {
             }
         }
         dump
+    }
+
+    /// What a linker wrote before its first module, and the dump of each that it compiled in turn.
+    pub fn read_each(errors: &'d [u8]) -> (&'d [u8], Vec<Dump<'d>>) {
+        let found = memchr::memmem::find_iter(errors, HEADING);
+        let starts = found.filter(|&at| at == 0 || errors[at - 1] == b'\n');
+        let bounds = Vec::from_iter(starts.chain([errors.len()]));
+        let each = bounds.windows(2).map(|pair| &errors[pair[0]..pair[1]]);
+        (&errors[..bounds[0]], each.map(Dump::read).collect())
+    }
+
+    /// `None` unless the module's dump is whole.
+    pub fn settings(&self) -> Option<Settings> {
+        self.module.settings()
     }
 
     /// The assembly with what the dump says about it. `allowed` is what the options say of every function.

@@ -1,5 +1,6 @@
 //! Reads clang's dump of a module's IR, for its functions' attributes and its tree of types.
 
+use super::clang_settings::{Processor, Settings, unquoted};
 use super::{after, contains, number, outermost, until};
 use crate::pattern::is_among;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,6 +17,8 @@ const HARMLESS: &str = "alloc-family allockind allocsize alwaysinline *-math \
     willreturn";
 /// Attributes of a call that say how it must be made.
 const OF_SPECIAL_CALLS: &str = "convergent noduplicate nomerge";
+/// The routines that `-pg` calls, without their prefixes.
+const COUNT_CALLS: &str = "mcount gnu_mcount_nc";
 
 #[derive(Default)]
 pub(super) struct Module<'d> {
@@ -29,6 +32,11 @@ pub(super) struct Module<'d> {
     used: FxHashSet<&'d [u8]>,
     current: Option<&'d [u8]>,
     classes: FxHashMap<u32, u8>,
+    /// The `char` that the classes are below.
+    root: Option<u32>,
+    /// What its lines other than attributes and flags say.
+    settings: Settings,
+    flags: Option<&'d [u8]>,
 }
 
 #[derive(Default)]
@@ -94,23 +102,27 @@ impl<'d> Module<'d> {
             let attributes = list.map(|list| outermost(list, b' ').map(attribute).collect());
             self.groups
                 .extend(number(until(rest, b" ")).zip(attributes));
+        } else if let Some(list) = line.strip_prefix(b"!llvm.module.flags = !{") {
+            self.flags = Some(list);
+        } else if let Some(name) = line.strip_prefix(b"; ModuleID = '") {
+            self.settings.id =
+                String::from_utf8_lossy(name.strip_suffix(b"'").unwrap_or(name)).into();
+        } else if let Some(name) = line.strip_prefix(b"source_filename = ") {
+            self.settings.source = unquoted(name);
+        } else if let Some(name) = line.strip_prefix(b"target triple = ") {
+            self.settings.triple = unquoted(name);
+        } else if line.starts_with(b"declare ") {
+            let name = unquoted(global_name(after(line, "@").unwrap_or_default()));
+            self.settings.counts_calls |=
+                is_among(name.trim_start_matches(['\x01', '_', '.']), COUNT_CALLS);
         } else if let Some(rest) = line.strip_prefix(b"!") {
-            self.metadata
-                .extend(number(until(rest, b" ")).zip(after(rest, " = !{")));
+            let fields = after(rest, " = !{").or_else(|| after(rest, " = distinct !{"));
+            self.metadata.extend(number(until(rest, b" ")).zip(fields));
         } else if line.starts_with(b"@llvm.used") || line.starts_with(b"@llvm.compiler.used") {
             self.used
                 .extend(line.split(|&byte| byte == b'@').map(global_name));
         } else {
-            let starts = [
-                "; ",
-                "source_filename",
-                "target ",
-                "module asm",
-                "declare ",
-                "%",
-                "@",
-                "$",
-            ];
+            let starts = ["; ", "target ", "module asm", "%", "@", "$"];
             return line.is_empty()
                 || starts
                     .iter()
@@ -177,7 +189,45 @@ impl<'d> Module<'d> {
         })
     }
 
-    /// The class of an access's tag: the branch that its type is on, just below `char`.
+    pub fn settings(&self) -> Option<Settings> {
+        let mut settings = self.settings.clone();
+        for node in outermost(until(self.flags.unwrap_or_default(), b"}"), b',') {
+            let fields = self.metadata.get(&number(node.strip_prefix(b"!")?)?)?;
+            let mut fields = outermost(fields.strip_suffix(b"}")?, b',').skip(1);
+            let (name, value) = (fields.next()?, fields.next()?);
+            let value = value.strip_prefix(b"i32 ").unwrap_or(value);
+            settings.flags.insert(unquoted(name), unquoted(value));
+        }
+        let mut users = FxHashMap::<u32, &[u8]>::default();
+        for (&name, definition) in &self.functions {
+            if let Some(group) = definition.group {
+                let first = users.entry(group).or_insert(name);
+                *first = name.min(first);
+            }
+        }
+        for (group, name) in users {
+            let attributes = self.groups.get(&group)?;
+            let value =
+                |name: &str| Some(unquoted(attributes.iter().find(|each| each.0 == name)?.1));
+            settings.limits_frames |= self.has(group, "warn-stack-size");
+            // The compiler's own helpers name no processor.
+            let Some(features) = value("target-features") else {
+                continue;
+            };
+            let processor = Processor {
+                cpu: value("target-cpu"),
+                tune: value("tune-cpu"),
+                features: features.split_terminator(',').map(str::to_owned).collect(),
+            };
+            let name = unquoted(name);
+            let first = settings.processors.entry(processor).or_insert(name.clone());
+            *first = name.min(first.clone());
+        }
+        (!settings.id.is_empty() && !settings.triple.is_empty()).then_some(settings)
+    }
+
+    /// The class of an access's tag: the branch that its type is on, just below `char`. A link of C
+    /// and C++ has a tree for each, and their types may alias, so only one tree gets classes.
     pub fn type_class(&mut self, tag: u32) -> Option<u8> {
         let second = |node: u32| {
             let field = outermost(self.metadata.get(&node)?, b',').nth(1)?;
@@ -189,7 +239,32 @@ impl<'d> Module<'d> {
         };
         let mut ancestors = std::iter::successors(second(tag), |&node| second(node)).take(16);
         let branch = ancestors.find(|&node| second(node).is_some_and(is_char))?;
+        let root = second(branch)?;
+        (*self.root.get_or_insert(root) == root).then_some(())?;
         let class = u8::try_from(self.classes.len() + 1).ok()?;
         Some(*self.classes.entry(branch).or_insert(class))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_one_tree_of_types_has_classes() {
+        let text = r#"!0 = !{!"Simple C/C++ TBAA"}
+!1 = !{!"omnipotent char", !0, i64 0}
+!2 = !{!"int", !1, i64 0}
+!3 = !{!"short", !1, i64 0}
+!4 = !{!"Simple C++ TBAA"}
+!5 = !{!"omnipotent char", !4, i64 0}
+!6 = !{!"int", !5, i64 0}
+!7 = !{!2, !2, i64 0}
+!8 = !{!3, !3, i64 0}
+!9 = !{!6, !6, i64 0}"#;
+        let mut module = Module::default();
+        assert!(text.lines().all(|line| module.read(line.as_bytes())));
+        let classes = [7, 8, 9].map(|tag| module.type_class(tag));
+        assert_eq!(classes, [Some(1), Some(2), None]);
     }
 }

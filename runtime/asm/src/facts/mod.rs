@@ -6,6 +6,7 @@
 
 pub mod clang;
 mod clang_module;
+mod clang_settings;
 pub mod gcc;
 mod gcc_assembly;
 mod gcc_trees;

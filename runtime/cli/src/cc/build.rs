@@ -61,7 +61,7 @@ impl Assembly {
     }
 }
 
-fn add<const N: usize>(arguments: &mut Vec<String>, more: [&str; N]) {
+pub(super) fn add<const N: usize>(arguments: &mut Vec<String>, more: [&str; N]) {
     arguments.extend(more.map(str::to_owned));
 }
 
@@ -265,7 +265,8 @@ impl Build<'_> {
             if std::io::stderr().is_terminal() {
                 arguments.insert(0, "-fcolor-diagnostics".to_owned());
             }
-            arguments.extend(clang::OPTIONS.iter().map(|&option| option.to_owned()));
+            add(&mut arguments, ["-fverbose-asm"]);
+            add(&mut arguments, clang::DUMP_OPTIONS);
             let done = self.compiler.capture(&arguments)?;
             output::note(&String::from_utf8_lossy(
                 &clang::Dump::read(&done.stderr).diagnostics,
@@ -400,7 +401,7 @@ pub(super) fn is_stream(path: &str) -> bool {
     path == "-" || std::fs::symlink_metadata(path).is_ok_and(|found| !found.is_file())
 }
 
-fn remove(path: &str) {
+pub(super) fn remove(path: &str) {
     if !is_stream(path) {
         drop(std::fs::remove_file(path));
     }

@@ -74,11 +74,12 @@ impl<'a> Compiler<'a> {
         self.alone().command[0].to_string_lossy().into_owned()
     }
 
-    /// Whether its name, or that of the file behind it, says so. Asking would slow every link.
-    pub fn is_named_gcc(&self) -> bool {
-        let is_gcc = |path: &Path| {
+    /// Whether its name, or that of the file behind it, has one of these parts. Asking would slow
+    /// every link.
+    pub fn is_named(&self, parts: &str) -> bool {
+        let has_part = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            name.split('-').any(|part| is_among(part, "gcc g++"))
+            name.split('-').any(|part| is_among(part, parts))
         };
         let program = Path::new(&self.alone().command[0]);
         let folders = std::env::var_os("PATH").unwrap_or_default();
@@ -87,7 +88,7 @@ impl<'a> Compiler<'a> {
                 .find_map(|each| each.join(program).canonicalize().ok()),
             _ => program.canonicalize().ok(),
         };
-        is_gcc(program) || found().is_some_and(|path| is_gcc(&path))
+        has_part(program) || found().is_some_and(|path| has_part(&path))
     }
 
     pub fn names_no_target(&self) -> String {
@@ -198,6 +199,27 @@ impl<'a> Compiler<'a> {
         })
     }
 
+    /// What it prints for arguments that have `-###`, or `None` if it refuses them.
+    fn ask(&self, arguments: &[String]) -> Result<Option<String>, Failure> {
+        let done = self.alone().output(arguments, |command| {
+            command.env("LC_ALL", "C").stdin(Stdio::null());
+            command.stdout(Stdio::null()).stderr(Stdio::piped());
+        })?;
+        let text = String::from_utf8_lossy(&done.stderr).into_owned();
+        Ok(done.status.success().then_some(text))
+    }
+
+    /// The program that would link, or `None` if the compiler refuses the command.
+    pub fn linker(&self, line: &Line) -> Result<Option<String>, Failure> {
+        let is_kept = |item: &&Item| !matches!(item, Item::Option(words) if is_among(&words[0], DISTURB_PLAN));
+        let mut arguments = words(line.items.iter().filter(is_kept).cloned());
+        arguments.push("-###".to_owned());
+        let text = self.ask(&arguments)?.unwrap_or_default();
+        Ok(commands(&text)
+            .last()
+            .and_then(|words| words.into_iter().next()))
+    }
+
     /// `None` if the compiler refuses the options, or is like neither gcc nor clang.
     pub fn plan(&self, line: &Line) -> Result<Option<Plan>, Failure> {
         let mut arguments = line.options_where(|name| !is_among(name, DISTURB_PLAN));
@@ -209,16 +231,10 @@ impl<'a> Compiler<'a> {
             Some(file) => arguments.extend(words([Item::File(file.clone())])),
             None => arguments.extend(["-x", "c", "-"].map(str::to_owned)),
         }
-        let done = self.alone().output(&arguments, |command| {
-            command.env("LC_ALL", "C").stdin(Stdio::null());
-            command.stdout(Stdio::null()).stderr(Stdio::piped());
-        })?;
-        let text = String::from_utf8_lossy(&done.stderr);
+        let Some(text) = self.ask(&arguments)? else {
+            return Ok(None);
+        };
         let triple = text.lines().find_map(|line| line.strip_prefix("Target: "));
-        let commands = text
-            .lines()
-            .filter(|line| line.starts_with(' '))
-            .map(response::split);
         let is_proper = |word: &String| {
             word == "-cc1"
                 || word
@@ -226,20 +242,26 @@ impl<'a> Compiler<'a> {
                     .next()
                     .is_some_and(|name| name.starts_with("cc1"))
         };
-        let proper =
-            commands.filter_map(|words| Some(words[words.iter().position(is_proper)?..].to_vec()));
+        let proper = commands(&text)
+            .filter_map(|words| Some(words[words.iter().position(is_proper)?..].to_vec()));
         let words: Vec<String> = proper.take(1).flatten().collect();
         let configuration = text
             .lines()
             .find_map(|line| line.strip_prefix("Configured with: "));
         let triple = triple.filter(|_| !words.is_empty());
-        Ok(triple.filter(|_| done.status.success()).map(|triple| Plan {
+        Ok(triple.map(|triple| Plan {
             is_clang: words.iter().any(|word| word == "-cc1"),
             triple: triple.trim().to_owned(),
             words,
             configuration: response::split(configuration.unwrap_or_default()),
         }))
     }
+}
+
+/// The commands in what `-###` prints.
+fn commands(text: &str) -> impl Iterator<Item = Vec<String>> {
+    let lines = text.lines().filter(|line| line.starts_with(' '));
+    lines.map(response::split)
 }
 
 pub(super) fn scratch_failure(error: std::io::Error) -> Failure {

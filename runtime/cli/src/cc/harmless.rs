@@ -68,7 +68,9 @@ const OPTIMIZERS: &str = "-O* --param* -fipa-* -fsched* -fsel-sched-* -fselectiv
     -fdelete-dead-exceptions -freschedule-modulo-scheduled-loops -fstrength-reduce -fforce-addr \
     -mllvm=-inline-threshold=* -mllvm=-unroll-* -mllvm=-enable-misched* -mllvm=-enable-post-misched* \
     -mllvm=-*-add-build-attributes -mllvm=-generate-arange-section -mllvm=-enable-machine-outliner* \
-    -mllvm=*-enable-global-merge* -mllvm=-global-isel* -mllvm=-generate-type-units";
+    -mllvm=*-enable-global-merge* -mllvm=-global-isel* -mllvm=-generate-type-units \
+    -mllvm=-function-sections* -mllvm=-data-sections* -mllvm=-debugger-tune=* -mllvm=-enable-tls* \
+    -mllvm=-emulated-tls* -mllvm=-import-instr-limit=*";
 
 pub(super) fn includes(option: &str) -> bool {
     let lists = [

@@ -1,7 +1,7 @@
-//! Puts tdopt in the place of `lto1`, the program with which gcc compiles at link time.
+//! Puts tdopt in the place of the program that compiles at link time: gcc's `lto1`, or lld.
 //!
-//! The link gets `-B` with a temporary folder, where `lto1` is a symbolic link to tdopt. gcc runs
-//! it only if the link has bytecode. The folder also holds what its runs have to tell each other.
+//! An option of the link names a temporary folder, where that program is a symbolic link to tdopt.
+//! gcc runs it only if the link has bytecode. The folder also holds the files of its runs.
 
 use super::response;
 use std::ffi::OsString;
@@ -10,24 +10,34 @@ use std::io::{Error, ErrorKind, Result};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
-const PROGRAM: &str = "lto1";
+const LTO1: &str = "lto1";
+const LLD: &str = "ld.lld";
+/// The file with the path of the real lld.
+const LINKER: &str = "linker";
 /// The file with the arguments of the `tdopt cc` that runs the link.
 const COMMAND: &str = "tdopt-command";
 
-/// The folder, which lasts as long as the link, and the option that names it.
-pub(super) fn install() -> Result<(TempDir, String)> {
+/// The folder, which lasts as long as the link, and the option that names it. `lld` is clang's linker.
+pub(super) fn install(lld: Option<&str>) -> Result<(TempDir, String)> {
     let not_text = || Error::other("a path is not UTF-8");
     let folder = tempfile::tempdir()?;
     let words = std::env::args_os().map(|word| word.to_str().map(response::quoted));
     let words: Vec<String> = words.collect::<Option<_>>().ok_or_else(not_text)?;
     std::fs::write(folder.path().join(COMMAND), words.join("\n"))?;
+    let path = folder.path().to_str().ok_or_else(not_text)?;
+    let (program, option) = match lld {
+        Some(lld) => {
+            std::fs::write(folder.path().join(LINKER), lld)?;
+            (LLD, format!("--ld-path={path}/{LLD}"))
+        }
+        None => (LTO1, format!("-B{path}/")),
+    };
     #[cfg(unix)]
-    std::os::unix::fs::symlink(std::env::current_exe()?, folder.path().join(PROGRAM))?;
-    let option = format!("-B{}/", folder.path().to_str().ok_or_else(not_text)?);
+    std::os::unix::fs::symlink(std::env::current_exe()?, folder.path().join(program))?;
     Ok((folder, option))
 }
 
-/// This process, when gcc has started it as `lto1`.
+/// This process, when a compiler has started it as one of those programs.
 pub(crate) struct Hook {
     folder: PathBuf,
 }
@@ -35,7 +45,8 @@ pub(crate) struct Hook {
 impl Hook {
     pub fn current() -> Option<Hook> {
         let program = PathBuf::from(std::env::args_os().next()?);
-        let folder = program.parent().filter(|_| program.ends_with(PROGRAM))?;
+        let is_named = program.ends_with(LTO1) || program.ends_with(LLD);
+        let folder = program.parent().filter(|_| is_named)?;
         is_hook(folder).then(|| Hook {
             folder: folder.to_owned(),
         })
@@ -45,6 +56,18 @@ impl Hook {
     pub fn command(&self) -> Vec<OsString> {
         let text = std::fs::read_to_string(self.file(COMMAND)).unwrap_or_default();
         Vec::from_iter(response::split(&text).into_iter().map(OsString::from))
+    }
+
+    /// The real lld, if this process stands for it.
+    pub(super) fn linker(&self) -> Option<OsString> {
+        std::fs::read_to_string(self.file(LINKER))
+            .ok()
+            .map(OsString::from)
+    }
+
+    /// Its last part is unique to this link.
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub(super) fn file(&self, name: &str) -> PathBuf {
@@ -69,8 +92,8 @@ pub(super) fn replaced_program() -> OsString {
     let folders = std::env::split_paths(&list).filter(|each| !each.as_os_str().is_empty());
     let mut programs = folders
         .filter(|folder| !is_hook(folder))
-        .map(|folder| folder.join(PROGRAM));
+        .map(|folder| folder.join(LTO1));
     programs
         .find(|program| program.is_file())
-        .map_or(PROGRAM.into(), OsString::from)
+        .map_or(LTO1.into(), OsString::from)
 }

@@ -1,5 +1,6 @@
 //! Sorts a compiler's arguments into options and inputs, and finds what it is asked to make.
 
+use std::io::Read;
 use std::path::Path;
 use tdopt_asm::pattern::is_among;
 
@@ -80,6 +81,13 @@ impl File {
             .is_some_and(|text| memchr::memmem::find(&text, b"tdopt:").is_some())
     }
 
+    /// Whether it is an object that clang made with `-flto`.
+    pub fn is_bitcode(&self) -> bool {
+        let mut start = [0; 4];
+        let mut read = || std::fs::File::open(&self.path)?.read_exact(&mut start);
+        Path::new(&self.path).is_file() && read().is_ok() && start == *b"BC\xc0\xde"
+    }
+
     /// The name of what the compiler makes from it when there is no `-o`.
     pub fn product(&self, ending: &str) -> String {
         let stem = Path::new(&self.path).file_stem().unwrap_or_default();
@@ -95,7 +103,7 @@ pub(super) enum Item {
 }
 
 /// A command line, without its `-c`, `-S`, `-o` and `-x`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Line {
     pub items: Vec<Item>,
     pub goal: Goal,

@@ -9,6 +9,7 @@ mod harmless;
 mod hook;
 mod job;
 mod line;
+mod lld;
 mod lto;
 mod markers;
 mod policy;
@@ -23,7 +24,7 @@ use super::{Failure, output};
 use build::Build;
 use compiler::Compiler;
 use job::Job;
-use line::{Goal, Line};
+use line::{File, Goal, Item, Line};
 use std::ffi::OsString;
 use std::process::ExitCode;
 use tdopt_asm::machine::Machine;
@@ -82,7 +83,10 @@ impl CcArgs {
 
 pub(super) fn run(args: &CcArgs, machines: &[&'static Machine]) -> Result<ExitCode, Failure> {
     match Hook::current() {
-        Some(hook) => lto::run(&hook, args, machines)?,
+        Some(hook) => match hook.linker() {
+            Some(linker) => lld::run(&hook, linker, args, machines)?,
+            None => lto::run(&hook, args, machines)?,
+        },
         None => launch(args, machines)?,
     }
     Ok(ExitCode::SUCCESS)
@@ -103,11 +107,19 @@ fn launch(args: &CcArgs, machines: &[&'static Machine]) -> Result<(), Failure> {
     };
     let needs_padding = named.is_some_and(|machine| !machine.core.has_interlocks);
     let lto = line.last("-flto -flto=* -fno-lto");
-    let can_hook = cfg!(unix) && lto != Some("-fno-lto") && compiler.is_named_gcc();
-    // gcc finds bytecode in its inputs whether or not the link has `-flto`.
+    let is_gcc = compiler.is_named("gcc g++");
+    let can_hook =
+        cfg!(unix) && lto != Some("-fno-lto") && (is_gcc || compiler.is_named("clang clang++"));
     let has_inputs = line.files().next().is_some() || line.last("-l* -Wl,* -Xlinker").is_some();
     let links = can_hook && line.goal == Goal::Program && has_inputs;
-    let (_folder, hook) = match links.then(hook::install).transpose() {
+    // gcc finds bytecode whether or not the link has `-flto`. lld does too, but has to run to tell.
+    let has_bitcode = links && !is_gcc && (lto.is_some() || line.files().any(File::is_bitcode));
+    let lld = match has_bitcode {
+        true => lld::find(args, machines, &compiler, &line)?,
+        false => None,
+    };
+    let installed = (links && (is_gcc || lld.is_some())).then(|| hook::install(lld.as_deref()));
+    let (_folder, hook) = match installed.transpose() {
         Ok(installed) => installed.unzip(),
         Err(_) if lto.is_none() && !needs_padding => (None, None),
         Err(error) => {
@@ -119,20 +131,31 @@ fn launch(args: &CcArgs, machines: &[&'static Machine]) -> Result<(), Failure> {
     // A later link without tdopt would leave the bytecode's code unpadded.
     line.defers_code = can_hook && lto.is_some() && !needs_padding;
     line.takes_all_assembly = needs_padding;
+    // The hook runs the linker that the user named.
+    let is_replaced =
+        |word: &str| lld.is_some() && hook.is_some() && word.starts_with("--ld-path=");
+    line.items
+        .retain(|item| !matches!(item, Item::Option(words) if is_replaced(&words[0])));
+    let kept = arguments
+        .iter()
+        .filter(|word| !is_replaced(&word.to_string_lossy()));
+    let passed = Vec::from_iter(hook.iter().map(OsString::from).chain(kept.cloned()));
     match prepare(args, machines, line)? {
         Some(build) => build.run(hook),
-        None => {
-            let hook = hook.into_iter().map(OsString::from);
-            compiler.pass(&Vec::from_iter(hook.chain(arguments.iter().cloned())))
-        }
+        None => compiler.pass(&passed),
     }
 }
 
 fn parse(arguments: &[OsString]) -> Result<Line, String> {
+    expand(arguments).map(Line::parse)
+}
+
+/// The arguments as text, with those of their response files.
+fn expand(arguments: &[OsString]) -> Result<Vec<String>, String> {
     let text = |word: &OsString| word.to_str().map(str::to_owned);
     let arguments: Option<Vec<String>> = arguments.iter().map(text).collect();
     let arguments = arguments.ok_or("an argument is not UTF-8")?;
-    Ok(Line::parse(response::expand(&arguments)?))
+    response::expand(&arguments)
 }
 
 /// Whether the output is thrown away, or is one that the compiler will refuse.
@@ -141,8 +164,7 @@ fn has_no_product(line: &Line) -> bool {
         return false;
     };
     let real = std::fs::canonicalize(output).ok();
-    let is_output =
-        |file: &line::File| real.is_some() && std::fs::canonicalize(&file.path).ok() == real;
+    let is_output = |file: &File| real.is_some() && std::fs::canonicalize(&file.path).ok() == real;
     let is_shared = line.goal != Goal::Program && line.files().count() > 1;
     output == "/dev/null" || is_shared || line.files().any(is_output)
 }
