@@ -3,8 +3,9 @@
 
 Each C file is compiled at -O2 to an object, by the compiler alone and through the launcher. CPU
 seconds are user and system time, summed over all the processes that a command starts. Fails if a
-command does, but not if an aim is missed. Needs `cargo build --release` and the packages in
-.ci/run; the corpus fetches its libraries with cargo on first use.
+command does, but not if an aim is missed. With --lto it measures the link of SQLite, or of the
+programs named, and the memory of its largest process. Needs `cargo build --release` and the
+packages in .ci/run; the corpus fetches its libraries with cargo on first use.
 """
 
 import argparse
@@ -20,10 +21,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from records import ROOT, medians
+from records import ROOT, measure, medians
+from variants import lto_flags
 
 COMPILERS = {"gcc": "gcc", "clang": "clang-22"}
 TOTAL_AIM, FILE_AIM = 2.0, 5.0
+MEGABYTES_AIM = 1024
+# The C library is left out, since it has no bytecode.
+LINK = ["-nostdlib", "-Wl,-e,main,--unresolved-symbols=ignore-all"]
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,32 @@ def print_table(compiler: str, files: list[Timing], worst: int) -> None:
     print(f"files over their aim: {over}\n", flush=True)
 
 
+def print_link(
+    name: str, commands: list[list[str]], flags: list[str], launcher: list[str], runs: int
+) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        objects = [f"{scratch}/{number}.o" for number in range(len(commands))]
+        for command, product in zip(commands, objects, strict=True):
+            measure([*command, *flags, "-o", product])
+        # Each command ends with `-c FILE`.
+        plain = [*commands[0][:-2], *flags, *LINK, *objects, "-o", f"{scratch}/program"]
+        alone, launched = medians([plain, [*launcher, *plain]], runs)
+    timing = Timing(name, alone.cpu_seconds, launched.cpu_seconds)
+    is_missed = timing.ratio > TOTAL_AIM or launched.megabytes > MEGABYTES_AIM
+    memory = f"{alone.megabytes:9.0f}{launched.megabytes:9.0f}{MEGABYTES_AIM:6}"
+    print(f"{timing}{TOTAL_AIM:6.1f}{memory}{' missed' if is_missed else ''}", flush=True)
+
+
+def print_links(corpus: Any, compiler: str, args: argparse.Namespace, launcher: list[str]) -> None:
+    linker = ["-fuse-ld=lld", "-Qunused-arguments"] if compiler == "clang" else []
+    seconds = f"{'alone':>9}{'tdopt':>9}{'ratio':>7}{'aim':>6}"
+    print(f"{f'{compiler}, CPU seconds and MB':32}{seconds}{'alone':>9}{'tdopt':>9}{'aim':>6}")
+    for program in args.programs or ["sqlite"]:
+        commands = [*compilations(corpus, COMPILERS[compiler], [program]).values()]
+        flags = [*lto_flags(compiler, args.lto), *linker]
+        print_link(f"link of {program}", commands, flags, launcher, args.runs)
+
+
 def main() -> None:
     corpus = load_corpus()
     style = argparse.RawDescriptionHelpFormatter
@@ -98,7 +129,8 @@ def main() -> None:
     add("--tdopt", default=tdopt, help="default: $TDOPT, or else the release build")
     add("--options", default="-O2", help="for tdopt cc, as in --options='-O2 --no-verify'")
     add("--cc", nargs="+", choices=COMPILERS, default=[*COMPILERS])
-    add("--programs", nargs="+", choices=corpus.PROGRAMS, default=[*corpus.PROGRAMS])
+    add("--programs", nargs="+", choices=corpus.PROGRAMS)
+    add("--lto", choices=["full", "thin"], help="measure links; for gcc, thin has many partitions")
     add("--runs", type=int, default=1, help="of each command, for a median (default: 1)")
     add("--worst", type=int, default=5, help="how many files to list (default: 5)")
     args = parser.parse_args()
@@ -110,7 +142,10 @@ def main() -> None:
     launcher = [args.tdopt, "cc", *shlex.split(args.options), "--"]
     for compiler in args.cc:
         try:
-            commands = compilations(corpus, COMPILERS[compiler], args.programs)
+            if args.lto:
+                print_links(corpus, compiler, args, launcher)
+                continue
+            commands = compilations(corpus, COMPILERS[compiler], args.programs or corpus.PROGRAMS)
         except corpus.Failure as failure:
             sys.exit(str(failure))
         print_table(compiler, [*timings(commands, launcher, args.runs)], args.worst)

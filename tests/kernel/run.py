@@ -9,12 +9,16 @@ qemu-system-riscv32.
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "bench"))
+import variants
 
 HERE = Path(__file__).resolve().parent
 GCC = "riscv64-unknown-elf-gcc"
@@ -28,6 +32,7 @@ SABOTAGES = ["BREAK_CRITICAL_SECTIONS", "BREAK_SAVED_REGISTERS"]
 # Time is counted in instructions, about one to a unit of the timer, so a run can be repeated.
 MACHINE = "-machine virt -bios none -nographic -monitor none -nic none -icount shift=7,sleep=off"
 RUN_SECONDS = 10
+TRACE_SECONDS = 120
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -40,41 +45,58 @@ def parse_arguments() -> argparse.Namespace:
     add("--flags", type=str.split, default=[], help=f"these follow {' '.join(FLAGS)}")
     add("--qemu", type=str.split, default="qemu-system-riscv32", help="the command, with any -cpu")
     add("--min-whole", type=float, default=90, metavar="PERCENT", help="of the C's instructions")
+    variants.add_arguments(parser)
     args = parser.parse_args()
     if not shutil.which(args.tdopt):
         parser.error(f"{args.tdopt} is missing: run `cargo build --release`, or give --tdopt")
     return args
 
 
-def tool(*command: str | Path) -> str:
+def tool(*command: str | Path) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(command, capture_output=True, errors="replace")
-    if done.returncode or "please report" in done.stderr.lower():
+    complains = "please report" in done.stderr.lower() or variants.FALLBACK.search(done.stderr)
+    if done.returncode or complains:
         sys.exit(f"FAIL {' '.join(map(str, command))}\n{done.stderr}")
-    return done.stdout
+    return done
 
 
 def build(folder: Path, compiler: list[str], launcher: list[str]) -> Path:
     """A launcher leaves its reports in the folder."""
 
     def step(name: str, *arguments: str | Path) -> Path:
-        report = ["--report-file", f"{folder / name}.json", "--"] if launcher else []
-        tool(*launcher, *report, *compiler, *arguments, "-o", folder / name)
+        report = ["--format", "json", "--"] if launcher else []
+        said = tool(*launcher, *report, *compiler, *arguments, "-o", folder / name).stderr
+        # A link has a report for each of its partitions.
+        for number, text in enumerate(re.findall(r"^\{$.*?^\}$", said, re.M | re.S)):
+            (folder / f"{name}.{number}.json").write_text(text)
         return folder / name
 
     objects = [step(f"{each.stem}.o", "-c", each) for each in sorted(HERE.glob("*.[cS]"))]
-    libgcc = tool(GCC, "-march=rv32imac", "-mabi=ilp32", "-print-libgcc-file-name").strip()
+    libgcc = tool(GCC, "-march=rv32imac", "-mabi=ilp32", "-print-libgcc-file-name").stdout.strip()
     return step("kernel", "-T", HERE / "link.ld", *objects, libgcc)
 
 
-def boot(qemu: list[str], kernel: Path) -> str:
+def boot(qemu: list[str], kernel: Path, seconds: int = RUN_SECONDS) -> str:
     command = [*qemu, *MACHINE.split(), "-kernel", str(kernel)]
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=RUN_SECONDS
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
         )
     except subprocess.TimeoutExpired:
         return "it hangs\n"
     return (done.stdout + done.stderr).decode(errors="replace")
+
+
+def train(args: argparse.Namespace, compiler: list[str], folder: Path) -> list[str]:
+    """The options with which tdopt uses a profile of the kind that was asked for."""
+    flags = variants.training_flags(args.profile, compiler)
+    kernel = build(folder, [*compiler, *flags], [args.tdopt, "cc", "--profile-generate"])
+    boot([*args.qemu, *variants.tracing(folder / "log")], kernel, TRACE_SECONDS)
+    text = variants.measured(args.tdopt, kernel, folder / "log")
+    if not text:
+        sys.exit("FAIL no code that tdopt mapped ran")
+    (folder / "profile").write_text(variants.profile_of(args.profile, [text], compiler))
+    return ["--profile-use", str(folder / "profile")]
 
 
 def treatments(folder: Path) -> tuple[float, list[str]]:
@@ -90,12 +112,13 @@ def treatments(folder: Path) -> tuple[float, list[str]]:
     return 100 * counts[True] / max(counts.total(), 1), reasons
 
 
-def check(args: argparse.Namespace, name: str) -> bool:
-    compiler = [*COMPILERS[name], *FLAGS, *args.flags]
+def check(args: argparse.Namespace, name: str, training: Path) -> bool:
+    compiler = [*COMPILERS[name], *FLAGS, *variants.lto_flags(name, args.lto), *args.flags]
+    launcher = [args.tdopt, "cc", *(train(args, compiler, training) if args.profile else [])]
     expected = (HERE / "expected.txt").read_text()
     builds: dict[str, tuple[list[str], list[str]]] = {"alone": ([], [])}
     builds |= {each: ([f"-D{each}"], []) for each in SABOTAGES}
-    builds |= {f"tdopt -{each}": ([], [args.tdopt, "cc", f"-{each}"]) for each in args.levels}
+    builds |= {f"tdopt -{each}": ([], [*launcher, f"-{each}"]) for each in args.levels}
     is_good = True
     for title, (macros, launcher) in builds.items():
         with tempfile.TemporaryDirectory() as folder:
@@ -116,4 +139,5 @@ def check(args: argparse.Namespace, name: str) -> bool:
 
 if __name__ == "__main__":
     arguments = parse_arguments()
-    sys.exit(0 if all([check(arguments, name) for name in arguments.cc]) else 1)
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(0 if all([check(arguments, name, Path(scratch)) for name in arguments.cc]) else 1)

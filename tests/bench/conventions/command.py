@@ -22,6 +22,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import variants
+
 from .abi import ABIS
 from .config import COMPILERS, LEVELS, ROUTES, Config, Pins, choose
 from .features import FEATURES, generate
@@ -59,6 +61,7 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help="test the generator: use another level of the compiler in place of tdopt",
     )
+    variants.add_arguments(parser)
     pin = parser.add_argument_group("choices that are otherwise the seed's").add_argument
     pin("--abi", choices=ABIS)
     pin("--cc", choices=COMPILERS)
@@ -69,6 +72,11 @@ def parse_arguments() -> argparse.Namespace:
     names = [*FEATURES]
     pin("--features", nargs="+", choices=names, default=names, metavar="F", help=", ".join(names))
     args = parser.parse_args()
+    if args.lto and args.route == "opt":
+        parser.error("--lto needs --route cc")
+    if args.profile and args.self_check:
+        parser.error("--profile needs tdopt, which --self-check leaves out")
+    args.route = "cc" if args.lto else args.route
     if args.self_check:
         args.tdopt = None
     elif found := shutil.which(args.tdopt):
@@ -79,13 +87,12 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def try_seed(args: argparse.Namespace, runtimes: Runtimes, seed: int) -> tuple[Config, Outcome]:
-    config = choose(
-        seed, Pins(args.abi, args.cc, args.level, args.flags, args.route, args.tdopt_level)
-    )
+    pins = Pins(args.abi, args.cc, args.level, args.flags, args.route, args.tdopt_level, args.lto)
+    config = choose(seed, pins)
     program = generate(seed, config, args.features)
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(program, Path(folder), runtimes.objects(config.abi))
-        outcome = trial.run(args.tdopt)
+        outcome = trial.run(args.tdopt, args.profile)
         if outcome.differences and args.keep:
             shutil.copytree(folder, args.keep / str(seed), dirs_exist_ok=True)
     return config, outcome
@@ -109,8 +116,8 @@ def print_summary(outcomes: list[Outcome]) -> None:
 
 
 def changed_enough(compiler: str, outcomes: list[Outcome], min_percent: float) -> bool:
-    """A tool that copies its input would pass every other check."""
-    changed = sum(outcome.is_changed for outcome in outcomes)
+    """A tool that copies its input would pass every other check, and so would an empty profile."""
+    changed = sum(outcome.is_changed and not outcome.lacks_profile for outcome in outcomes)
     print(f"{compiler}: the code changed in {changed} of {len(outcomes)} programs")
     is_enough = 100 * changed >= min_percent * len(outcomes)
     if not is_enough:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from random import Random
 
+import variants
+
 from .abi import ABIS, WEIGHTS, Abi
 
 COMPILERS = ["gcc", "clang"]
@@ -19,14 +21,20 @@ class Config:
     route: str
     tdopt_level: str
     target: str
+    lto: str | None
 
     def __str__(self) -> str:
-        compiler = " ".join([self.abi.name, self.compiler, f"-{self.level}", *self.flags])
+        flags = [f"-{self.level}", *self.flags, *self.lto_flags]
+        compiler = " ".join([self.abi.name, self.compiler, *flags])
         return f"{compiler}, tdopt {self.route} {' '.join(self.tdopt_options)}"
 
     @property
     def tdopt_options(self) -> list[str]:
         return [f"-{self.tdopt_level}", *(["--target", self.target] if self.target else [])]
+
+    @property
+    def lto_flags(self) -> list[str]:
+        return variants.lto_flags(self.compiler, self.lto)
 
     @property
     def is_gcc(self) -> bool:
@@ -51,6 +59,7 @@ class Pins:
     flags: list[str] | None
     route: str | None
     tdopt_level: str | None
+    lto: str | None
 
 
 def option_groups(abi: Abi, compiler: str) -> list[list[str]]:
@@ -99,4 +108,5 @@ def choose(seed: int, pins: Pins) -> Config:
         route=route,
         tdopt_level=pins.tdopt_level or dice("tdopt level").choices(LEVELS, [1, 4, 3, 2])[0],
         target="" if finds_target else dice("target").choice(abi.targets),
+        lto=pins.lto,
     )

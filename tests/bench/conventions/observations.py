@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
 LINE = re.compile(r"^(feature|value|place|promise|protection) (\S+) ([0-9a-f]{8})$", re.MULTILINE)
-MAP_ROW = re.compile(r"^ *([0-9a-f]+) +[0-9a-f]+ +([0-9a-f]+) +\d+( +)(\S+)$", re.MULTILINE)
+SYMBOL = re.compile(r"^([0-9a-f]+) .{7} (\S+)\t([0-9a-f]+) (?:.* )?(\S+)$", re.MULTILINE)
 HOLDS = "00000001"
 
 
@@ -37,24 +37,24 @@ class Difference:
     detail: str
 
 
-def name_of(return_address: int, link_map: str) -> str:
-    """The section and the function of the call before this address, by lld's map."""
-    names = [
-        # In the map a section is not indented, and a symbol is twice. Clones have suffixes.
-        name if len(gap) == 1 else name.split(".")[0]
-        for start, size, gap, name in MAP_ROW.findall(link_map)
-        if len(gap) in (1, 17) and 0 < return_address - int(start, 16) <= int(size, 16)
-    ]
-    return ":".join(names) if len(names) > 1 else "no function"
+def name_of(return_address: int, symbols: str) -> str:
+    """The section and the function of the call before this address, by `objdump -t`."""
+    names = {
+        # Clones have suffixes.
+        f"{section}:{name.split('.')[0]}"
+        for start, section, size, name in SYMBOL.findall(symbols)
+        if 0 < return_address - int(start, 16) <= int(size, 16)
+    }
+    return " ".join(sorted(names)) or "no function"
 
 
-def read(printed: str, link_map: str) -> list[Observation]:
+def read(printed: str, symbols: str) -> list[Observation]:
     feature, observations = "", []
     for sort, kind, number in LINE.findall(printed):
         if sort == "feature":
             feature = kind
         else:
-            seen = name_of(int(number, 16), link_map) if sort == "place" else number
+            seen = name_of(int(number, 16), symbols) if sort == "place" else number
             observations.append(Observation(feature, sort, kind, seen))
     return observations
 

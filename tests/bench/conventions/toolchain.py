@@ -42,9 +42,9 @@ class Folder:
             raise ToolFailure(f"{command[0]} exited with {done.returncode}: {done.stderr[:600]}")
         return done
 
-    def execute(self, abi: Abi, program: str) -> tuple[str, bool]:
+    def execute(self, abi: Abi, program: str, *options: str) -> tuple[str, bool]:
         """What the program printed, and whether it ended well."""
-        command = [*abi.qemu.split(), program]
+        command = [*abi.qemu.split(), *options, program]
         self.note(command)
         try:
             done = subprocess.run(command, cwd=self.path, capture_output=True, timeout=RUN_SECONDS)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
 
+import variants
+
 from . import observations
 from .config import LEVELS, Config
 from .observations import Difference, Observation
@@ -22,6 +24,8 @@ class Outcome:
     # The kinds that the reference gave something to compare with.
     observed: set[str] = field(default_factory=set)
     is_changed: bool = False
+    # It was to have a profile, but no code with a map ran.
+    lacks_profile: bool = False
 
 
 class Trial:
@@ -37,7 +41,7 @@ class Trial:
         self.others = ["probes.o", "rest.o", *(file.name for file in objects), str(libgcc)]
 
     def compiler(self, config: Config) -> list[str]:
-        flags = [*config.flags, *self.program.compiler_flags]
+        flags = [*config.flags, *self.program.compiler_flags, *config.lto_flags]
         return [*self.driver, "-w", f"-{config.level}", *flags]
 
     def build_reference(self) -> None:
@@ -46,32 +50,62 @@ class Trial:
         # The same compiler, since the two disagree on corners of ilp32e.
         tool(*self.driver, "-w", "-O0", *support_flags(abi), "-c", "rest.c")
         tool(*self.compiler(self.config), "-c", "subject.c", "-o", "reference.o")
+        self.link("reference", self.compiler(self.config))
 
-    def build_with_tdopt(self, tdopt: Path) -> list[Difference]:
-        config, tool, compiler = self.config, self.folder.tool, self.compiler(self.config)
-        command = [str(tdopt), config.route, *config.tdopt_options]
+    def link(self, name: str, compiler: list[str]) -> str:
+        """What the link said. It is the compiler's only if it has code to make."""
+        flags, files = self.program.linker_flags, [f"{name}.o", *self.others, "-o", name]
+        if not self.config.lto:
+            return self.folder.tool("ld.lld-22", "--threads=1", *flags, *files).stderr
+        # GNU ld would relax to a global pointer, which the support code does not set.
+        linker = "-Wl,--no-relax" if self.config.is_gcc else "-fuse-ld=lld"
+        flags = [linker, "-nostdlib", "-static", *(f"-Wl,{flag}" for flag in flags)]
+        return self.folder.tool(*compiler, *flags, *files).stderr
+
+    def build_with_tdopt(
+        self, tdopt: Path, name: str, options: list[str], compiler: list[str]
+    ) -> list[Difference]:
+        config, tool = self.config, self.folder.tool
+        command = [str(tdopt), config.route, *config.tdopt_options, *options]
+        launched = [*command, "--", *compiler]
         if config.route == "cc":
-            said = tool(*command, "--", *compiler, "-c", "subject.c", "-o", "tested.o").stderr
+            said = tool(*launched, "-c", "subject.c", "-o", f"{name}.o").stderr
         else:
             tool(*compiler, "-S", "subject.c", "-o", "reference.s")
-            said = tool(*command, "reference.s", "-o", "tested.s").stderr
-            tool(*self.driver, "-c", "tested.s")
-        return [Difference("tdopt-warning", each[0][:300]) for each in COMPLAINT.finditer(said)]
+            said = tool(*command, "reference.s", "-o", f"{name}.s").stderr
+            tool(*self.driver, "-c", f"{name}.s")
+        said += self.link(name, launched)
+        found = [*COMPLAINT.finditer(said), *variants.FALLBACK.finditer(said)]
+        return [Difference("tdopt-warning", each[0][:300]) for each in found]
+
+    def train(self, tdopt: Path, kind: str) -> bool:
+        """Writes the file `profile`, and says whether it has any function."""
+        path, compiler = self.folder.path, self.compiler(self.config)
+        compiler += variants.training_flags(kind, compiler)
+        self.build_with_tdopt(tdopt, "mapped", ["--profile-generate"], compiler)
+        self.folder.execute(self.config.abi, "mapped", *variants.tracing(path / "log"))
+        try:
+            text = variants.measured(str(tdopt), path / "mapped", path / "log")
+        except ValueError as error:
+            raise ToolFailure(f"tdopt profile failed: {error}") from None
+        (path / "profile").write_text(variants.profile_of(kind, [text], self.program.dice.random()))
+        return bool(text)
 
     def build_at_another_level(self, dice: Random) -> None:
         others = [each for each in ["O0", *LEVELS] if each != self.config.level]
         level = self.config.level if self.program.depends_on_level else dice.choice(others)
         compiler = self.compiler(replace(self.config, level=level))
         self.folder.tool(*compiler, "-c", "subject.c", "-o", "tested.o")
+        self.link("tested", compiler)
 
     def observe(self, name: str) -> tuple[list[Observation], bool]:
-        # With no symbols, the two programs are the same bytes unless their code differs.
-        flags = ["--strip-all", f"-Map={name}.map", "--threads=1", *self.program.linker_flags]
-        self.folder.tool("ld.lld-22", *flags, f"{name}.o", *self.others, "-o", name)
+        # Without these, the two programs are the same bytes unless their code differs.
+        unwanted = ["--strip-all", "--remove-section=.note.gnu.build-id"]
+        self.folder.tool("llvm-objcopy-22", *unwanted, name, f"{name}.bare")
         printed, ended_well = self.folder.execute(self.config.abi, name)
         (self.folder.path / f"{name}.out").write_text(printed)
-        link_map = (self.folder.path / f"{name}.map").read_text()
-        return observations.read(printed, link_map), ended_well
+        symbols = self.folder.tool("llvm-objdump-22", "-t", name).stdout
+        return observations.read(printed, symbols), ended_well
 
     def reference(self) -> list[Observation]:
         self.build_reference()
@@ -82,7 +116,7 @@ class Trial:
             raise ToolFailure(f"the reference fails {broken.kind} in {broken.feature}")
         return seen
 
-    def run(self, tdopt: Path | None) -> Outcome:
+    def run(self, tdopt: Path | None, profile: str | None) -> Outcome:
         """With no tdopt, another level of the compiler takes its place."""
         try:
             expected = self.reference()
@@ -91,7 +125,10 @@ class Trial:
         outcome = Outcome()
         try:
             if tdopt:
-                outcome.differences += self.build_with_tdopt(tdopt)
+                outcome.lacks_profile = profile is not None and not self.train(tdopt, profile)
+                options = ["--profile-use", "profile"] if profile else []
+                compiler = self.compiler(self.config)
+                outcome.differences += self.build_with_tdopt(tdopt, "tested", options, compiler)
             else:
                 self.build_at_another_level(self.program.dice)
                 # Another level may well leave a secret where this one did not.
@@ -101,6 +138,6 @@ class Trial:
             return Outcome([Difference("build-failure", str(failure))])
         outcome.differences += observations.compare(expected, got)
         outcome.observed = {each.kind for each in expected if each.counts}
-        before, after = ((self.folder.path / n).read_bytes() for n in ["reference", "tested"])
-        outcome.is_changed = before != after
+        before, after = (self.folder.path / f"{name}.bare" for name in ["reference", "tested"])
+        outcome.is_changed = before.read_bytes() != after.read_bytes()
         return outcome

@@ -11,6 +11,9 @@ VECTORS = span(8, 23)
 
 
 def has_global_registers(config: Config) -> bool:
+    # gcc refuses one at link time.
+    if config.is_gcc and config.lto:
+        return False
     # Under ilp32e the only candidate is clang's base pointer, and the library's routines that
     # restore registers for -msave-restore do not spare one.
     return (config.is_gcc or not config.abi.is_embedded) and not config.has("-msave-restore")
