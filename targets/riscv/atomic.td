@@ -3,8 +3,8 @@
 // An operation on so many bytes, as a lone core does it.
 class AloneOn<int bytes> {
   Operator Store = !if(!eq(bytes, 4), store32, store64);
-  dag Old = (!if(!eq(bytes, 4), load32, load64) $rs1);
-  dag Given = (!if(!eq(bytes, 4), i32, i64) $rs2);
+  dag Old = !if(!eq(bytes, 4), (load32 $rs1), (load64 $rs1));
+  dag Given = !if(!eq(bytes, 4), (i32 $rs2), (i64 $rs2));
   dag Fetch = (set $rd, (sext Old));
   list<dag> Swap = [Fetch, (Store $rs1, Given)];
 }
@@ -47,8 +47,9 @@ foreach bytes = !if(IsRV64, [4, 8], [4]) in {
     foreach n = 0...7 in {
       defvar name = ["ADD", "AND", "OR", "XOR", "MIN", "MAX", "MINU", "MAXU"][n];
       defvar op = [add, and, or, xor, smin, smax, umin, umax][n];
+      defvar number = [0, 12, 8, 4, 16, 20, 24, 28][n];
       defm "AMO" # name # suffix
-          : Atomic<"$rd, $rs2", (ins GPR:$rs2), readAndWrite, ExtZaamo, [0, 12, 8, 4, 16, 20, 24, 28][n],
+          : Atomic<"$rd, $rs2", (ins GPR:$rs2), readAndWrite, ExtZaamo, number,
                    [alone.Fetch, (alone.Store $rs1, (op alone.Old, alone.Given))]>;
     }
   }

@@ -12,8 +12,8 @@ def LinuxCall : SystemCall<ECALL> {
   let Map = [222];
   let Unmap = [215];
   let Clock = [113, 403];
-  // close, set_tid_address, set_robust_list, rt_sigprocmask, mprotect and madvise.
-  let Ignored = [57, 96, 99, 135, 226, 233];
+  // close, set_tid_address, futex, set_robust_list, rt_sigprocmask, mprotect, madvise, and futex on RV32.
+  let Ignored = [57, 96, 98, 99, 135, 226, 233, 422];
   // Calls on files and folders, and questions about the machine that C libraries can do without.
   let Refused = [17, 25, 29, 34, 35, 48, 56, 62, 78, 79, 80, 153, 160, 169, 179, 216, 258, 261, 276,
                  278, 291, 293, 1024, 1026, 1038];

@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
-"""Compares `tdopt run --target cv32e40p` with the Verilog's simulation, on the same kernels.
+"""Compares `tdopt run PROGRAM.elf` with the Verilog of each core, on the corpus from gcc -O2.
 
-Prints how many times less CPU time tdopt takes, from the medians of runs that alternate between
-the two. Each kernel is called many times, so that neither's start counts for much. Needs
-`cargo build --release`, riscv64-unknown-elf-gcc, and what tests/bench/rtl/rtl-run needs.
+Checks each checksum, and prints the difference in cycles. With --time it also prints how many times
+less CPU time tdopt takes, start included; the Verilog's results are then not taken from the cache.
+Needs `cargo build --release`, riscv64-unknown-elf-gcc with picolibc, and what rtl/rtl-run needs.
 """
 
 import argparse
+import re
 import resource
 import statistics
 import subprocess
@@ -14,56 +15,93 @@ import sys
 import tempfile
 from pathlib import Path
 
+from judge import load_judge
+
 ROOT = Path(__file__).resolve().parents[2]
-RTL = ROOT / "tests/bench/rtl"
-KERNELS = RTL / "measure/kernels"
-GCC = ["riscv64-unknown-elf-gcc", "-march=rv32im", "-mabi=ilp32"]
-REPEAT = """
-unsigned once(void);
-unsigned kernel(void) {
-    unsigned sum = 0;
-    for (int round = 0; round < ROUNDS; round++) sum += once();
-    return sum;
+JUDGE = load_judge()
+BOARD = ["--console=0x10000000", "--exit=0x10000004"]
+# The greatest difference that is allowed, and the architectures that each core has.
+CORES = {
+    "cv32e40p": (0.01, ["rv32im", "rv32imc"]),
+    "ibex": (0.01, ["rv32im", "rv32imc"]),
+    "vexriscv": (0.03, ["rv32im"]),
 }
-"""
 
 
-def measure(command: list[str | Path]) -> tuple[float, str]:
-    """Returns the CPU seconds and the output of one run."""
+def build(name: str, arch: str, root: Path) -> Path:
+    folder = root / arch / name
+    if not (folder / "program.elf").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        plan = JUDGE.Build(JUDGE.corpus.ISAS[arch], "gcc", *JUDGE.sources_of(name), ["-O2"], [])
+        JUDGE.link(plan, "RTL", folder)
+    return folder / "program.elf"
+
+
+def cycles_in(report: str) -> int:
+    return int(re.findall(r"^cycles=(\d+)", report, re.MULTILINE)[0])
+
+
+def difference(command: list[str | Path], name: str, core: str, elf: Path) -> float:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode or done.stdout != f"checksum = {JUDGE.corpus.PROGRAMS[name].checksum}\n":
+        sys.exit(f"{name} on {core} printed {done.stdout!r}\n{done.stderr}")
+    return cycles_in(done.stderr) / cycles_in(JUDGE.score.judged(core, elf)["err"]) - 1
+
+
+def measure(command: list[str | Path]) -> float:
+    """Returns the CPU seconds of one run."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode:
         sys.exit(f"{command[0]} failed: {done.stderr}")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, done.stdout
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main() -> None:
+def speed(command: list[str | Path], core: str, elf: Path) -> float:
+    ours = statistics.median(measure(command) for _ in range(3))
+    return measure([ROOT / "tests/bench/rtl/rtl-run", core, elf]) / ours
+
+
+def compare(args: argparse.Namespace, core: str, arch: str, root: Path) -> float:
+    """Prints a row for each program, and returns the largest difference."""
+    differences, speeds = [], []
+    for name in args.names or JUDGE.corpus.PROGRAMS:
+        elf = build(name, arch, root)
+        command: list[str | Path] = [args.tdopt, "run", elf, f"--target={core}", *BOARD]
+        differences.append(difference(command, name, core, elf))
+        row = f"{core:10}{arch:9}{name:10}{differences[-1]:+8.2%}"
+        if args.time:
+            speeds.append(speed(command, core, elf))
+            row += f"{speeds[-1]:7.1f} times as fast"
+        print(row, flush=True)
+    largest = max(map(abs, differences))
+    print(f"{core} {arch}: within {largest:.2%}")
+    if speeds:
+        mean = statistics.geometric_mean(speeds)
+        print(f"{core} {arch}: {mean:.0f} times as fast, from {min(speeds):.0f} to {max(speeds):.0f}")
+    return largest
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="programs (default: all)")
     parser.add_argument("--tdopt", default=str(ROOT / "target/release/tdopt"))
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--core", action="append", choices=CORES)
+    parser.add_argument("--arch", choices=["rv32im", "rv32imc"])
+    parser.add_argument("--time", action="store_true")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="build here, and only once")
     args = parser.parse_args()
-
-    with tempfile.TemporaryDirectory() as folder:
-        repeat, once, elf = (Path(folder) / name for name in ["repeat.s", "once.s", "kernel.elf"])
-        compile_repeat = [*GCC, "-O2", f"-DROUNDS={args.rounds}", "-S", "-xc", "-"]
-        subprocess.run([*compile_repeat, "-o", repeat], input=REPEAT, text=True, check=True)
-        for source in sorted(KERNELS.glob("*.c")):
-            subprocess.run([*GCC, "-O2", "-Dkernel=once", "-S", source, "-o", once], check=True)
-            link = [*GCC, "-nostdlib", "-Wl,-Ttext=0x80000000"]
-            subprocess.run([*link, KERNELS / "start.S", repeat, once, "-o", elf], check=True)
-            start = ROOT / "tests/simulate/start-riscv.s"
-            ours, theirs = [], []
-            for _ in range(args.runs):
-                ours.append(measure([args.tdopt, "run", "--target=cv32e40p", start, repeat, once]))
-                theirs.append(measure([RTL / "rtl-run", "cv32e40p", elf]))
-            if ours[0][1] != theirs[0][1]:
-                sys.exit(f"{source.stem}: the outputs differ")
-            our, their = (statistics.median(run[0] for run in runs) for runs in (ours, theirs))
-            print(f"{source.stem}: {their / our:.1f} times as fast", end=" ")
-            print(f"(tdopt {our:.3f} s, rtl-run {their:.2f} s)")
+    is_close = True
+    with tempfile.TemporaryDirectory() as scratch:
+        root = (args.keep or Path(scratch)).absolute()
+        for core in args.core or CORES:
+            allowed, architectures = CORES[core]
+            for arch in architectures:
+                if args.arch in (None, arch):
+                    is_close &= compare(args, core, arch, root) <= allowed
+    return int(not is_close)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

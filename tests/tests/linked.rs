@@ -11,6 +11,7 @@ use tdopt_tests::target;
 const START: u32 = 0x8000_0000;
 const HEADER_BYTES: u32 = 84;
 const MEMORY_BYTES: u32 = 0x4000;
+const STACK: std::ops::Range<u64> = 0x80f0_0000..0x8100_0000;
 const READ_AND_RUN: u32 = 5;
 const ALL_ACCESS: u32 = 7;
 
@@ -22,6 +23,7 @@ pub fn run(target: &Target, file: &[u8]) -> Result<(Run, String), String> {
     let board = Board {
         console: Some(0x1000_0000),
         exit: Some(0x1000_0004),
+        memory: Vec::from([STACK]),
         ..Board::default()
     };
     let mut output = String::new();
