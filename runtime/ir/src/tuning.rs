@@ -25,7 +25,7 @@ pub const RARE_WAY: f32 = 0.1;
 /// The share of a result's delay that scheduling is expected not to hide.
 pub const EXPOSED_LATENCY: f64 = 0.25;
 /// Users of `-O3` have room, but a copy that gains nothing still costs cache.
-pub const WEIGHT_OF_SIZE_AT_O3: f64 = 0.01;
+pub const WEIGHT_OF_SIZE_AT_O3: f64 = 0.015;
 /// Below `-O3`, twice the bytes must save a tenth of the cycles, so that firmware still fits.
 pub const WEIGHT_OF_SIZE: f64 = 0.1;
 /// A draft whose score is further behind than this is not worth reordering.
@@ -166,8 +166,12 @@ pub const MEASURED_WEIGHT_OF_SIZE: f64 = 0.3;
 pub const FAITHFUL_COPIES: f32 = 0.2;
 /// The cycles of each iteration that the copies of a loop are counted on to save.
 pub const HOPED_SAVING: f32 = 0.75;
+/// The cycles of an iteration that go on its test, its branch and its steps.
+pub const LOOP_OVERHEAD: f32 = 5.0;
+/// The cycles that a path is counted on to save by going round a branch.
+pub const THREADING_SAVING: f32 = 3.0;
 /// A loop whose mean count is within this share of a whole number is taken to have that count.
-pub const STEADY_COUNT: f32 = 0.01;
+pub const STEADY_COUNT: f32 = 0.002;
 /// A block that a profile shows to run less often than this in the whole run may be outlined.
 pub const COLD_RUNS: f64 = 2.0;
 /// The bytes of a program with fewer instructions are no dearer than those of one with so many: its

@@ -196,7 +196,12 @@ fn describe(
     style: Style,
 ) -> VarMap<Node> {
     // For speed, a short encoding only outweighs the input's choice of register.
-    let shortness = if style.is_for_size { 1.0 } else { 4e-3 };
+    let room = style.price_of_byte.unwrap_or(0.0) * f32::from(target.isa.instruction_size) / 2.0;
+    let shortness = if style.is_for_size {
+        1.0
+    } else {
+        room.max(4e-3)
+    };
     let (mut nodes, mut last_seen) = (
         function.per_var(Node::default()),
         function.per_var(usize::MAX),
@@ -238,14 +243,18 @@ fn describe(
                 node.weight += if inst.flags.has(Flags::PLACEHOLDER) {
                     0.0
                 } else {
-                    block.weight
+                    block.weight + room
                 };
                 node.exposure = node.exposure.max(exposure);
                 let previous = std::mem::replace(&mut last_seen[var], place);
                 node.is_fleeting &= previous == usize::MAX || place <= previous + 2;
             }
             if let Some((to, from)) = inst.copied(target).filter(|(to, from)| to != from) {
-                let weight = if style.is_for_size { 1.0 } else { block.weight };
+                let weight = if style.is_for_size {
+                    1.0
+                } else {
+                    block.weight + room
+                };
                 nodes[to].partners.push((from, weight));
                 nodes[from].partners.push((to, weight));
                 continue;

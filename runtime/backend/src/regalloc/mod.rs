@@ -60,6 +60,8 @@ pub struct Style {
     pub ignores_weights: bool,
     /// A long live range leaves the registers of short encodings to the many values that it overlaps.
     pub yields_compact: bool,
+    /// The cycles in each call that a byte is worth, if a profile tells.
+    pub price_of_byte: Option<f32>,
     pub most_growth: Option<u32>,
     pub method: Method,
     /// The preserved registers that its callers will save for it.

@@ -114,7 +114,9 @@ impl Search<'_> {
             let cycles = copied.map_or(0.0, |_| weight);
             match self.style.is_for_size {
                 true => bytes + tuning::CYCLE_FOR_SIZE as f32 * cycles,
-                false => cycles + tuning::BYTE_FOR_SPEED * bytes,
+                false => {
+                    cycles + self.style.price_of_byte.unwrap_or(tuning::BYTE_FOR_SPEED) * bytes
+                }
             }
         };
         self.sites[var].iter().map(of_site).sum()

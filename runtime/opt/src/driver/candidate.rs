@@ -64,7 +64,7 @@ impl Judge {
         }
         let spills = function
             .insts()
-            .filter(|inst| matches!(inst.memory, Memory::Private(_)));
+            .filter(|inst| !function.is_measured && matches!(inst.memory, Memory::Private(_)));
         let spilled = spills.count() as f64 / before.instructions.max(1) as f64;
         cycles + self.weight_of_size * bytes + tuning::WEIGHT_OF_SPILLS * spilled
     }

@@ -202,6 +202,7 @@ impl<'a> Search<'a> {
     fn allocate(&mut self, draft: &Draft<'a>) -> Option<f64> {
         let style = Style {
             is_for_size: draft.cx.is_for_size(),
+            price_of_byte: draft.cx.price_of_byte.map(|price| price as f32),
             most_growth: draft.cx.options.most_frame_growth,
             ..Style::default()
         };

@@ -161,4 +161,13 @@ impl Context<'_> {
     pub fn is_for_size(&self) -> bool {
         self.options.level == Level::Os
     }
+
+    /// The cycles in each call that may be spent to save a byte.
+    pub fn worth_of_byte(&self) -> f32 {
+        let is_asked = self.is_for_size() || self.options.passes.is_some();
+        self.price_of_byte
+            .map_or(if is_asked { f32::INFINITY } else { 0.0 }, |price| {
+                price as f32
+            })
+    }
 }

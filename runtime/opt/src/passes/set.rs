@@ -43,7 +43,9 @@ impl PassSet {
             None => {
                 let mut set = PassSet::of_level(options.level);
                 if options.profile.is_some() && set.goes_deep() {
-                    set.insert(Pass::Outline);
+                    [Pass::MergeTails, Pass::ChainBranches, Pass::Outline]
+                        .into_iter()
+                        .for_each(|pass| set.insert(pass));
                 }
                 Ok(set)
             }

@@ -137,7 +137,7 @@ passes! {
     Conventions, "conventions", FOR_SPEED, Allocation, Search;
     /// Turn jumps into plain edges, and skip empty blocks
     OpenJumps, "open-jumps", REQUIRED, Flow, Physical(flow::open_jumps);
-    /// Make blocks that end alike share their end
+    /// Make blocks that end alike share their end; with a profile, cold ones at any level
     MergeTails, "merge-tails", FOR_SIZE, Flow, Physical(flow::merge_tails);
     /// Order blocks and invert branches so that the likely way falls through
     Layout, "layout", WHOLE, Flow, Physical(flow::layout);
@@ -167,7 +167,7 @@ passes! {
     Errata, "errata", REQUIRED, Fixups, Physical(timing::errata);
     /// Give each hardware loop its body's length
     SealLoops, "seal-loops", REQUIRED, Fixups, Fallible(loops::seal);
-    /// Send a branch through a jump nearby, where that gives it a short form
+    /// Send a branch through a jump nearby, where that gives it a short form; with a profile, a rare one at any level
     ChainBranches, "chain-branches", FOR_SIZE, Fixups, Physical(flow::chain_branches);
     /// Keep the instructions that hot jumps go to within one fetched word
     Align, "align", FOR_SPEED, Fixups, Physical(flow::align);

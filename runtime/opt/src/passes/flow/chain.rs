@@ -11,8 +11,12 @@ use tdopt_ir::{Block, BlockId, Function, jump};
 const MARGIN: f64 = 0.94;
 
 pub(in crate::passes) fn chain_branches(cx: &mut Context, function: &mut Function) -> bool {
-    let target = cx.target;
-    if function.restriction.is_some() || !function.is_restructured || !target.core.has_interlocks {
+    let (target, worth) = (cx.target, cx.worth_of_byte());
+    if worth == 0.0
+        || function.restriction.is_some()
+        || !function.is_restructured
+        || !target.core.has_interlocks
+    {
         return false;
     }
     let (is_far, spans) = (
@@ -23,12 +27,20 @@ pub(in crate::passes) fn chain_branches(cx: &mut Context, function: &mut Functio
         let last = &function[id].insts[function[id].insts.len() - 1];
         i64::from(target.isa[last.opcode].size) - i64::from(last.size(target, function.features))
     };
+    let is_rare = |id: BlockId| {
+        let taken = function[id]
+            .destination()
+            .map_or(0.0, |to| function[id].edge_weight(to));
+        taken * super::jump_cycles(target) < worth * saving(id) as f32
+    };
     let mut far = Vec::from_iter(
         function
             .order
             .iter()
             .copied()
-            .filter(|&id| is_far[id] && function[id].branch(target).is_some() && saving(id) > 0)
+            .filter(|&id| {
+                is_far[id] && function[id].branch(target).is_some() && saving(id) > 0 && is_rare(id)
+            })
             .map(|id| (function[id].destination(), id)),
     );
     far.sort_by_key(|&(destination, id)| (destination, spans[id].1));

@@ -44,7 +44,7 @@ pub(in crate::passes) fn duplicate(cx: &mut Context, function: &mut Function) ->
             .collect();
         merge_straight_lines(target, function);
         if cx.chosen.contains(Pass::Layout) {
-            arrange(target, function, false);
+            arrange(cx, function, false);
         }
         true
     })

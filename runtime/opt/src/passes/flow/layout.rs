@@ -1,5 +1,6 @@
 //! Orders blocks so that the heaviest edges fall through, by chaining them as Pettis and Hansen do.
 
+use crate::passes::Context;
 use tdopt_asm::machine::{Opcode, OperandKind, Target};
 use tdopt_ir::analysis::cfg::Cfg;
 use tdopt_ir::{Block, BlockId, BlockMap, Function, Inst, cost, ssa, tuning};
@@ -121,7 +122,8 @@ pub(crate) fn jump_cycles(target: &Target) -> f32 {
 }
 
 /// Jumps must be open.
-pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: bool) {
+pub(crate) fn arrange(cx: &Context, function: &mut Function, is_for_size: bool) {
+    let (target, price_of_byte) = (cx.target, cx.price_of_byte.unwrap_or(0.0) as f32);
     let cfg = function.cfg();
     let timing = |opcode: Opcode| target.timing_of(opcode);
     let jump = jump_cycles(target);
@@ -160,7 +162,12 @@ pub(crate) fn arrange(target: &Target, function: &mut Function, is_for_size: boo
                     1.0
                 }
             } else {
-                saved * block.edge_weight(to)
+                let bytes = if block.destination().is_none() {
+                    target.isa.instruction_size
+                } else {
+                    0
+                };
+                saved * block.edge_weight(to) + price_of_byte * f32::from(bytes)
             };
             edges.extend(can_fall.then_some((gain * habit, from, to)));
         }

@@ -8,7 +8,7 @@ use crate::passes::{Context, repeat};
 use std::collections::BTreeMap;
 use tdopt_asm::machine::Target;
 use tdopt_ir::unwind::{self, State};
-use tdopt_ir::{Block, BlockId, Flags, Function, Inst, compound};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, compound, tuning};
 
 /// How many of the blocks with one last instruction are compared with each other.
 const WIDEST: usize = 64;
@@ -17,17 +17,19 @@ const WIDEST: usize = 64;
 const MOST_ROUNDS: usize = 8;
 
 pub(in crate::passes) fn merge_tails(cx: &mut Context, function: &mut Function) -> bool {
-    repeat(MOST_ROUNDS, || {
-        let merged = merge_round(cx.target, function);
-        cx.log.count("tails merged", merged);
-        if merged > 0 {
-            super::layout::reclaim_labels(cx.target, function);
-        }
-        merged > 0
-    })
+    let worth = cx.worth_of_byte();
+    worth > 0.0
+        && repeat(MOST_ROUNDS, || {
+            let merged = merge_round(cx.target, function, worth);
+            cx.log.count("tails merged", merged);
+            if merged > 0 {
+                super::layout::reclaim_labels(cx.target, function);
+            }
+            merged > 0
+        })
 }
 
-fn merge_round(target: &Target, function: &mut Function) -> u32 {
+fn merge_round(target: &Target, function: &mut Function, worth_of_byte: f32) -> u32 {
     let mut frames = unwind::entry_states(target, function);
     let mut groups: BTreeMap<_, Vec<BlockId>> = BTreeMap::new();
     for (id, block) in function.laid_out() {
@@ -60,7 +62,14 @@ fn merge_round(target: &Target, function: &mut Function) -> u32 {
                 continue;
             };
             let length = shared_length(target, &function[first], &function[second]);
-            if pays(target, function, [first, second], length) {
+            let (saved, weights) = (
+                saved_bytes(target, function, [first, second], length),
+                [first, second].map(|id| function[id].weight),
+            );
+            // The colder one jumps, and the hotter can no longer be scheduled as one block.
+            let cycles = super::jump_cycles(target) * weights[0].min(weights[1])
+                + tuning::SUPERBLOCK_SAVING * weights[0].max(weights[1]);
+            if saved > 0 && cycles < worth_of_byte * saved as f32 {
                 holders.insert(a, share(function, [first, second], length));
                 holders.remove(&b);
                 merged += 1;
@@ -92,8 +101,8 @@ fn shared_length(target: &Target, first: &Block, second: &Block) -> usize {
         .count()
 }
 
-/// Whether sharing so many instructions saves more than the jump that it may need.
-fn pays(target: &Target, function: &Function, pair: [BlockId; 2], length: usize) -> bool {
+/// What sharing so many instructions saves beyond the jump that it may need.
+fn saved_bytes(target: &Target, function: &Function, pair: [BlockId; 2], length: usize) -> u32 {
     let block = &function[pair[0]];
     let shared = block.insts.iter().rev().take(length);
     let bytes: u32 = shared
@@ -103,7 +112,7 @@ fn pays(target: &Target, function: &Function, pair: [BlockId; 2], length: usize)
     // Of two blocks with one successor, one jumped already.
     let needs_jump = block.next.is_none() && !is_whole;
     let jump = tdopt_ir::jump(target, pair[0]).size(target, function.features);
-    bytes > if needs_jump { jump } else { 0 }
+    bytes.saturating_sub(if needs_jump { jump } else { 0 })
 }
 
 /// Moves the last instructions of two blocks into one, and returns that.

@@ -35,7 +35,7 @@ pub(super) fn close_jumps(cx: &mut Context, function: &mut Function) -> bool {
 
 pub(super) fn layout(cx: &mut Context, function: &mut Function) -> bool {
     let before = function.order.clone();
-    layout::arrange(cx.target, function, cx.is_for_size());
+    layout::arrange(cx, function, cx.is_for_size());
     cx.log.count(
         "functions laid out anew",
         u32::from(function.order != before),

@@ -11,7 +11,7 @@ use tdopt_ir::analysis::frequency;
 use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_ir::analysis::loops::{LoopId, Loops};
 use tdopt_ir::ssa::{self, SsaFunction};
-use tdopt_ir::{Block, BlockId, Function, Var};
+use tdopt_ir::{Block, BlockId, Function, Var, tuning};
 
 const MOST_ROUNDS: usize = 2;
 const LONGEST_HEADER: usize = 12;
@@ -26,6 +26,17 @@ struct Copy {
 pub(in crate::passes) fn thread(cx: &mut Context, function: &mut SsaFunction) -> bool {
     repeat(MOST_ROUNDS, || {
         let mut copies = choose(cx, function);
+        if let Some(price) = cx.price_of_byte {
+            let saving = |copy: &Copy| {
+                f64::from(tuning::THREADING_SAVING * function[copy.from].edge_weight(copy.block))
+            };
+            let growth = |copy: &Copy| {
+                f64::from(
+                    function.bytes_of(cx.target, function[copy.block].insts.iter().rev().skip(1)),
+                )
+            };
+            copies.retain(|copy| saving(copy) >= price * growth(copy));
+        }
         if copies.is_empty() {
             return false;
         }

@@ -20,9 +20,9 @@ pub(super) fn plan_loops<Plan>(
     };
     let (mut budget, mut plans) = (Budget::new(cx, function), Vec::new());
     for shape in Shape::all(&survey, function) {
-        let earned = cx.price_of_byte.map_or(f64::INFINITY, |price| {
-            f64::from(tuning::HOPED_SAVING * (shape.iterations - shape.entries)) / price
-        });
+        let earned = cx
+            .price_of_byte
+            .map_or(f64::INFINITY, |price| earned_bytes(&shape, price));
         let room = budget
             .room(&survey, function, shape.each)
             .min(earned as u32);
@@ -32,6 +32,14 @@ pub(super) fn plan_loops<Plan>(
         }
     }
     plans
+}
+
+/// What a loop's measured iterations pay for. Each copy saves less than the one before, so the best
+/// number of them grows as a square root.
+fn earned_bytes(shape: &Shape, price_of_byte: f64) -> f64 {
+    let rounds = f64::from(shape.iterations - shape.entries).max(0.0) / price_of_byte;
+    let (bytes, overhead) = (f64::from(shape.bytes), f64::from(tuning::LOOP_OVERHEAD));
+    (f64::from(tuning::HOPED_SAVING) * rounds).max((overhead * rounds * bytes).sqrt() - bytes / 2.0)
 }
 
 /// Carries the plans out, outside SSA form. Says whether there are any.
