@@ -166,6 +166,8 @@ pub const MEASURED_WEIGHT_OF_SIZE: f64 = 0.3;
 pub const FAITHFUL_COPIES: f32 = 0.2;
 /// The cycles of each iteration that the copies of a loop are counted on to save.
 pub const HOPED_SAVING: f32 = 0.75;
+/// A loop with no more iterations may vanish altogether, which saves twice as much.
+pub const SHORT_LOOP: f32 = 8.5;
 /// The cycles of an iteration that go on its test, its branch and its steps.
 pub const LOOP_OVERHEAD: f32 = 5.0;
 /// The cycles that a path is counted on to save by going round a branch.

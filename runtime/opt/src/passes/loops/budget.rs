@@ -39,7 +39,9 @@ pub(super) fn plan_loops<Plan>(
 fn earned_bytes(shape: &Shape, price_of_byte: f64) -> f64 {
     let rounds = f64::from(shape.iterations - shape.entries).max(0.0) / price_of_byte;
     let (bytes, overhead) = (f64::from(shape.bytes), f64::from(tuning::LOOP_OVERHEAD));
-    (f64::from(tuning::HOPED_SAVING) * rounds).max((overhead * rounds * bytes).sqrt() - bytes / 2.0)
+    let may_vanish = shape.iterations <= tuning::SHORT_LOOP * shape.entries;
+    let saving = if may_vanish { 2.0 } else { 1.0 } * tuning::HOPED_SAVING;
+    (f64::from(saving) * rounds).max((overhead * rounds * bytes).sqrt() - bytes / 2.0)
 }
 
 /// Carries the plans out, outside SSA form. Says whether there are any.

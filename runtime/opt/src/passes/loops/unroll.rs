@@ -376,7 +376,7 @@ fn apply(
                 .iter()
                 .for_each(|iteration| iteration.scale(function, weight / shape.iterations));
             let last = shape.within(&round[round.len() - 1], counter.block);
-            function[last].set_probability(counter.exit, (shape.entries / weight).min(0.4));
+            function[last].set_probability(counter.exit, (shape.entries / weight).min(0.5));
             chain(function, round, round[0].header());
             function[shape.preheader].next = Some(chain(function, ahead, round[0].header()));
             vec![blocks(ahead), blocks(round)]
@@ -476,13 +476,24 @@ fn with_remainder(
         shape.within(&rest, counter.stay)
     };
     let test = shape.within(last, counter.block);
-    let ending = (shape.entries / weight).min(0.4);
+    // Measured iterations must add up as before, or the candidate's price would be wrong.
+    let (ending, to_rest, rest_ends) = match function.is_measured {
+        true => {
+            let to_rest = (left_over / shape.entries).min(0.55);
+            (
+                (shape.entries / weight).min(0.9),
+                to_rest,
+                (to_rest * shape.entries / left_over).min(0.9),
+            )
+        }
+        false => ((shape.entries / weight).min(0.4), 0.55, 0.35),
+    };
     let leaves = copy::fork(
         function,
         tests.leaves,
         [counter.exit, resumed],
         function[test].weight * ending,
-        0.45,
+        1.0 - to_rest,
     );
     let block = &mut function[test];
     block.insts.pop();
@@ -500,5 +511,5 @@ fn with_remainder(
     });
     function[shape.preheader].next = Some(guarded);
     shape.original.scale(function, left_over / shape.iterations);
-    function[counter.block].set_probability(counter.exit, 0.35);
+    function[counter.block].set_probability(counter.exit, rest_ends);
 }
