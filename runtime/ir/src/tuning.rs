@@ -148,6 +148,11 @@ pub const BYTES_PER_DETOUR: f32 = 0.03;
 pub const CROWDED_FUNCTION: usize = 40;
 /// The share of its bytes that a function must lose by sharing those registers out in another way.
 pub const YIELDING_GAIN: f64 = 0.015;
+/// A computation that gets fixed registers must be long enough to earn its jumps and its copies.
+pub const SHORTEST_ALIKE: usize = 14;
+pub const ALIKE_INSTRUCTIONS_PER_COPY: usize = 4;
+/// The share of what outlining then saves that it would not have saved anyway.
+pub const ALIKE_NOVELTY: f64 = 0.75;
 /// What a byte counts for beside a cycle of each call, when registers are chosen for speed.
 pub const BYTE_FOR_SPEED: f32 = 0.01;
 /// Blocks that are guessed to be cold often are not, and aligning one takes a byte on average.
@@ -160,7 +165,7 @@ pub const MOST_MEASURED_ITERATIONS: f32 = 1e5;
 /// The functions that did this share of a profile's work are optimized for speed, and the rest for size.
 pub const HOT_SHARE: f64 = 0.999;
 /// By what share a program's cycles must fall at `-O3`, and below it, to pay for twice its bytes.
-pub const MEASURED_WEIGHT_OF_SIZE_AT_O3: f64 = 0.05;
+pub const MEASURED_WEIGHT_OF_SIZE_AT_O3: f64 = 0.054;
 pub const MEASURED_WEIGHT_OF_SIZE: f64 = 0.3;
 /// An instruction stands for its block if their estimated counts differ by less than this share.
 pub const FAITHFUL_COPIES: f32 = 0.2;
@@ -178,4 +183,4 @@ pub const STEADY_COUNT: f32 = 0.002;
 pub const COLD_RUNS: f64 = 2.0;
 /// The bytes of a program with fewer instructions are no dearer than those of one with so many: its
 /// library and its data count for more.
-pub const SMALLEST_PROGRAM: u64 = 8192;
+pub const SMALLEST_PROGRAM: u64 = 8704;

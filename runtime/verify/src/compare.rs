@@ -37,6 +37,7 @@ pub fn compare(
         name: name.clone(),
         is_changed: true,
         verdict: verdict.clone(),
+        callees: Vec::new(),
     }));
     findings
 }
@@ -66,7 +67,14 @@ fn judge(contracts: &Contracts, modes: &Modes, index: usize) -> Option<Finding> 
         ),
         None => return None,
     };
+    let callees = contracts
+        .affecting(index)
+        .filter(|_| !verdict.is_accepted());
+    let callees = callees.filter_map(|name| files.symbols[BEFORE][name.0 as usize]);
     Some(Finding {
+        callees: callees
+            .map(|symbol| code.source.symbols.display(symbol))
+            .collect(),
         name,
         is_changed,
         verdict,
@@ -128,7 +136,7 @@ fn weigh(contracts: &Contracts, modes: &Modes, index: usize, entry: Position) ->
     if let Some(verdict) = moved.or_else(|| modes.left(files, [function, later?])) {
         return (true, verdict);
     }
-    if is_same && !contracts.is_affected(index) {
+    if is_same && contracts.affecting(index).next().is_none() {
         return (false, Verdict::Proved);
     }
     if let Some(verdict) = later.and_then(|later| protections::lost(contracts, index, later)) {

@@ -37,6 +37,8 @@ pub struct Finding {
     /// Of a function, or of data that differs.
     pub name: String,
     pub is_changed: bool,
+    /// If it is not accepted: the callees whose own changes may be the cause.
+    pub callees: Vec<String>,
     pub verdict: Verdict,
 }
 

@@ -64,7 +64,7 @@ pub fn optimize_watched(
     let names = program::names(&source, &unit, options)?;
     progress.expect(names.len());
     let mut checks = Checks::new(&names, passes);
-    // Each round but the last takes leeway from a function that has failed its check, or its own convention.
+    // Each round but the last takes leeway from a function that has failed its check or grown in vain, or its own convention.
     let mut done = vec![None; names.len()];
     let (text, origins, outcomes, after_file_passes) = loop {
         let program = Program::new(&target, &source, &unit, options)?;
@@ -90,6 +90,9 @@ pub fn optimize_watched(
             origins: &mut origins,
         };
         let (text, printed) = file::finish(&target, options, text, known)?;
+        if checks.undo_vain_growth(&outcomes) {
+            continue;
+        }
         if !options.verify || checks.pass(&target, &source, &text, options, &outcomes)? {
             break (text, origins, outcomes, printed);
         }

@@ -5,6 +5,10 @@ use super::candidate::{Candidate, Judge};
 use super::conventions::Offer;
 use super::program::Program;
 use crate::options::Level;
+use crate::passes::file::{
+    self,
+    alike::{self, StandIns},
+};
 use crate::passes::{Body, Context, Pass, Stage, calls, flow};
 use tdopt_backend::regalloc::{self, Failure, Method, NewFrame, Style, exact};
 use tdopt_backend::schedule::pressure::{self, Aim};
@@ -20,6 +24,7 @@ const LARGEST_BODY: usize = 160;
 struct Draft<'a> {
     cx: Context<'a>,
     function: SsaFunction,
+    stand_ins: StandIns,
 }
 
 /// The best allocation so far, which the input may still beat.
@@ -116,7 +121,11 @@ impl<'a> Search<'a> {
             .inspect_err(|&reason| self.refusal = Some(reason))
             .ok()?;
         cx.after_ssa(Pass::Lift, true, &function);
-        Some(Draft { cx, function })
+        Some(Draft {
+            cx,
+            function,
+            stand_ins: StandIns::default(),
+        })
     }
 
     /// A copy of a callee may cost more in spills than its call did.
@@ -148,7 +157,7 @@ impl<'a> Search<'a> {
 
     /// Says whether any call was inlined, and gives the body if callers may inline that in turn.
     fn explore(&mut self, mut plain: Draft<'a>) -> (bool, Option<SsaFunction>) {
-        let Draft { cx, function } = &mut plain;
+        let Draft { cx, function, .. } = &mut plain;
         cx.run_ssa(function, Stage::Values);
         let is_offered = function.insts().count() <= LARGEST_BODY
             && calls::is_copyable(cx.target, cx.source, function);
@@ -238,6 +247,7 @@ impl<'a> Search<'a> {
                 },
             );
         let (mut function, frame) = allocated.ok()?;
+        draft.stand_ins.expand(cx.target, &mut function);
         self.program.summaries.fill_all(&mut function);
         cx.log.count("functions allocated anew", 1);
         cx.log.count("spills and reloads placed", frame.spills);
@@ -289,7 +299,8 @@ impl<'a> Search<'a> {
             return;
         };
         if style.is_for_size {
-            return self.try_yielding(&draft, style);
+            self.try_yielding(&draft, style);
+            return self.try_alike(&draft, style);
         } else if !draft.is_hot() {
             return;
         }
@@ -334,6 +345,32 @@ impl<'a> Search<'a> {
             .take()
             .filter(|best| best.cost.bytes as f64 <= most)
             .or(Some(usual));
+    }
+
+    /// What `outline` is expected to save counts as saved, so this is tried only where that will run.
+    fn try_alike(&mut self, draft: &Draft<'a>, style: Style) {
+        let (mut cx, extent) = (
+            draft.cx.clone(),
+            &self.program.unit.extents[draft.function.id.index()],
+        );
+        let will_outline =
+            cx.chosen.contains(Pass::Outline) && file::may_outline(cx.target, cx.source, extent);
+        let found = (will_outline && cx.chosen.contains(Pass::Alike))
+            .then(|| alike::collapse(&cx, &draft.function));
+        let Some((function, stand_ins, saving)) = found.flatten() else {
+            return;
+        };
+        cx.log.absorbed.bytes += (tuning::ALIKE_NOVELTY * saving as f64) as u64;
+        cx.log.count("functions whose repeats share registers", 1);
+        cx.after_ssa(Pass::Alike, true, &draft.function);
+        self.allocate_as(
+            &Draft {
+                cx,
+                function,
+                stand_ins,
+            },
+            style,
+        );
     }
 
     /// Keeps it only if that saves more than it is expected to cost the callers.

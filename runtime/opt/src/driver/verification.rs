@@ -21,7 +21,7 @@ pub(super) enum Leeway {
 }
 
 /// The passes that change a loop's variables, or the branches that a run takes, or move accesses up.
-const HARD_TO_PROVE: [Pass; 16] = {
+const HARD_TO_PROVE: [Pass; 17] = {
     use crate::passes::Pass::*;
     [
         Trace,
@@ -38,6 +38,7 @@ const HARD_TO_PROVE: [Pass; 16] = {
         Unroll,
         HardwareLoops,
         Pipeline,
+        Alike,
         RecognizeEarly,
         Recognize,
     ]
@@ -96,9 +97,7 @@ impl<'a> Checks<'a> {
         if outcomes.iter().all(|outcome| outcome.refused.is_empty()) {
             return false;
         }
-        for (is_unchecked, is_due) in self.is_unchecked.iter_mut().zip(&mut self.is_due) {
-            *is_unchecked |= std::mem::take(is_due);
-        }
+        self.put_off();
         for callee in outcomes.iter().flat_map(|outcome| &outcome.refused) {
             (
                 self.is_conventional[callee.index()],
@@ -106,6 +105,29 @@ impl<'a> Checks<'a> {
             ) = (true, true);
         }
         true
+    }
+
+    /// Takes leeway from the functions that grew in the hope of being outlined, and says whether there were any.
+    pub fn undo_vain_growth(&mut self, outcomes: &[Outcome]) -> bool {
+        let is_vain = |each: &Outcome| {
+            each.log.passes.contains(Pass::Alike)
+                && each.report.bytes.after > each.report.bytes.before
+        };
+        if !outcomes.iter().any(is_vain) {
+            return false;
+        }
+        self.put_off();
+        for index in (0..outcomes.len()).filter(|&index| is_vain(&outcomes[index])) {
+            (self.leeways[index], self.is_due[index]) = (self.leeways[index].lower(), true);
+        }
+        true
+    }
+
+    /// Keeps the functions of this round for a later check.
+    fn put_off(&mut self) {
+        for (is_unchecked, is_due) in self.is_unchecked.iter_mut().zip(&mut self.is_due) {
+            *is_unchecked |= std::mem::take(is_due);
+        }
     }
 
     /// `None` for all.
@@ -145,10 +167,15 @@ impl<'a> Checks<'a> {
         let places: rustc_hash::FxHashMap<&str, usize> =
             self.names.iter().map(String::as_str).zip(0..).collect();
         let changed = || (0..outcomes.len()).filter(|&index| outcomes[index].is_changed);
-        let (mut suspects, mut is_unexplained) = (Vec::new(), false);
+        let (mut suspects, mut callees, mut is_unexplained) = (Vec::new(), BTreeSet::new(), false);
         for finding in check::compare(target, source, &after, &terms) {
-            let own = places.get(finding.name.as_str()).copied();
-            let own = own.filter(|&index| outcomes[index].is_changed);
+            let if_changed = |name: &String| {
+                places
+                    .get(name.as_str())
+                    .copied()
+                    .filter(|&index| outcomes[index].is_changed)
+            };
+            let own = if_changed(&finding.name);
             if let Some(index) = own {
                 self.verdicts[index] = Some(match finding.verdict {
                     Verdict::Proved => "proved",
@@ -162,6 +189,9 @@ impl<'a> Checks<'a> {
             }
             suspects.extend(own);
             is_unexplained |= own.is_none();
+            if own.is_none() {
+                callees.extend(finding.callees.iter().filter_map(if_changed));
+            }
             let is_news = own.is_none_or(|index| self.leeways[index] == Leeway::Whole);
             if let (Verdict::Differs(difference), true) = (&finding.verdict, is_news) {
                 let changes = own
@@ -181,7 +211,12 @@ impl<'a> Checks<'a> {
         }
         // A difference in code that did not change comes from a callee, or from nameless code.
         if is_unexplained && suspects.is_empty() {
-            suspects.extend(changed());
+            callees.retain(|&index| self.leeways[index] != Leeway::None);
+            if callees.is_empty() {
+                suspects.extend(changed())
+            } else {
+                suspects.extend(callees)
+            }
         }
         // What is left of a frozen function is padding or spelling, which must be written anyway.
         suspects.retain(|&index| self.leeways[index] != Leeway::None);

@@ -28,7 +28,7 @@ impl Pass {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct PassSet(u64);
+pub(crate) struct PassSet(u128);
 
 impl PassSet {
     pub fn of_level(level: Level) -> PassSet {

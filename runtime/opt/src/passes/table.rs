@@ -133,6 +133,8 @@ passes! {
     Priority, "priority", FOR_SPEED, Allocation, Search;
     /// Also solve for the cheapest allocation of small hot functions
     ExactAllocation, "exact-allocation", AT_O3, Allocation, Search;
+    /// Give repeated computations the same registers, so that `outline` can share them
+    Alike, "alike", FOR_SIZE, Allocation, Search;
     /// Move a local function's saves to the callers that call it in a loop
     Conventions, "conventions", FOR_SPEED, Allocation, Search;
     /// Turn jumps into plain edges, and skip empty blocks

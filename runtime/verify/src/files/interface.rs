@@ -421,24 +421,26 @@ impl<'a> Contracts<'a> {
         Some(functions.list[functions.at(self.files.position(AFTER, name)?)?].written)
     }
 
-    /// Whether a function whose code is the same may still behave differently, because one of its
-    /// callees now spoils a register that it keeps, or is gone.
-    pub fn is_affected(&self, function: usize) -> bool {
+    /// The callees that may change what a function does though its code is the same: each now spoils a
+    /// register that it keeps, or is gone.
+    pub fn affecting(&self, function: usize) -> impl Iterator<Item = Name> {
         let code = &self.files.code[BEFORE];
-        self.findings[function].sites.iter().any(|site| {
-            let Some(name) = callee_at(code, site.position).and_then(Callee::certain) else {
-                return false;
-            };
-            let terms = self.interface(function, site.position);
-            let kept = self.liveness.after_call(function, site.position);
-            let kept = kept.perhaps | (kept.passing & self.at_return(function).0);
-            let more = (terms.spoiled[AFTER] - terms.spoiled[BEFORE])
-                | (terms.halved[AFTER] - terms.halved[BEFORE]);
-            let preserved = self.files.target.isa.convention.preserved;
-            self.written_after(name).is_none()
-                || (more - terms.results).intersects(kept)
-                || (terms.spoiled[AFTER] - terms.spoiled[BEFORE]).intersects(preserved)
-        })
+        self.findings[function]
+            .sites
+            .iter()
+            .filter_map(move |site| {
+                let name = callee_at(code, site.position).and_then(Callee::certain)?;
+                let terms = self.interface(function, site.position);
+                let kept = self.liveness.after_call(function, site.position);
+                let kept = kept.perhaps | (kept.passing & self.at_return(function).0);
+                let more = (terms.spoiled[AFTER] - terms.spoiled[BEFORE])
+                    | (terms.halved[AFTER] - terms.halved[BEFORE]);
+                let preserved = self.files.target.isa.convention.preserved;
+                let affects = self.written_after(name).is_none()
+                    || (more - terms.results).intersects(kept)
+                    || (terms.spoiled[AFTER] - terms.spoiled[BEFORE]).intersects(preserved);
+                affects.then_some(name)
+            })
     }
 
     /// The callees to follow into from the start: those that only one side calls, and those that

@@ -1,6 +1,7 @@
 //! Passes over a whole file, once its functions are finished. Each reads the text that the one
 //! before it wrote, and edits single statements.
 
+pub(crate) mod alike;
 mod erase;
 mod fold;
 mod order;
@@ -11,7 +12,7 @@ mod unused;
 
 pub(crate) use fold::fold_functions;
 pub(crate) use order::order_functions;
-pub(crate) use outline::outline;
+pub(crate) use outline::{may_outline, outline};
 pub(crate) use unused::{owners, remove_unused};
 
 use tdopt_asm::machine::{Opcode, OperandKind, Target};

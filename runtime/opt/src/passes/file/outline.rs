@@ -14,10 +14,10 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use tdopt_asm::machine::{Flow, Linkage, OperandKind, RegSet, Target};
-use tdopt_asm::{Kind, Operand, Symbol};
+use tdopt_asm::{Kind, Operand, Source, Symbol};
 use tdopt_ir::analysis::liveness::Liveness;
 use tdopt_ir::{
-    Block, BlockId, Flags, Function, Inst, Memory, TransferKind, compound, cost, tuning,
+    Block, BlockId, Extent, Flags, Function, Inst, Memory, TransferKind, compound, cost, tuning,
 };
 
 /// One statement of code, in its function.
@@ -56,6 +56,14 @@ pub(super) struct Routine<'f> {
     pub host: usize,
     /// In the order of the text.
     pub occurrences: Vec<Vec<Item<'f>>>,
+}
+
+/// Whether a function can take part, as far as its text tells.
+pub(crate) fn may_outline(target: &Target, source: &Source, extent: &Extent) -> bool {
+    target.core.has_interlocks
+        && !extent.names.is_empty()
+        && erase::end_of(source, extent).is_some()
+        && !source.has_promises(extent.statements.clone())
 }
 
 pub(crate) fn outline(file: &mut File) -> bool {
@@ -224,7 +232,7 @@ fn spans<'a>(file: &File<'a>, functions: &[Function]) -> Vec<Option<Span<'a>>> {
         let [first, last] = [extent.statements.start, end - 1].map(|at| numbers[at as usize]);
         let takes_part = file.may_change[function.id.index()]
             && function.restriction.is_none()
-            && !source.has_promises(extent.statements.clone())
+            && may_outline(target, source, extent)
             && !is_barred[extent.section as usize];
         let kind = extent
             .names
