@@ -79,7 +79,7 @@ def compare(args: argparse.Namespace, core: str, arch: str, root: Path) -> float
     print(f"{core} {arch}: within {largest:.2%}")
     if speeds:
         mean = statistics.geometric_mean(speeds)
-        print(f"{core} {arch}: {mean:.0f} times as fast, from {min(speeds):.0f} to {max(speeds):.0f}")
+        print(f"{core} {arch}: {mean:.0f} times as fast, and at least {min(speeds):.0f}")
     return largest
 
 

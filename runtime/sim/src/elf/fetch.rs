@@ -27,7 +27,7 @@ impl Fetcher {
         address: u64,
     ) -> Option<u32> {
         let shortest = program.target.isa.decoders.first()?.0;
-        (memory.is_executable(address) && address % u64::from(shortest) == 0).then_some(())?;
+        (memory.is_executable(address) && address.is_multiple_of(shortest.into())).then_some(())?;
         let (first, mut at) = (program.steps.len() as u32, address);
         program.start_at(address);
         let after = loop {

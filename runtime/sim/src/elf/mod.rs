@@ -119,7 +119,7 @@ impl Executable<'_> {
     }
 
     fn account(&self, program: &Program, outcome: Outcome) -> Run {
-        let mut counts = BTreeMap::<u64, u64>::new();
+        let mut counts = Vec::new();
         let mut costs = BTreeMap::<_, FunctionCost>::new();
         for block in outcome
             .blocks
@@ -127,12 +127,10 @@ impl Executable<'_> {
             .filter(|block| block.runs + block.cycles > 0)
         {
             let steps = &program.steps[block.steps.start as usize..block.steps.end as usize];
-            for step in steps
+            let ran = steps
                 .iter()
-                .filter(|step| !step.bytes.is_empty() && block.runs > 0)
-            {
-                *counts.entry(step.bytes.start).or_default() += block.runs;
-            }
+                .filter(|step| !step.bytes.is_empty() && block.runs > 0);
+            counts.extend(ran.map(|step| (step.bytes.start, block.runs)));
             let cost = costs
                 .entry(self.functions.at(block.bytes.start))
                 .or_default();
@@ -145,12 +143,16 @@ impl Executable<'_> {
                 ..cost
             }));
         functions.sort_by_key(|each| std::cmp::Reverse(each.cycles));
+        // Blocks overlap where control enters a run in its middle.
+        counts.sort_unstable();
+        let same = counts.chunk_by(|a, b| a.0 == b.0);
+        let added = same.map(|each| (each[0].0, each.iter().map(|count| count.1).sum()));
         Run {
             exit: outcome.exit,
             instruction_misses: outcome.timer.instruction_cache.map(|cache| cache.misses),
             data_misses: outcome.timer.data_cache.map(|cache| cache.misses),
             functions,
-            counts: Vec::from_iter(counts),
+            counts: Vec::from_iter(added),
         }
     }
 }
