@@ -162,6 +162,7 @@ fn compiled_idioms_gain_their_instructions_and_keep_their_results() {
             };
             let missed = Vec::from_iter(names.iter().filter(is_missed));
             assert!(missed.is_empty(), "{compiler} at {level:?}: {missed:?}");
+            assert_eq!(done.report.selected["SAD"].uses, 1, "one for all the lanes");
         }
     }
 }

@@ -19,6 +19,8 @@ const LONGEST_TAIL: usize = 16;
 const MOST_JOINS: usize = 48;
 
 pub type Blocks = SmallVec<[BlockId; 4]>;
+/// The block of a branch, and the phis of the join that it was given.
+pub type Join = (BlockId, Vec<Var>);
 
 /// Whether it goes on to one block, or chooses between two by comparing values.
 fn ends_plainly(target: &Target, function: &Function, block: &Block) -> bool {
@@ -87,12 +89,12 @@ enum Meeting {
 }
 
 /// Gives a join to each branch that needs one and that `is_wanted`, inner ones first. Returns the
-/// new function, if it is one, with each such branch's block and the phis of its join.
+/// new function, if it is one, with those joins.
 pub fn gather(
     target: &Target,
     original: &SsaFunction,
     is_wanted: impl Fn(BlockId) -> bool,
-) -> Option<(SsaFunction, Vec<(BlockId, Vec<Var>)>)> {
+) -> Option<(SsaFunction, Vec<Join>)> {
     let (mut copy, mut joins, mut cfg) = (None::<SsaFunction>, Vec::new(), original.cfg());
     for &head in original.cfg().order.iter().rev() {
         let function = copy.as_ref().unwrap_or(original);

@@ -35,8 +35,13 @@ fn add(sum: &mut Sum, mut factors: Factors, times: u64) {
     *own = own.wrapping_add(times);
 }
 
-/// `false` if that is not shown. The two have one width.
-pub fn are_equal(terms: &Terms, [first, second]: [Term; 2]) -> bool {
+/// `false` if that is not shown.
+pub fn are_equal(terms: &Terms, pair: [Term; 2]) -> bool {
+    difference(terms, pair).is_some_and(|factors| factors.is_empty())
+}
+
+/// The terms that the difference of two, which have one width, is a polynomial in.
+pub fn difference(terms: &Terms, [first, second]: [Term; 2]) -> Option<Vec<Term>> {
     let all = mask(terms.width(first));
     // Their difference. A term is greater than its parts, so what both have cancels before it is opened.
     let (mut open, mut plain) = (Sum::new(), Sum::new());
@@ -44,12 +49,21 @@ pub fn are_equal(terms: &Terms, [first, second]: [Term; 2]) -> bool {
     add(&mut open, smallvec![second], all);
     for _ in 0..MOST_STEPS {
         let Some((mut factors, times)) = open.pop_last() else {
-            return plain.values().all(|times| times & all == 0);
+            plain.retain(|_, times| *times & all != 0);
+            // The first term stands in for a number that is left over.
+            let or_first = |factors: Factors| {
+                if factors.is_empty() {
+                    smallvec![first]
+                } else {
+                    factors
+                }
+            };
+            return Some(plain.into_keys().flat_map(or_first).collect());
         };
         let mut each = factors.iter().enumerate();
         match each.find_map(|(at, &factor)| Some((at, addends(terms, factor)?))) {
             _ if times & all == 0 => {}
-            _ if factors.len() > MOST_FACTORS => return false,
+            _ if factors.len() > MOST_FACTORS => return None,
             None => add(&mut plain, factors, times),
             Some((at, parts)) => {
                 factors.remove(at);
@@ -60,5 +74,5 @@ pub fn are_equal(terms: &Terms, [first, second]: [Term; 2]) -> bool {
             }
         }
     }
-    false
+    None
 }

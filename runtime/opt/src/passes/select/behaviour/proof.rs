@@ -71,7 +71,11 @@ struct Side<'f> {
 impl Prover {
     fn new(piece: &Piece, whole: u8, merges: bool) -> Prover {
         let mut terms = Terms::new();
-        let inputs = Vec::from_iter(piece.inputs.iter().map(|_| terms.variable(whole)));
+        let input = |known: &KnownBits| match known.value() {
+            Some(value) => terms.constant(whole, value),
+            None => terms.variable(whole),
+        };
+        let inputs = Vec::from_iter(piece.inputs.iter().map(input));
         let (loaded, given) = (terms.variable(64), terms.bit(true));
         let rows = samples::rows(piece, &samples::numbers(piece), 0..ROWS * u64::from(merges));
         let column = |(at, &term): (usize, &Term)| {
@@ -131,6 +135,10 @@ impl Prover {
                 address,
             )
         });
+        let is_last = self.values.is_some();
+        if is_last && let Some(simpler) = self.without_addend(piece, [old.0, new.0]) {
+            return prove(&simpler, its, with, self.whole);
+        }
         let mut differs = self.terms.binary(Op::NotEqual, old.0, new.0);
         if let Some((first, second)) = old.1.zip(new.1) {
             let elsewhere = self.terms.binary(Op::NotEqual, first, second);
@@ -139,20 +147,36 @@ impl Prover {
         let goal = self.terms.binary(Op::And, differs, self.given);
         match self.terms.solve_within(goal, conflicts, &mut { WORK }) {
             Answer::Never => Verdict::Same,
-            Answer::GaveUp => {
-                let is_last = self.values.is_some();
-                match is_last && self.terms.is_refuted_by_diagram(goal, DIAGRAM_STEPS[1]) {
-                    true => Verdict::Same,
-                    false => Verdict::GaveUp,
-                }
+            Answer::GaveUp
+                if is_last && self.terms.is_refuted_by_diagram(goal, DIAGRAM_STEPS[1]) =>
+            {
+                Verdict::Same
             }
+            Answer::GaveUp => Verdict::GaveUp,
             Answer::Model(model) => {
                 let mut inputs = [0; MOST_INPUTS];
                 let each = inputs.iter_mut().zip(&self.inputs);
-                each.for_each(|(input, &term)| *input = model.value(term));
+                each.for_each(|(input, &term)| {
+                    *input = self.terms.eval(term, |each| model.value(each))
+                });
                 Verdict::Differs(piece.row(inputs, model.value(self.loaded), &mut Vec::new()))
             }
         }
+    }
+
+    /// The piece with zero for an input that cancels out of the results' difference. A compiler mixes an
+    /// accumulator into the parts of a sum, which are then like none of the instruction's.
+    fn without_addend(&self, piece: &Piece, results: [Term; 2]) -> Option<Piece> {
+        (results[0] != results[1] && piece.formula.access.is_none()).then_some(())?;
+        let left = self
+            .terms
+            .cone(&polynomial::difference(&self.terms, results)?);
+        let any = KnownBits::unknown(self.whole);
+        let is_idle =
+            |&at: &usize| piece.inputs[at] == any && left.binary_search(&self.inputs[at]).is_err();
+        let mut simpler = piece.clone();
+        simpler.inputs[(0..piece.inputs.len()).find(is_idle)?] = KnownBits::exactly(self.whole, 0);
+        Some(simpler).filter(|_| !left.is_empty())
     }
 
     fn require(&mut self, holds: Term) {
