@@ -8,6 +8,7 @@ mod kernels;
 mod opt;
 mod place;
 mod place_contest;
+mod propose;
 mod run;
 mod toolchain_cc;
 mod toolchain_corpus;

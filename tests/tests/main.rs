@@ -19,6 +19,7 @@ mod properties;
 mod property_passes;
 mod property_programs;
 mod property_select;
+mod propose;
 mod riscv_reader;
 mod rules;
 mod semantics;

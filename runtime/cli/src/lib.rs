@@ -13,6 +13,7 @@ mod output;
 mod place;
 mod profile;
 mod progress;
+mod propose;
 pub mod report;
 mod run;
 mod verify;
@@ -37,6 +38,8 @@ enum Command {
     Profile(profile::ProfileArgs),
     /// Run a linked program or assembly, and count its instructions and cycles
     Run(run::RunArgs),
+    /// Find the new instructions that would save a program most
+    Propose(propose::ProposeArgs),
     /// Place a switch program in the stages of a pipeline
     Place(place::PlaceArgs),
     /// Start a package that builds an optimizer for your own processor
@@ -90,6 +93,7 @@ pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode 
         Command::Verify(args) => verify::run(&args, machines),
         Command::Profile(args) => profile::run(&args),
         Command::Run(args) => run::run(&args, machines),
+        Command::Propose(args) => propose::run(&args, machines),
         Command::Place(args) => place::run(&args, chips),
         Command::New(args) => new::run(&args, machines),
         Command::Check(args) => describe::check(&args),

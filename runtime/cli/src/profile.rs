@@ -54,7 +54,7 @@ pub(super) struct Hits(pub Vec<(u64, u64)>);
 pub(super) struct ProfileArg {
     /// Take the odds of branches, and which functions matter, from this profile
     #[arg(long, value_name = "FILE")]
-    profile_use: Option<PathBuf>,
+    pub profile_use: Option<PathBuf>,
     #[arg(skip)]
     parsed: OnceLock<Arc<Profile>>,
 }

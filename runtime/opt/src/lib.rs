@@ -6,6 +6,7 @@ mod driver;
 mod error;
 mod options;
 mod passes;
+pub mod propose;
 pub mod report;
 
 pub use driver::{

@@ -66,6 +66,8 @@ pub struct Options {
     pub hidden_state: bool,
     /// Put the code that an instruction nearly stood for in the report. The output stays the same.
     pub lists_near_misses: bool,
+    /// Keep each function's data flow, for `propose`.
+    pub(crate) takes_snapshots: bool,
     /// Check each changed function, and fall back on a form that the checker accepts. On by default.
     pub verify: bool,
     /// Measured counts, in place of guesses. They decide what pays, and never what is right.
@@ -105,6 +107,7 @@ impl Default for Options {
             hardware_loops: false,
             hidden_state: false,
             lists_near_misses: false,
+            takes_snapshots: false,
             verify: true,
             profile: None,
             writes_map: false,

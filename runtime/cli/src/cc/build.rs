@@ -361,6 +361,9 @@ impl Build<'_> {
             Some(placed) => Input::new(file.path.clone(), placed.text.clone()),
             None => Input::new(format!("{} (as assembly)", file.path), text.to_vec()),
         };
+        if let Some(folder) = &self.args.save_assembly {
+            super::save::write(folder, &file.path, &input.bytes)?;
+        }
         let original = |line| {
             placed
                 .as_ref()

@@ -15,6 +15,7 @@ mod markers;
 mod policy;
 mod recorded;
 mod response;
+mod save;
 mod stack_usage;
 
 pub(super) use hook::Hook;
@@ -46,6 +47,9 @@ pub(super) struct CcArgs {
     /// Expand the macros of .s and .S files first; includes are found by the compiler's -I
     #[arg(long)]
     expand_macros: bool,
+    /// Keep the compiler's assembly in this folder, with its facts, for `tdopt propose`
+    #[arg(long, value_name = "DIR")]
+    save_assembly: Option<std::path::PathBuf>,
     /// Give no warnings, and do not say when a file gets a lower level or is left as compiled
     #[arg(short, long)]
     quiet: bool,

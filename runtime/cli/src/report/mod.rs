@@ -3,5 +3,6 @@
 pub mod dot;
 mod pack;
 pub mod page;
+pub mod proposals;
 pub mod text;
 pub mod timing;

@@ -45,7 +45,7 @@ struct Page<'a> {
     data: String,
 }
 
-const STYLE: &str = include_str!("../../templates/report.css");
+pub(super) const STYLE: &str = include_str!("../../templates/report.css");
 const SCRIPT: &str = include_str!("../../templates/report.js");
 
 pub fn page(file: &str, warnings: &[String], before: &Analysis, after: Option<After>) -> String {
@@ -64,7 +64,7 @@ pub fn page(file: &str, warnings: &[String], before: &Analysis, after: Option<Af
 }
 
 /// With a comma between thousands.
-fn grouped(number: &u64) -> String {
+pub(super) fn grouped(number: &u64) -> String {
     match number / 1000 {
         0 => number.to_string(),
         thousands => format!("{},{:03}", grouped(&thousands), number % 1000),

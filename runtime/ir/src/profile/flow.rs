@@ -91,7 +91,12 @@ pub fn apply(target: &Target, function: &mut Function, counts: &Counts) -> f64 {
     }
     function.is_measured = true;
     frequency::propagate(function);
-    // Samples may miss the entry of a function that they show to be busy.
+    calls(function, counts)
+}
+
+/// How often a function with measured odds was called. Samples may miss the entry of one that they show
+/// to be busy.
+pub fn calls(function: &Function, counts: &Counts) -> f64 {
     let per_call: f32 = function
         .laid_out()
         .map(|(_, block)| block.weight * block.insts.len() as f32)

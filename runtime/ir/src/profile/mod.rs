@@ -4,7 +4,7 @@ mod flow;
 pub mod map;
 mod text;
 
-pub use flow::apply;
+pub use flow::{apply, calls};
 
 use crate::{Function, Inst, tuning};
 use std::collections::BTreeMap;

@@ -1,11 +1,12 @@
 //! What the passes did to a function.
 
 use super::select::Worth;
+use super::select::behaviour::Snapshot;
 use crate::passes::{Pass, PassSet};
 use crate::report::NearMiss;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use tdopt_ir::BlockId;
 use tdopt_ir::cost::Cost;
 
@@ -29,6 +30,8 @@ pub(crate) struct Log {
     pub(crate) orders: Vec<OrderReport>,
     /// Shared by all the forms of a function, since the one that is kept may never have been selected.
     near_misses: Arc<Mutex<Vec<NearMiss>>>,
+    /// That of this form, and for the same reason that of the first.
+    snapshots: (Option<Arc<Snapshot>>, Arc<OnceLock<Arc<Snapshot>>>),
 }
 
 /// The block that a pipelined loop goes round in.
@@ -82,6 +85,7 @@ impl Log {
             true => Log {
                 printed: self.printed,
                 near_misses: self.near_misses,
+                snapshots: self.snapshots,
                 ..Log::default()
             },
             false => self,
@@ -94,6 +98,19 @@ impl Log {
 
     pub fn near_misses(&self) -> Vec<NearMiss> {
         self.near_misses.lock().expect("nothing panicked").clone()
+    }
+
+    pub fn set_snapshot(&mut self, snapshot: Snapshot) {
+        let own = self.snapshots.0.insert(Arc::new(snapshot));
+        self.snapshots.1.get_or_init(|| Arc::clone(own));
+    }
+
+    pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
+        self.snapshots
+            .0
+            .as_ref()
+            .or(self.snapshots.1.get())
+            .cloned()
     }
 
     pub fn count(&mut self, kind: &'static str, changes: u32) {

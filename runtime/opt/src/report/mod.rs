@@ -8,9 +8,11 @@ pub use crate::passes::{IntervalReport, OrderReport};
 pub use misses::{Miss, NearMiss, Place};
 
 use crate::passes::Log;
+use crate::passes::select::behaviour::Snapshot;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use tdopt_ir::cost::Cost;
 
 /// A figure before and after.
@@ -72,6 +74,8 @@ pub struct FunctionReport {
     /// Each change, if the options ask for that.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<String>,
+    #[serde(skip)]
+    pub(crate) snapshot: Option<Arc<Snapshot>>,
 }
 
 impl FunctionReport {
@@ -104,6 +108,7 @@ impl FunctionReport {
             orders: Vec::new(),
             pipelined: Vec::new(),
             details: Vec::new(),
+            snapshot: None,
         }
     }
 }
@@ -166,6 +171,7 @@ impl Report {
         });
         self.bytes.add(function.bytes);
         self.near_misses.extend(log.near_misses());
+        let snapshot = log.snapshot();
         for (kind, count) in log.counts {
             *self.changes.entry(kind).or_default() += u64::from(count);
         }
@@ -175,6 +181,7 @@ impl Report {
         self.functions.push(FunctionReport {
             name,
             details: log.details,
+            snapshot,
             ..function
         });
     }

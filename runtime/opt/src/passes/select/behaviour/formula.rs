@@ -143,12 +143,25 @@ impl Formula {
 
     /// Appends another formula, with these steps for its inputs, and returns its result.
     pub fn splice(&mut self, other: &Formula, inputs: &[StepId]) -> StepId {
+        self.copy(other, |own, input, width| {
+            own.resize(inputs[input as usize], width)
+        })
+    }
+
+    /// Appends each step of another formula, and takes over its result.
+    pub fn append(&mut self, other: &Formula) {
+        self.result = self.copy(other, |own, input, width| {
+            own.push(width, Kind::Input(input))
+        });
+    }
+
+    fn copy(&mut self, other: &Formula, given: impl Fn(&mut Formula, u32, u8) -> StepId) -> StepId {
         let (mut places, tables) = (SmallVec::<[StepId; 16]>::new(), self.tables.len() as u32);
         self.tables.extend(other.tables.iter().cloned());
         for step in &other.steps {
             let place = |id: StepId| places[id as usize];
             places.push(match step.kind {
-                Kind::Input(input) => self.resize(inputs[input as usize], step.width),
+                Kind::Input(input) => given(self, input, step.width),
                 Kind::Lookup(table, index) => {
                     self.push(step.width, Kind::Lookup(tables + table, place(index)))
                 }

@@ -152,6 +152,28 @@ impl<'a> Mapping<'a> {
         }
     }
 
+    /// What would be saved if these values were had for nothing, from these others.
+    pub fn freed(&mut self, roots: &[NodeId], inputs: &[NodeId]) -> f64 {
+        if !roots.iter().all(|&id| self.is_live(id)) {
+            return 0.0;
+        }
+        let before = self.cost;
+        // A root stays, even if only another one reads it.
+        let held = || roots.iter().chain(inputs);
+        held().for_each(|&id| self.read(id, true));
+        (roots.iter()).for_each(|&id| self.count(id, self.ways[id as usize], false));
+        let saved = before - self.cost;
+        (roots.iter()).for_each(|&id| self.count(id, self.ways[id as usize], true));
+        held().for_each(|&id| self.read(id, false));
+        self.cost = before;
+        saved
+    }
+
+    /// Whether the code's own instruction still computes a value.
+    pub fn is_as_written(&self, id: NodeId) -> bool {
+        self.ways[id as usize].is_none() && (self.is_live(id) || !self.flow[id].is_in_code())
+    }
+
     pub fn is_live(&self, id: NodeId) -> bool {
         self.readers[id as usize] > 0
     }

@@ -19,7 +19,7 @@ mod misses;
 pub(crate) mod offers;
 pub(crate) mod pieces;
 mod polynomial;
-mod proof;
+pub(crate) mod proof;
 mod rewrite;
 pub(crate) mod samples;
 pub(super) mod state;
@@ -73,7 +73,24 @@ pub(in crate::passes) fn late(cx: &mut Context, function: &mut SsaFunction) -> b
         cx.log
             .set_near_misses(misses::near_misses(cx, function, &catalog));
     }
+    if cx.options.takes_snapshots {
+        let function = joins::gathered(cx.target, function).into_owned();
+        let flow = Flow::new(cx, &function, true);
+        cx.log.set_snapshot(Snapshot { function, flow });
+    }
     has_changed
+}
+
+/// A function as selection left it, in which `propose` looks for more.
+pub(crate) struct Snapshot {
+    pub function: SsaFunction,
+    pub flow: Flow,
+}
+
+impl std::fmt::Debug for Snapshot {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Snapshot").finish_non_exhaustive()
+    }
 }
 
 /// A function with new instructions in it, and the statements that those stand for.

@@ -27,6 +27,11 @@ pub fn random(seed: u64, index: u64) -> u64 {
         })
 }
 
+pub fn any_of(range: &std::ops::RangeInclusive<i64>, seed: u64) -> u64 {
+    let span = range.end().abs_diff(*range.start()).saturating_add(1);
+    (*range.start() as u64).wrapping_add(seed % span)
+}
+
 /// The distinct constants of a piece, as signed numbers, those far from zero first.
 pub fn numbers(piece: &Piece) -> Vec<i64> {
     let steps = piece.formula.steps.iter();
@@ -81,8 +86,7 @@ fn confined(value: u64, known: KnownBits) -> Option<u64> {
     let with_bits = |value: u64| (value & !known.zeros | known.ones) & mask(known.width);
     let is_within =
         |value: &u64| (known.min..=known.max).contains(&sign_extend(*value, known.width));
-    let span = known.max.abs_diff(known.min).saturating_add(1);
-    let folded = || (known.min as u64).wrapping_add(value % span);
+    let folded = || any_of(&(known.min..=known.max), value);
     Some(with_bits(value))
         .filter(is_within)
         .or_else(|| Some(with_bits(folded())).filter(is_within))

@@ -1,7 +1,8 @@
 //! An instruction as something to compare code with, or the reason why it cannot be.
 
 use super::formula::{Access, Formula, Kind, StepId};
-use super::samples::random;
+use super::samples::{any_of, random};
+use std::ops::RangeInclusive;
 use tdopt_asm::machine::{
     Expr, ExprKind, Flow, Immediate, Op, Opcode, OperandKind, Place, Reg, Statement, Target, mask,
 };
@@ -20,6 +21,8 @@ const PROBES: u64 = 64;
 pub enum Numbers {
     Few(Vec<i64>),
     Many(&'static Immediate),
+    /// Those of an instruction that has no record yet.
+    Between(RangeInclusive<i64>),
 }
 
 /// A part of a hidden register that is as wide as an ordinary one. The lowest is number 0.
@@ -72,20 +75,26 @@ impl Numbers {
         Numbers::Few(multiples.filter_map(|number| kind.fit(number)).collect())
     }
 
+    pub fn between(range: RangeInclusive<i64>) -> Numbers {
+        match range.end().abs_diff(*range.start()) < FEW_NUMBERS {
+            true => Numbers::Few(range.collect()),
+            false => Numbers::Between(range),
+        }
+    }
+
     pub fn fit(&self, number: i64) -> Option<i64> {
         match self {
             Numbers::Few(all) => all.contains(&number).then_some(number),
             Numbers::Many(kind) => kind.fit(number),
+            Numbers::Between(range) => range.contains(&number).then_some(number),
         }
     }
 
     fn any(&self, seed: u64) -> u64 {
         match self {
             Numbers::Few(all) => all.get(seed as usize % all.len().max(1)).map_or(0, |&n| n) as u64,
-            Numbers::Many(kind) => {
-                let span = kind.max.abs_diff(kind.min).saturating_add(1);
-                (kind.min as u64).wrapping_add(seed % span)
-            }
+            Numbers::Many(kind) => any_of(&(kind.min..=kind.max), seed),
+            Numbers::Between(range) => any_of(range, seed),
         }
     }
 }
