@@ -6,8 +6,9 @@ use std::fmt;
 use tdopt_asm::{Cursor, Kind, Source, data, excerpt};
 use tdopt_ir::Unit;
 
-/// The text shows so many for each instruction, the closest first.
-const MOST_SHOWN: usize = 5;
+/// The text shows so many for each instruction, and so many instructions, the closest first.
+const MOST_SHOWN: usize = 3;
+const MOST_INSTRUCTIONS: usize = 10;
 /// How many statements back the line table is followed.
 const FURTHEST_LINE_NUMBER: usize = 400;
 
@@ -111,8 +112,12 @@ pub(super) fn write(out: &mut fmt::Formatter, misses: &[NearMiss]) -> fmt::Resul
             .or_default()
             .push(miss);
     }
-    for (name, mut own) in by_instruction {
+    let mut all = Vec::from_iter(by_instruction);
+    for (_, own) in &mut all {
         own.sort_by(|a, b| b.closeness.total_cmp(&a.closeness));
+    }
+    all.sort_by(|a, b| b.1[0].closeness.total_cmp(&a.1[0].closeness));
+    for (name, own) in all.iter().take(MOST_INSTRUCTIONS) {
         writeln!(out, "near misses of {name}:")?;
         for miss in own.iter().take(MOST_SHOWN) {
             let verb = if miss.kind == Miss::Differs {
@@ -129,6 +134,10 @@ pub(super) fn write(out: &mut fmt::Formatter, misses: &[NearMiss]) -> fmt::Resul
                 own.len() - MOST_SHOWN
             )?;
         }
+    }
+    if all.len() > MOST_INSTRUCTIONS {
+        let more = super::counted((all.len() - MOST_INSTRUCTIONS) as u64, "more instruction");
+        writeln!(out, "near misses of {more}; --format json lists them")?;
     }
     Ok(())
 }

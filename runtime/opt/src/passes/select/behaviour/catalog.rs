@@ -102,7 +102,7 @@ pub fn is_news(target: &Target, opcode: Opcode, architecture: Features) -> bool 
     };
     // Another pass finds the accesses that only move registers and step their base.
     !target.steppers.iter().any(|each| each.opcode == opcode)
-        && (record.encoding.is_some()
+        && (record.is_encoded()
             || !architecture.includes(record.requires)
             || (record.requires == Features(0) && !is_covered()))
 }

@@ -1,6 +1,6 @@
 //! Looks for operands with which an instruction gives what a piece of code gives, on samples.
 
-use super::formula::Outcome;
+use super::formula::{Formula, Outcome};
 use super::pieces::Piece;
 use super::samples::{self, ROWS, Row};
 use super::subject::{FEW_NUMBERS, MOST_ROLES, Numbers, Output, Role, Subject};
@@ -13,9 +13,13 @@ use tdopt_asm::machine::{mask, sign_extend};
 const MOST_WAYS: usize = 6;
 /// The most registers that hold a constant, or repeat an input.
 const MOST_SPARE: usize = 2;
+/// A piece of so few steps does not pay for more than one.
+const SHORT_PIECE: usize = 5;
 const MOST_HELD_NUMBERS: usize = 7;
 /// The most guesses at an instruction's only immediate, and at each of several.
 const MOST_GUESSES: [usize; 2] = [24, 8];
+/// The same where a register is spare, as the ways to fill that multiply them.
+const FEWER_GUESSES: [usize; 2] = [10, 4];
 /// How many rows decide whether the others are worth making.
 const FIRST_ROWS: u64 = 3;
 /// A near miss agrees on so many different results at least, and on this share of the rows.
@@ -55,6 +59,7 @@ pub struct Probe<'p> {
     first: Vec<Row>,
     rest: OnceCell<Vec<Row>>,
     multiplies: [bool; 2],
+    most_spare: usize,
 }
 
 /// The ways to fill an instruction, one operand after another.
@@ -81,6 +86,11 @@ impl<'p> Probe<'p> {
             whole,
             first: samples::rows(piece, &numbers, 0..FIRST_ROWS),
             multiplies: [false, true].map(|by_variable| piece.formula.multiplies(by_variable)),
+            most_spare: if piece.formula.steps.len() <= SHORT_PIECE {
+                1
+            } else {
+                MOST_SPARE
+            },
             numbers,
             held,
             guesses: OnceCell::new(),
@@ -131,7 +141,7 @@ impl<'p> Probe<'p> {
     #[inline]
     fn outcome(
         &self,
-        output: &Output,
+        formula: &Formula,
         with: &[Argument],
         row: &Row,
         room: &mut Vec<u64>,
@@ -145,7 +155,7 @@ impl<'p> Probe<'p> {
                 Argument::Number(value) => value as u64,
             };
         }
-        let mut outcome = output.formula.eval(&inputs, row.loaded, room);
+        let mut outcome = formula.eval(&inputs, row.loaded, room);
         outcome.result &= self.piece.wanted;
         outcome
     }
@@ -154,7 +164,8 @@ impl<'p> Probe<'p> {
     pub fn fits(&self, subject: &Subject, output: &Output) -> Vec<Arguments> {
         let (mut found, mut room) = (Vec::new(), Vec::new());
         self.fill(subject, output, &mut |arguments| {
-            let mut agrees = |row| self.outcome(output, arguments, row, &mut room) == row.outcome;
+            let mut agrees =
+                |row| self.outcome(&output.formula, arguments, row, &mut room) == row.outcome;
             if self.first.iter().all(&mut agrees)
                 && self.rest().iter().all(agrees)
                 && go_together(subject, arguments)
@@ -179,7 +190,7 @@ impl<'p> Probe<'p> {
         let (mut best, mut room) = (None::<Likeness>, Vec::new());
         (output.inputs(&subject.roles).count() == self.piece.inputs.len()).then_some(())?;
         self.fill(subject, output, &mut |arguments| {
-            let mut outcome = |row: &Row| self.outcome(output, arguments, row, &mut room);
+            let mut outcome = |row: &Row| self.outcome(&output.formula, arguments, row, &mut room);
             if self.first.iter().all(|row| outcome(row) != row.outcome) {
                 return;
             }
@@ -215,12 +226,21 @@ impl<'p> Probe<'p> {
         best
     }
 
+    /// A row on which a formula differs, among so many beyond the usual ones.
+    pub fn counterexample(&self, formula: &Formula, with: &[Argument], count: u64) -> Option<Row> {
+        let (rows, mut room) = (
+            samples::rows(self.piece, &self.numbers, ROWS..ROWS + count),
+            Vec::new(),
+        );
+        (rows.into_iter()).find(|row| self.outcome(formula, with, row, &mut room) != row.outcome)
+    }
+
     /// What an output gives on a row that was found in another way.
     pub fn likeness(&self, output: &Output, arguments: &Arguments, row: Row) -> Likeness {
         Likeness {
             share: 1.0,
             arguments: arguments.clone(),
-            outcome: self.outcome(output, arguments, &row, &mut Vec::new()),
+            outcome: self.outcome(&output.formula, arguments, &row, &mut Vec::new()),
             row,
         }
     }
@@ -229,7 +249,7 @@ impl<'p> Probe<'p> {
     fn fill(&self, subject: &Subject, output: &Output, visit: &mut dyn FnMut(&[Argument])) {
         let registers = SmallVec::from_iter(output.inputs(&subject.roles));
         let spare = registers.len().checked_sub(self.piece.inputs.len());
-        if spare.is_none_or(|spare| spare > MOST_SPARE) || !self.may_match(output) {
+        if spare.is_none_or(|spare| spare > self.most_spare) || !self.may_match(output) {
             return;
         }
         let roles = subject.roles.iter().enumerate();
@@ -237,7 +257,12 @@ impl<'p> Probe<'p> {
             Role::Number(numbers) if output.reads >> at & 1 != 0 => Some((at, numbers)),
             _ => None,
         });
-        let most = MOST_GUESSES[usize::from(immediates.clone().count() > 1)];
+        let limits = if spare == Some(0) {
+            MOST_GUESSES
+        } else {
+            FEWER_GUESSES
+        };
+        let most = limits[usize::from(immediates.clone().count() > 1)];
         let guessed = |(at, numbers): (usize, &Numbers)| match numbers {
             Numbers::Few(all) if all.len() <= 4 => (at, SmallVec::from_slice(all)),
             _ => {

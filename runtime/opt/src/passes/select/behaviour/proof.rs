@@ -4,7 +4,7 @@
 //! terms of the same products, which it takes for unknowns, and parts that the samples show to be alike
 //! are proved equal and merged from the inputs up. Where it gives up, a decision diagram may not.
 
-use super::compare::Argument;
+use super::compare::{Argument, Probe};
 use super::formula::{Formula, Kind, StepId, Table};
 use super::pieces::Piece;
 use super::polynomial;
@@ -15,8 +15,12 @@ use tdopt_asm::machine::{Op, mask};
 use tdopt_ir::analysis::known_bits::KnownBits;
 use tdopt_machine_desc::bitvec::{self, Answer, Term, Terms};
 
-/// The conflicts of the first attempt, of each merge, and of the last attempt.
-const CONFLICTS: [u64; 3] = [400, 400, 30_000];
+/// The conflicts of the first attempt, of each merge, and at most of the last attempt.
+const CONFLICTS: [u64; 3] = [400, 400, 8000];
+/// A short piece saves little, and so its last attempt gets only so many for each step.
+const CONFLICTS_OF_A_STEP: u64 = 150;
+/// Before the last attempt, so many more samples look for a difference.
+const MORE_ROWS: u64 = 1024;
 /// The solver's work for all the merges, and for each attempt.
 const WORK: u64 = 60_000_000;
 /// How deep a change of width is taken into a sum.
@@ -39,9 +43,13 @@ pub fn prove(piece: &Piece, formula: &Formula, arguments: &[Argument], whole: u8
     };
     let multiplies = piece.formula.multiplies(false) || formula.multiplies(false);
     match (!multiplies).then(|| attempt(false, CONFLICTS[0])) {
-        None | Some(Verdict::GaveUp) => attempt(true, CONFLICTS[2]),
-        Some(verdict) => verdict,
+        None | Some(Verdict::GaveUp) => {}
+        Some(verdict) => return verdict,
     }
+    let probe = Probe::new(piece, whole);
+    let conflicts = CONFLICTS[2].min(CONFLICTS_OF_A_STEP * piece.formula.steps.len() as u64);
+    (probe.counterexample(formula, arguments, MORE_ROWS))
+        .map_or_else(|| attempt(true, conflicts), Verdict::Differs)
 }
 
 struct Prover {
@@ -329,6 +337,22 @@ impl Prover {
 
     /// Also says what the solver cannot see of an unknown: its range, and which others share its low bits.
     fn whole_product(&mut self, [(left, a), (right, b)]: [(Term, KnownBits); 2]) -> Term {
+        // A constant such as -4 has many ones, each of which would be an adder.
+        for (constant, other) in [(left, (right, b)), (right, (left, a))] {
+            let value = self.terms.as_constant(constant).unwrap_or(0);
+            let opposite = value.wrapping_neg() & mask(self.whole);
+            if opposite.count_ones() <= 2 && value.count_ones() > 2 {
+                let factor = (
+                    self.terms.constant(self.whole, opposite),
+                    KnownBits::exactly(self.whole, opposite),
+                );
+                let (product, zero) = (
+                    self.whole_product([other, factor]),
+                    self.terms.constant(self.whole, 0),
+                );
+                return self.terms.binary(Op::Sub, zero, product);
+            }
+        }
         let product = self.terms.binary(Op::Mul, left, right);
         if self.products.iter().any(|each| each[0] == product) {
             return product;
