@@ -10,7 +10,8 @@ use super::walk::Side;
 use crate::files::{AFTER, BEFORE};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tdopt_asm::machine::Isa;
+use tdopt_asm::machine::{Isa, Op};
+use tdopt_machine_desc::bitvec::Kind;
 
 #[derive(Clone, PartialEq)]
 pub struct State {
@@ -207,12 +208,15 @@ pub fn merge(
             .then(|| shape.partners(place).find(|&other| is_like(other)))
             .flatten();
         let brought = SmallVec::<[Term; 4]>::from_iter(edges.iter().map(|edge| edge[place]));
+        // A loop's own edges are not known yet.
+        let needed = varying
+            .is_none()
+            .then(|| needed_bits(algebra, &brought))
+            .flatten();
         let variable = || {
-            algebra.variable(
-                width,
-                Tag::Merged as u64 + node as u64,
-                shape.identity(place),
-            )
+            let tag = Tag::Merged as u64 + node as u64;
+            let variable = algebra.variable(needed.unwrap_or(width), tag, shape.identity(place));
+            algebra.resize(variable, width)
         };
         merged[place] = match partner {
             Some(other) => merged[other],
@@ -241,6 +245,19 @@ pub fn merge(
             .collect();
     }
     state
+}
+
+/// The width that all of `terms` are extended from with zeros, if it is that of a byte or two.
+fn needed_bits(algebra: &Algebra, terms: &[Term]) -> Option<u8> {
+    let bits = |&term: &Term| match algebra.terms.kind(term) {
+        Kind::Apply(Op::ZeroExtend, [inner, ..]) => Some(algebra.terms.width(inner)),
+        _ => None,
+    };
+    let widest = terms
+        .iter()
+        .map(bits)
+        .try_fold(0, |most, own| Some(most.max(own?)));
+    widest.filter(|widest| [8, 16].contains(widest))
 }
 
 /// Drops the guesses of a loop's `head` that the state on a back edge does not bear out. Returns

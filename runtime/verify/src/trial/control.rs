@@ -82,6 +82,9 @@ impl Machine<'_> {
                 self.fork(other, condition, condition.bits ^ 1);
                 let count = iterations.entry(at).or_default();
                 *count += u32::from(condition.node != 0);
+                if self.which == BEFORE {
+                    self.trace.iterations = self.trace.iterations.max(*count);
+                }
                 if *count > patience.iterations {
                     self.trace.is_cut_short = true;
                     return self.stop(End::Abandoned);

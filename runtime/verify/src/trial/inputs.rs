@@ -1,5 +1,6 @@
 //! Invents inputs on demand, and works back from a wanted value to the inputs that give it.
 
+use super::machine::{STACK, STACK_REACH};
 use crate::files::{BEFORE, Files, Position};
 use crate::{mix, number_from};
 use rustc_hash::FxHashMap;
@@ -17,6 +18,8 @@ pub const HEAP: u64 = 0x3f00_6800_0000;
 pub struct Inputs {
     pub seed: u64,
     pub chosen: FxHashMap<Key, u64>,
+    /// How often a loop went round in the long run that these come from, if they come from one.
+    pub iterations: Option<u32>,
 }
 
 impl Inputs {
@@ -42,6 +45,8 @@ impl Inputs {
             () if share < pointer => HEAP + rest % 6 * 4,
             () if share < extreme => (1u64 << [0, 0, 7, 8, 15, 31, 32, 63][(rest % 8) as usize])
                 .wrapping_sub(rest >> 8 & 3),
+            // With short addresses, a long run would soon meet one in its own frame, and be dropped.
+            () if i64::from((STACK as u32).wrapping_sub(rest as u32)) <= STACK_REACH => !rest,
             () => rest,
         }
     }

@@ -10,8 +10,8 @@ use crate::mix;
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::{Op, RegSet, mask, sign_extend};
 
-const STACK: u64 = 0x3f00_7e00_0000;
-const STACK_REACH: i64 = 1 << 24;
+pub const STACK: u64 = 0x3f00_7e00_0000;
+pub const STACK_REACH: i64 = 1 << 24;
 const CALLER: u64 = 0x7400_0000;
 /// Return addresses within the file are made from their positions, from here on.
 const RETURNS: u64 = 0x0800_0000;

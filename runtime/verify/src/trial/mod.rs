@@ -119,6 +119,11 @@ impl Trial<'_> {
             entries: ENTRIES.0 + ENTRIES.1 * size,
             iterations: USUAL_ITERATIONS,
         };
+        let long = Patience {
+            steps: LONG_RUN * (effort * effort).min(16),
+            iterations: u32::MAX,
+            ..usual
+        };
         let (mut runs, mut long_runs) = (0, 1 + effort.isqrt());
         while steps_left > 0 {
             let steered = if runs % 8 == 0 && !seeds.is_empty() {
@@ -126,32 +131,31 @@ impl Trial<'_> {
             } else {
                 search.queue.pop_front()
             };
-            let inputs = match steered {
+            let mut inputs = match steered {
                 Some((aim, _)) if search.met.contains(&aim) => continue,
                 Some((_, inputs)) => inputs,
                 None => match seeds.next() {
                     Some(seed) => Inputs {
                         seed,
                         chosen: FxHashMap::default(),
+                        iterations: None,
                     },
                     None => break,
                 },
             };
             runs += 1;
-            let mut trace = self.first_run(&inputs, usual);
+            // What lies behind a long loop is out of reach for a run that gives up in it.
+            let patience = inputs
+                .iterations
+                .map_or(usual, |iterations| Patience { iterations, ..long });
+            let mut trace = self.first_run(&inputs, patience);
             steps_left = steps_left.saturating_sub(trace.steps + STEPS_PER_RUN);
             if long_runs > 0 && search.would_learn_from_rest(&trace, runs) {
                 long_runs -= 1;
-                let long = self.first_run(
-                    &inputs,
-                    Patience {
-                        steps: LONG_RUN * (effort * effort).min(16),
-                        iterations: u32::MAX,
-                        ..usual
-                    },
-                );
-                if !long.is_cut_short {
-                    trace = long;
+                let whole = self.first_run(&inputs, long);
+                if !whole.is_cut_short {
+                    inputs.iterations = Some(whole.iterations.max(USUAL_ITERATIONS));
+                    trace = whole;
                 }
             }
 

@@ -76,6 +76,8 @@ pub struct Trace {
     /// Whether it was stopped for running too long.
     pub is_cut_short: bool,
     pub steps: u64,
+    /// The most runs of one branch that depends on the inputs.
+    pub iterations: u32,
     pub reaches_below_stack: bool,
     /// Invented memory, by the number of meetings so far and the address.
     pub world: FxHashMap<(u32, u64), u8>,
