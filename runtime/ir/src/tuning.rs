@@ -151,8 +151,8 @@ pub const YIELDING_GAIN: f64 = 0.015;
 /// A computation that gets fixed registers must be long enough to earn its jumps and its copies.
 pub const SHORTEST_ALIKE: usize = 14;
 pub const ALIKE_INSTRUCTIONS_PER_COPY: usize = 4;
-/// The share of what outlining then saves that it would not have saved anyway.
-pub const ALIKE_NOVELTY: f64 = 0.75;
+/// The share of its function's bytes that this must save, since both estimates are rough.
+pub const ALIKE_GAIN: f64 = 0.03;
 /// What a byte counts for beside a cycle of each call, when registers are chosen for speed.
 pub const BYTE_FOR_SPEED: f32 = 0.01;
 /// Blocks that are guessed to be cold often are not, and aligning one takes a byte on average.

@@ -360,7 +360,10 @@ impl<'a> Search<'a> {
         let Some((function, stand_ins, saving)) = found.flatten() else {
             return;
         };
-        cx.log.absorbed.bytes += (tuning::ALIKE_NOVELTY * saving as f64) as u64;
+        let Some(usual) = self.best.take() else {
+            return;
+        };
+        cx.log.absorbed.bytes += saving;
         cx.log.count("functions whose repeats share registers", 1);
         cx.after_ssa(Pass::Alike, true, &draft.function);
         self.allocate_as(
@@ -371,6 +374,12 @@ impl<'a> Search<'a> {
             },
             style,
         );
+        let bytes =
+            |each: &Candidate| alike::bytes_outlined(draft.cx.target, &each.function) as f64;
+        let gains = |best: &Candidate| {
+            self.judge.accepts(best) && bytes(best) <= (1.0 - tuning::ALIKE_GAIN) * bytes(&usual)
+        };
+        self.best = self.best.take().filter(gains).or(Some(usual));
     }
 
     /// Keeps it only if that saves more than it is expected to cost the callers.

@@ -146,6 +146,54 @@ pub(crate) fn collapse(
     Some((collapsed, StandIns(bodies), saving))
 }
 
+/// The bytes of a finished function once its own repeats are outlined, roughly.
+pub(crate) fn bytes_outlined(target: &Target, function: &Function) -> i64 {
+    let (mut numbers, mut tokens, mut sizes) = (FxHashMap::default(), Vec::new(), Vec::new());
+    for inst in function.insts() {
+        let (is_straight, next) = (
+            inst.transfer.is_none() && inst.destination().is_none(),
+            numbers.len() as u32,
+        );
+        tokens.push(if is_straight {
+            *numbers.entry((inst.opcode, &inst.operands)).or_insert(next)
+        } else {
+            GAP
+        });
+        sizes.push(Some(i64::from(inst.size(target, function.features))));
+    }
+    let (mut repeats, call) = (
+        repeats::find(&tokens),
+        i64::from(target.isa.instruction_size),
+    );
+    repeats
+        .runs
+        .sort_by_key(|(length, range)| std::cmp::Reverse((length - 1) * (range.len() - 1)));
+    let mut bytes: i64 = sizes.iter().flatten().sum();
+    for (length, range) in repeats.runs {
+        let mut starts = Vec::from_iter(repeats.starts[range].iter().map(|&start| start as usize));
+        let size = |start: usize| {
+            sizes[start..start + length]
+                .iter()
+                .copied()
+                .sum::<Option<i64>>()
+        };
+        starts.retain(|&start| size(start).is_some());
+        starts.sort_unstable();
+        starts.dedup_by(|next, kept| *next < *kept + length);
+        let Some(own) = starts.first().and_then(|&start| size(start)) else {
+            continue;
+        };
+        let saving = starts.len() as i64 * (own - call) - own - call;
+        if saving > 0 {
+            bytes -= saving;
+            starts
+                .iter()
+                .for_each(|&start| sizes[start..start + length].fill(None));
+        }
+    }
+    bytes
+}
+
 impl StandIns {
     pub fn expand(&self, target: &Target, function: &mut Function) {
         let body_of = |inst: &Inst| {
