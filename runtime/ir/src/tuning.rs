@@ -165,7 +165,7 @@ pub const MOST_MEASURED_ITERATIONS: f32 = 1e5;
 /// The functions that did this share of a profile's work are optimized for speed, and the rest for size.
 pub const HOT_SHARE: f64 = 0.999;
 /// By what share a program's cycles must fall at `-O3`, and below it, to pay for twice its bytes.
-pub const MEASURED_WEIGHT_OF_SIZE_AT_O3: f64 = 0.05;
+pub const MEASURED_WEIGHT_OF_SIZE_AT_O3: f64 = 0.055;
 pub const MEASURED_WEIGHT_OF_SIZE: f64 = 0.3;
 /// An instruction stands for its block if their estimated counts differ by less than this share.
 pub const FAITHFUL_COPIES: f32 = 0.2;

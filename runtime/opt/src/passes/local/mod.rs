@@ -13,16 +13,12 @@ pub(super) use regular_order::regular_order;
 
 use super::Context;
 use crate::options::Level;
-use crate::passes::Pass;
 use tdopt_backend::schedule::blocks::{self, Trace};
 use tdopt_ir::{Function, Inst};
 
 pub(super) fn schedule(cx: &mut Context, function: &mut Function) -> bool {
     // Orders that suit the pipeline hide repeats. Without interlocks they save padding.
-    if cx.options.passes.is_none()
-        && cx.chosen.contains(Pass::Outline)
-        && cx.target.core.has_interlocks
-    {
+    if cx.options.passes.is_none() && cx.is_for_size() && cx.target.core.has_interlocks {
         return false;
     }
     let may_grow =
