@@ -152,7 +152,12 @@ fn a_map_does_not_change_what_is_loaded() {
 fn wrong_traces_and_profiles_are_refused() {
     let folder = trained();
     let at = folder.path();
-    for (trace, cause) in [("80000000\n", "another program"), ("10\nhello\n", "bad:2")] {
+    for (trace, cause) in [
+        ("80000000\n", "another program"),
+        ("10\nhello\n", "bad:2"),
+        ("10\r14\r", "carriage return"),
+        (",10\n", "column 1"),
+    ] {
         std::fs::write(at.join("bad"), trace).unwrap();
         assert_refused(at, "tdopt profile mapped bad -o q", cause);
     }

@@ -161,6 +161,11 @@ impl Program {
                 .strip_prefix("\u{feff}".as_bytes())
                 .unwrap_or(&line)
                 .trim_ascii();
+            if text.contains(&b'\r') {
+                return Err(Failure::input(format!(
+                    "{name}:{number}: lines end in a carriage return alone; convert it with `tr '\\r' '\\n'`"
+                )));
+            }
             if text.is_empty() || text.starts_with(b"#") {
                 continue;
             }
@@ -211,8 +216,12 @@ impl Program {
 }
 
 fn address_in(line: &[u8], column: usize) -> Option<u64> {
-    let columns = line.split(|&byte| byte == b',' || byte.is_ascii_whitespace());
-    let word = str::from_utf8(columns.filter(|word| !word.is_empty()).nth(column - 1)?)
+    // An empty cell between commas is a column too.
+    let mut columns = line.split(|&byte| byte == b',').flat_map(|cell| {
+        let words = cell.trim_ascii().split(u8::is_ascii_whitespace);
+        words.filter(|word| !word.is_empty() || cell.trim_ascii().is_empty())
+    });
+    let word = str::from_utf8(columns.nth(column - 1)?)
         .ok()?
         .trim_end_matches(':');
     u64::from_str_radix(
