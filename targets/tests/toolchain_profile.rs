@@ -174,3 +174,30 @@ fn wrong_traces_and_profiles_are_refused() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs the RISC-V gcc"]
+fn functions_marked_no_reorder_keep_their_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = folder.path();
+    let program = r#"volatile int v;
+        #define F __attribute__((noinline, no_reorder)) int
+        F first(void) { return v; }
+        F cold(void) { return v * 3; }
+        F leaf(void) { return v * 5; }
+        F busy(void) { for (int i = 0; i < 200; i++) leaf(); return v ? cold() + first() : 0; }
+        int main(void) { return busy(); }
+        __asm__(".text; .globl _start; _start: call main; li a7, 93; ecall");"#;
+    std::fs::write(at.join("f.c"), program).unwrap();
+    let gcc = format!("{GCC} -ffunction-sections f.c -o f");
+    run(at, &format!("tdopt cc --profile-generate -- {gcc}"));
+    run(at, "tdopt run f --profile p");
+    run(at, &format!("tdopt cc --profile-use p -- {gcc}"));
+    let listed = attempt(at, "riscv64-unknown-elf-nm -n -j f").stdout;
+    let (listed, marked) = (
+        String::from_utf8(listed).unwrap(),
+        ["first", "cold", "leaf", "busy"],
+    );
+    let order = Vec::from_iter(listed.lines().filter(|name| marked.contains(name)));
+    assert_eq!(order, marked);
+}

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// Attributes that promise nothing which the assembly and the other facts do not show.
 const HARMLESS: &str = "abi_tag access alias aligned alloc_align alloc_size always_inline artificial \
     assume_aligned cold const constructor deprecated destructor error externally_visible flatten fn \
-    format format_arg gnu_inline hot leaf malloc maybe_unused no_instrument_function no_reorder \
+    format format_arg gnu_inline hot leaf malloc maybe_unused no_instrument_function \
     no_profile_instrument_function no_sanitize* no_split_stack no_stack_limit no_stack_protector \
     noclone nodiscard nonnull noplt noreturn nothrow pure returns_nonnull section sentinel \
     stack_protect unused visibility warn_unused_result warning weak";

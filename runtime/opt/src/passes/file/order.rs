@@ -3,15 +3,15 @@
 //!
 //! Hot functions go together, as Pettis and Hansen chain them, so that they share the cache. The rest
 //! go where most calls come within reach of a short form.
-//! Legal when: nothing counts on the order. The first section stays first, since a linker script may
-//! take it for the entry, and neighbours whose addresses the code takes stay together.
+//! Legal when: nothing counts on the order. The first ordinary one stays, with all before it, since a
+//! linker script may take it for the entry. Neighbours whose addresses the code takes stay together.
 //! Ends because: the rounds are counted.
 
 use super::File;
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::Opcode;
 use tdopt_asm::template;
-use tdopt_ir::{Uses, cost, tuning};
+use tdopt_ir::{Extent, Uses, cost, tuning};
 
 const MOST_ROUNDS: usize = 3;
 /// How many of a group's partners are tried as its neighbours.
@@ -77,7 +77,13 @@ impl Graph {
     /// Also gives the statement that first names one of its sections. `None` if there is nothing to order.
     fn new(file: &File) -> Option<(Graph, u32)> {
         let (target, source, unit) = (file.target, file.source, file.unit);
-        let first_section = unit.extents.iter().map(|extent| extent.section).min()?;
+        let is_ordinary = |extent: &&Extent| {
+            let kind = |&name| source.section_kind(extent.section, name);
+            extent.names.iter().find_map(kind) == Some(b".text.")
+        };
+        let sections = unit.extents.iter().map(|extent| extent.section);
+        let ordinary = unit.extents.iter().filter(is_ordinary);
+        let first_section = (ordinary.map(|extent| extent.section).min()).or(sections.min())?;
         let (mut groups, mut group_of) = (Vec::<Group>::new(), FxHashMap::default());
         // Whether the function before is free to move, if its address is taken.
         let mut leader = None;
