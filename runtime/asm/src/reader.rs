@@ -111,7 +111,36 @@ fn read_statements<'a>(
     }
     reader.finish_assembly()?;
     reader.finish_comments()?;
+    refer_to_hidden_names(&mut reader.source);
     Ok(reader.source)
+}
+
+/// A macro may paste a name together, and an included file or a quoted name may be that of any function.
+fn refer_to_hidden_names(source: &mut Source) {
+    let may_hide = |&index: &u32| match source.statements[index as usize].kind {
+        Kind::Unexpanded => {
+            let body = source.body(index);
+            body.contains(&b'\\')
+                || body.contains(&b'&')
+                || Cursor::new(body).name().eq_ignore_ascii_case(b".include")
+        }
+        Kind::Instruction { .. } | Kind::UnknownInstruction => source.body(index).contains(&b'"'),
+        _ => false,
+    };
+    let Some(statement) = (0..source.statements.len() as u32).find(may_hide) else {
+        return;
+    };
+    let local = source.symbols.iter().filter(|(_, info)| {
+        info.is_function && !info.is_replaceable() && !info.name.starts_with(b"tdopt.")
+    });
+    let references = Vec::from_iter(local.map(|(symbol, _)| Reference {
+        symbol,
+        statement,
+        table: None,
+        kind: ReferenceKind::Unknown,
+    }));
+    let place = (source.references).partition_point(|each| each.statement <= statement);
+    source.references.splice(place..place, references);
 }
 
 /// The first line with a NUL byte outside a comment. In a comment, clang shows a data byte as it is.
