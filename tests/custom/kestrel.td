@@ -86,6 +86,9 @@ def LOADXOR : Custom<"loadxor", " $rd, ${offset}($rs1)", "i 0x0b, 3, $rd, $rs1, 
   let Ins = (ins GPR:$rd, GPR:$rs1, Signed12:$offset);
   let Sched = [WriteLoad];
 }
+def LOADMAX : Two<"loadmax", 40, (select (slt (load32 $rs1), $rs2), $rs2, (load32 $rs1))> {
+  let Sched = [WriteLoad];
+}
 def STORESAT : Custom<"storesat", " $rs2, ($rs1)", "r 0x0b, 4, 0, x0, $rs1, $rs2",
                       [(store8 $rs1, (select (slt $rs2, 0), 0, (umin $rs2, 255)))]> {
   let Outs = (outs);

@@ -101,6 +101,7 @@ pub fn execute<D: Domain>(
         cells,
         step,
         record,
+        loaded: SmallVec::new(),
     }
     .run()
 }
@@ -152,12 +153,14 @@ enum Partial<V> {
     Value(V),
 }
 
-struct Execution<'e, D> {
+struct Execution<'e, D: Domain> {
     domain: &'e mut D,
     code: &'e Code<'e>,
     cells: &'e Cells,
     step: &'e Step<'e>,
     record: &'static Instruction,
+    /// A load that stands twice in the semantics happens once.
+    loaded: SmallVec<[(Expr, D::Value); 2]>,
 }
 
 impl<D: Domain> Execution<'_, D> {
@@ -406,8 +409,13 @@ impl<D: Domain> Execution<'_, D> {
             (ExprKind::Pc, _) => self.domain.own_address(false, width),
             (ExprKind::NextPc, _) => self.domain.own_address(true, width),
             (ExprKind::Load(address), _) => {
+                if let Some(&(_, value)) = self.loaded.iter().find(|each| each.0 == *expr) {
+                    return Partial::Value(value);
+                }
                 let address = self.value(&address[0]);
-                self.domain.load(address, width / 8)
+                let value = self.domain.load(address, width / 8);
+                self.loaded.push((*expr, value));
+                value
             }
             (ExprKind::Apply(op, args), _) => {
                 let mut partials = [Partial::Number(0); 3];
