@@ -36,6 +36,27 @@ fn a_branch_is_selected_and_its_signed_twin_is_a_near_miss() {
 }
 
 #[test]
+fn tails_are_shared_though_one_stores_zero_or_compares_the_other_way_round() {
+    let body = "1: lw a3, 0(a5); sub a4, a3, a1; bltu a3, a1, 2f; \
+                sw a4, 0(a5); addi a5, a5, 4; bne a5, a2, 1b; ret; \
+                2: sw zero, 0(a5); addi a5, a5, 4; bne a2, a5, 1b; ret";
+    assert!(selects(body, "SUBSAT", false));
+    assert!(!selects(&body.replace("bne", "bltu"), "SUBSAT", false));
+}
+
+#[test]
+fn a_store_in_each_way_of_a_branch_is_selected_as_one() {
+    let body = "li a2, 255; ble a1, a2, 1f; sb a2, 0(a0); li a0, 0; li a1, 0; ret; \
+                1: not a2, a1; srai a2, a2, 31; and a1, a1, a2; sb a1, 0(a0); li a0, 0; li a1, 0; ret";
+    assert!(selects(body, "STORESAT", false));
+    assert!(!selects(
+        &body.replace("sb a2, 0", "sb a2, 1"),
+        "STORESAT",
+        false
+    ));
+}
+
+#[test]
 fn code_that_differs_for_one_input_is_not_replaced() {
     let average = "or a2, a0, a1; xor a3, a0, a1; srli a3, a3, 1; sub a2, a2, a3";
     let rare = "li a4, 0x13579bdf; mul a4, a4, a0; addi a4, a4, 77; seqz a4, a4";
@@ -84,6 +105,13 @@ fn a_load_is_not_folded_past_a_store_nor_done_twice() {
     let past_a_load = "lw a2, 8(a1); lw a1, 0(a3); xor a0, a0, a2; ret";
     assert!(selects(past_a_load, "LOADXOR", true));
     assert!(!selects(past_a_load, "LOADXOR", false));
+}
+
+#[test]
+fn a_load_that_the_semantics_name_twice_is_checked_as_one() {
+    let body = "lw a2, 0(a0); slt a3, a2, a1; neg a3, a3; xor a1, a1, a2; and a1, a1, a3; \
+                xor a0, a1, a2; li a1, 0; ret";
+    assert!(selects(body, "LOADMAX", false));
 }
 
 #[test]

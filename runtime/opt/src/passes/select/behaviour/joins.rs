@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 use std::borrow::Cow;
 use tdopt_asm::machine::Target;
 use tdopt_ir::analysis::cfg::Cfg;
+use tdopt_ir::idiom::Emitter;
 use tdopt_ir::ssa::SsaFunction;
-use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Operand, Phi, TransferKind, Var};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Operand, Phi, TransferKind, Var, constant};
 
 const MOST_BLOCKS: usize = 16;
 const LONGEST_ARM: usize = 32;
@@ -247,6 +248,42 @@ fn are_alike(first: &Inst, second: &Inst) -> bool {
             .all(are_operands_alike)
 }
 
+/// The number in a hardwired register, if another register could be given it.
+fn fixed_number(target: &Target, function: &Function, var: Var) -> Option<u64> {
+    let any = Var(Var::FIRST_VIRTUAL);
+    constant::hardwired(target, var)
+        .filter(|&value| constant::build(target, function.features, any, value).is_some())
+}
+
+/// An instruction as it would be with a virtual register for each hardwired one that it reads.
+fn unwired(target: &Target, function: &Function, inst: &Inst) -> Inst {
+    let mut new = inst.clone();
+    for slot in inst.use_slots(target) {
+        if let Operand::Reg(var) = inst.operands[slot]
+            && !inst.is_tied(target, slot)
+            && fixed_number(target, function, var).is_some()
+        {
+            new.operands[slot] = Operand::Reg(Var(Var::FIRST_VIRTUAL));
+        }
+    }
+    new
+}
+
+/// Exchanges the inputs of a commutative instruction, if it then has one where `model` has it. Those
+/// that the tail has `made` stay where they are.
+fn orient(target: &Target, inst: &mut Inst, model: &Inst, made: &[Var]) {
+    let Some((a, b)) = target.isa[inst.opcode].commutes else {
+        return;
+    };
+    let (a, b) = (usize::from(a), usize::from(b));
+    let agreed = |x: usize, y: usize| {
+        inst.operands[x] == model.operands[a] || inst.operands[y] == model.operands[b]
+    };
+    if !agreed(a, b) && agreed(b, a) && !model.uses(target).any(|var| made.contains(&var)) {
+        inst.operands.swap(a, b);
+    }
+}
+
 /// Whether two blocks are one, or do nothing but return the same values.
 fn lead_alike(function: &Function, first: Option<BlockId>, second: Option<BlockId>) -> bool {
     let bound = |inst: &Inst| inst.transfer.as_ref().map(|each| each.uses.clone());
@@ -288,7 +325,7 @@ fn end_alike(target: &Target, function: &Function, ends: &[BlockId]) -> bool {
                 Vec::from_iter(inst.uses(target).map(maker))
             });
             (a.opcode == b.opcode || is_opposite)
-                && are_alike(a, b)
+                && are_alike(&unwired(target, function, a), &unwired(target, function, b))
                 && a.defs(target).count() <= 1
                 && sides[0] == sides[1]
         };
@@ -324,13 +361,17 @@ fn share_tail(target: &Target, function: &mut Function, ends: &[BlockId]) -> Blo
         weight: ends.iter().map(|&id| function[id].weight).sum(),
         ..Block::default()
     });
-    let tails = Vec::from_iter(ends.iter().map(|&id| {
+    let mut tails = Vec::from_iter(ends.iter().map(|&id| {
         let mut is_moved = in_tail(target, &function[id]).into_iter();
         function[id].next = Some(join);
         let moved = (function[id].insts).extract_if(.., |_| is_moved.next() == Some(true));
         Vec::from_iter(moved)
     }));
     let made = Vec::from_iter(tails[0].iter().flat_map(|inst| inst.defs(target)));
+    let (models, others) = tails.split_first_mut().expect("there are several ends");
+    for (inst, model) in (others.iter_mut()).flat_map(|tail| tail.iter_mut().zip(&*models)) {
+        orient(target, inst, model, &made);
+    }
     let unite = |function: &mut Function, vars: Vec<Var>| match made.contains(&vars[0]) {
         true => vars[0],
         false => united(
@@ -370,8 +411,19 @@ fn united(
     target: &Target,
     function: &mut Function,
     join: BlockId,
-    inputs: Vec<(BlockId, Var)>,
+    mut inputs: Vec<(BlockId, Var)>,
 ) -> Var {
+    // A phi takes no hardwired register.
+    let do_differ = inputs.iter().any(|input| input.1 != inputs[0].1);
+    for (id, var) in inputs.iter_mut().filter(|_| do_differ) {
+        if let Some(value) = fixed_number(target, function, *var) {
+            let origin = function[*id].last_origin();
+            let mut out = Emitter::new(target, function, origin);
+            *var = out.constant(value).expect("it can be built");
+            let insts = out.insts;
+            function[*id].insts.extend(insts);
+        }
+    }
     let maker = |&(id, var): &(BlockId, Var)| {
         (function[id].insts.iter()).find(|inst| inst.result(target) == Some(var))
     };

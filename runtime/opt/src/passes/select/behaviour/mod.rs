@@ -63,12 +63,21 @@ pub(in crate::passes) fn early(cx: &mut Context, function: &mut SsaFunction) -> 
 pub(in crate::passes) fn late(cx: &mut Context, function: &mut SsaFunction) -> bool {
     let catalog = cx.catalogs.of(Prices::new(cx), function);
     let reach = catalog.reach(|subject| !subject.has_state());
-    let has_changed = repeat(MOST_ROUNDS, || {
+    let mut has_changed = repeat(MOST_ROUNDS, || {
         let selected = reach.and_then(|reach| select(cx, function, &catalog, reach));
         selected
             .map(|selected| adopt(cx, function, selected))
             .is_some()
     });
+    // A store that a compiler has copied into each way of a branch is one again only in a join.
+    let stores = catalog.reach(|subject| !subject.has_state() && subject.stores_result());
+    if let Some(reach) = stores {
+        let reach = Reach {
+            is_early: true,
+            ..reach
+        };
+        has_changed |= through_joins(cx, function, &catalog, reach);
+    }
     if cx.options.lists_near_misses {
         cx.log
             .set_near_misses(misses::near_misses(cx, function, &catalog));

@@ -260,6 +260,18 @@ impl Subject {
         }
     }
 
+    /// Whether it stores something that it computes, and not just the low bits of a register.
+    pub fn stores_result(&self) -> bool {
+        let computes = |Output { formula, .. }: &Output| {
+            let mut id = formula.result;
+            while let Kind::Apply(Op::Truncate, [from, ..]) = formula[id].kind {
+                id = from;
+            }
+            matches!(formula[id].kind, Kind::Apply(..))
+        };
+        self.accesses(true) && self.outputs.iter().any(computes)
+    }
+
     pub fn accesses(&self, is_store: bool) -> bool {
         let mut each = self.outputs.iter().filter_map(|each| each.formula.access);
         each.any(|access| access.is_store == is_store)
