@@ -55,6 +55,15 @@ fn check_says_whether_each_instruction_can_be_selected() {
 }
 
 #[test]
+fn check_warns_of_a_field_that_the_assembler_would_refuse() {
+    let kestrel = include_str!("../../tests/custom/kestrel.td");
+    let text = format!("{kestrel}def LOST : One<\"lost\", 200, (not $rs1)>;\n");
+    let (status, _, err) = on_file("check", &text);
+    assert_eq!((status, err.matches("warning:").count()), (0, 1), "{err}");
+    assert!(err.contains("the bits of `LOST` do not follow"), "{err}");
+}
+
+#[test]
 fn merging_lui_and_addi_is_refused_on_rv64() {
     let (status, out, err) = on_file(
         "check",

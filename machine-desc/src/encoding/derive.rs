@@ -14,7 +14,6 @@ const DISTANCE_BITS: u8 = 48;
 
 pub(crate) fn layout(isa: &Isa, record: &Instruction) -> Option<BitLayout> {
     let syntax = record.encoding?;
-    let word_of = |numbers: &[i64]| assemble(isa, record, syntax, numbers);
     let kinds = || record.operands.iter().map(|slot| slot.kind);
     let valid: Vec<Vec<i64>> = kinds().map(|kind| samples(isa, kind)).collect();
     let number = |kind, value: i64| match kind {
@@ -29,23 +28,24 @@ pub(crate) fn layout(isa: &Isa, record: &Instruction) -> Option<BitLayout> {
         .zip(&usual)
         .map(|(kind, &value)| number(kind, value));
     let numbers: Vec<i64> = numbers.collect::<Option<_>>()?;
-    let usual_word = word_of(&numbers)?;
+    let usual_word = assemble(isa, record, syntax, &numbers, true)?;
     let field = |(at, kind): (usize, OperandKind)| {
-        let with = |value| {
+        let with = |value, checks_ranges| {
             let mut changed = numbers.clone();
             changed[at] = value;
-            word_of(&changed)
+            assemble(isa, record, syntax, &changed, checks_ranges)
         };
         let predicts = |field: &BitField| {
             let others = usual_word & !field.mask();
             valid[at].iter().all(|&value| {
                 let word = others | field.encode(isa, value);
-                number(kind, value).and_then(with) == Some(word)
+                number(kind, value).and_then(|number| with(number, true)) == Some(word)
             })
         };
+        // A probe may use values that the operand never has.
         let probed = guesses(isa, kind).into_iter();
         probed
-            .filter_map(|guess| guess.probe(kind, with))
+            .filter_map(|guess| guess.probe(kind, |value| with(value, false)))
             .find(predicts)
     };
     let fields: Vec<BitField> = kinds().enumerate().map(field).collect::<Option<_>>()?;
@@ -131,7 +131,13 @@ impl Guess {
 }
 
 /// The word of an `Encoding` with a number written for each operand, registers too.
-fn assemble(isa: &Isa, record: &Instruction, syntax: Syntax, numbers: &[i64]) -> Option<u64> {
+fn assemble(
+    isa: &Isa,
+    record: &Instruction,
+    syntax: Syntax,
+    numbers: &[i64],
+    checks_ranges: bool,
+) -> Option<u64> {
     let text = String::from_iter(syntax.pieces.iter().map(|piece| match *piece {
         Piece::Literal(text) => text.to_owned(),
         Piece::Operand(at) => numbers[usize::from(at)].to_string(),
@@ -141,17 +147,21 @@ fn assemble(isa: &Isa, record: &Instruction, syntax: Syntax, numbers: &[i64]) ->
             && format.syntax.mnemonic.eq_ignore_ascii_case(syntax.mnemonic)
     };
     let mut formats = isa.formats.iter().filter(is_candidate);
-    formats.find_map(|format| read(isa, format, Cursor::new(text.as_bytes())))
+    formats.find_map(|format| read(isa, format, Cursor::new(text.as_bytes()), checks_ranges))
 }
 
-fn read(isa: &Isa, format: &EncodingFormat, mut text: Cursor) -> Option<u64> {
+fn read(isa: &Isa, format: &EncodingFormat, mut text: Cursor, checks_ranges: bool) -> Option<u64> {
     let mut word = format.layout.fixed;
     for piece in format.syntax.pieces {
         match *piece {
             Piece::Literal(literal) => text.eat_text(literal).then_some(())?,
             Piece::Operand(at) => {
                 let field = &format.layout.fields[usize::from(at)];
-                word |= field.scatter(held(isa, field.kind, &mut text)? as u64);
+                let number = held(isa, field.kind, &mut text)?;
+                if checks_ranges && let OperandKind::Immediate(id) = field.kind {
+                    isa[id].fit(number)?;
+                }
+                word |= field.scatter(number as u64);
             }
         }
     }

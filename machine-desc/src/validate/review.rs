@@ -195,7 +195,7 @@ impl Review<'_> {
             let message = format!("the bits of `{}` do not follow from its `Encoding`", record.name);
             Diagnostic::warning(message, self.instructions[opcode.index()].span())
                 .label("`tdopt run` will not find it in an ELF file")
-                .help("it must fit an `EncodingFormat` of its `Size`, with a place for each bit of each operand")
+                .help("it must fit an `EncodingFormat` of its `Size`, with each number in range and a place for each bit of each operand")
         })
     }
 }
