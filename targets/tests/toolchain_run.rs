@@ -81,3 +81,35 @@ fn a_linux_program_has_memory_and_no_files() {
         expected()
     );
 }
+
+#[test]
+#[ignore = "needs the RISC-V gcc and picolibc"]
+fn a_stripped_program_asks_for_memory_that_it_can_reach() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("main.c"), "int main() { return 3; }").unwrap();
+    let built = Command::new("riscv64-unknown-elf-gcc")
+        .args(["-march=rv32im", "-mabi=ilp32", "-s", "main.c"])
+        .args([
+            "--specs=picolibc.specs",
+            "--oslib=semihost",
+            "--crt0=semihost",
+        ])
+        .current_dir(&folder)
+        .status();
+    assert!(built.unwrap().success());
+    for (options, status, said) in [
+        (["--top", "1"], 1, "a stripped file"),
+        (["--memory", "0x20000000:64K"], 3, "cycles="),
+        (["--memory", "0x20000000:4G"], 2, "beyond the last address"),
+        (["--console", "0x100000000"], 2, "beyond the last address"),
+    ] {
+        let mut tdopt = crate::tdopt();
+        tdopt.args(["run", "a.out"]).args(options);
+        let done = tdopt.current_dir(&folder).output().unwrap();
+        let err = String::from_utf8(done.stderr).unwrap();
+        assert!(
+            done.status.code() == Some(status) && err.contains(said),
+            "{err}"
+        );
+    }
+}

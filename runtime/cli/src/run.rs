@@ -7,7 +7,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tdopt_asm::machine::{Machine, Target};
+use tdopt_asm::machine::{Machine, Target, mask};
 use tdopt_sim::{Board, DEFAULT_MAX_STEPS, Executable, Exit, Run, Stream, Streams};
 
 const FUNCTIONS_SHOWN: usize = 10;
@@ -55,6 +55,25 @@ struct LinkedArgs {
     arguments: Vec<OsString>,
 }
 
+impl LinkedArgs {
+    /// Fails if one names an address that no program can reach.
+    fn check_addresses(&self, width: u8) -> Result<(), Failure> {
+        let last = self.memory.iter().map(|bytes| bytes.end.saturating_sub(1));
+        let each = [
+            ("--console", self.console),
+            ("--exit", self.exit),
+            ("--memory", last.max()),
+        ];
+        match each.iter().find(|each| each.1 > Some(mask(width))) {
+            Some((option, _)) => Err(Failure::usage(format!(
+                "{option} goes beyond the last address, {:#x}",
+                mask(width)
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
 fn number(text: &str) -> Result<u64, String> {
     let text = text.to_lowercase().replace('_', "");
     let (digits, radix) = text
@@ -68,7 +87,10 @@ fn region(text: &str) -> Result<Range<u64>, String> {
     let (start, size) = text
         .split_once(':')
         .ok_or("write an address and a size, such as 0x20000000:64K")?;
-    let mut units = [(['K', 'k'], 1 << 10), (['M', 'm'], 1 << 20)].into_iter();
+    let mut units =
+        [['K', 'k'], ['M', 'm'], ['G', 'g']]
+            .into_iter()
+            .zip([1 << 10, 1 << 20, 1 << 30]);
     let scaled = units.find_map(|(letters, unit)| Some((size.strip_suffix(letters)?, unit)));
     let (start, (size, unit)) = (number(start)?, scaled.unwrap_or((size, 1)));
     let end = number(size)?
@@ -159,6 +181,7 @@ fn run_linked(
     let mut candidates = [selected].into_iter().chain(others);
     let machine = candidates.find(|machine| program.check_fit(machine.isa).is_ok());
     let target = Target::new(machine.unwrap_or(selected));
+    linked.check_addresses(target.isa.address_width)?;
 
     output::refuse_overwrite(linked.profile.as_deref(), &args.inputs[0])?;
     let map = linked

@@ -39,6 +39,10 @@ impl Functions {
         Functions(starts)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn at(&self, address: u64) -> Option<(u64, &str)> {
         let (start, name) = self.0[..self.0.partition_point(|each| each.0 <= address)].last()?;
         Some((*start, name))

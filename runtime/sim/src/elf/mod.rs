@@ -77,6 +77,10 @@ impl Executable<'_> {
                 .functions
                 .place(program.steps[stop.step as usize].bytes.start);
             let advice = match stop.text.ends_with(OUTSIDE) {
+                true if self.functions.is_empty() => {
+                    "; a stripped file does not say where its stack is, so name the board's memory \
+                     with --memory, and its devices with --console or --exit"
+                }
                 true => {
                     "; if the board has something there, name it with --memory, --console or --exit"
                 }
