@@ -305,6 +305,7 @@ impl<'a> Source<'a> {
         self.features[after - 1].1
     }
 
+    #[inline]
     pub fn fact(&self, statement: u32) -> facts::Fact {
         self.facts.get(&statement).copied().unwrap_or_default()
     }

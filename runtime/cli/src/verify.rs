@@ -59,6 +59,7 @@ pub(super) fn run(args: &VerifyArgs, machines: &[&'static Machine]) -> Result<Ex
         keeps_extensions: !args.target.is_chosen(machines),
         effort: check::Effort::Thorough,
         functions: (!args.functions.is_empty()).then(|| args.functions.iter().cloned().collect()),
+        ..check::Options::default()
     };
     let findings = check::compare(&target, &before, &after, &options);
     if let Some(name) = args

@@ -38,6 +38,7 @@ pub fn compare(
         is_changed: true,
         verdict: verdict.clone(),
         callees: Vec::new(),
+        terms: 0,
     }));
     findings
 }
@@ -51,6 +52,10 @@ fn judge(contracts: &Contracts, modes: &Modes, index: usize) -> Option<Finding> 
         None => excerpt(code.source.sections[section as usize].name),
     };
     if !files.options.includes(&name) {
+        return None;
+    }
+    let terms = contracts.digest(index);
+    if files.options.settled.get(&name) == Some(&terms) {
         return None;
     }
     let (is_changed, verdict) = match files.counterpart(function) {
@@ -78,6 +83,7 @@ fn judge(contracts: &Contracts, modes: &Modes, index: usize) -> Option<Finding> 
         name,
         is_changed,
         verdict,
+        terms,
     })
 }
 

@@ -1,6 +1,6 @@
 //! What a comparison is asked, and what it answers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use tdopt_asm::Assumptions;
 
@@ -12,6 +12,9 @@ pub struct Options {
     pub effort: Effort,
     /// Only these are compared, if given.
     pub functions: Option<BTreeSet<String>>,
+    /// Functions that were accepted before, each with its [`Finding::terms`]. Neither they nor their
+    /// callees have changed since, so they are compared again only on other terms.
+    pub settled: BTreeMap<String, u64>,
 }
 
 /// How long to look for a proof or a difference. It counts steps of work, not seconds.
@@ -39,6 +42,8 @@ pub struct Finding {
     pub is_changed: bool,
     /// If it is not accepted: the callees whose own changes may be the cause.
     pub callees: Vec<String>,
+    /// A hash of what its calls overwrite in the second file.
+    pub terms: u64,
     pub verdict: Verdict,
 }
 

@@ -40,12 +40,12 @@ pub(super) fn optimize_all(
     let mut ids: Vec<FunctionId> = (0..count as u32).map(FunctionId).collect();
     ids.sort_by_key(|id| heights[id.index()]);
     let mut bodies: Vec<Option<Body>> = vec![None; count];
+    let mut is_new = std::mem::replace(&mut checks.is_due, vec![false; count]);
     for level in ids.chunk_by(|a, b| heights[a.index()] == heights[b.index()]) {
         let mut work = Vec::new();
         for &id in level {
             let mut callees = program.summaries.callees[id.index()].iter();
-            checks.is_due[id.index()] |= callees.any(|callee| checks.is_due[callee.index()]);
-            if checks.is_due[id.index()] {
+            if is_new[id.index()] || callees.any(|callee| is_new[callee.index()]) {
                 work.push((id, functions[id.index()].take()));
             }
         }
@@ -66,7 +66,11 @@ pub(super) fn optimize_all(
         };
         let made: Vec<_> = work.into_par_iter().with_max_len(4).map(optimize).collect();
         for (id, outcome) in made {
-            outcomes[id.index()] = Some(outcome?);
+            let (new, old) = (outcome?, &mut outcomes[id.index()]);
+            is_new[id.index()] |= old.as_ref().is_none_or(|old| {
+                (&old.text, old.summary, old.saving) != (&new.text, new.summary, new.saving)
+            });
+            *old = Some(new);
         }
         for id in level {
             let outcome = outcomes[id.index()].as_ref().expect("all are due at first");
@@ -75,6 +79,11 @@ pub(super) fn optimize_all(
             if let Some(summary) = outcome.summary {
                 program.summaries.each[id.index()] = summary;
             }
+        }
+    }
+    for (id, callees) in program.summaries.callees.iter().enumerate() {
+        if is_new[id] || callees.iter().any(|callee| is_new[callee.index()]) {
+            checks.unsettle(id);
         }
     }
     Ok(outcomes.iter().flatten().cloned().collect())

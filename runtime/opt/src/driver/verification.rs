@@ -3,7 +3,7 @@
 use super::function::Outcome;
 use crate::options::{Level, Options};
 use crate::passes::{Pass, PassSet};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use tdopt_asm as asm;
 use tdopt_asm::machine::Target;
 use tdopt_asm::{Message, Source};
@@ -68,10 +68,10 @@ pub(super) struct Checks<'a> {
     edits_file: bool,
     names: &'a [String],
     pub leeways: Vec<Leeway>,
-    /// The functions whose form is yet to be made and checked.
+    /// The functions whose form is yet to be made.
     pub is_due: Vec<bool>,
-    /// Those that were made in a round that was not checked.
-    is_unchecked: Vec<bool>,
+    /// Those that the checker has accepted as they stand, each with the terms on which it did.
+    settled: BTreeMap<String, u64>,
     /// The functions that a caller holds to the usual convention.
     pub is_conventional: Vec<bool>,
     pub verdicts: Vec<Option<&'static str>>,
@@ -85,7 +85,7 @@ impl<'a> Checks<'a> {
             names,
             leeways: vec![Leeway::Whole; names.len()],
             is_due: vec![true; names.len()],
-            is_unchecked: vec![false; names.len()],
+            settled: BTreeMap::new(),
             is_conventional: vec![false; names.len()],
             verdicts: vec![None; names.len()],
             warnings: Vec::new(),
@@ -97,7 +97,6 @@ impl<'a> Checks<'a> {
         if outcomes.iter().all(|outcome| outcome.refused.is_empty()) {
             return false;
         }
-        self.put_off();
         for callee in outcomes.iter().flat_map(|outcome| &outcome.refused) {
             (
                 self.is_conventional[callee.index()],
@@ -116,25 +115,15 @@ impl<'a> Checks<'a> {
         if !outcomes.iter().any(is_vain) {
             return false;
         }
-        self.put_off();
         for index in (0..outcomes.len()).filter(|&index| is_vain(&outcomes[index])) {
             (self.leeways[index], self.is_due[index]) = (self.leeways[index].lower(), true);
         }
         true
     }
 
-    /// Keeps the functions of this round for a later check.
-    fn put_off(&mut self) {
-        for (is_unchecked, is_due) in self.is_unchecked.iter_mut().zip(&mut self.is_due) {
-            *is_unchecked |= std::mem::take(is_due);
-        }
-    }
-
-    /// `None` for all.
-    fn due_names(&self) -> Option<BTreeSet<String>> {
-        let due = self.names.iter().zip(&self.is_due).filter(|each| *each.1);
-        (self.is_due.contains(&false) && !self.edits_file)
-            .then(|| due.map(|each| each.0.clone()).collect())
+    /// It has a new form, or one of its callees has.
+    pub fn unsettle(&mut self, index: usize) {
+        self.settled.remove(&self.names[index]);
     }
 
     /// Says whether `text` may stand.
@@ -149,9 +138,6 @@ impl<'a> Checks<'a> {
         if text == source.text {
             return Ok(true);
         }
-        for (is_due, is_unchecked) in self.is_due.iter_mut().zip(&mut self.is_unchecked) {
-            *is_due |= std::mem::take(is_unchecked);
-        }
         let after = asm::read_output(target, text).map_err(super::file::unreadable)?;
         let terms = check::Options {
             assumptions: options.assumptions(target)?,
@@ -161,9 +147,9 @@ impl<'a> Checks<'a> {
             } else {
                 Effort::Quick
             },
-            functions: self.due_names(),
+            functions: None,
+            settled: self.settled.clone(),
         };
-        self.is_due.fill(false);
         let places: rustc_hash::FxHashMap<&str, usize> =
             self.names.iter().map(String::as_str).zip(0..).collect();
         let changed = || (0..outcomes.len()).filter(|&index| outcomes[index].is_changed);
@@ -185,6 +171,9 @@ impl<'a> Checks<'a> {
                 });
             }
             if finding.verdict.is_accepted() {
+                if !self.edits_file && places.contains_key(finding.name.as_str()) {
+                    self.settled.insert(finding.name, finding.terms);
+                }
                 continue;
             }
             suspects.extend(own);

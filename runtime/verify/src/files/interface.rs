@@ -421,6 +421,15 @@ impl<'a> Contracts<'a> {
         Some(functions.list[functions.at(self.files.position(AFTER, name)?)?].written)
     }
 
+    /// A hash of all that the second file adds to the terms of a function's calls.
+    pub fn digest(&self, function: usize) -> u64 {
+        let each = self.findings[function].sites.iter().map(|site| {
+            let terms = self.interface(function, site.position);
+            (terms.reads, terms.results, terms.spoiled, terms.halved)
+        });
+        super::execute::hash_of(Vec::from_iter(each))
+    }
+
     /// The callees that may change what a function does though its code is the same: each now spoils a
     /// register that it keeps, or is gone.
     pub fn affecting(&self, function: usize) -> impl Iterator<Item = Name> {

@@ -256,8 +256,9 @@ impl<'m> Machine<'m> {
 
     pub fn spoil(&mut self, whole: RegSet, halved: RegSet, taint: Taint) {
         let cells = &self.trial.contracts.files.cells;
+        let noise = self.garbage(64).bits;
         for cell in cells.of(whole).chain(cells.high(halved)) {
-            let bits = self.garbage(cells.widths[cell]).bits;
+            let bits = noise & mask(cells.widths[cell]);
             self.set(
                 cell,
                 Concrete {
