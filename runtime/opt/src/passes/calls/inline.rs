@@ -126,7 +126,9 @@ pub(crate) fn is_copyable(target: &Target, source: &Source, body: &SsaFunction) 
     let can_move = |inst: &Inst| {
         let mut vars = inst.uses(target).chain(inst.defs(target));
         let mut named = inst.symbols();
+        // The checker could not tell the copy's call of the original from the call that it replaces.
         !inst.is_unique()
+            && inst.callee() != Some(body.id)
             && inst.transfer_kind() != Some(TransferKind::Unknown)
             && !inst.own_reads(target).contains(target.stack_pointer())
             && vars.all(|var| !var.is_virtual() || is_integer(var))
