@@ -28,7 +28,8 @@ COMPILERS = {"gcc": "gcc", "clang": "clang-22"}
 TOTAL_AIM, FILE_AIM = 2.0, 5.0
 MEGABYTES_AIM = 1024
 # The C library is left out, since it has no bytecode.
-LINK = ["-nostdlib", "-Wl,-e,main,--unresolved-symbols=ignore-all"]
+# An empty script replaces one whose memory SQLite would overflow.
+LINK = ["-nostdlib", "-T", "/dev/null", "-Wl,-e,main,--unresolved-symbols=ignore-all"]
 
 
 @dataclass(frozen=True)
