@@ -349,7 +349,7 @@ impl Finder<'_> {
         let saving = occurrences.len() as i64 * (bytes - call) - bytes - call;
         // The allocation will show what the copies cost. Until then, each is taken for a whole instruction.
         let burden = (occurrences.len() * copies) as i64 * call;
-        (saving > burden).then(|| Group {
+        (saving > burden).then_some(Group {
             length,
             occurrences,
             registers,
