@@ -72,10 +72,11 @@ fn judge(contracts: &Contracts, modes: &Modes, index: usize) -> Option<Finding> 
         ),
         None => return None,
     };
-    let callees = contracts
-        .affecting(index)
-        .filter(|_| !verdict.is_accepted());
-    let callees = callees.filter_map(|name| files.symbols[BEFORE][name.0 as usize]);
+    let callees = (!verdict.is_accepted()).then(|| contracts.affecting(index));
+    let callees = callees
+        .into_iter()
+        .flatten()
+        .filter_map(|name| files.symbols[BEFORE][name.0 as usize]);
     Some(Finding {
         callees: callees
             .map(|symbol| code.source.symbols.display(symbol))

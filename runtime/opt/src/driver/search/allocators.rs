@@ -8,19 +8,18 @@ use tdopt_backend::regalloc::{Method, Style, exact};
 use tdopt_ir::tuning;
 
 impl<'a> Search<'a> {
-    fn leading_draft(&self) -> Option<(Draft<'a>, Style)> {
-        self.leader.as_ref()?.source.clone()
+    fn leading_draft(&self) -> Option<&(Draft<'a>, Style)> {
+        self.leader.as_ref()?.source.as_ref()
     }
 
     pub(super) fn try_other_allocators(&mut self) {
-        let Some((draft, style)) = self.leading_draft() else {
+        let may_gain = |(draft, style): &&(Draft, Style)| style.is_for_size || draft.is_hot();
+        let Some((draft, style)) = self.leading_draft().filter(may_gain).cloned() else {
             return;
         };
         if style.is_for_size {
             self.try_yielding(&draft, style);
             return self.try_alike(&draft, style);
-        } else if !draft.is_hot() {
-            return;
         }
         for pass in [Pass::Priority, Pass::ExactAllocation]
             .into_iter()
@@ -102,9 +101,8 @@ impl<'a> Search<'a> {
 
     /// Keeps it only if that saves more than it is expected to cost the callers.
     pub(super) fn try_own_convention(&mut self) {
-        let (Some(offer), Some((draft, style))) =
-            (self.offer, self.offer.and_then(|_| self.leading_draft()))
-        else {
+        let Some(offer) = self.offer else { return };
+        let Some((draft, style)) = self.leading_draft().cloned() else {
             return;
         };
         let Some(usual) = self.best.take() else {
