@@ -3,9 +3,10 @@
 
 include "riscv/isa.td"
 include "riscv/xpulp.td"
+include "riscv/xpulp-simd.td"
 include "riscv/hardware-loops.td"
 include "riscv/cv32e40p-pipeline.td"
 
-def CV32E40PXpulp : CV32E40PCore<"OpenHW CV32E40P with its scalar PULP instructions"> {
-  let Features = [ExtM, ExtXcvalu, ExtXcvbi, ExtXcvbitmanip, ExtXcvmac, ExtXcvmem];
+def CV32E40PXpulp : CV32E40PCore<"OpenHW CV32E40P with its PULP instructions"> {
+  let Features = [ExtM, ExtXcvalu, ExtXcvbi, ExtXcvbitmanip, ExtXcvmac, ExtXcvmem, ExtXcvsimd];
 }

@@ -132,7 +132,14 @@ fn either_of_inst_and_encoding_gives_the_other() {
 
 #[test]
 fn free_encodings_clash_with_nothing() {
-    let mut vacancies = Vacancies::new(tdopt::cv32e40p_xpulp::MACHINE.isa);
+    // With the SIMD instructions too, there would be no room for so many.
+    let mut records = "include \"riscv/cv32e40p-pipeline.td\"
+        include \"riscv/xpulp.td\"
+        def Scalar : CV32E40PCore<\"\"> {
+          let Features = [ExtM, ExtXcvalu, ExtXcvbi, ExtXcvbitmanip, ExtXcvmac, ExtXcvmem];
+        }\n"
+    .to_owned();
+    let mut vacancies = Vacancies::new(describe("riscv/isa", &records).unwrap().0.isa);
     let shapes = [
         (1, &[][..]),
         (2, &[]),
@@ -141,7 +148,6 @@ fn free_encodings_clash_with_nothing() {
         (1, &[("a", 1..=32), ("b", -8..=7)]),
         (1, &[("a", -2048..=2047)]),
     ];
-    let mut records = String::new();
     for (n, (inputs, immediates)) in shapes.iter().cycle().take(3 * shapes.len()).enumerate() {
         let registers = &["rd", "rs1", "rs2", "rs3"][..=*inputs];
         let encoding = vacancies.take(registers, immediates).unwrap();
@@ -165,7 +171,7 @@ fn free_encodings_clash_with_nothing() {
             ins.join(", ")
         );
     }
-    let (machine, records) = describe("cv32e40p-xpulp", &records).unwrap();
+    let (machine, records) = describe("riscv/isa", &records).unwrap();
     assert!(validate::review(machine, &records).unwrap().is_empty());
     assert_eq!(vacancies.take(&["rd", "a", "b", "c", "d"], &[]), None);
     assert_eq!(

@@ -135,6 +135,17 @@ fn hardware_loops_nest_and_cost_nothing() {
 }
 
 #[test]
+fn packed_lanes_run_at_one_instruction_a_cycle() {
+    // The bytes are 1, 2, 3, -1, then 2, 3, 4, 0, and then 4, 3, 2, 2.
+    let text = "lui a1, 0xff030; addi a1, a1, 0x201
+        cv.add.sci.b a2, a1, 1; cv.shufflei0.sci.b a2, a2, 6
+        li a0, 100; cv.sdotsp.b a0, a1, a2; cv.sdotup.sci.h a0, a0, 1";
+    let exit = outcome(&target("cv32e40p-xpulp"), text).exit;
+    let sum = 100 + 4 + 2 * 3 + 3 * 2 - 2;
+    assert_eq!((exit.status, exit.cycles), (2 * sum, exit.instructions));
+}
+
+#[test]
 fn lists_of_registers_and_atomics_run() {
     let text = "li s1, 7; cm.push {ra, s0-s1}, -32; li s1, 5; addi a1, sp, 28
         amoadd.w a0, s1, (a1); lr.w a2, (a1); slli a2, a2, 1; sc.w a3, a2, (a1); fence

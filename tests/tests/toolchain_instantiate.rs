@@ -37,8 +37,9 @@ fn assemblers(isa: &Isa) -> Vec<Assembler> {
     let gnu = format!("riscv64-linux-gnu-as -march=rv{width}i");
     let llvm = llvm(isa.triples[0]) + " -mattr=+experimental-zicfilp,+experimental-zicfiss";
     let ratified = "v_zicsr_zifencei_zihintpause_zfh_zba_zbb_zbc_zbs_zkn_zks";
-    let newer =
-        format!("{ratified}_zicond_zicfilp1p0_zicfiss1p0_xcvalu_xcvbi_xcvbitmanip_xcvmac_xcvmem");
+    let newer = format!(
+        "{ratified}_zicond_zicfilp1p0_zicfiss1p0_xcvalu_xcvbi_xcvbitmanip_xcvmac_xcvmem_xcvsimd"
+    );
     let shortest = newer.replacen("_x", "_zcb_zcmop_x", 1);
     let pushing = newer.replacen("_x", "_zca_zcmp_x", 1);
     let mut found = Vec::new();

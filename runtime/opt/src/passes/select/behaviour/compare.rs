@@ -20,6 +20,8 @@ const MOST_HELD_NUMBERS: usize = 7;
 const MOST_GUESSES: [usize; 2] = [24, 8];
 /// The same where a register is spare, as the ways to fill that multiply them.
 const FEWER_GUESSES: [usize; 2] = [10, 4];
+/// The same for an instruction on lanes, which has no spare register beside an immediate.
+const PACKED_GUESSES: [usize; 2] = [3, 3];
 /// How many rows decide whether the others are worth making.
 const FIRST_ROWS: u64 = 3;
 /// A near miss agrees on so many different results at least, and on this share of the rows.
@@ -59,6 +61,7 @@ pub struct Probe<'p> {
     first: Vec<Row>,
     rest: OnceCell<Vec<Row>>,
     multiplies: [bool; 2],
+    may_have_lanes: bool,
     most_spare: usize,
 }
 
@@ -66,6 +69,7 @@ pub struct Probe<'p> {
 struct Filling<'f> {
     probe: &'f Probe<'f>,
     subject: &'f Subject,
+    is_packed: bool,
     /// The registers and words, and then the immediates, each with the guesses at it.
     registers: SmallVec<[usize; 6]>,
     immediates: SmallVec<[(usize, SmallVec<[i64; 24]>); 2]>,
@@ -86,6 +90,7 @@ impl<'p> Probe<'p> {
             whole,
             first: samples::rows(piece, &numbers, 0..FIRST_ROWS),
             multiplies: [false, true].map(|by_variable| piece.formula.multiplies(by_variable)),
+            may_have_lanes: piece.formula.may_have_lanes(whole),
             most_spare: if piece.formula.steps.len() <= SHORT_PIECE {
                 1
             } else {
@@ -134,6 +139,7 @@ impl<'p> Probe<'p> {
         own.access_kind() == its.access_kind()
             && own.steps.len() <= output.longest
             && !self.first.is_empty()
+            && (self.may_have_lanes || !output.is_packed)
             && (!by_variable || its.multiplies(false))
             && (multiplies || !own.tables.is_empty() || !its.multiplies(true))
     }
@@ -249,18 +255,22 @@ impl<'p> Probe<'p> {
     fn fill(&self, subject: &Subject, output: &Output, visit: &mut dyn FnMut(&[Argument])) {
         let registers = SmallVec::from_iter(output.inputs(&subject.roles));
         let spare = registers.len().checked_sub(self.piece.inputs.len());
-        if spare.is_none_or(|spare| spare > self.most_spare) || !self.may_match(output) {
-            return;
-        }
         let roles = subject.roles.iter().enumerate();
         let immediates = roles.filter_map(|(at, role)| match role {
             Role::Number(numbers) if output.reads >> at & 1 != 0 => Some((at, numbers)),
             _ => None,
         });
-        let limits = if spare == Some(0) {
-            MOST_GUESSES
-        } else {
-            FEWER_GUESSES
+        let most_spare = match output.is_packed {
+            true => usize::from(immediates.clone().next().is_none()),
+            false => self.most_spare,
+        };
+        if spare.is_none_or(|spare| spare > most_spare) || !self.may_match(output) {
+            return;
+        }
+        let limits = match spare {
+            _ if output.is_packed => PACKED_GUESSES,
+            Some(0) => MOST_GUESSES,
+            _ => FEWER_GUESSES,
         };
         let most = limits[usize::from(immediates.clone().count() > 1)];
         let guessed = |(at, numbers): (usize, &Numbers)| match numbers {
@@ -273,6 +283,7 @@ impl<'p> Probe<'p> {
         let mut filling = Filling {
             probe: self,
             subject,
+            is_packed: output.is_packed,
             registers,
             immediates: immediates.map(guessed).collect(),
             arguments: SmallVec::from_elem(Argument::Open, subject.roles.len()),
@@ -289,13 +300,15 @@ impl Filling<'_> {
         };
         let has_spare = self.registers.len() - at > unused.count_ones() as usize;
         for input in 0..self.probe.piece.inputs.len() as u8 {
-            if has_spare || unused >> input & 1 != 0 {
+            if has_spare && !self.is_packed || unused >> input & 1 != 0 {
                 self.arguments[role] = Argument::Input(input);
                 self.register(at + 1, unused & !(1 << input), visit);
             }
         }
         if has_spare && self.subject.word(role).is_none() {
-            for &value in &self.probe.held {
+            // The first is zero.
+            let count = if self.is_packed { 1 } else { MOST_HELD_NUMBERS };
+            for &value in self.probe.held.iter().take(count) {
                 self.arguments[role] = Argument::Held(value);
                 self.register(at + 1, unused, visit);
             }
@@ -309,7 +322,8 @@ impl Filling<'_> {
             _ => u64::MAX,
         };
         let all = self.immediates.iter().map(count);
-        all.fold(1, u64::saturating_mul) <= FEW_NUMBERS
+        !self.is_packed
+            && all.fold(1, u64::saturating_mul) <= FEW_NUMBERS
             && !(self.arguments.iter()).any(|each| matches!(each, Argument::Held(_)))
     }
 

@@ -265,6 +265,45 @@ impl Formula {
             _ => false,
         })
     }
+
+    /// Whether it cuts words of `whole` bits into lanes, and does at most one thing to each, or sums
+    /// their products.
+    pub fn is_plainly_packed(&self, whole: u8) -> bool {
+        let has_lanes_of = |width: u8| {
+            let is_lane = |step: &&Step| {
+                step.width == width
+                    && matches!(step.kind, Kind::Input(_) | Kind::Apply(Op::Truncate, _))
+            };
+            width < whole && self.steps.iter().filter(is_lane).count() >= usize::from(whole / width)
+        };
+        let moves_bits = |op: Op| {
+            matches!(op, Op::And | Op::Or)
+                || (Op::ShiftLeft..=Op::ShiftRightSigned).contains(&op)
+                || (Op::Select..=Op::Truncate).contains(&op)
+        };
+        let is_sum = |op: Op| op == Op::Add && self.multiplies(true);
+        let mut work = self.steps.iter().filter_map(|step| match step.kind {
+            Kind::Apply(op, _) if !moves_bits(op) && !is_sum(op) => Some(op),
+            _ => None,
+        });
+        let first = work.next();
+        [8, 16].into_iter().any(has_lanes_of) && work.all(|op| Some(op) == first)
+    }
+
+    /// Whether it moves whole bytes, or has a constant that is the same in both halves of a word.
+    pub fn may_have_lanes(&self, whole: u8) -> bool {
+        let half = whole / 2;
+        self.steps.iter().any(|step| match step.kind {
+            Kind::Number(value) => {
+                value >> half == value & mask(half) && value != 0 && value != mask(whole)
+            }
+            Kind::Apply(op, [_, by, _]) if (Op::ShiftLeft..=Op::RotateRight).contains(&op) => {
+                self.as_number(by).is_some_and(|by| by % 8 == 0)
+            }
+            Kind::Apply(op, _) => op == Op::SwapBytes,
+            _ => false,
+        })
+    }
 }
 
 impl Step {

@@ -52,6 +52,9 @@ pub struct Output {
     pub reads: u16,
     /// The most steps that code may take, and still be compared with it.
     pub longest: usize,
+    /// It does little to each of several lanes. Such instructions come by the hundred, and scalar code
+    /// seldom gains from one, so they get fewer trials.
+    pub is_packed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -114,6 +117,7 @@ impl Output {
             role,
             reads: roles_that_matter(&formula, roles),
             longest: 4 * size + 12,
+            is_packed: formula.is_plainly_packed(formula[formula.result].width),
             formula,
         }
     }
