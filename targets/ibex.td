@@ -6,6 +6,7 @@ include "riscv/isa.td"
 def Ibex : Core<"lowRISC Ibex: three stages, RV32IM"> {
   let Features = [ExtM];
   let StraddlePenalty = 1;
+  let MisalignedPenalty = 1;
 }
 
 def ALU : ProcResource<1>;

@@ -496,6 +496,8 @@ class InstructionSet<string name> {
   list<string> AfterLongForm = [];
   // A directive, or a word of a compiler's plan, under which a linker shortens and deletes nothing.
   list<string> NoRelaxation = [];
+  // Words of a compiler's plan under which no access may be misaligned, even if the core allows it.
+  list<string> StrictAlignment = [];
 }
 
 //===-- Timing ------------------------------------------------------------===//
@@ -564,11 +566,13 @@ class Core<string summary> {
   // them loses this many cycles more.
   int FetchBytes = 4;
   int StraddlePenalty = 0;
+  // A load or store that crosses a word's end loses this many cycles. Unset if a misaligned one may trap.
+  int MisalignedPenalty = ?;
   int InstructionCacheBytes = 0;        // 0 for none.
   int InstructionCacheLineBytes = 32;
   int InstructionCacheMissPenalty = 0;  // In cycles.
   int InstructionCacheWays = 1;
-  int DataCacheBytes = 0;               // 0 for none. Only `tdopt run` models it.
+  int DataCacheBytes = 0;               // 0 for none.
   int DataCacheLineBytes = 32;
   int DataCacheMissPenalty = 0;
   int DataCacheWays = 1;

@@ -33,6 +33,7 @@ def RISCV : InstructionSet<"RV" # !cast<string>(XLEN)> {
   let BeforeLongForm = [".option push", ".option norvc"];
   let AfterLongForm = [".option pop"];
   let NoRelaxation = [".option norelax", "-relax"];
+  let StrictAlignment = ["-mstrict-align", "-mscalar-strict-align"];
 }
 
 def : ArchitectureDirective<".attribute arch,">;

@@ -3,6 +3,7 @@
 class CV32E40PCore<string summary> : Core<summary> {
   let Overwrite = OverwriteWaits;
   let StraddlePenalty = 1;
+  let MisalignedPenalty = 1;
 }
 
 def ALU : ProcResource<1>;

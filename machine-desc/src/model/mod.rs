@@ -91,6 +91,7 @@ pub struct Isa {
     pub signings: &'static [Signing],
     pub landing_pads: &'static [Opcode],
     pub no_relaxation: &'static [&'static str],
+    pub strict_alignment: &'static [&'static str],
     /// The directives before and after an instruction that must not get a short form.
     pub long_form: (&'static [&'static str], &'static [&'static str]),
     pub syntax: AssemblerSyntax,

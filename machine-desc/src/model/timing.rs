@@ -20,6 +20,8 @@ pub struct Core {
     pub store_to_load_window: u16,
     pub fetch_bytes: u8,
     pub straddle_penalty: u16,
+    /// `None` if a misaligned access may trap.
+    pub misaligned_penalty: Option<u16>,
     pub instruction_cache_bytes: u32,
     pub instruction_cache_line_bytes: u16,
     pub instruction_cache_miss_penalty: u16,

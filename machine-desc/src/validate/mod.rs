@@ -265,6 +265,7 @@ impl<'a> Reader<'a> {
                 signings: signings.leak(),
                 landing_pads: landing_pads.concat().leak(),
                 no_relaxation: set.get("NoRelaxation").each(Item::text)?,
+                strict_alignment: set.get("StrictAlignment").each(Item::text)?,
                 long_form: (
                     set.get("BeforeLongForm").each(Item::text)?,
                     set.get("AfterLongForm").each(Item::text)?,

@@ -272,6 +272,9 @@ impl<'r> Pipeline<'r> {
             store_to_load_window: def.get("StoreToLoadWindow").within(0..=MOST_CYCLES)?,
             fetch_bytes: def.get("FetchBytes").within(1..=64)?,
             straddle_penalty: def.get("StraddlePenalty").within(0..=MOST_CYCLES)?,
+            misaligned_penalty: def
+                .get("MisalignedPenalty")
+                .optional(|cycles| cycles.within(0..=MOST_CYCLES))?,
             instruction_cache_bytes: def.get("InstructionCacheBytes").within(0..=u32::MAX)?,
             instruction_cache_line_bytes: def
                 .get("InstructionCacheLineBytes")

@@ -28,6 +28,7 @@ pub(crate) struct Block {
 pub(crate) struct Access {
     pub step: u32,
     pub is_store: bool,
+    pub bytes: u8,
     /// It is the first of its step, and so the one that the pipeline model is told of.
     pub is_first: bool,
 }
@@ -80,13 +81,16 @@ fn accesses(program: &Program, step: u32) -> impl Iterator<Item = Access> {
     let own = &program.steps[step as usize].operations;
     let operations = &program.operations.list[own.start as usize..own.end as usize];
     let kinds = operations.iter().filter_map(|operation| match operation {
-        Operation::Load { .. } => Some(false),
-        Operation::Store { .. } => Some(true),
+        Operation::Load { size, .. } => Some((false, *size)),
+        Operation::Store { size, .. } => Some((true, *size)),
         _ => None,
     });
-    kinds.enumerate().map(move |(at, is_store)| Access {
-        step,
-        is_store,
-        is_first: at == 0,
-    })
+    kinds
+        .enumerate()
+        .map(move |(at, (is_store, bytes))| Access {
+            bytes,
+            step,
+            is_store,
+            is_first: at == 0,
+        })
 }

@@ -54,6 +54,7 @@ pub(crate) struct Timer<'t> {
     /// Present if the core's timing depends on them.
     stores: Option<Stores>,
     straddle_penalty: u64,
+    misaligned_penalty: u64,
     /// Stores to these pass the cache by.
     devices: [Option<u64>; 2],
     pub instruction_cache: Option<Lines>,
@@ -84,6 +85,7 @@ impl<'t> Timer<'t> {
             } else {
                 0
             },
+            misaligned_penalty: core.misaligned_penalty.unwrap_or(0).into(),
             devices: [board.console, board.exit],
             instruction_cache: lines(instruction_cache),
             data_cache: lines(core.data_cache),
@@ -117,7 +119,7 @@ impl<'t> Timer<'t> {
             }),
         };
         self.state = price.state;
-        price.cycles + self.misses(block, addresses)
+        price.cycles + self.misses(block, addresses) + self.misaligned(block, addresses)
     }
 
     /// What a jump to this block loses if its first instruction lies in two fetched words.
@@ -149,6 +151,16 @@ impl<'t> Timer<'t> {
             }
         }
         cycles
+    }
+
+    /// What the accesses that cross the end of a word lose.
+    #[inline]
+    fn misaligned(&self, block: &Block, addresses: &[u64]) -> u64 {
+        let word = u64::from(self.target.isa.address_width / 8);
+        let accesses = block.accesses.iter().zip(addresses);
+        let crossing = accesses
+            .filter(|&(access, address)| (address & (word - 1)) + u64::from(access.bytes) > word);
+        self.misaligned_penalty * crossing.count() as u64
     }
 
     #[inline]

@@ -68,6 +68,8 @@ pub struct FunctionFacts {
     pub may_make_tail_calls: bool,
     /// The compiler was not asked to work around the description's errata.
     pub ignores_errata: bool,
+    /// The compiler was asked to make no misaligned access.
+    pub is_strictly_aligned: bool,
     /// It has barriers that the text does not show, so none of its accesses is marked as plain.
     pub hides_barriers: bool,
     /// An attribute promises something that tdopt does not know how to keep.
@@ -206,6 +208,7 @@ impl FunctionFacts {
                 b"inline" => facts.may_be_inlined = true,
                 b"tail-calls" => facts.may_make_tail_calls = true,
                 b"no-errata" => facts.ignores_errata = true,
+                b"aligned" => facts.is_strictly_aligned = true,
                 b"barriers" => facts.hides_barriers = true,
                 b"keep" => facts.must_stay = true,
                 b"probes" => facts.probes_stack = true,
@@ -230,6 +233,7 @@ impl FunctionFacts {
             (self.may_be_inlined, " inline"),
             (self.may_make_tail_calls, " tail-calls"),
             (self.ignores_errata, " no-errata"),
+            (self.is_strictly_aligned, " aligned"),
             (self.hides_barriers, " barriers"),
             (self.must_stay, " keep"),
             (self.probes_stack, " probes"),

@@ -158,6 +158,8 @@ impl Policy {
                     !option.starts_with("-fno-")
                 }),
             probes_stack: last(PROBING).is_some_and(|option| !option.starts_with("-fno-")),
+            is_strictly_aligned: (options.iter())
+                .any(|word| isa.strict_alignment.contains(&word.as_str())),
             ignores_errata: !isa.errata.is_empty()
                 && !switches.any(|switch| {
                     options
@@ -200,6 +202,7 @@ impl Policy {
                 may_be_inlined: own.may_be_inlined && other.may_be_inlined,
                 may_make_tail_calls: own.may_make_tail_calls && other.may_make_tail_calls,
                 ignores_errata: own.ignores_errata && other.ignores_errata,
+                is_strictly_aligned: own.is_strictly_aligned || other.is_strictly_aligned,
                 probes_stack: own.probes_stack || other.probes_stack,
                 ..FunctionFacts::default()
             });
