@@ -1,9 +1,5 @@
-//! Holds the descriptions against qemu.
-//!
-//! Every spelling of every instruction is written with seeded operands, read back, and run from
-//! seeded states. What its statements compute must be what qemu leaves behind. Results without a
-//! statement have roles instead: nothing else may change, and they must come out the same when all
-//! that the instruction does not claim to read is changed.
+//! Holds the descriptions against qemu, in harnesses that also reach the registers which
+//! `tdopt check --against` cannot load: status registers, reserved ones and vectors of any length.
 
 use crate::semantics;
 use semantics::{Platform, check};

@@ -1,8 +1,10 @@
 //! `tdopt check` and `tdopt records`, which read a description without building it in.
 
+use super::against::{self, AgainstArgs};
 use super::{Failure, output};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use tdopt_asm::machine::Machine;
 use tdopt_machine_desc::prove::{self, Verdict};
 use tdopt_machine_desc::tablegen::{self, Records};
 use tdopt_machine_desc::{chip, diagnostic, validate};
@@ -18,8 +20,19 @@ pub(super) struct DescriptionArgs {
     include: Vec<PathBuf>,
 }
 
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tdopt check targets/my-core.td
+  tdopt check targets/my-core.td --against 'my-gcc -mcpu=my-core' --run 'my-emulator {}'")]
+pub(super) struct CheckArgs {
+    #[command(flatten)]
+    description: DescriptionArgs,
+    #[command(flatten)]
+    toolchain: AgainstArgs,
+}
+
 /// Prints the mistakes, which have their own headings.
-fn refuse(error: diagnostic::Error) -> Failure {
+pub(super) fn refuse(error: diagnostic::Error) -> Failure {
     output::note(&format!("{error}\n"));
     Failure::input("")
 }
@@ -41,17 +54,36 @@ pub(super) fn records(args: &DescriptionArgs) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) fn check(args: &DescriptionArgs) -> Result<ExitCode, Failure> {
-    let records = load(args)?;
-    let name = args.file.file_stem().unwrap_or_default().to_string_lossy();
-    let report = if chip::is_described_by(&records) {
+pub(super) fn check(args: &CheckArgs) -> Result<ExitCode, Failure> {
+    let (records, compiler) = (load(&args.description)?, args.toolchain.against.as_ref());
+    let name = args
+        .description
+        .file
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
+    if chip::is_described_by(&records) {
+        if compiler.is_some() {
+            return Err(Failure::usage(format!(
+                "{name} is a chip, and --against is for processors"
+            )));
+        }
         let chip = chip::validate(&name, &records).map_err(refuse)?;
-        heading(&name, "chip", chip.summary)
+        output::write(None, heading(&name, "chip", chip.summary).as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let machine = validate::machine(&name, &records).map_err(refuse)?;
+    let (rows, totals) = check_processor(machine, &records).map_err(refuse)?;
+    // Hundreds of rows would bury what the toolchain shows.
+    let report = if compiler.is_some() {
+        totals
     } else {
-        check_processor(&name, &records).map_err(refuse)?
+        rows + &totals
     };
     output::write(None, report.as_bytes())?;
-    Ok(ExitCode::SUCCESS)
+    compiler.map_or(Ok(ExitCode::SUCCESS), |compiler| {
+        against::run(&args.toolchain, compiler, machine)
+    })
 }
 
 fn heading(name: &str, kind: &str, summary: &str) -> String {
@@ -59,8 +91,11 @@ fn heading(name: &str, kind: &str, summary: &str) -> String {
     format!("{name} is a valid {kind}{colon}{summary}\n")
 }
 
-fn check_processor(name: &str, records: &Records) -> Result<String, diagnostic::Error> {
-    let machine = validate::machine(name, records)?;
+/// A row for each rule and instruction, and the totals.
+fn check_processor(
+    machine: &'static Machine,
+    records: &Records,
+) -> Result<(String, String), diagnostic::Error> {
     for warning in validate::review(machine, records)? {
         output::note(&format!("{}\n", warning.render(records.sources())));
     }
@@ -95,13 +130,14 @@ fn check_processor(name: &str, records: &Records) -> Result<String, diagnostic::
     let selectable = (prospects.iter())
         .filter(|each| !matches!(each.1, Prospect::Never(_)))
         .count();
-    Ok(format!(
-        "{rows}{selection}{}\
+    let totals = format!(
+        "{}\
          instructions with semantics: {with_semantics} of {}\n\
          instructions that can be selected: {selectable}\n\
          rules proved: {proved} of {}\n",
-        heading(name, "processor", machine.summary()),
+        heading(machine.name(), "processor", machine.summary()),
         isa.instructions.len(),
         verdicts.len(),
-    ))
+    );
+    Ok((rows + &selection, totals))
 }

@@ -2,8 +2,10 @@
 //!
 //! Only this crate may open files, print or start programs.
 
+mod against;
 mod analyze;
 mod cc;
+mod command;
 mod describe;
 mod help;
 mod input;
@@ -44,8 +46,8 @@ enum Command {
     Place(place::PlaceArgs),
     /// Start a package that builds an optimizer for your own processor
     New(new::NewArgs),
-    /// Find the mistakes in a description, prove its rules, and say what can be selected
-    Check(describe::DescriptionArgs),
+    /// Find the mistakes in a description, prove its rules, and test it with a toolchain
+    Check(describe::CheckArgs),
     /// Print the records of a TableGen file as JSON
     Records(describe::DescriptionArgs),
     /// List the processors and chips that this build knows

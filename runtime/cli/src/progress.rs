@@ -40,3 +40,14 @@ fn draw(progress: &Progress, goes_on: impl Fn() -> bool) {
     }
     bar.finish_and_clear();
 }
+
+/// Shows on a terminal that `work` goes on, and for how long it has.
+pub(super) fn spin<T>(what: &str, work: impl FnOnce() -> T) -> T {
+    let style = ProgressStyle::with_template("{spinner} {msg}, {elapsed}");
+    let bar = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+    bar.set_message(what.to_owned());
+    bar.enable_steady_tick(TICK);
+    let outcome = work();
+    bar.finish_and_clear();
+    outcome
+}

@@ -1,25 +1,17 @@
-//! Runs cases in an emulator, and compares what they leave with what the description says.
+//! Runs cases in an emulator, with a harness that is written for its instruction set.
 
-mod cases;
-mod compare;
-mod random;
-mod state;
+mod layout;
 
-use cases::Case;
-use state::{STATE_ADDRESS, Snapshot};
-use std::collections::BTreeMap;
+use layout::{STATE_ADDRESS, WINDOW_ADDRESS};
 use std::fmt::Write;
 use std::fs::{self, File};
-use std::path::Path;
 use std::process::Command;
-use tdopt_asm::machine::{Instruction, Machine, Reg, RegSet, Target};
+use tdopt_asm::machine::{Form, Machine, Reg, RegSet, Target};
 use tdopt_asm::pattern::{is_among, matches};
-use tdopt_tests::operands::Dice;
+use tdopt_probe::semantics::{self, Case, Places, Rig, Snapshot, Terms};
 
 const CODE_ADDRESS: u64 = 0x41_0000;
 const CASES_PER_PROGRAM: usize = 1000;
-/// Each is run twice: as it is, and with all that the case does not read changed.
-const STATES_PER_CASE: usize = 6;
 
 /// A description, and how to run its instructions.
 pub struct Platform {
@@ -49,128 +41,160 @@ pub struct Platform {
     pub prepare: fn(&str) -> String,
 }
 
-struct Subject<'a> {
+struct Emulation<'a> {
     platform: &'a Platform,
-    target: Target,
-    harness_register: Reg,
-    status_register: Reg,
-    /// Those that the harness loads and stores.
-    observed: RegSet,
-}
-
-impl Subject<'_> {
-    fn can_run(&self, record: &Instruction) -> bool {
-        matches(record.syntax.mnemonic, self.platform.chosen)
-            && !(record.is_opaque || record.stops || self.leaves_out(record.name))
-    }
-
-    fn leaves_out(&self, name: &str) -> bool {
-        let mut patterns = self.platform.left_out.iter();
-        patterns.any(|pattern| matches(name, pattern))
-    }
+    terms: Terms,
+    folder: tempfile::TempDir,
+    /// Those of the cases that were linked last.
+    addresses: Vec<u64>,
 }
 
 pub fn check(platform: &Platform) {
-    let target = Target::new(platform.machine);
+    let target = &Target::new(platform.machine);
     let named = |name: &str| target.register(name.as_bytes()).unwrap();
     let varies = |&reg: &Reg| !is_among(target.register_name(reg), platform.constant_registers);
     let varied: RegSet = target.variable_registers.iter().filter(varies).collect();
-    let subject = Subject {
-        platform,
-        harness_register: named(platform.harness_register),
-        status_register: named(platform.status_register),
-        observed: varied - RegSet::of(named(platform.harness_register)),
-        target,
+    let own = RegSet::of(named(platform.harness_register));
+    let terms = Terms {
+        observed: varied - own,
+        usable: RegSet(u128::MAX) - own,
+        masks: vec![(named(platform.status_register), platform.status_bits)],
+        status_register: Some(named(platform.status_register)),
+        contexts: vec![String::new(), platform.extensions.to_owned()],
+        text_operand: Some(platform.text_operand),
+        landing: "1b",
+        aligns_accesses: false,
+        cases_per_form: 6,
+        states_per_case: 6,
     };
-    let mut dice = Dice::default();
-    let mut failures = BTreeMap::new();
-    let mut runs = vec![0; subject.target.isa.instructions.len()];
-    let folder = tempfile::tempdir().unwrap();
-    for cases in cases::all(&subject, &mut dice).chunks_mut(CASES_PER_PROGRAM) {
-        build(&subject, cases, folder.path());
-        let mut trials = Vec::new();
-        for case in &*cases {
-            let pairs = (0..STATES_PER_CASE).filter_map(|_| case.states(&subject, &mut dice));
-            trials.extend(pairs.map(|pair| (case, pair)));
-        }
-        let results = run(&subject, &trials, folder.path());
-        for ((case, before), after) in trials.iter().zip(results.chunks(2)) {
-            runs[case.opcode.index()] += 1;
-            if let Err(problem) = compare::trial(&subject, case, before, after) {
-                let name = subject.target.isa[case.opcode].name;
-                let failure = format!("{name}: `{}`: {problem}", case.text);
-                failures.entry(case.opcode).or_insert(failure);
-            }
-        }
-    }
-    for opcode in subject.target.opcodes() {
-        let record = &subject.target.isa[opcode];
-        if runs[opcode.index()] == 0 && subject.can_run(record) {
-            failures.insert(opcode, format!("{} never ran", record.name));
-        }
-    }
-    let records = runs.iter().filter(|&&count| count > 0).count();
-    let trials: usize = runs.iter().sum();
-    println!("{trials} trials of {records} of {} records", runs.len());
-    let failures = Vec::from_iter(failures.into_values());
+    let mut rig = Emulation {
+        platform,
+        terms,
+        folder: tempfile::tempdir().unwrap(),
+        addresses: Vec::new(),
+    };
+    let findings = semantics::check(target, &mut rig).unwrap();
+    let name = |opcode| target.info(opcode).record.name;
+    let wrong = findings
+        .failures
+        .iter()
+        .map(|(&opcode, failure)| format!("{}: {}", name(opcode), failure.example));
+    let idle = target.opcodes().filter(|&opcode| {
+        rig.wants(Form::Instruction(opcode)) && !findings.trials.contains_key(&opcode)
+    });
+    let failures = Vec::from_iter(
+        wrong
+            .chain(findings.crashes.into_values())
+            .chain(idle.map(|opcode| format!("{} never ran", name(opcode))))
+            .chain(
+                findings
+                    .unwritten
+                    .iter()
+                    .map(|form| format!("nothing fits {form:?}")),
+            ),
+    );
+    let trials: usize = findings.trials.values().sum();
+    println!(
+        "{trials} trials of {} of {} records",
+        findings.trials.len(),
+        target.opcodes().count()
+    );
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-fn command(line: &str, folder: &Path) -> Command {
-    let mut words = line.split(' ');
-    let mut command = Command::new(words.next().unwrap());
-    command.args(words).current_dir(folder);
-    command
-}
-
-/// Links the cases with the harness, and gives each its address.
-fn build(subject: &Subject, cases: &mut [Case], folder: &Path) {
-    let isa = subject.target.isa;
-    let platform = subject.platform;
-    let mut text = state::definitions(isa);
-    let (mut code, mut offset) = (String::new(), 0);
-    let step = u64::from(isa.instruction_size);
-    for case in cases {
-        case.address = CODE_ADDRESS + offset + step;
-        let line = (platform.prepare)(&case.text);
-        writeln!(code, ".org {offset}\n1: leave jumped").unwrap();
-        writeln!(code, "{line}\nleave fell_through").unwrap();
-        offset += step + u64::from(isa[case.opcode].size) + step;
-    }
-    write!(text, ".text 1\n{}\n.text 0\n{code}", platform.harness).unwrap();
-    fs::write(folder.join("cases.s"), text).unwrap();
-    let places = format!("-Ttext={CODE_ADDRESS:#x} -Tdata={STATE_ADDRESS:#x}");
-    for line in [
-        format!("{} cases.s -o cases.o", platform.assembler),
-        format!("{} {places} cases.o -o cases", platform.linker),
-    ] {
-        let output = command(&line, folder).output().expect(&line);
-        let errors = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "{line}: {errors}");
+impl Emulation<'_> {
+    fn command(&self, line: &str) -> Command {
+        let mut words = line.split(' ');
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).current_dir(&self.folder);
+        command
     }
 }
 
-fn run(subject: &Subject, trials: &[(&Case, [Snapshot; 2])], folder: &Path) -> Vec<Snapshot> {
-    let states = trials.iter().flat_map(|(_, pair)| pair);
-    let input = Vec::from_iter(states.map(|state| &state.bytes[..])).concat();
-    fs::write(folder.join("before"), input).unwrap();
-    let status = command(subject.platform.emulator, folder)
-        .arg("cases")
-        .stdin(File::open(folder.join("before")).unwrap())
-        .stdout(File::create(folder.join("after")).unwrap())
-        .status()
-        .expect(subject.platform.emulator);
-    let output = fs::read(folder.join("after")).unwrap();
-    let results =
-        Vec::from_iter(
-            output
-                .chunks(state::size(subject.target.isa))
-                .map(|bytes| Snapshot {
-                    bytes: bytes.to_vec(),
-                }),
+impl Rig for Emulation<'_> {
+    fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    fn wants(&self, form: Form) -> bool {
+        let (platform, isa) = (self.platform, self.platform.machine.isa);
+        let record = &isa[isa.opcode_of(form)];
+        let mnemonic = match form {
+            Form::Alias(id) => isa[id].syntax.mnemonic,
+            _ => record.syntax.mnemonic,
+        };
+        let is_left_out = |name| {
+            platform
+                .left_out
+                .iter()
+                .any(|pattern| matches(name, pattern))
+        };
+        matches(record.syntax.mnemonic, platform.chosen)
+            && !(record.is_opaque
+                || record.stops
+                || is_left_out(record.name)
+                || is_left_out(mnemonic))
+    }
+
+    fn make_legal(&self, line: String) -> String {
+        (self.platform.make_legal)(line)
+    }
+
+    fn link(&mut self, waiting: &mut Vec<Case>) -> Result<(Vec<Case>, Places), String> {
+        let (platform, isa) = (self.platform, self.platform.machine.isa);
+        let mut cases = Vec::from_iter(waiting.drain(..CASES_PER_PROGRAM.min(waiting.len())));
+        let (mut code, mut offset) = (String::new(), 0);
+        let step = u64::from(isa.instruction_size);
+        for case in &mut cases {
+            case.landing = CODE_ADDRESS + offset;
+            case.address = case.landing + step;
+            case.end = case.address + u64::from(isa[case.opcode].size);
+            let line = (platform.prepare)(&case.text);
+            writeln!(code, ".org {offset}\n1: leave jumped").unwrap();
+            writeln!(code, "{line}\nleave fell_through").unwrap();
+            offset = case.end + step - CODE_ADDRESS;
+        }
+        let text = format!(
+            "{}.text 1\n{}\n.text 0\n{code}",
+            layout::definitions(isa),
+            platform.harness
         );
-    if let Some((case, _)) = trials.get(results.len() / 2) {
-        panic!("`{}` ended the emulator with {status}", case.text);
+        fs::write(self.folder.path().join("cases.s"), text).unwrap();
+        let places = format!("-Ttext={CODE_ADDRESS:#x} -Tdata={STATE_ADDRESS:#x}");
+        for line in [
+            format!("{} cases.s -o cases.o", platform.assembler),
+            format!("{} {places} cases.o -o cases", platform.linker),
+        ] {
+            tdopt_tests::output_of(&mut self.command(&line));
+        }
+        self.addresses = Vec::from_iter(cases.iter().map(|case| case.address));
+        Ok((
+            cases,
+            Places {
+                window: WINDOW_ADDRESS,
+                code_tag: 0,
+            },
+        ))
     }
-    results
+
+    fn run(&mut self, trials: &[(usize, &Snapshot)]) -> Result<(Vec<Snapshot>, String), String> {
+        let (isa, folder) = (self.platform.machine.isa, self.folder.path());
+        let states = trials
+            .iter()
+            .map(|&(case, state)| layout::encode(isa, self.addresses[case], state));
+        fs::write(folder.join("before"), Vec::from_iter(states).concat()).unwrap();
+        let status = (self.command(self.platform.emulator).arg("cases"))
+            .stdin(File::open(folder.join("before")).unwrap())
+            .stdout(File::create(folder.join("after")).unwrap())
+            .status()
+            .expect(self.platform.emulator);
+        let output = fs::read(folder.join("after")).unwrap();
+        let states = output
+            .chunks_exact(layout::size(isa))
+            .map(|bytes| layout::decode(isa, bytes));
+        Ok((
+            states.collect(),
+            format!("the emulator ended with {status}"),
+        ))
+    }
 }

@@ -17,8 +17,11 @@ mod recorded;
 mod response;
 mod save;
 mod stack_usage;
+mod within;
 
 pub(super) use hook::Hook;
+pub(super) use response::split as split_words;
+pub(super) use within::{fitted, run_line, without};
 
 use super::opt::Settings;
 use super::{Failure, output};

@@ -31,7 +31,7 @@ pub(super) fn expand(arguments: &[String]) -> Result<Vec<String>, String> {
     Ok(expanded)
 }
 
-pub(super) fn split(text: &str) -> Vec<String> {
+pub(crate) fn split(text: &str) -> Vec<String> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
     let mut characters = text.chars();
     while let Some(character) = characters.next() {

@@ -1,74 +1,50 @@
 //! Writes out each form of a description, with random operands.
 
-pub mod words;
-
+use crate::dice::Dice;
+use crate::spelling::{self, written};
 use tdopt_asm as asm;
-use tdopt_asm::machine::{
-    Constraint, Form, Opcode, OperandKind, Piece, RelocationId, Syntax, Target,
-};
+use tdopt_asm::machine::{Constraint, Features, Form, Opcode, OperandKind, RelocationId, Target};
 use tdopt_asm::{Operand, template};
-use tdopt_tests::operands::Dice;
 
 const INSTANCES: usize = 6;
 
-/// The instance with the number N expects the label `case_N`.
-pub fn all(target: &Target) -> Vec<Instance> {
-    let mut generator = Generator {
-        target,
-        dice: Dice::default(),
-        instances: Vec::new(),
-    };
-    for &form in target
-        .isa
-        .mnemonics
-        .iter()
-        .flat_map(|mnemonic| mnemonic.forms)
-    {
-        let before = generator.instances.len();
-        generator.add_form(form);
-        assert!(
-            generator.instances.len() > before,
-            "no operands fit {:?}",
-            generator.shape(form).0
-        );
-        // The setup of a hardware loop is not valid without its body, and its end is never written.
-        let (opcode, mut loops) = (
-            generator.instances[before].meaning.0,
-            target.isa.hardware_loops.iter(),
-        );
-        if loops.any(|each| each.setup == opcode || each.end == opcode) {
-            generator.instances.truncate(before);
+/// What a description does not say about its operands. Without it, those forms are left out.
+#[derive(Clone, Copy)]
+pub struct Hints {
+    /// For a mnemonic, what to write for an operand that the description keeps as text.
+    pub text: fn(&str) -> Option<&'static &'static str>,
+    /// The label `partner` is defined, for the relocations that name another instruction.
+    pub has_partner: bool,
+}
+
+impl Default for Hints {
+    fn default() -> Hints {
+        Hints {
+            text: |_| None,
+            has_partner: false,
         }
     }
-    generator.instances
 }
 
-pub fn one_machine_of_each_isa() -> Vec<&'static tdopt::Machine> {
-    let mut machines = tdopt::MACHINES.to_vec();
-    machines.sort_by_key(|machine| std::ptr::from_ref(machine.isa));
-    machines.dedup_by_key(|machine| std::ptr::from_ref(machine.isa));
-    machines
-}
-
-fn written(syntax: Syntax, operand: impl Fn(usize) -> String) -> String {
-    let pieces = syntax.pieces.iter().map(|piece| match *piece {
-        Piece::Literal(literal) => literal.to_owned(),
-        Piece::Operand(at) => operand(at.into()),
-    });
-    format!("{} {}", syntax.mnemonic, String::from_iter(pieces))
-}
-
-/// What to write for an operand that the description keeps as text.
-fn sample_text(mnemonic: &str) -> &'static &'static str {
-    match mnemonic {
-        "mrs" | "msr" => &"tpidr_el1",
-        "fmov" => &"#1.0",
-        _ => &"mscratch",
+/// The instances, of which the one with the number N expects the label `case_N`, and the forms for which
+/// no operands were found.
+pub fn all(target: &Target, features: Features, hints: Hints) -> (Vec<Instance>, Vec<Form>) {
+    let (mut generator, mut unwritten) = (Generator::new(target, hints), Vec::new());
+    for form in spelling::forms(target.isa) {
+        let before = generator.instances.len();
+        let opcode = target.isa.opcode_of(form);
+        if features.includes(target.isa[opcode].requires)
+            && !spelling::is_of_hardware_loop(target.isa, opcode)
+        {
+            generator.add_form(form);
+            unwritten.extend((generator.instances.len() == before).then_some(form));
+        }
     }
+    (generator.instances, unwritten)
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Argument {
+pub(super) enum Argument {
     Plain(Operand),
     /// The instance's own label, or an outside symbol where any distance will do.
     Label,
@@ -84,39 +60,35 @@ pub struct Instance {
     pub meaning: (Opcode, Option<Vec<Operand>>),
 }
 
-struct Generator<'t> {
-    target: &'t Target,
-    dice: Dice,
+pub(super) struct Generator<'t> {
+    pub target: &'t Target,
+    pub dice: Dice,
+    hints: Hints,
     instances: Vec<Instance>,
 }
 
 impl Generator<'_> {
-    fn draw(&mut self, kind: OperandKind, mnemonic: &str) -> Argument {
-        let isa = self.target.isa;
-        Argument::Plain(match kind {
-            OperandKind::Register(class) => self.dice.pick(isa[class].members).0.into(),
-            OperandKind::Immediate(id) => Operand::Imm(self.dice.immediate(&isa[id])),
-            OperandKind::Keyword(id) => Operand::Imm(self.dice.pick(isa[id].words).1),
-            OperandKind::Text => Operand::Fixed(sample_text(mnemonic)),
-            OperandKind::Address(_) => return Argument::Label,
-        })
-    }
-
-    fn shape(&self, form: Form) -> (Syntax, Vec<OperandKind>, Opcode) {
-        let isa = self.target.isa;
-        let kinds = |opcode: Opcode| isa[opcode].operands.iter().map(|slot| slot.kind).collect();
-        match form {
-            Form::Instruction(opcode) => (isa[opcode].syntax, kinds(opcode), opcode),
-            Form::Encoding(opcode) => (isa[opcode].encoding.unwrap(), kinds(opcode), opcode),
-            Form::Alias(id) => (
-                isa[id].syntax,
-                isa[id].variables.to_vec(),
-                isa[id].result.opcode,
-            ),
+    pub fn new(target: &Target, hints: Hints) -> Generator<'_> {
+        Generator {
+            target,
+            dice: Dice::default(),
+            hints,
+            instances: Vec::new(),
         }
     }
 
-    fn spell(&self, opcode: Opcode, kind: OperandKind, value: Argument) -> String {
+    pub fn draw(&mut self, kind: OperandKind, mnemonic: &str) -> Option<Argument> {
+        let isa = self.target.isa;
+        Some(Argument::Plain(match kind {
+            OperandKind::Register(class) => self.dice.pick(isa[class].members).0.into(),
+            OperandKind::Immediate(id) => Operand::Imm(self.dice.immediate(&isa[id])?),
+            OperandKind::Keyword(id) => Operand::Imm(self.dice.pick(isa[id].words).1),
+            OperandKind::Text => Operand::Fixed((self.hints.text)(mnemonic)?),
+            OperandKind::Address(_) => return Some(Argument::Label),
+        }))
+    }
+
+    pub fn spell(&self, opcode: Opcode, kind: OperandKind, value: Argument) -> String {
         let isa = self.target.isa;
         match (kind, value) {
             (OperandKind::Register(class), Argument::Plain(operand)) => {
@@ -153,7 +125,8 @@ impl Generator<'_> {
 
     /// Adds the instance, unless the description says that these values do not go together.
     fn add(&mut self, form: Form, values: &[Argument]) -> Option<()> {
-        let (target, (syntax, kinds, opcode)) = (self.target, self.shape(form));
+        let (target, (syntax, kinds, opcode)) =
+            (self.target, spelling::shape(self.target.isa, form));
         let symbol = |relocation| {
             Operand::Symbol(asm::SymbolRef {
                 symbol: asm::Symbol(0),
@@ -177,19 +150,7 @@ impl Generator<'_> {
             _ => template::go_together(&target.isa[opcode], &variables).then_some(variables)?,
         };
         let record = &target.isa[opcode];
-        let is_repeated = |out: usize| {
-            operands
-                .iter()
-                .filter(|&&each| each == operands[out])
-                .count()
-                > 1
-        };
-        let mut outputs = (0..operands.len()).filter(|&at| record.operands[at].write.is_some());
-        // This one writes both of its operands, by its steps.
-        let writes_twice = record.name == "CM_MVSA01" && is_repeated(0);
-        if writes_twice || (record.has_distinct_outputs && outputs.any(is_repeated)) {
-            return None;
-        }
+        (!spelling::has_clashing_outputs(target, opcode, &operands)).then_some(())?;
         let text = written(syntax, |at| self.spell(opcode, kinds[at], values[at]));
         let is_plain = |operand: &Operand| matches!(operand, Operand::Reg(_) | Operand::Imm(_));
         self.instances.push(Instance {
@@ -220,20 +181,23 @@ impl Generator<'_> {
 
     /// Adds one instance, if it finds one, with random values that `adjust` may then change.
     fn add_some(&mut self, form: Form, adjust: impl Fn(&mut Self, &mut [Argument])) -> Option<()> {
-        let (syntax, kinds, opcode) = self.shape(form);
-        (0..20_000).find_map(|_| {
-            let mut values =
-                Vec::from_iter(kinds.iter().map(|&kind| self.draw(kind, syntax.mnemonic)));
+        let (syntax, kinds, opcode) = spelling::shape(self.target.isa, form);
+        for _ in 0..20_000 {
+            let values = kinds.iter().map(|&kind| self.draw(kind, syntax.mnemonic));
+            let mut values: Vec<Argument> = values.collect::<Option<_>>()?;
             if self.target.isa[opcode].has_fixed_registers && form == Form::Instruction(opcode) {
                 self.make_lists_consecutive(&kinds, &mut values);
             }
             adjust(self, &mut values);
-            self.add(form, &values)
-        })
+            if self.add(form, &values).is_some() {
+                return Some(());
+            }
+        }
+        None
     }
 
     fn add_form(&mut self, form: Form) {
-        let (isa, (_, kinds, opcode)) = (self.target.isa, self.shape(form));
+        let (isa, (_, kinds, opcode)) = (self.target.isa, spelling::shape(self.target.isa, form));
         for _ in 0..if kinds.is_empty() { 1 } else { INSTANCES } {
             self.add_some(form, |_, _| {});
         }
@@ -254,7 +218,9 @@ impl Generator<'_> {
             };
             // Each of those that the linker rewrites belongs on particular instructions.
             for &id in relocations.iter().filter(|&&id| !isa[id].is_frozen) {
-                self.add_some(form, |_, values| values[at] = Argument::Relocated(id));
+                if self.hints.has_partner || !isa[id].names_partner {
+                    self.add_some(form, |_, values| values[at] = Argument::Relocated(id));
+                }
             }
         }
         if form != Form::Instruction(opcode) {
@@ -272,7 +238,7 @@ impl Generator<'_> {
                     {
                         values[at] = match *constraint {
                             Constraint::Any => values[at],
-                            Constraint::Kind(kind) => this.draw(kind, ""),
+                            Constraint::Kind(kind) => this.draw(kind, "").unwrap_or(values[at]),
                             Constraint::Register(reg) => Argument::Plain(reg.into()),
                             Constraint::Number(number) => Argument::Plain(Operand::Imm(number)),
                             Constraint::SameAs(other) => values[usize::from(other)],

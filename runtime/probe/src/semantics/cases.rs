@@ -1,0 +1,157 @@
+//! Makes up instructions to run.
+
+use super::{Rig, Terms};
+use crate::dice::Dice;
+use crate::spelling::{self, written};
+use tdopt_asm::machine::{Flow, Form, Opcode, OperandKind, Piece, RegSet, Syntax, Target};
+use tdopt_asm::{self as asm, Operands, constant::Step, template};
+
+/// An instruction with semantics gets so many times the cases of another form.
+const WEIGHT_OF_SEMANTICS: usize = 3;
+const ATTEMPTS_PER_FORM: usize = 3000;
+
+pub struct Case {
+    pub text: String,
+    /// What the reader made of the text.
+    pub opcode: Opcode,
+    pub operands: Operands,
+    /// Itself, or what a compound stands for.
+    pub(super) steps: Vec<Step>,
+    /// Its address, the one after it, and where it goes if it jumps. Its rig sets these.
+    pub address: u64,
+    pub end: u64,
+    pub landing: u64,
+}
+
+pub(super) fn all(
+    target: &Target,
+    rig: &dyn Rig,
+    dice: &mut Dice,
+    unwritten: &mut Vec<Form>,
+) -> Vec<Case> {
+    let (isa, terms, mut cases) = (target.isa, rig.terms(), Vec::new());
+    for form in spelling::forms(isa).filter(|&form| rig.wants(form)) {
+        let (syntax, kinds, opcode) = spelling::shape(isa, form);
+        let record = &isa[opcode];
+        let is_own = form == Form::Instruction(opcode);
+        // Where there is an encoding, assemblers may lack the mnemonic.
+        if is_own && record.encoding.is_some() {
+            continue;
+        }
+        let words = kinds.iter().map(|kind| match *kind {
+            OperandKind::Keyword(id) => isa[id].words.len(),
+            _ => 0,
+        });
+        let weight = match record.has_semantics && !matches!(form, Form::Alias(_)) {
+            true => WEIGHT_OF_SEMANTICS + words.sum::<usize>(),
+            false => 1,
+        };
+        let attempts = (0..ATTEMPTS_PER_FORM).filter_map(|_| {
+            let text = rig.make_legal(write(target, terms, dice, opcode, syntax, &kinds)?);
+            let context = &terms.contexts[dice.below(terms.contexts.len())];
+            read(target, terms, context, text)
+                .filter(|case| rig.wants(Form::Instruction(case.opcode)))
+        });
+        let count = cases.len();
+        cases.extend(attempts.take(weight * terms.cases_per_form));
+        unwritten.extend((cases.len() == count).then_some(form));
+    }
+    cases
+}
+
+fn write(
+    target: &Target,
+    terms: &Terms,
+    dice: &mut Dice,
+    opcode: Opcode,
+    syntax: Syntax,
+    kinds: &[OperandKind],
+) -> Option<String> {
+    let isa = target.isa;
+    let info = target.info(opcode);
+    // Lists need consecutive registers. Elsewhere, the same one twice and the last are of interest.
+    let start = dice.below(32);
+    let stride = if syntax.pieces.iter().any(is_range) {
+        1 + dice.below(3)
+    } else {
+        1
+    };
+    let mut place = start;
+    let mut words = Vec::new();
+    for &kind in kinds {
+        let window = format!("window+{}", 16 * dice.below(4));
+        words.push(match kind {
+            OperandKind::Register(class) => {
+                let members = isa[class].members;
+                let chosen = match dice.below(8) {
+                    _ if info.record.has_fixed_registers => place,
+                    0 => start,
+                    1 => dice.pick(&[0, members.len() - 1]),
+                    _ => dice.below(members.len()),
+                };
+                place += stride;
+                dice.pick(members[chosen % members.len()].1).to_owned()
+            }
+            OperandKind::Immediate(id) => {
+                let relocations = isa[id].relocations.iter().map(|&id| &isa[id]);
+                let mut known = relocations.filter(|it| it.value.is_some() && !it.names_partner);
+                match known.next().filter(|_| dice.below(6) == 0) {
+                    Some(relocation) if info.flow == Flow::Next => {
+                        format!("{}{window}{}", relocation.prefix, relocation.suffix)
+                    }
+                    _ => dice.immediate(&isa[id])?.to_string(),
+                }
+            }
+            OperandKind::Address(_) if info.flow == Flow::Next => window,
+            OperandKind::Address(_) => terms.landing.to_owned(),
+            OperandKind::Keyword(id) => dice.pick(isa[id].words).0.to_owned(),
+            OperandKind::Text => terms.text_operand?.to_owned(),
+        });
+    }
+    Some(written(syntax, |at| words[at].clone()))
+}
+
+fn is_range(piece: &Piece) -> bool {
+    matches!(piece, Piece::Literal(text) if text.contains(" - "))
+}
+
+fn read(target: &Target, terms: &Terms, context: &str, mut text: String) -> Option<Case> {
+    let lines = format!("{context}\n1:\ncase:\n{text}\n1:\n");
+    let source = asm::read(target, lines.as_bytes()).ok()?;
+    let label = source.symbols[source.symbols.find(b"case")?].defined_at?;
+    let (opcode, operands) = source.instruction(target, label + 1)?;
+    let mut steps = template::steps(target, opcode, operands)?;
+    if steps.is_empty() {
+        steps.push((opcode, operands.into()));
+    }
+    let is_usable = |(opcode, operands): &Step| {
+        let info = target.info(*opcode);
+        // Without semantics, it is enough that a hidden register is the same each time.
+        let hidden = match info.record.has_semantics {
+            true => info.implicit_uses | info.implicit_defs,
+            false => info.implicit_defs & (target.banked | target.isa.convention.reserved),
+        };
+        let named = RegSet::from_iter(operands.iter().filter_map(|operand| operand.reg()));
+        ((named | hidden) - terms.usable).is_empty()
+    };
+    if target.isa[opcode].is_written_as_bits {
+        let mut own = Operands::from(operands);
+        if let Some(slot) = target.info(opcode).destination_slot() {
+            own[slot] = asm::Operand::Block(asm::BlockId(0));
+        }
+        text = spelling::print_with(target, &source.symbols, opcode, &own, &|_| {
+            terms.landing.into()
+        });
+    }
+    let is_valid =
+        steps.iter().all(is_usable) && !spelling::has_clashing_outputs(target, opcode, operands);
+    is_valid.then(|| Case {
+        text,
+        opcode,
+        operands: operands.into(),
+        steps,
+        address: 0,
+        end: 0,
+        landing: 0,
+    })
+}

@@ -1,0 +1,26 @@
+//! The forms of the shipped descriptions, with what those do not say about their operands.
+
+use tdopt_asm::machine::{Features, Target};
+use tdopt_probe::forms::instances::{self, Hints, Instance};
+pub use tdopt_probe::forms::words;
+
+pub fn all(target: &Target) -> Vec<Instance> {
+    let hints = Hints {
+        text: |mnemonic| match mnemonic {
+            "mrs" | "msr" => Some(&"tpidr_el1"),
+            "fmov" => Some(&"#1.0"),
+            _ => Some(&"mscratch"),
+        },
+        has_partner: true,
+    };
+    let (instances, unwritten) = instances::all(target, Features(u64::MAX), hints);
+    assert_eq!(unwritten, [], "no operands fit these forms");
+    instances
+}
+
+pub fn one_machine_of_each_isa() -> Vec<&'static tdopt::Machine> {
+    let mut machines = tdopt::MACHINES.to_vec();
+    machines.sort_by_key(|machine| std::ptr::from_ref(machine.isa));
+    machines.dedup_by_key(|machine| std::ptr::from_ref(machine.isa));
+    machines
+}
