@@ -2,7 +2,7 @@
 //!
 //! A pass that can follow addresses says what each counts from. The rest comes from the instruction.
 
-use super::{Inst, Memory};
+use super::{Flags, Inst, Memory};
 use tdopt_asm::SymbolRef;
 use tdopt_asm::machine::Target;
 
@@ -89,13 +89,16 @@ impl Location {
         self.start.is_some()
     }
 
+    /// The same bytes, stored or loaded.
+    #[must_use]
+    pub fn accessed(self, is_store: bool) -> Location {
+        Location { is_store, ..self }
+    }
+
     /// The same bytes, as a later load of them would see them.
     #[must_use]
     pub fn reloaded(self) -> Location {
-        Location {
-            is_store: false,
-            ..self
-        }
+        self.accessed(false)
     }
 
     /// Whether both are the same bytes, and what cannot overlap one cannot overlap the other.
@@ -136,6 +139,7 @@ impl Location {
 
 /// Whether an access must stay before a later one.
 pub fn must_precede(earlier: (&Inst, Location), later: (&Inst, Location)) -> bool {
-    let is_ordered = !earlier.0.is_free_access() && !later.0.is_free_access();
+    let is_grouped = earlier.0.flags.has(Flags::GROUPED) && later.0.flags.has(Flags::GROUPED);
+    let is_ordered = is_grouped || !(earlier.0.is_free_access() || later.0.is_free_access());
     is_ordered || ((earlier.1.is_store || later.1.is_store) && earlier.1.may_overlap(&later.1))
 }

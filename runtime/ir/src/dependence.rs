@@ -371,7 +371,7 @@ impl Graph {
         Access {
             node,
             is_store: target.info(inst.opcode).stores,
-            is_ordered: !inst.is_free_access(),
+            is_ordered: !inst.is_free_access() || inst.flags.has(Flags::GROUPED),
             location: Location::of(target, inst, start),
         }
     }

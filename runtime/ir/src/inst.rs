@@ -64,6 +64,8 @@ impl Flags {
     pub const CHECK: Flags = Flags(1 << 11);
     /// A branch whose odds the compiler gave.
     pub const WEIGHED: Flags = Flags(1 << 12);
+    /// A load that keeps its order among its like, since they would evict each other's lines.
+    pub const GROUPED: Flags = Flags(1 << 13);
     /// A branch that may go round any number of times from none up to what its counter says.
     pub const COUNTDOWN: Flags = Flags(1 << 14);
     /// The compiler marked its access as volatile.
@@ -76,6 +78,10 @@ impl Flags {
     pub const CANARY: Flags = Flags(1 << 18);
     /// Clears a register that held the canary.
     pub const CLEARS_CANARY: Flags = Flags(1 << 19);
+    /// The branch of a loop that already has the number of copies that suits it.
+    pub const SETTLED: Flags = Flags(1 << 31);
+    /// An access of a transformed nest, which the checker's tests must reach.
+    pub const RESHAPED: Flags = Flags(1 << 30);
     /// Takes no short form, so that later code is aligned.
     pub const LONG: Flags = Flags(1 << 20);
     /// A linker is expected to delete it.

@@ -18,6 +18,7 @@ mod function;
 pub mod idiom;
 mod indirect;
 mod inst;
+pub mod nest;
 mod pointers;
 pub mod profile;
 mod reachability;

@@ -92,6 +92,26 @@ pub const HARDWARE_LOOP_RECOUNTS: f32 = 0.01;
 /// The share of an iteration's cycles that pays for a prologue and an epilogue.
 pub const PIPELINING_GAIN: f32 = 0.08;
 
+// Nests.
+
+/// A plan must also pay where an array is as short as this.
+pub const SHORT_ARRAY: f32 = 8.0;
+/// The share of a nest's cycles that a plan must save, beyond what unrolling alone would.
+pub const NEST_GAIN: f32 = 0.06;
+/// How often a test before a nest is thought to send control to the original.
+pub const FAILED_TESTS: f32 = 0.02;
+/// How often an array of bytes or halves is thought to start at a word.
+pub const ALIGNED_ARRAYS: f32 = 0.75;
+/// How often two arrays are thought to evict each other from a direct-mapped cache. Sizes that are powers
+/// of two make that far more likely than chance would.
+pub const CACHE_CONFLICTS: f32 = 0.1;
+/// The share of a strided loop's lines that are thought to stay in the cache until it runs again.
+pub const LINES_KEPT: f32 = 0.5;
+/// The iterations of a tile. So many lines stay in a cache even where a stride uses few of its sets.
+pub const TILE: i64 = 8;
+/// The cycles of each iteration that a value costs if it has no register.
+pub const SPILL_IN_A_LOOP: f32 = 2.0;
+
 // Calls.
 
 /// Estimated frequencies are not believed beyond this.
