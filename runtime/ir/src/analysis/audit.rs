@@ -122,8 +122,13 @@ pub fn is_frame_pointer_free(target: &Target, functions: &[Option<Analyzed>]) ->
 /// Whether it does nothing but write registers, perhaps from the function's own frame.
 fn only_writes(target: &Target, inst: &Inst) -> bool {
     let info = target.info(inst.opcode);
-    let is_reload =
-        matches!(inst.memory, Memory::Frame(_)) && !info.stores && !inst.flags.has(Flags::VOLATILE);
+    // Where the frame is not understood, only the base shows that a load is from it.
+    let is_on_stack = inst
+        .address(target)
+        .is_some_and(|address| address.0 == target.stack_pointer().into());
+    let is_reload = (is_on_stack || matches!(inst.memory, Memory::Frame(_)))
+        && !info.stores
+        && !inst.flags.has(Flags::VOLATILE);
     let computes =
         !info.accesses_memory() && !info.record.has_side_effects && info.destination.is_none();
     (computes || is_reload)
