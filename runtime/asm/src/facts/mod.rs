@@ -38,6 +38,8 @@ pub struct Fact {
 pub enum Access {
     Volatile,
     Plain,
+    /// Plain, and part of a nest that tdopt has transformed, so a check must put it to the test.
+    Reshaped,
     /// Plain, and of a variable of the function.
     Local,
     Spill,
@@ -80,9 +82,10 @@ pub struct FunctionFacts {
     pub is_placed: bool,
 }
 
-const ACCESSES: [(&str, Access); 4] = [
+const ACCESSES: [(&str, Access); 5] = [
     ("volatile", Access::Volatile),
     ("plain", Access::Plain),
+    ("reshaped", Access::Reshaped),
     ("local", Access::Local),
     ("spill", Access::Spill),
 ];
@@ -190,7 +193,7 @@ impl Fact {
         match self.access {
             None => Marks::default(),
             Some(Access::Volatile) => Marks::VOLATILE,
-            Some(Access::Plain) => Marks::PLAIN,
+            Some(Access::Plain | Access::Reshaped) => Marks::PLAIN,
             Some(Access::Local) => Marks::PLAIN.with(Marks::LOCAL),
             Some(Access::Spill) => Marks::PLAIN.with(Marks::SPILL),
         }

@@ -37,6 +37,9 @@ impl Machine<'_> {
                 break;
             }
             self.trace.steps += u64::from(self.which == BEFORE);
+            if let (AFTER, Some(nests)) = (self.which, &mut self.trace.nests) {
+                nests.steps.insert(self.at);
+            }
             self.step(&mut iterations, patience);
             if let Some(end) = self.end.take() {
                 return end;
@@ -81,7 +84,7 @@ impl Machine<'_> {
                 };
                 self.fork(other, condition, condition.bits ^ 1);
                 let count = iterations.entry(at).or_default();
-                *count += u32::from(condition.node != 0);
+                *count += u32::from(condition.node != 0 && self.which == BEFORE);
                 if self.which == BEFORE {
                     self.trace.iterations = self.trace.iterations.max(*count);
                 }
@@ -126,12 +129,15 @@ impl Machine<'_> {
     /// Notes that control would go to `to` if `value` were `wanted`.
     pub fn fork(&mut self, to: Position, value: Concrete, wanted: u64) {
         if value.node != 0 && value.bits != wanted {
-            self.trace.forks.push(Fork {
-                position: self.at,
-                to,
-                value: value.traced(),
-                wanted,
-            });
+            let later = self.trace.nests.as_mut().filter(|_| self.which == AFTER);
+            later
+                .map_or(&mut self.trace.forks, |nests| &mut nests.forks)
+                .push(Fork {
+                    position: self.at,
+                    to,
+                    value: value.traced(),
+                    wanted,
+                });
         }
     }
 

@@ -1,5 +1,6 @@
 //! Records the events of the first file, and holds those of the second against them.
 
+use super::inputs::Traced;
 use super::machine::{Concrete, Machine};
 use super::trace::{Deed, End, Event, Meeting, Used};
 use crate::files::execute::Domain;
@@ -148,8 +149,15 @@ impl Machine<'_> {
             if let Some(what) = self.disagreement(deed, &meeting) {
                 self.differ(what);
             }
-            for &(cell, bits) in &meeting.results {
-                self.set(cell, Concrete::clean(bits));
+            for &(cell, Traced { bits, node }) in &meeting.results {
+                let node = if self.is_traced() { node } else { 0 };
+                self.set(
+                    cell,
+                    Concrete {
+                        node,
+                        ..Concrete::clean(bits)
+                    },
+                );
             }
             self.next_event += 1;
             meeting.throws
@@ -210,10 +218,10 @@ impl Machine<'_> {
         for cell in files.cells.of(results) {
             let value = self.invent(files.cells.widths[cell]);
             self.set(cell, value);
-            meeting.results.push((cell, value.bits));
+            meeting.results.push((cell, value.traced()));
         }
-        if let (Deed::Call(_), Some(&(cell, bits))) = (deed, meeting.results.first()) {
-            self.note_used(Used::Result(cell, self.at), bits);
+        if let (Deed::Call(_), Some(&(cell, value))) = (deed, meeting.results.first()) {
+            self.note_used(Used::Result(cell, self.at), value.bits);
         }
         meeting
     }

@@ -3,7 +3,7 @@
 use super::machine::{STACK, STACK_REACH};
 use crate::files::{BEFORE, Files, Position};
 use crate::{mix, number_from};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tdopt_asm::machine::{Op, mask, sign_extend};
 
@@ -89,6 +89,31 @@ impl Tape {
         self.0.len() as u32
     }
 
+    /// The inputs that some values come from, each with its bits. `followed` says through how many of an
+    /// operator's arguments to look.
+    pub fn inputs(
+        &self,
+        values: impl IntoIterator<Item = Traced>,
+        followed: impl Fn(Op) -> usize,
+    ) -> Vec<(Key, u64)> {
+        let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
+        let mut open = Vec::from_iter(values);
+        open.reverse();
+        while let Some(value) = open.pop() {
+            match value
+                .node
+                .checked_sub(1)
+                .filter(|&at| seen.insert(at))
+                .map(|at| self.0[at as usize])
+            {
+                Some(Node::Input(key)) => found.push((key, value.bits)),
+                Some(Node::Apply { op, args, .. }) => open.extend(&args[..followed(op)]),
+                _ => {}
+            }
+        }
+        found
+    }
+
     /// Inputs that are likely to turn `value` into `wanted`. Each `variation` may give others.
     pub fn steer(
         &self,
@@ -98,18 +123,31 @@ impl Tape {
         wanted: u64,
         variation: u64,
     ) -> Option<Inputs> {
+        let mut inputs = inputs.clone();
+        inputs
+            .chosen
+            .extend(self.changes(files, value, wanted, variation, &[])?);
+        Some(inputs)
+    }
+
+    /// The same as changes, of which none is to a `fixed` input.
+    pub fn changes(
+        &self,
+        files: &Files,
+        value: Traced,
+        wanted: u64,
+        variation: u64,
+        fixed: &[Key],
+    ) -> Option<Vec<(Key, u64)>> {
         let mut search = Search {
             tape: self,
             files,
             random: variation,
             fuel: 300,
+            fixed,
             changes: Vec::new(),
         };
-        search.want(value, wanted).then(|| {
-            let mut inputs = inputs.clone();
-            inputs.chosen.extend(search.changes);
-            inputs
-        })
+        search.want(value, wanted).then_some(search.changes)
     }
 }
 
@@ -119,6 +157,7 @@ struct Search<'s> {
     random: u64,
     /// Also bounds the depth.
     fuel: u32,
+    fixed: &'s [Key],
     changes: Vec<(Key, u64)>,
 }
 
@@ -137,7 +176,7 @@ impl Search<'_> {
         let is_found = match self.tape.0[value.node as usize - 1] {
             Node::Input(key) => {
                 self.changes.push((key, wanted));
-                true
+                !self.fixed.contains(&key)
             }
             Node::Lookup { address, bytes } => self.look_up(address, bytes, value.bits, wanted),
             Node::Apply {

@@ -106,7 +106,7 @@ impl<'m> Machine<'m> {
             .owner(trial.entries[BEFORE])
             .terms
             .distinct_pointers;
-        let mut cells = Vec::new();
+        let (mut cells, is_traced) = (Vec::new(), which == BEFORE || trace.nests.is_some());
         for (cell, &width) in files.cells.widths.iter().enumerate() {
             let (key, reg) = ((AT_ENTRY, cell as u32), files.cells.owners[cell]);
             cells.push(match () {
@@ -118,7 +118,7 @@ impl<'m> Machine<'m> {
                 // These are told apart best if no two are alike.
                 () if convention.preserved.contains(reg) && !inputs.chosen.contains_key(&key) => {
                     Concrete {
-                        node: if which == BEFORE {
+                        node: if is_traced {
                             trace.tape.push(Node::Input(key))
                         } else {
                             0
@@ -127,7 +127,7 @@ impl<'m> Machine<'m> {
                     }
                 }
                 () => Concrete {
-                    node: if which == BEFORE {
+                    node: if is_traced {
                         trace.tape.push(Node::Input(key))
                     } else {
                         0
@@ -162,6 +162,11 @@ impl<'m> Machine<'m> {
             suspect: None,
             end: None,
         }
+    }
+
+    /// Whether it records how its values come from the inputs.
+    pub fn is_traced(&self) -> bool {
+        self.which == BEFORE || self.trace.nests.is_some()
     }
 
     pub fn stop(&mut self, end: End) {

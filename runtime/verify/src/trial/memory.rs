@@ -95,6 +95,7 @@ impl Machine<'_> {
             }
             return self.stop(End::Abandoned);
         }
+        self.check_bytes(address.bits, bytes);
         if let Some(offset) = offset {
             self.lowest_access = Some(
                 self.lowest_access
@@ -119,14 +120,15 @@ impl Machine<'_> {
                     .events
                     .get(self.next_event)
                     .is_none_or(|event| event.deed != deed)
-                && self.trace.free[BEFORE]
-                    .iter()
-                    .any(|other| (other.address.bits, other.is_store) == (address.bits, is_store))
+                && self.trace.free_starts.contains(&(address.bits, is_store))
         };
         let is_free = marks.has(Marks::PLAIN)
             || (self.which == AFTER && files.has_free_accesses() && was_free());
         if self.which == BEFORE && files.has_free_accesses() {
             self.trace.pages.insert(page);
+        }
+        if self.which == BEFORE && is_free {
+            self.trace.free_starts.insert((address.bits, is_store));
         }
         if !is_free {
             self.aim_at_released_frame(address);
@@ -134,6 +136,7 @@ impl Machine<'_> {
         }
         self.trace.free[self.which].push(FreeAccess {
             address: address.traced(),
+            bytes,
             is_store,
             position: self.at,
         });
@@ -143,6 +146,34 @@ impl Machine<'_> {
                 "the second file accesses {:#x}, far from all that the first does",
                 address.bits
             ));
+        }
+    }
+
+    /// A transformed nest touches only the bytes that the first file does, and as the core allows.
+    fn check_bytes(&mut self, address: u64, bytes: u8) {
+        let (files, mut each) = (self.trial.contracts.files, self.spread(address, bytes));
+        let Some(nests) = &mut self.trace.nests else {
+            return;
+        };
+        let is_misaligned = !address.is_multiple_of(bytes.into());
+        if self.which == BEFORE {
+            nests.bytes.extend(each.map(|byte| byte.0));
+            nests.is_misaligned |= is_misaligned;
+        } else if self.trial.reshaped.contains(&self.at) {
+            let terms = &files.code[BEFORE].owner(self.trial.entries[BEFORE]).terms;
+            let traps = files.target.core.misaligned_penalty.is_none()
+                || terms.allows(|facts| facts.is_strictly_aligned);
+            if is_misaligned && traps && !nests.is_misaligned {
+                self.differ(format!(
+                    "only the second file makes a misaligned access, at {address:#x}"
+                ));
+            } else if let Some((byte, _)) =
+                each.find(|byte| self.trace.is_complete && !nests.bytes.contains(&byte.0))
+            {
+                self.differ(format!(
+                    "only the second file touches the byte at {byte:#x}"
+                ));
+            }
         }
     }
 
@@ -237,6 +268,11 @@ impl Machine<'_> {
                     .insert((self.meetings, at), (value.bits >> shift) as u8);
             }
             self.origins.insert(address.bits, (value.traced(), bytes));
+            if let Some(nests) = &mut self.trace.nests {
+                nests
+                    .origins
+                    .insert((self.meetings, address.bits), (value.traced(), bytes));
+            }
             self.note_used(Used::Memory(address.bits, self.at), value.bits);
             return value;
         }
@@ -251,11 +287,15 @@ impl Machine<'_> {
                 self.trace.world.insert((self.meetings, at), byte);
             }
         }
-        if let Some(&(origin, size)) = self
-            .origins
-            .get(&address.bits)
-            .filter(|origin| origin.1 >= bytes)
-        {
+        let invented = || {
+            self.trace
+                .nests
+                .as_ref()?
+                .origins
+                .get(&(self.meetings, address.bits))
+        };
+        let origin = self.origins.get(&address.bits).or_else(invented);
+        if let Some(&(origin, size)) = origin.filter(|origin| origin.1 >= bytes) {
             let whole = Concrete {
                 bits: origin.bits,
                 node: origin.node,
@@ -303,8 +343,10 @@ impl Machine<'_> {
             };
             memory.insert(at, ((value.bits >> shift) as u8, value.is_garbage()));
         }
-        if self.which == BEFORE {
+        if self.is_traced() {
             self.origins.insert(address.bits, (value.traced(), bytes));
+        }
+        if self.which == BEFORE {
             let class = self.trial.contracts.files.code[BEFORE].type_class(self.at);
             for (at, _) in self.spread(address.bits, bytes) {
                 match class {

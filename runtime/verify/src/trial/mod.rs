@@ -11,6 +11,7 @@ mod events;
 mod inputs;
 mod machine;
 mod memory;
+mod nests;
 mod trace;
 
 use super::files::{AFTER, BEFORE, Contracts, Interface, Name, Position};
@@ -21,6 +22,7 @@ use machine::Machine;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::ops::ControlFlow;
 use std::rc::Rc;
 use trace::{End, Trace, Used};
 
@@ -43,6 +45,8 @@ struct Trial<'t> {
     function: usize,
     entries: [Position; 2],
     opened: FxHashSet<Name>,
+    /// The accesses of the second file's transformed nests.
+    reshaped: FxHashSet<Position>,
     interfaces: RefCell<FxHashMap<(usize, Position), Rc<Interface>>>,
 }
 
@@ -79,6 +83,7 @@ pub fn test(
         function,
         entries,
         opened,
+        reshaped: nests::reshaped(contracts.files, entries[AFTER]),
         interfaces: RefCell::default(),
     };
     for _ in 0..MOST_OPENED {
@@ -100,16 +105,44 @@ impl Trial<'_> {
     }
 
     fn first_run(&self, inputs: &Inputs, patience: Patience) -> Trace {
-        let mut trace = Trace::default();
+        let mut trace = Trace {
+            nests: (!self.reshaped.is_empty()).then(Default::default),
+            ..Trace::default()
+        };
         Machine::new(self, inputs, &mut trace, BEFORE).run(patience);
         trace
+    }
+
+    /// Goes on with whether the run showed anything.
+    fn second_run(
+        &self,
+        inputs: &Inputs,
+        trace: &mut Trace,
+        patience: Patience,
+    ) -> Result<ControlFlow<Verdict, bool>, Name> {
+        Ok(
+            match Machine::new(self, inputs, trace, AFTER).run(patience) {
+                End::Differs { what, positions } => {
+                    ControlFlow::Break(self.difference(trace, what, positions))
+                }
+                End::Unclear(position) => {
+                    let line = self.contracts.files.code[BEFORE].line(position);
+                    ControlFlow::Break(Verdict::Undecided(format!(
+                        "the text at line {line} is not understood, and has changed"
+                    )))
+                }
+                End::Open(callee) => return Err(callee),
+                End::Abandoned => ControlFlow::Continue(false),
+                End::Finished => ControlFlow::Continue(true),
+            },
+        )
     }
 
     /// Fails with a callee whose code must be run too.
     fn search(&self, unproved: &str) -> Result<Verdict, Name> {
         let files = self.contracts.files;
         let blocks = &files.functions[BEFORE].list[self.function].blocks;
-        let mut search = Search::default();
+        let (mut search, mut leads) = (Search::default(), Vec::new());
         let effort = files.options.effort as u64;
         let size = files.functions[BEFORE].list[self.function].steps().count() as u64;
         let mut seeds = 0..SEEDS * effort.min(4) + blocks.len() as u64 / 4;
@@ -159,21 +192,18 @@ impl Trial<'_> {
                 }
             }
 
-            match Machine::new(self, &inputs, &mut trace, AFTER).run(usual) {
-                End::Differs { what, positions } => {
-                    return Ok(self.difference(&trace, what, positions));
+            match self.second_run(&inputs, &mut trace, usual)? {
+                ControlFlow::Break(verdict) => return Ok(verdict),
+                ControlFlow::Continue(false) => {}
+                ControlFlow::Continue(true) => {
+                    search.count(&trace, self.entries[BEFORE]);
+                    leads.extend(nests::Lead::new(&inputs, &mut trace));
                 }
-                End::Unclear(position) => {
-                    let line = files.code[BEFORE].line(position);
-                    return Ok(Verdict::Undecided(format!(
-                        "the text at line {line} is not understood, and has changed"
-                    )));
-                }
-                End::Open(callee) => return Err(callee),
-                End::Abandoned => {}
-                End::Finished => search.count(&trace, self.entries[BEFORE]),
             }
             self.steer(&mut search, &trace, &inputs, runs);
+        }
+        if let Some(verdict) = self.explore_nests(leads, long)? {
+            return Ok(verdict);
         }
         let live: Vec<Position> = blocks
             .iter()

@@ -41,7 +41,7 @@ pub struct Meeting {
     pub passes_on_stack: bool,
     /// The bytes stored since the last meeting, if stores may have changed their order.
     pub stored: FxHashMap<u64, Option<u8>>,
-    pub results: Vec<(usize, u64)>,
+    pub results: Vec<(usize, Traced)>,
     pub throws: bool,
 }
 
@@ -57,6 +57,7 @@ pub struct Fork {
 #[derive(Clone, Copy)]
 pub struct FreeAccess {
     pub address: Traced,
+    pub bytes: u8,
     pub is_store: bool,
     pub position: Position,
 }
@@ -66,6 +67,19 @@ pub enum Used {
     Register(usize),
     Memory(u64, Position),
     Result(usize, Position),
+}
+
+/// What more is recorded where the tests must also find their way through the second file.
+#[derive(Default)]
+pub struct NestTrace {
+    /// The bytes that the first file touches, and whether any of its accesses is misaligned.
+    pub bytes: FxHashSet<u64>,
+    pub is_misaligned: bool,
+    /// What made each invented value in memory, by the number of meetings and its address, and its size.
+    pub origins: FxHashMap<(u32, u64), (Traced, u8)>,
+    /// Of the second file.
+    pub steps: FxHashSet<Position>,
+    pub forks: Vec<Fork>,
 }
 
 #[derive(Default)]
@@ -92,6 +106,10 @@ pub struct Trace {
     /// By event: what would send its access into the frame.
     pub into_frame: FxHashMap<usize, Fork>,
     pub free: [Vec<FreeAccess>; 2],
+    /// The start of each free access of the first file, and whether it is a store.
+    pub free_starts: FxHashSet<(u64, bool)>,
+    /// Present if the second file has transformed nests.
+    pub nests: Option<NestTrace>,
 }
 
 impl Trace {
