@@ -1,0 +1,1 @@
+"""Random loop nests in C, and the runs that compare them with and without tdopt."""
