@@ -148,7 +148,10 @@ fn passes_and_levels_keep_the_checksum() {
         .collect();
     let mut failures = Vec::new();
     // A search from another seed need not show that every pass has something to do.
-    let mut idle_passes = Vec::from_iter(Pass::optional().filter(|_| first.is_none()));
+    // These programs have no nests of arrays: `tests/bench/nests.py` makes those.
+    let for_nests = Pass::Version as usize..=Pass::PipelineBranches as usize;
+    let may_idle = |pass: Pass| first.is_some() || for_nests.contains(&(pass as usize));
+    let mut idle_passes = Vec::from_iter(Pass::optional().filter(|&pass| !may_idle(pass)));
     let mut idle_levels: Vec<_> = (targets.iter())
         .flat_map(|(machine, _)| LEVELS.map(|level| (machine.name(), level)))
         .collect();

@@ -9,6 +9,12 @@ pub use tdopt_asm::constant::hardwired;
 
 pub type Steps = SmallVec<[Inst; 2]>;
 
+/// A register that always reads as zero.
+pub fn zero_register(target: &Target) -> Option<Var> {
+    let mut registers = (0..target.isa.registers.len() as u32).map(Var);
+    registers.find(|&var| hardwired(target, var) == Some(0))
+}
+
 fn insts(steps: SmallVec<[Step; 2]>) -> Steps {
     steps
         .into_iter()

@@ -378,6 +378,28 @@ impl Function {
         self.add_block(self[id].duplicate())
     }
 
+    /// Moves a block's instructions from `place` on to a new block, which it then runs into.
+    pub fn split_block(&mut self, id: BlockId, place: usize) -> BlockId {
+        let block = &mut self[id];
+        let rest = Block {
+            insts: block.insts.split_off(place),
+            next: block.next,
+            table: block.table.take(),
+            weight: block.weight,
+            taken: block.taken,
+            falls_out: std::mem::take(&mut block.falls_out),
+            halts: std::mem::take(&mut block.halts),
+            ..Block::default()
+        };
+        let successors = Vec::from_iter(rest.successors());
+        let rest = self.add_block(rest);
+        self[id].next = Some(rest);
+        successors
+            .into_iter()
+            .for_each(|to| self[to].rename_predecessor(id, rest));
+        rest
+    }
+
     /// Puts an empty block on a direct edge. Jumps must be open.
     pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
         let middle = self.add_block(Block {

@@ -616,6 +616,7 @@ impl Inst {
             () if self.flags.has(Flags::VOLATILE) => Some(facts::Access::Volatile),
             () if self.flags.has(Flags::SPILL) => Some(facts::Access::Spill),
             () if !self.flags.has(Flags::PLAIN) => None,
+            () if self.flags.has(Flags::RESHAPED) => Some(facts::Access::Reshaped),
             () if self.flags.has(Flags::LOCAL) => Some(facts::Access::Local),
             () => Some(facts::Access::Plain),
         };

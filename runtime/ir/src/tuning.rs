@@ -94,12 +94,17 @@ pub const PIPELINING_GAIN: f32 = 0.08;
 
 // Nests.
 
-/// A plan must also pay where an array is as short as this.
-pub const SHORT_ARRAY: f32 = 8.0;
+/// A plan is priced for a second count too. A lone loop that matters is long, a row may be short, and the
+/// loops below the third of a nest mostly walk over a small window.
+pub const LONG_ARRAY: f32 = 256.0;
+pub const SHORT_ROW: f32 = 10.0;
+pub const SHORT_WINDOW: f32 = 4.0;
 /// The share of a nest's cycles that a plan must save, beyond what unrolling alone would.
 pub const NEST_GAIN: f32 = 0.06;
+/// The cycles that the guards and the count of an inner loop take at each entry, where no nest is made.
+pub const INNER_TESTS: f32 = 4.0;
 /// How often a test before a nest is thought to send control to the original.
-pub const FAILED_TESTS: f32 = 0.02;
+pub const FAILED_TESTS: f32 = 0.05;
 /// How often an array of bytes or halves is thought to start at a word.
 pub const ALIGNED_ARRAYS: f32 = 0.75;
 /// How often two arrays are thought to evict each other from a direct-mapped cache. Sizes that are powers

@@ -262,7 +262,8 @@ impl Writer<'_> {
         let is_first = inst
             .origin
             .is_some_and(|origin| self.text.is_unwritten(origin));
-        let fact = self.function.terms.facts.map(|_| inst.fact());
+        let has_facts = self.function.terms.facts.is_some() || inst.flags.has(Flags::RESHAPED);
+        let fact = has_facts.then(|| inst.fact());
         let is_comment_true = |&origin: &u32| match fact {
             Some(fact) => {
                 fact == Fact {

@@ -86,6 +86,9 @@ impl Text<'_> {
         for each in &function.loops {
             self.steady_state(out, function, each)?;
         }
+        for nest in &function.nests {
+            write!(out, "{nest}")?;
+        }
         for block in &function.blocks {
             self.block(out, function, block)?;
         }

@@ -38,17 +38,21 @@ pub struct Variable {
 impl<'t> Survey<'t> {
     /// Gives each loop a preheader first, where it can. `None` if there is no loop.
     pub fn new(target: &'t Target, function: &mut SsaFunction) -> Option<Survey<'t>> {
-        let cfg = Some(function.cfg()).filter(|cfg| !cfg.loops().is_empty())?;
+        (!function.cfg().loops().is_empty()).then(|| Survey::of_any(target, function))
+    }
+
+    pub fn of_any(target: &'t Target, function: &mut SsaFunction) -> Survey<'t> {
+        let cfg = function.cfg();
         for each in cfg.loops().ids() {
             ssa::preheader(function, &cfg, each);
         }
-        Some(Survey {
+        Survey {
             target,
             cfg: function.cfg(),
             index: Index::new(target, function),
             forms: Forms::new(target, function),
             liveness: Liveness::new(target, function),
-        })
+        }
     }
 
     pub fn loops(&self) -> &Loops {

@@ -243,10 +243,16 @@ impl Scope {
         sink: &Site,
         distances: &[Distance],
     ) -> Option<()> {
-        self.require_all(self.independence(target, source, sink, distances)?)
+        let tests = self.independence(target, source, sink, distances);
+        let outcome = tests.and_then(|tests| self.require_all(tests));
+        self.obstacle = self.obstacle.or(outcome
+            .is_none()
+            .then_some([source.inst.origin, sink.inst.origin]));
+        outcome
     }
 
-    pub(super) fn is_size(&self, value: &Polynomial) -> bool {
+    /// Whether it has no register but those of counts and steps.
+    pub fn is_size(&self, value: &Polynomial) -> bool {
         value.vars().all(|var| self.sizes.contains(&var))
     }
 

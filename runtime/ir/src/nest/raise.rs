@@ -511,12 +511,15 @@ impl<'a> Raiser<'a> {
         self.loops.pop();
         let usual = std::mem::replace(&mut self.weight, outer) / outer.max(f32::EPSILON);
         let count = count.unwrap_or_default();
-        let short = match count.as_number() {
-            Some(number) => number as f32,
-            None if own.is_innermost && !function.is_measured => tuning::SHORT_ARRAY.min(usual),
-            None => usual,
+        let other = match (count.as_number(), self.loops.len()) {
+            (Some(number), _) => number as f32,
+            _ if function.is_measured => usual,
+            (_, 0) if own.is_innermost => tuning::LONG_ARRAY,
+            (_, 1 | 2) if own.is_innermost => tuning::SHORT_ROW.min(usual),
+            (_, 3..) => tuning::SHORT_WINDOW.min(usual),
+            _ => usual,
         };
-        let (trips, origin) = ([usual, short], function[latch].last_origin());
+        let (trips, origin) = ([usual, other], function[latch].last_origin());
         out.push(Statement::Loop(Loop {
             index,
             count,

@@ -29,6 +29,8 @@ pub struct Scope {
     /// Addresses that the nest's own code has aligned.
     pub aligned: Vec<Condition>,
     pub width: u8,
+    /// The origins of the first two accesses that were required to be independent, and are not.
+    pub obstacle: Option<[Option<u32>; 2]>,
     indices: Vec<Var>,
     /// The lower names are the function's.
     first: u32,
@@ -43,9 +45,18 @@ impl Scope {
             sizes: Arc::default(),
             aligned: Vec::new(),
             width: target.isa.address_width,
+            obstacle: None,
             indices: Vec::new(),
             first,
             next: first,
+        }
+    }
+
+    #[must_use]
+    pub fn without_setup(&self) -> Scope {
+        Scope {
+            setup: Vec::new(),
+            ..self.clone()
         }
     }
 

@@ -44,7 +44,8 @@ pub struct Choice {
     pub origin: Option<u32>,
 }
 
-/// How often a loop goes round: as the blocks' weights say, and where arrays are short.
+/// How often a loop goes round: as the blocks' weights say, and in another likely case. There a lone
+/// loop is long, and the inner loops of a nest are short.
 pub type Trips = [f32; 2];
 
 #[derive(Clone, Debug)]

@@ -76,7 +76,7 @@ pub(super) fn finish(
             .map(|(name, extent)| {
                 let number = places.get(name.as_str()).copied();
                 number.filter(|&each| {
-                    known.leeways[each] == Leeway::Whole
+                    known.leeways[each] >= Leeway::Scalar
                         && is_chosen(name)
                         && !extent.names.is_empty()
                 })

@@ -8,6 +8,7 @@ mod file;
 mod function;
 mod heat;
 mod mapping;
+mod nests;
 mod program;
 mod progress;
 mod search;

@@ -2,7 +2,7 @@
 
 use super::function::Outcome;
 use crate::options::{Level, Options};
-use crate::passes::{Pass, PassSet};
+use crate::passes::{Pass, PassSet, Stage};
 use std::collections::{BTreeMap, BTreeSet};
 use tdopt_asm as asm;
 use tdopt_asm::machine::Target;
@@ -17,6 +17,8 @@ pub(super) enum Leeway {
     Blocks,
     /// All but the passes whose work the checker can only test.
     Provable,
+    /// All but the transformations of nests, which the tests may fail to reach.
+    Scalar,
     Whole,
 }
 
@@ -45,9 +47,11 @@ const HARD_TO_PROVE: [Pass; 17] = {
 };
 
 impl Leeway {
-    fn lower(self) -> Leeway {
+    /// The next for a function that these passes have changed.
+    fn lower(self, passes: PassSet) -> Leeway {
         match self {
-            Leeway::Whole => Leeway::Provable,
+            Leeway::Whole if passes.has_stage(|stage| stage == Stage::Nests) => Leeway::Scalar,
+            Leeway::Whole | Leeway::Scalar => Leeway::Provable,
             Leeway::Provable => Leeway::Blocks,
             _ => Leeway::None,
         }
@@ -56,8 +60,9 @@ impl Leeway {
     pub fn narrow(self, passes: PassSet) -> PassSet {
         let is_allowed = |pass: &Pass| match self {
             Leeway::None => false,
+            Leeway::Provable | Leeway::Scalar if pass.row().stage == Stage::Nests => false,
             Leeway::Provable => !HARD_TO_PROVE.contains(pass),
-            Leeway::Blocks | Leeway::Whole => true,
+            Leeway::Blocks | Leeway::Scalar | Leeway::Whole => true,
         };
         passes.iter().filter(is_allowed).collect()
     }
@@ -116,7 +121,8 @@ impl<'a> Checks<'a> {
             return false;
         }
         for index in (0..outcomes.len()).filter(|&index| is_vain(&outcomes[index])) {
-            (self.leeways[index], self.is_due[index]) = (self.leeways[index].lower(), true);
+            (self.leeways[index], self.is_due[index]) =
+                (self.leeways[index].lower(outcomes[index].log.passes), true);
         }
         true
     }
@@ -181,7 +187,7 @@ impl<'a> Checks<'a> {
             if own.is_none() {
                 callees.extend(finding.callees.iter().filter_map(if_changed));
             }
-            let is_news = own.is_none_or(|index| self.leeways[index] == Leeway::Whole);
+            let is_news = own.is_none_or(|index| self.leeways[index] >= Leeway::Scalar);
             if let (Verdict::Differs(difference), true) = (&finding.verdict, is_news) {
                 let changes = own
                     .iter()
@@ -210,7 +216,8 @@ impl<'a> Checks<'a> {
         // What is left of a frozen function is padding or spelling, which must be written anyway.
         suspects.retain(|&index| self.leeways[index] != Leeway::None);
         for &index in &suspects {
-            (self.leeways[index], self.is_due[index]) = (self.leeways[index].lower(), true);
+            (self.leeways[index], self.is_due[index]) =
+                (self.leeways[index].lower(outcomes[index].log.passes), true);
         }
         Ok(suspects.is_empty())
     }

@@ -7,6 +7,7 @@ mod global;
 mod local;
 mod log;
 pub(crate) mod loops;
+pub(crate) mod nests;
 mod rules;
 pub(crate) mod select;
 mod set;
@@ -71,9 +72,13 @@ impl Context<'_> {
             Pass::all().filter(|pass| pass.row().stage == stage),
         );
         if has_changed && stage == Stage::Loops {
-            self.run_each(function, AFTER_COPYING.into_iter());
+            self.after_copying(function);
         }
         has_changed
+    }
+
+    fn after_copying(&mut self, function: &mut SsaFunction) {
+        self.run_each(function, AFTER_COPYING.into_iter());
     }
 
     fn run_each(&mut self, function: &mut SsaFunction, passes: impl Iterator<Item = Pass>) -> bool {

@@ -10,6 +10,9 @@ use tdopt_ir::ssa::SsaFunction;
 pub(crate) enum Stage {
     /// A lifted function in SSA form. The result is tidied after each pass.
     Values,
+    /// The same, for the transformations of nests, which one search chooses among. The result is one
+    /// more candidate.
+    Nests,
     /// The same, for passes that may not pay once registers are allocated. The function is also
     /// finished without them, and the cheaper result is kept.
     Loops,
@@ -105,6 +108,28 @@ passes! {
     Sink, "sink", FOR_SPEED, Values, Ssa(global::sink);
     /// Step values round a loop in place of computing them, and drop needless counters
     Induction, "induction", WHOLE, Values, Ssa(loops::reduce);
+    /// Test the guards and counts of a nest's inner loops once, before it
+    Version, "version", AT_O3, Nests, Search;
+    /// Keep a loop's accumulators, and values that it would load again, in registers
+    ScalarReplacement, "scalar-replacement", AT_O3, Nests, Search;
+    /// Make one loop of a perfect nest whose rows follow each other in memory
+    Collapse, "collapse", AT_O3, Nests, Search;
+    /// Exchange two loops of a perfect nest, so that the inner one walks along its arrays
+    Interchange, "interchange", AT_O3, Nests, Search;
+    /// Take an inner loop a few iterations at a time, so that its lines stay in the data cache
+    Tile, "tile", AT_O3, Nests, Search;
+    /// Make one loop of neighbours that have the same count
+    Fuse, "fuse", AT_O3, Nests, Search;
+    /// Split a loop, where a part then packs better or needs fewer registers
+    Fission, "fission", AT_O3, Nests, Search;
+    /// Unroll an outer loop, and run the copies of its inner loops as one
+    Jam, "jam", AT_O3, Nests, Search;
+    /// Work on bytes and halves a word at a time, with the core's packed instructions
+    Vectorize, "vectorize", AT_O3, Nests, Search;
+    /// Start the loads of several iterations together, array by array
+    GroupLoads, "group-loads", AT_O3, Nests, Search;
+    /// In a loop with branches, start each iteration's loads during the one before
+    PipelineBranches, "pipeline-branches", AT_O3, Nests, Search;
     /// With a profile, make the hot path round a loop a loop of its own
     HotPaths, "hot-paths", FOR_SPEED, Loops, Ssa(loops::separate);
     /// Copy a loop for each way of a branch that never changes in it

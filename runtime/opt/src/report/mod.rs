@@ -1,6 +1,7 @@
 //! What `opt` did, for people and for scripts.
 
 mod misses;
+pub mod nests;
 mod schedules;
 
 pub use crate::passes::select::Worth;

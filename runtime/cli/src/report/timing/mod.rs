@@ -132,6 +132,9 @@ fn time(
             bound::pressure(target, weighted)
         }),
         loops: subject.map_or(Vec::new(), |subject| steady::loops(&subject, &blocks)),
+        nests: analyzed
+            .as_ref()
+            .map_or(Vec::new(), |analyzed| program.nests(analyzed)),
         blocks,
     }
 }

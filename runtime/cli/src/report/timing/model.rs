@@ -88,6 +88,8 @@ pub struct FunctionTiming {
     pub lost: Losses,
     pub pressure: Vec<Pressure>,
     pub loops: Vec<LoopTiming>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nests: Vec<tdopt_opt::report::nests::NestReport>,
     pub blocks: Vec<BlockTiming>,
 }
 

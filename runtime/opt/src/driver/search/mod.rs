@@ -8,7 +8,7 @@ use super::conventions::Offer;
 use super::program::Program;
 use crate::options::Level;
 use crate::passes::file::alike::StandIns;
-use crate::passes::{Body, Context, Pass, Stage, calls, flow};
+use crate::passes::{Body, Context, Pass, Stage, calls, flow, nests};
 use tdopt_backend::regalloc::{self, Failure, Method, NewFrame, Style};
 use tdopt_backend::schedule::pressure::{self, Aim};
 use tdopt_ir::analysis::frame::Frame;
@@ -165,7 +165,11 @@ impl<'a> Search<'a> {
             is_offered.then(|| function.clone()),
         );
         let mut scored = Vec::new();
-        for mut draft in plain.variant(Stage::Loops).into_iter().chain([plain]) {
+        let mut drafts = Vec::from_iter(plain.reshaped());
+        drafts.extend(plain.variant(Stage::Loops));
+        // With three, the one that changes least never wins.
+        drafts.extend((drafts.len() < 2).then_some(plain));
+        for mut draft in drafts {
             draft.cx.run_ssa(&mut draft.function, Stage::Selection);
             let score = self.allocate(&draft);
             draft
@@ -358,6 +362,18 @@ impl<'a> Draft<'a> {
                 .any(|each| each.1.weight >= tuning::HOT_BLOCK)
         };
         self.cx.price_of_byte.is_some() || (is_generous && is_busy())
+    }
+
+    /// A copy in which some nest is transformed, and the other loops have had their passes.
+    fn reshaped(&self) -> Option<Draft<'a>> {
+        let mut copy = self
+            .cx
+            .chosen
+            .has_stage(|each| each == Stage::Nests)
+            .then(|| self.clone())?;
+        nests::run(&mut copy.cx, &mut copy.function).then_some(())?;
+        copy.cx.run_ssa(&mut copy.function, Stage::Loops);
+        Some(copy)
     }
 
     /// A copy that has been through the passes of a stage, if they changed anything.

@@ -4,7 +4,6 @@ use super::copy::Shape;
 use crate::passes::Context;
 use tdopt_asm::machine::Target;
 use tdopt_ir::analysis::induction::Survey;
-use tdopt_ir::analysis::loops::LoopId;
 use tdopt_ir::ssa::{self, SsaFunction};
 use tdopt_ir::{BlockId, Function, tuning};
 
@@ -24,7 +23,7 @@ pub(super) fn plan_loops<Plan>(
             .price_of_byte
             .map_or(f64::INFINITY, |price| earned_bytes(&shape, price));
         let room = budget
-            .room(&survey, function, shape.each)
+            .room(&survey, function, shape.header())
             .min(earned as u32);
         if let Some((plan, bytes)) = choose(cx, &survey, function, &shape, room) {
             budget.spend(cx, bytes);
@@ -60,14 +59,14 @@ pub(super) fn apply_plans<Plan>(
         })
 }
 
-struct Budget {
+pub(in crate::passes) struct Budget {
     allowed: u32,
     /// Since the loops were surveyed.
     added: u32,
 }
 
 impl Budget {
-    fn new(cx: &Context, function: &Function) -> Budget {
+    pub fn new(cx: &Context, function: &Function) -> Budget {
         let spent = cx.log.loop_growth;
         let size = bytes(cx.target, function, &function.order).saturating_sub(spent);
         let usual = match (
@@ -84,10 +83,10 @@ impl Budget {
         }
     }
 
-    /// What a loop may grow by. A loop around it that fits the instruction cache must still fit.
-    fn room(&self, survey: &Survey, function: &Function, each: LoopId) -> u32 {
+    /// What the code at a block may grow by. A loop around it that fits the instruction cache must still fit.
+    pub fn room(&self, survey: &Survey, function: &Function, at: BlockId) -> u32 {
         let cache = survey.target.core.instruction_cache_bytes;
-        let nest = survey.loops().around(survey.header(each));
+        let nest = survey.loops().around(at);
         let spare = nest.take_while(|_| cache > 0).map_while(|around| {
             cache.checked_sub(bytes(survey.target, function, survey.blocks(around)))
         });
@@ -96,7 +95,7 @@ impl Budget {
             .saturating_sub(self.added)
     }
 
-    fn spend(&mut self, cx: &mut Context, bytes: u32) {
+    pub fn spend(&mut self, cx: &mut Context, bytes: u32) {
         self.added += bytes;
         cx.log.loop_growth += bytes;
     }

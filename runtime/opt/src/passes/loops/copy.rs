@@ -4,7 +4,7 @@ use super::budget;
 use tdopt_asm::machine::Target;
 use tdopt_ir::analysis::induction::Survey;
 use tdopt_ir::analysis::loops::LoopId;
-use tdopt_ir::{Block, BlockId, Function, Inst, tuning};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, tuning};
 
 /// An innermost loop that may be copied.
 pub(super) struct Shape {
@@ -38,7 +38,10 @@ impl Shape {
         let blocks = || survey.blocks(each).iter().map(|&id| &function[id]);
         let can_copy = survey.loops()[each].is_innermost
             && survey.is_reducible(each)
-            && blocks().all(Block::is_plain);
+            && blocks().all(Block::is_plain)
+            && !function
+                .insts_in(survey.blocks(each))
+                .any(|inst| inst.flags.has(Flags::SETTLED));
         let preheader = survey.preheader(function, each).filter(|_| can_copy)?;
         let entries = function[preheader].weight;
         let iterations = function[survey.header(each)].weight.max(entries);

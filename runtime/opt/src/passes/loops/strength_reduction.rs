@@ -467,7 +467,7 @@ impl Site<'_> {
 }
 
 /// Computes a sum of whole virtual registers, unless the time for that would depend on them.
-fn emit(out: &mut Emitter, sum: &Affine) -> Option<Var> {
+pub(in crate::passes) fn emit(out: &mut Emitter, sum: &Affine) -> Option<Var> {
     let (mut terms, known) = (sum.terms.clone(), out.insts.len());
     terms.sort_by_key(|term| term.1 < 0);
     let (mut total, mut constant) = (None, sum.constant);

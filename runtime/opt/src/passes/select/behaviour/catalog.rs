@@ -68,6 +68,7 @@ pub struct Catalogs {
     /// By the extensions that may be used, those that the compiler had, and whether size is the aim.
     each: Mutex<FxHashMap<(Features, Features, bool), Arc<Catalog>>>,
     anchors: OnceLock<Anchors>,
+    pub lanes: crate::passes::nests::pack::Catalog,
 }
 
 impl Catalogs {
