@@ -37,9 +37,9 @@ def OR : Binary<"or", (or $rs1, $rs2)>, OpBits<6, 0>;
 def XOR : Binary<"xor", (xor $rs1, $rs2)>, OpBits<4, 0>;
 def SLT : Binary<"slt", (zext (slt $rs1, $rs2))>, OpBits<2, 0>;
 def SLTU : Binary<"sltu", (zext (ult $rs1, $rs2))>, OpBits<3, 0>;
-def SLL : Binary<"sll", (shl $rs1, Amount), WriteShift>, OpBits<1, 0>;
-def SRL : Binary<"srl", (lshr $rs1, Amount), WriteShift>, OpBits<5, 0>;
-def SRA : Binary<"sra", (ashr $rs1, Amount), WriteShift>, OpBits<5, 0x20>;
+def SLL : Binary<"sll", (shl $rs1, Amount), WriteShiftByRegister>, OpBits<1, 0>;
+def SRL : Binary<"srl", (lshr $rs1, Amount), WriteShiftByRegister>, OpBits<5, 0>;
+def SRA : Binary<"sra", (ashr $rs1, Amount), WriteShiftByRegister>, OpBits<5, 0x20>;
 
 def ADDI : WithImmediate<"addi", Offset12, (add $rs1, $imm)>, OpImmBits<0>;
 def ANDI : WithImmediate<"andi", Signed12, (and $rs1, $imm)>, OpImmBits<7>;
@@ -88,9 +88,12 @@ def ADD_TPREL : Binary<"add", (add $rs1, $rs2)> {
 #ifdef RV64
 def ADDW : Binary<"addw", (sext (add (i32 $rs1), (i32 $rs2)))>, OpBits<0, 0, 0x3b>;
 def SUBW : Binary<"subw", (sext (sub (i32 $rs1), (i32 $rs2)))>, OpBits<0, 0x20, 0x3b>;
-def SLLW : Binary<"sllw", (sext (shl (i32 $rs1), WordAmount)), WriteShift>, OpBits<1, 0, 0x3b>;
-def SRLW : Binary<"srlw", (sext (lshr (i32 $rs1), WordAmount)), WriteShift>, OpBits<5, 0, 0x3b>;
-def SRAW : Binary<"sraw", (sext (ashr (i32 $rs1), WordAmount)), WriteShift>, OpBits<5, 0x20, 0x3b>;
+def SLLW : Binary<"sllw", (sext (shl (i32 $rs1), WordAmount)), WriteShiftByRegister>,
+           OpBits<1, 0, 0x3b>;
+def SRLW : Binary<"srlw", (sext (lshr (i32 $rs1), WordAmount)), WriteShiftByRegister>,
+           OpBits<5, 0, 0x3b>;
+def SRAW : Binary<"sraw", (sext (ashr (i32 $rs1), WordAmount)), WriteShiftByRegister>,
+           OpBits<5, 0x20, 0x3b>;
 
 def ADDIW : WithImmediate<"addiw", Signed12, (sext (add (i32 $rs1), $imm))>, OpImmBits<0, 0x1b>;
 def SLLIW : WithImmediate<"slliw", Unsigned5, (sext (shl (i32 $rs1), $imm)), WriteShift>,

@@ -11,6 +11,7 @@ def WriteJump : SchedWrite;
 
 // Each of these is timed like the class that it names, unless the core says otherwise.
 def WriteShift : SchedWrite<WriteALU>;
+def WriteShiftByRegister : SchedWrite<WriteShift>;
 def WriteBitManip : SchedWrite<WriteALU>;       // Shift-and-add, rotate, count zeros, minimum, set a bit.
 def WritePopCount : SchedWrite<WriteBitManip>;
 def WriteCrypto : SchedWrite<WriteBitManip>;    // A step of a cipher or a hash, or a permutation.

@@ -1,5 +1,6 @@
 //! Tests of the program, as users run it. They are one executable, since each would take seconds to link.
 
+mod calibrate;
 mod cc;
 mod describe;
 mod expand;
@@ -10,6 +11,7 @@ mod place;
 mod place_contest;
 mod propose;
 mod run;
+mod toolchain_calibrate;
 mod toolchain_cc;
 mod toolchain_corpus;
 mod toolchain_debuggers;

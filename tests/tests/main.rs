@@ -4,6 +4,7 @@ mod aarch64_optimize;
 mod aarch64_reader;
 mod analyze;
 mod behaviour;
+mod calibrate;
 mod debug;
 mod encodings;
 mod engine_is_generic;

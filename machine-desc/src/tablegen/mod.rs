@@ -2,6 +2,7 @@
 
 mod body;
 mod evaluator;
+mod excerpt;
 mod export;
 mod expression;
 mod fold;
@@ -24,6 +25,7 @@ mod types;
 mod unresolved;
 
 pub use crate::diagnostic::Error;
+pub use excerpt::{Unwanted, excerpt};
 pub use records::{Dag, DagArg, Field, Record, RecordId, Records, Symbolic, Value};
 
 use crate::diagnostic::{Diagnostic, SourceMap};

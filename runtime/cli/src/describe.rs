@@ -1,8 +1,8 @@
 //! `tdopt check` and `tdopt records`, which read a description without building it in.
 
 use super::against::{self, AgainstArgs};
-use super::{Failure, output};
-use std::path::PathBuf;
+use super::{Failure, new, output};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use tdopt_asm::machine::Machine;
 use tdopt_machine_desc::prove::{self, Verdict};
@@ -37,6 +37,30 @@ pub(super) fn refuse(error: diagnostic::Error) -> Failure {
     Failure::input("")
 }
 
+/// Where descriptions may be: in the user's folders, in those of a package, and in tdopt's own.
+pub(super) fn folders(named: &[PathBuf]) -> Vec<PathBuf> {
+    let usual = [PathBuf::from("targets"), new::built_from().join("targets")];
+    named.iter().cloned().chain(usual).collect()
+}
+
+/// The name of the target that a file describes.
+pub(super) fn stem(path: &Path) -> String {
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// A processor that is not built in. Its rules have no matchers.
+pub(super) fn processor(
+    path: &Path,
+    folders: &[PathBuf],
+) -> Result<(Records, &'static Machine), Failure> {
+    let records = tablegen::load(path, folders).map_err(refuse)?;
+    let machine = validate::machine(&stem(path), &records).map_err(refuse)?;
+    Ok((records, machine))
+}
+
 fn load(args: &DescriptionArgs) -> Result<Records, Failure> {
     let records = tablegen::load(&args.file, &args.include).map_err(refuse)?;
     for note in records.notes() {
@@ -56,12 +80,7 @@ pub(super) fn records(args: &DescriptionArgs) -> Result<ExitCode, Failure> {
 
 pub(super) fn check(args: &CheckArgs) -> Result<ExitCode, Failure> {
     let (records, compiler) = (load(&args.description)?, args.toolchain.against.as_ref());
-    let name = args
-        .description
-        .file
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy();
+    let name = stem(&args.description.file);
     if chip::is_described_by(&records) {
         if compiler.is_some() {
             return Err(Failure::usage(format!(

@@ -4,6 +4,7 @@
 
 mod against;
 mod analyze;
+mod calibrate;
 mod cc;
 mod command;
 mod describe;
@@ -18,6 +19,7 @@ mod progress;
 mod propose;
 pub mod report;
 mod run;
+mod tools;
 mod verify;
 
 use clap::{FromArgMatches, Parser};
@@ -48,6 +50,8 @@ enum Command {
     New(new::NewArgs),
     /// Find the mistakes in a description, prove its rules, and test it with a toolchain
     Check(describe::CheckArgs),
+    /// Measure a core's timing on its Verilog or a board, and write its description
+    Calibrate(calibrate::CalibrateArgs),
     /// Print the records of a TableGen file as JSON
     Records(describe::DescriptionArgs),
     /// List the processors and chips that this build knows
@@ -99,6 +103,7 @@ pub fn main(machines: &[&'static Machine], chips: &[&'static Chip]) -> ExitCode 
         Command::Place(args) => place::run(&args, chips),
         Command::New(args) => new::run(&args, machines),
         Command::Check(args) => describe::check(&args),
+        Command::Calibrate(args) => calibrate::run(&args, machines),
         Command::Records(args) => describe::records(&args),
         Command::Opt(args) => opt::run(&args, machines),
         Command::Cc(args) => cc::run(&args, machines),

@@ -31,12 +31,16 @@ pub(super) struct NewArgs {
     checkout: Option<PathBuf>,
 }
 
+/// The checkout that this program was built from.
+pub(super) fn built_from() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+}
+
 pub(super) fn run(args: &NewArgs, machines: &[&'static Machine]) -> Result<ExitCode, Failure> {
     let name = package_name(&args.folder)?;
     let target = args.like.clone();
     let like = TargetArg { target }.select(machines)?.name();
-    let built_from = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
-    let checkout = args.checkout.as_deref().unwrap_or(built_from);
+    let checkout = args.checkout.as_deref().unwrap_or(built_from());
     let original = checkout.join(format!("targets/{like}.td"));
     let cannot_read = |error| {
         Failure::input(format!(

@@ -1,7 +1,7 @@
 //! `tdopt run`.
 
 use super::input::{IncludeArg, Input, TargetArg};
-use super::{Failure, output, profile};
+use super::{Failure, describe, output, profile};
 use std::ffi::OsString;
 use std::io::Write;
 use std::ops::Range;
@@ -11,11 +11,13 @@ use tdopt_asm::machine::{Machine, Target, mask};
 use tdopt_sim::{Board, DEFAULT_MAX_STEPS, Executable, Exit, Run, Stream, Streams};
 
 const FUNCTIONS_SHOWN: usize = 10;
+const BEYOND: &str = "it ends beyond the last address";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tdopt run program.elf --profile program.profile
   tdopt run firmware.elf --console 0x10000000 --exit 0x10000004
+  tdopt run program.elf --target my-core.td
   tdopt run start.s kernel.s --max-steps 1000000")]
 pub(super) struct RunArgs {
     /// A statically linked program, or assembly files of which one defines `_start`
@@ -74,7 +76,7 @@ impl LinkedArgs {
     }
 }
 
-fn number(text: &str) -> Result<u64, String> {
+pub(super) fn number(text: &str) -> Result<u64, String> {
     let text = text.to_lowercase().replace('_', "");
     let (digits, radix) = text
         .strip_prefix("0x")
@@ -87,20 +89,32 @@ fn region(text: &str) -> Result<Range<u64>, String> {
     let (start, size) = text
         .split_once(':')
         .ok_or("write an address and a size, such as 0x20000000:64K")?;
+    let start = number(start)?;
+    Ok(start..start.checked_add(bytes(size)?).ok_or(BEYOND)?)
+}
+
+pub(super) fn bytes(size: &str) -> Result<u64, String> {
     let mut units =
         [['K', 'k'], ['M', 'm'], ['G', 'g']]
             .into_iter()
             .zip([1 << 10, 1 << 20, 1 << 30]);
     let scaled = units.find_map(|(letters, unit)| Some((size.strip_suffix(letters)?, unit)));
-    let (start, (size, unit)) = (number(start)?, scaled.unwrap_or((size, 1)));
-    let end = number(size)?
-        .checked_mul(unit)
-        .and_then(|size| start.checked_add(size));
-    Ok(start..end.ok_or("it ends beyond the last address")?)
+    let (size, unit) = scaled.unwrap_or((size, 1));
+    Ok(number(size)?.checked_mul(unit).ok_or(BEYOND)?)
 }
 
 pub(super) fn run(args: &RunArgs, machines: &[&'static Machine]) -> Result<ExitCode, Failure> {
-    let machine = args.target.select(machines)?;
+    let machine = match args
+        .target
+        .target
+        .as_ref()
+        .filter(|name| name.ends_with(".td"))
+    {
+        Some(path) => {
+            describe::processor(path.as_ref(), &describe::folders(&args.includes.folders))?.1
+        }
+        None => args.target.select(machines)?,
+    };
     let inputs: Vec<Input> = args
         .inputs
         .iter()

@@ -1,11 +1,12 @@
 //! Programs that are made from a description, and hold it against a real toolchain or processor.
 //!
 //! [`forms`] asks an assembler, [`semantics`] an emulator, and [`convention`] a compiler. [`programs`]
-//! has C to run before and after optimizing.
+//! has C to run before and after optimizing, and [`calibrate`] measures a core's timing.
 //!
 //! It must not know the optimizer. It opens no files and starts no programs: a [`Toolchain`] does.
 
 pub mod assembler;
+pub mod calibrate;
 pub mod convention;
 mod dice;
 pub mod forms;

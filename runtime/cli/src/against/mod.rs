@@ -1,19 +1,17 @@
 //! `tdopt check --against`: holds a description against the user's own compiler and emulator.
 
 mod programs;
-mod tools;
 
 use crate::command::{UserCommand, quote};
+use crate::tools::Tools;
 use crate::{Failure, cc, output, progress};
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
-use std::time::Duration;
 use tdopt_asm::machine::{Features, Machine, Opcode, RegSet, Target};
 use tdopt_probe::assembler::{Assembler, Frame};
 use tdopt_probe::forms::{self, instances, words};
 use tdopt_probe::semantics::{self, Harness};
 use tdopt_probe::{Toolchain, convention};
-use tools::Tools;
 
 const MOST_SHOWN: usize = 40;
 const NAMES_SHOWN: usize = 8;
@@ -134,16 +132,7 @@ impl Examination {
         compiler: &UserCommand,
         machine: &'static Machine,
     ) -> Result<Examination, Failure> {
-        let folder = tempfile::Builder::new().prefix("tdopt-check-").tempdir();
-        let tools = Tools {
-            compiler: compiler.clone(),
-            emulator: args.run.clone(),
-            limit: Duration::from_secs(args.timeout.into()),
-            link_options: &[],
-            folder: folder.map_err(|error| {
-                Failure::input(format!("cannot make a temporary folder: {error}"))
-            })?,
-        };
+        let tools = Tools::new(compiler, args.run.clone(), args.timeout)?;
         let frame = Frame::of_compiler(&Target::new(machine), &tools).map_err(|why| {
             Failure::input(format!(
                 "{} cannot compile a small function:{}",

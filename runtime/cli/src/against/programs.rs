@@ -1,8 +1,8 @@
 //! Builds C with and without `tdopt cc`, and compares what it prints.
 
-use super::tools::TO_ASSEMBLY;
 use super::{Examination, Verdict, some_of};
 use crate::command::quote;
+use crate::tools::TO_ASSEMBLY;
 use crate::{cc, output};
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -1,5 +1,6 @@
 //! The user's compiler and emulator, working in a temporary folder.
 
+use crate::Failure;
 use crate::command::UserCommand;
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -9,13 +10,44 @@ use tempfile::TempDir;
 
 pub(super) struct Tools {
     pub compiler: UserCommand,
-    pub emulator: Option<UserCommand>,
-    pub limit: Duration,
+    emulator: Option<UserCommand>,
+    limit: Duration,
     pub link_options: &'static [&'static str],
-    pub folder: TempDir,
+    folder: TempDir,
+}
+
+pub(super) fn temporary_folder() -> Result<TempDir, Failure> {
+    let folder = tempfile::Builder::new().prefix("tdopt-").tempdir();
+    folder.map_err(|error| Failure::input(format!("cannot make a temporary folder: {error}")))
 }
 
 impl Tools {
+    pub fn new(
+        compiler: &UserCommand,
+        emulator: Option<UserCommand>,
+        seconds: u32,
+    ) -> Result<Tools, Failure> {
+        Ok(Tools {
+            compiler: compiler.clone(),
+            emulator,
+            limit: Duration::from_secs(seconds.into()),
+            link_options: &[],
+            folder: temporary_folder()?,
+        })
+    }
+
+    pub fn link(&self, objects: &[&[u8]]) -> Result<PathBuf, String> {
+        let each = objects
+            .iter()
+            .enumerate()
+            .map(|(at, bytes)| self.write(&format!("part{at}.o"), bytes));
+        self.make(
+            "test.elf",
+            self.link_options,
+            &each.collect::<Result<Vec<_>, _>>()?,
+        )
+    }
+
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf, String> {
         let path = self.folder.path().join(name);
         std::fs::write(&path, bytes)
@@ -54,15 +86,7 @@ impl Toolchain for Tools {
     }
 
     fn run(&self, objects: &[&[u8]]) -> Result<Ran, String> {
-        let each = objects
-            .iter()
-            .enumerate()
-            .map(|(at, bytes)| self.write(&format!("part{at}.o"), bytes));
-        let program = self.make(
-            "test.elf",
-            self.link_options,
-            &each.collect::<Result<Vec<_>, _>>()?,
-        )?;
+        let program = self.link(objects)?;
         let emulator = self.emulator.as_ref().ok_or("there is no --run")?;
         Ok(emulator.run_on(&program, self.limit))
     }
