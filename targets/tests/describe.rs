@@ -111,3 +111,25 @@ fn a_file_that_is_missing_or_is_no_description_is_bad_input() {
         );
     }
 }
+
+#[test]
+fn a_toolchain_that_cannot_be_used_is_explained() {
+    for (arguments, expected, cause) in [
+        (&["rv32im.td", "--run", "emulator {}"][..], 2, "--against"),
+        (&["rv32im.td", "--against", ""], 2, "it names no program"),
+        (
+            &["rv32im.td", "--against", "gcc", "--run", "emulator"],
+            2,
+            "write {} where",
+        ),
+        (&["pisa.td", "--against", "gcc"], 2, "pisa is a chip"),
+        (
+            &["rv32im.td", "--against", "./missing -O2"],
+            1,
+            "cannot run ./missing",
+        ),
+    ] {
+        let (status, _, err) = tdopt(&[&["check"], arguments].concat());
+        assert!(status == expected && err.contains(cause), "{err}");
+    }
+}

@@ -13,6 +13,7 @@ mod propose;
 mod run;
 mod toolchain_calibrate;
 mod toolchain_cc;
+mod toolchain_check;
 mod toolchain_corpus;
 mod toolchain_debuggers;
 mod toolchain_kernel;

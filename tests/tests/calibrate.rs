@@ -44,6 +44,7 @@ def : ReadAdvance<ReadAddress, -1>;
 
 const BASE: u64 = 0x2000;
 const MEMORY: u64 = 1 << 16;
+const RAM: std::ops::Range<u64> = BASE..BASE + MEMORY;
 const EXIT: u64 = 0x1000_0004;
 
 struct Simulator(Target);
@@ -54,7 +55,7 @@ impl Meter for Simulator {
     fn cycles(&mut self, _: &str, program: &Program) -> Result<u64, String> {
         let board = Board {
             exit: Some(EXIT),
-            memory: vec![BASE..BASE + MEMORY],
+            memory: Vec::from([RAM]),
             ..Board::default()
         };
         let streams = Streams {

@@ -84,7 +84,10 @@ impl Excerpt<'_> {
                 end: span.start,
                 ..span
             });
-            let defines = gap.lines().filter(|line| line.starts_with("#define"));
+            let defines = gap
+                .lines()
+                .map(str::trim)
+                .filter(|line| line.starts_with("#define"));
             self.parts.extend(defines.map(|line| Part {
                 text: format!("{line}\n"),
                 declares: None,

@@ -9,8 +9,32 @@ use std::path::PathBuf;
 use tdopt_probe::Toolchain;
 use tdopt_probe::programs::{self, Program};
 
-/// The compiler's level and tdopt's.
-const LEVELS: [[&str; 2]; 3] = [["-O2", "-O1"], ["-O2", "-O3"], ["-Os", "-Os"]];
+#[derive(Clone, Copy)]
+struct Build {
+    compiler_level: &'static str,
+    /// That of `tdopt cc`. Without one, the assembly goes to `tdopt opt`, which has no facts from the
+    /// compiler, and so relies more on the description.
+    level: Option<&'static str>,
+}
+
+const BUILDS: [Build; 4] = [
+    Build {
+        compiler_level: "-O2",
+        level: Some("-O3"),
+    },
+    Build {
+        compiler_level: "-O2",
+        level: Some("-O1"),
+    },
+    Build {
+        compiler_level: "-Os",
+        level: Some("-Os"),
+    },
+    Build {
+        compiler_level: "-O2",
+        level: None,
+    },
+];
 const MOST_ERRORS: usize = 3;
 
 struct Trial<'a> {
@@ -75,7 +99,7 @@ pub(super) fn check(examination: &Examination, random: u32) -> Result<Verdict, S
                 driver,
                 program: &program,
             }
-            .optimize(LEVELS[1], &[])?;
+            .optimize(BUILDS[0], None, false)?;
         }
         verdict
             .errors
@@ -97,9 +121,8 @@ pub(super) fn check(examination: &Examination, random: u32) -> Result<Verdict, S
 impl Trial<'_> {
     /// Gives the first thing that tdopt gets wrong. Fails if the compiler's own build does.
     fn run(&self, tally: &mut Tally) -> Result<Option<String>, String> {
-        let Examination { tools, target, .. } = self.examination;
-        let options = [&["-O2"], self.program.options].concat();
-        let compiled = tools.compile(&self.program.source, &options)?;
+        let target = &self.examination.target;
+        let compiled = self.compile(BUILDS[0])?;
         let expected = self.outcome(&compiled)?;
         if let Ok(source) = tdopt_asm::read(target, compiled.as_bytes()) {
             let bodies = source
@@ -109,12 +132,12 @@ impl Trial<'_> {
                 .unknown
                 .extend(bodies.filter_map(|body| Some(body.split_whitespace().next()?.to_owned())));
         }
-        for levels in LEVELS {
-            let optimized = match self.optimize(levels, &["--quiet"]) {
+        for build in BUILDS {
+            let optimized = match self.optimize(build, None, true) {
                 Ok(optimized) => optimized,
                 Err(why) => {
                     return self
-                        .complain(levels, &format!("tdopt fails:{}", quote(&why)), None)
+                        .complain(build, &format!("tdopt fails:{}", quote(&why)), None)
                         .map(Some);
                 }
             };
@@ -124,7 +147,7 @@ impl Trial<'_> {
                     .as_object()
                     .is_some_and(|each| !each.is_empty()),
             );
-            if levels[1] != "-O1" {
+            if build.level.is_some_and(|level| level != "-O1") {
                 tally.functions += optimized.functions().count();
                 tally.whole += optimized
                     .functions()
@@ -136,12 +159,12 @@ impl Trial<'_> {
                 Ok(_) => "it prints other results".to_owned(),
                 Err(why) => format!("it fails:{}", quote(&why)),
             };
-            let alone = self.culprit(levels, &optimized, &expected);
+            let alone = self.culprit(build, &optimized, &expected);
             let (problem, shown) = match &alone {
                 Some((name, alone)) => (format!("with only `{name}` changed, {problem}"), alone),
                 None => (problem, &optimized),
             };
-            return self.complain(levels, &problem, Some(&shown.text)).map(Some);
+            return self.complain(build, &problem, Some(&shown.text)).map(Some);
         }
         Ok(None)
     }
@@ -159,8 +182,16 @@ impl Trial<'_> {
         }
     }
 
-    fn optimize(&self, [compilers, own]: [&str; 2], more: &[&str]) -> Result<Optimized, String> {
+    fn optimize(
+        &self,
+        build: Build,
+        only: Option<&str>,
+        is_quiet: bool,
+    ) -> Result<Optimized, String> {
         let Examination { tools, machine, .. } = self.examination;
+        let Some(own) = build.level else {
+            return self.optimize_without_facts(build, only);
+        };
         let source = tools.write("test.c", self.program.source.as_bytes())?;
         let [report, product] = ["report.json", "optimized.s"].map(|name| tools.write(name, b""));
         let [source, report, product] =
@@ -168,10 +199,11 @@ impl Trial<'_> {
         let compiler = Vec::from_iter(tools.compiler.words.iter().map(String::as_str));
         let arguments = [
             &[own, "--target", machine.name(), "--report-file", &report][..],
-            more,
+            &["--quiet"][..usize::from(is_quiet)],
+            &Vec::from_iter(only.into_iter().flat_map(|name| ["--functions", name])),
             &["--"],
             &compiler,
-            &[compilers],
+            &[build.compiler_level],
             self.program.options,
             &TO_ASSEMBLY,
             &[&source, "-o", &product],
@@ -183,19 +215,43 @@ impl Trial<'_> {
         })
     }
 
+    fn compile(&self, build: Build) -> Result<String, String> {
+        let options = [&[build.compiler_level], self.program.options].concat();
+        self.examination
+            .tools
+            .compile(&self.program.source, &options)
+    }
+
+    fn optimize_without_facts(
+        &self,
+        build: Build,
+        only: Option<&str>,
+    ) -> Result<Optimized, String> {
+        let mut options = tdopt_opt::Options::default();
+        options.functions = only.map(|name| vec![name.to_owned()]);
+        let done = tdopt_opt::optimize(
+            self.examination.machine,
+            self.compile(build)?.as_bytes(),
+            &options,
+        );
+        let done = done.map_err(|error| error.to_string())?;
+        Ok(Optimized {
+            text: String::from_utf8_lossy(&done.text).into_owned(),
+            report: serde_json::to_value(&done.report).unwrap_or_default(),
+        })
+    }
+
     /// A function whose change alone spoils the program.
     fn culprit(
         &self,
-        levels: [&str; 2],
+        build: Build,
         all: &Optimized,
         expected: &[String],
     ) -> Option<(String, Optimized)> {
         all.functions()
             .filter_map(|each| each["name"].as_str())
             .find_map(|name| {
-                let alone = self
-                    .optimize(levels, &["--quiet", "--functions", name])
-                    .ok()?;
+                let alone = self.optimize(build, Some(name), true).ok()?;
                 let is_right = self
                     .outcome(&alone.text)
                     .is_ok_and(|printed| printed == expected);
@@ -204,23 +260,14 @@ impl Trial<'_> {
     }
 
     /// Keeps the files, and words the error.
-    fn complain(
-        &self,
-        [compilers, own]: [&str; 2],
-        problem: &str,
-        after: Option<&str>,
-    ) -> Result<String, String> {
+    fn complain(&self, build: Build, problem: &str, after: Option<&str>) -> Result<String, String> {
         let Program {
             name,
             source,
-            options,
             features,
             ..
         } = self.program;
-        let before = self
-            .examination
-            .tools
-            .compile(source, &[&[compilers], *options].concat())?;
+        let before = self.compile(build)?;
         let folder = tempfile::Builder::new()
             .prefix(&format!("tdopt-{name}-"))
             .tempdir();
@@ -238,8 +285,15 @@ impl Trial<'_> {
             output::write(Some(&folder.join(file)), text.as_bytes())
                 .map_err(|failure| failure.message)?;
         }
-        let mut message =
-            format!("the program `{name}`, at {own} after the compiler's {compilers}: {problem}");
+        let (compilers, own) = (
+            build.compiler_level,
+            build
+                .level
+                .map_or("opt -O2".to_owned(), |level| format!("cc {level}")),
+        );
+        let mut message = format!(
+            "the program `{name}`, through `tdopt {own}` after the compiler's {compilers}: {problem}"
+        );
         if !features.is_empty() {
             message += &format!("\n  It tests {features}.");
         }

@@ -13,7 +13,8 @@ use std::process::ExitCode;
 use tdopt_asm::machine::{Machine, Target, mask};
 use tdopt_machine_desc::tablegen::{self, Records};
 use tdopt_machine_desc::validate;
-use tdopt_probe::assembler::Frame;
+use tdopt_probe::Toolchain;
+use tdopt_probe::assembler::{Assembler, Frame};
 use tdopt_probe::calibrate::{self, Calibration, Comparison, LEAST_MEMORY, Like, Packaging};
 
 const MOST_SHOWN: usize = 20;
@@ -114,21 +115,7 @@ impl CalibrateArgs {
         Ok(names)
     }
 
-    fn packaging(
-        &self,
-        machine: &'static Machine,
-        tools: Option<&Tools>,
-    ) -> Result<Packaging, Failure> {
-        if let Some(tools) = tools {
-            let frame = Frame::of_compiler(&Target::new(machine), tools);
-            let failure = |why: String| {
-                Failure::input(format!(
-                    "--cc cannot compile a small function:{}",
-                    quote(&why)
-                ))
-            };
-            return frame.map(Packaging::Function).map_err(failure);
-        }
+    fn bare(&self, machine: &Machine) -> Result<Packaging<'static>, Failure> {
         let last = mask(machine.isa.address_width);
         if self.memory.is_some_and(|bytes| bytes < LEAST_MEMORY) {
             return Err(Failure::usage(format!(
@@ -197,7 +184,25 @@ pub(super) fn run(
         .as_ref()
         .map(|compiler| Tools::new(compiler, None, args.timeout))
         .transpose()?;
-    let packaging = args.packaging(blank, tools.as_ref())?;
+    let assemble = tools
+        .as_ref()
+        .map(|tools| (tools, |text: &str| tools.assemble(text)));
+    let packaging = match &assemble {
+        Some((tools, run)) => {
+            let frame = Frame::of_compiler(&Target::new(blank), *tools).map_err(|why| {
+                Failure::input(format!(
+                    "--cc cannot compile a small function:{}",
+                    quote(&why)
+                ))
+            })?;
+            Packaging::Function(Assembler {
+                name: String::new(),
+                frame,
+                run,
+            })
+        }
+        None => args.bare(blank)?,
+    };
     let mut runs = Runs::new(&args.run, tools.as_ref(), args.timeout, &args.output)?;
     let calibration = calibrate::calibrate(&like, blank, &packaging, args.programs, &mut runs);
     runs.stop_showing();

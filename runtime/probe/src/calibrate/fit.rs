@@ -4,7 +4,7 @@
 //! those need only the earlier ones. Then any change is taken that brings all the probes nearer, and last
 //! whatever makes no difference is undone.
 
-use super::probes::Survey;
+use super::survey::Survey;
 use super::timing::{Knob, Model, Timing};
 use super::{Measurement, TOLERANCE};
 use std::collections::BTreeSet;

@@ -4,6 +4,7 @@
 //! and cold caches cancel out. The [fit] then sets the numbers of the pipeline model until it gives each
 //! round the cycles that it took. Random loops, which the fit has not seen, judge the result.
 
+mod body;
 mod caches;
 mod description;
 mod elf;
@@ -13,6 +14,7 @@ mod laws;
 mod packaging;
 mod probes;
 mod random;
+mod survey;
 mod timing;
 mod trace;
 
@@ -72,7 +74,7 @@ struct Measurement {
 
 struct Session<'a> {
     kit: &'a Kit<'a>,
-    packaging: &'a Packaging,
+    packaging: &'a Packaging<'a>,
     meter: &'a mut dyn Meter,
     /// The first is of the empty loop.
     measurements: Vec<Measurement>,
@@ -130,7 +132,7 @@ pub fn calibrate(
         meter,
         measurements: Vec::new(),
     };
-    let survey = probes::survey(&mut session)?;
+    let survey = survey::survey(&mut session)?;
     let caches = match *packaging {
         Packaging::Bare {
             memory: Some(memory),

@@ -2,9 +2,9 @@
 
 use super::kit::{Code, Item, Kit, WINDOW_BYTES};
 use super::{elf, trace};
-use crate::assembler::Frame;
+use crate::assembler::Assembler;
 use crate::idioms::{self, put_number};
-use crate::spelling::print_with;
+use crate::spelling::{print, print_with};
 use tdopt_asm::constant::Step;
 use tdopt_asm::machine::{Flow, Form, Opcode, OperandKind, Reg, Target};
 use tdopt_asm::{BlockId, Operand, Symbols};
@@ -16,7 +16,7 @@ pub(super) const FAR: u32 = 768 - MARGIN;
 const BEGINNING: BlockId = BlockId(1 << 20);
 const END: BlockId = BlockId(BEGINNING.0 + 1);
 
-pub enum Packaging {
+pub enum Packaging<'a> {
     /// It starts at `base`, and ends by storing a word of zero to `exit`. If the bytes of `memory` there
     /// are known, caches are looked for.
     Bare {
@@ -25,7 +25,7 @@ pub enum Packaging {
         memory: Option<u64>,
     },
     /// It is the body of the compiler's function.
-    Function(Frame),
+    Function(Assembler<'a>),
 }
 
 pub struct Program {
@@ -34,8 +34,9 @@ pub struct Program {
     pub image: Option<Vec<u8>>,
 }
 
-impl Packaging {
-    pub const MAIN: &str = "int tdopt_host(int);\nint main(void) { tdopt_host(0); return 0; }\n";
+impl Packaging<'_> {
+    pub const MAIN: &'static str =
+        "int tdopt_host(int);\nint main(void) { tdopt_host(0); return 0; }\n";
 
     pub(super) fn can_write(&self, target: &Target, opcode: Opcode) -> bool {
         // Nothing has switched the other units of a bare core on.
@@ -49,6 +50,18 @@ impl Packaging {
                     .operands
                     .iter()
                     .all(|slot| is_integer(slot.kind))
+    }
+
+    /// Whether the assembler, if there is one, takes each of these.
+    pub(super) fn takes(&self, target: &Target, steps: &[Step]) -> Result<Vec<bool>, String> {
+        let Packaging::Function(assembler) = self else {
+            return Ok(vec![true; steps.len()]);
+        };
+        let line = |(opcode, operands): &Step| {
+            Some(print(target, &Symbols::default(), *opcode, operands) + "\n.space 8\n0:")
+        };
+        let assembled = assembler.each(&Vec::from_iter(steps.iter().map(line)))?;
+        Ok(assembled.iter().map(Result::is_ok).collect())
     }
 
     /// Whether each instruction has its full size.
@@ -95,7 +108,7 @@ impl Packaging {
                     image: Some(image),
                 })
             }
-            Packaging::Function(frame) => {
+            Packaging::Function(Assembler { frame, .. }) => {
                 let (before, after) = target.isa.long_form;
                 let parts = [
                     &frame.before,

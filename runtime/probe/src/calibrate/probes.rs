@@ -1,214 +1,32 @@
-//! The loops that show each number, in the order in which the numbers can be told apart.
+//! The loops that show each number.
 
-use super::kit::{Body, Class, Item, Kit, Loop, SPACING};
+use super::body::Body;
+use super::kit::{Class, Item, Kit, Loop, SPACING};
 use super::laws::Law;
 use super::timing::Knob;
-use super::{Session, TOLERANCE};
 use crate::idioms;
 use std::collections::{BTreeMap, BTreeSet};
 use tdopt_asm::constant::Step;
 use tdopt_asm::machine::{Flow, Opcode, OperandKind, ReadId, Reg, WriteId, mask};
 
 /// Each probe has its instructions so many times, at odd and even distances.
-const COPIES: usize = 2;
+pub(super) const COPIES: usize = 2;
 /// The length of a run of like instructions.
-const RUN: usize = 12;
+pub(super) const RUN: usize = 12;
 /// A result that takes longer is waited for only once a round, to keep the loop short.
 const LONG_WAIT: usize = 12;
-const MOST_FILLERS: usize = 240;
 const MOST_OPCODES: usize = 12;
-/// If the first three of these and a small first input change nothing, the rest are not tried.
-const SECOND_INPUTS: [u64; 14] = [
-    0,
-    21,
-    1 << 30,
-    1,
-    2,
-    4,
-    7,
-    8,
-    14,
-    16,
-    31,
-    0x100,
-    0xffff,
-    0x12_3456,
-];
-const FIRST_INPUTS: [u64; 4] = [5, 0x100, 0xffff, 0x12_3456];
 
-/// What follows from the measurements without a fit.
-pub(super) struct Survey {
-    /// The most instructions that were seen to issue in a cycle, and 2 if any issued beside another.
-    pub least_width: u8,
-    pub laws: BTreeMap<WriteId, Law>,
-}
-
-pub(super) fn survey(session: &mut Session) -> Result<Survey, String> {
-    let kit = session.kit;
-    let (filler, others) = (&kit.classes[0], &kit.classes[1..]);
-    let basics = kit
-        .basics()
-        .ok_or("the description has no way to write a loop of additions")?;
-    let pace = session.measure("the issue width", basics)?[1] / (2 * RUN) as f64;
-
-    let in_line = Vec::from_iter(others.iter().filter(|class| kit.flow(class) == Flow::Next));
-    let (waited, loops): (Vec<&Class>, _) = (in_line.iter())
-        .filter_map(|&class| {
-            Some((
-                class,
-                kit.latency(class, class.opcodes[0], kit.usual_values(class.opcodes[0]))?,
-            ))
-        })
-        .unzip();
-    let waits = session.measure("latencies", loops)?;
-    let wait_of = |class: &Class| {
-        let place = waited.iter().position(|each| each.write == class.write);
-        place.map(|place| waits[place] / COPIES as f64)
-    };
-
-    let fillers = |class: &Class| {
-        ((wait_of(class).unwrap_or(0.0) / pace.max(0.1)) as usize + 2).min(MOST_FILLERS)
-    };
-    let (stalled, loops): (Vec<&Class>, _) = (in_line
-        .iter()
-        .filter_map(|&class| Some((class, kit.stall(class, fillers(class))?))))
-    .unzip();
-    let stalls = session.measure("stalls", loops)?;
-    let own_cost = |(class, cost): (&&Class, &f64)| {
-        cost / copies(fillers(class)) as f64 - fillers(class) as f64 * pace
-    };
-    let is_wide = pace < 0.9
-        || stalled
-            .iter()
-            .zip(&stalls)
-            .map(own_cost)
-            .any(|cost| cost < 0.6);
-
-    session.measure("branches and jumps", kit.transfers())?;
-    let overwrites = waited
-        .iter()
-        .flat_map(|class| [false, true].map(|reads| kit.overwrite(class, reads)));
-    session.measure("overwritten results", overwrites.flatten().collect())?;
-    let mut piped = in_line.clone();
-    piped.extend(
-        others
-            .iter()
-            .filter(|class| is_wide && kit.flow(class) == Flow::Branch),
-    );
-    let (piped, loops): (Vec<&Class>, _) = piped
-        .iter()
-        .filter_map(|&class| Some((class, kit.in_turn(class, class)?)))
-        .unzip();
-    let paces = session.measure("units", loops)?;
-
-    let mut laws = BTreeMap::new();
-    for (class, wait) in waited.iter().zip(&waits) {
-        laws.extend(find_law(session, class, *wait)?.map(|law| (class.write, law)));
-    }
-    let producers = Vec::from_iter([filler].into_iter().chain(waited.iter().copied()));
-    session.measure("forwarding", kit.forwarding(&producers))?;
-    session.measure(
-        "memory and fetching",
-        kit.replays().chain(kit.straddle()).collect(),
-    )?;
-
-    // Two classes can only be seen to share a unit that is scarce.
-    let is_scarce = |(class, cost): &(&&Class, &f64)| {
-        let alone = stalled
-            .iter()
-            .zip(&stalls)
-            .find(|each| each.0.write == class.write)
-            .map_or(0.0, own_cost);
-        **cost / RUN as f64 > alone.max(pace) + TOLERANCE
-    };
-    let scarce = Vec::from_iter(
-        piped
-            .iter()
-            .zip(&paces)
-            .filter(is_scarce)
-            .map(|each| *each.0),
-    );
-    let pairs = (0..scarce.len()).flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
-    session.measure(
-        "shared units",
-        pairs
-            .filter_map(|(one, other)| kit.in_turn(scarce[one], scarce[other]))
-            .collect(),
-    )?;
-    session.measure("other instructions", kit.rest(&laws))?;
-    let least_width = ((1.0 / pace.max(0.1)).round() as u8).max(1 + u8::from(is_wide));
-    Ok(Survey { least_width, laws })
-}
-
-fn copies(fillers: usize) -> usize {
+pub(super) fn copies(fillers: usize) -> usize {
     if fillers > LONG_WAIT { 1 } else { COPIES }
 }
 
-/// `usual` is the cost of the class's latency probe.
-fn find_law(session: &mut Session, class: &Class, usual: f64) -> Result<Option<Law>, String> {
-    let (kit, opcode) = (session.kit, class.opcodes[0]);
-    let (info, [first, second]) = (kit.target.info(opcode), kit.usual_values(opcode));
-    let inputs_of = |each: &Loop| each.trace.inputs_of(opcode);
-    let reference = kit
-        .latency(class, opcode, [first, second])
-        .and_then(|each| inputs_of(&each));
-    let Some(reference) =
-        reference.filter(|&inputs| inputs == [first, second] && !info.accesses_memory())
-    else {
-        return Ok(None);
-    };
-    let seconds = SECOND_INPUTS.map(|second| [first, second]);
-    let firsts = FIRST_INPUTS.map(|first| [first, second]);
-    let mut samples = Vec::new();
-    for (which, batch) in [
-        ("a few", [&seconds[..3], &firsts[..1]]),
-        ("more", [&seconds[3..], &firsts[1..]]),
-    ] {
-        let loops = batch.concat().into_iter().filter_map(|values| {
-            let mut each = kit
-                .latency(class, opcode, values)
-                .filter(|each| inputs_of(each) == Some(values))?;
-            each.name = format!(
-                "{} on {:#x} and {:#x}",
-                kit.mnemonic(opcode),
-                values[0],
-                values[1]
-            );
-            each.knobs.clear();
-            Some((values, each))
-        });
-        let (values, loops): (Vec<_>, _) = loops.unzip();
-        let costs = session.measure(
-            &format!("{which} inputs of {}", kit.mnemonic(opcode)),
-            loops,
-        )?;
-        samples.extend(
-            values
-                .into_iter()
-                .zip(costs.iter().map(|cost| (cost - usual) / COPIES as f64)),
-        );
-        if samples.iter().all(|sample| sample.1.abs() <= TOLERANCE) {
-            return Ok(None);
-        }
-    }
-    let varies_by_first = samples
-        .iter()
-        .any(|sample| sample.0[0] != first && sample.1.abs() > TOLERANCE);
-    let reads_register = varies_by_first || info.use_slots.count_ones() > 1;
-    Ok(Some(Law::fit(
-        kit.target.isa.address_width,
-        reference,
-        &samples,
-        reads_register,
-    )))
-}
-
 impl Kit<'_> {
-    fn flow(&self, class: &Class) -> Flow {
+    pub fn flow(&self, class: &Class) -> Flow {
         self.target.info(class.opcodes[0]).flow
     }
 
-    fn mnemonic(&self, opcode: Opcode) -> String {
+    pub fn mnemonic(&self, opcode: Opcode) -> String {
         format!("`{}`", self.target.isa[opcode].syntax.mnemonic)
     }
 
@@ -233,7 +51,7 @@ impl Kit<'_> {
     }
 
     /// The empty loop, a run of independent additions, and a chain of them.
-    fn basics(&self) -> Option<Vec<Loop>> {
+    pub fn basics(&self) -> Option<Vec<Loop>> {
         let (write, values) = (self.classes[0].write, self.plain_values());
         let name = self.mnemonic(self.classes[0].opcodes[0]);
         let going_round = Knob::Penalty {
@@ -311,7 +129,7 @@ impl Kit<'_> {
         }));
     }
 
-    fn latency(&self, class: &Class, opcode: Opcode, values: [u64; 2]) -> Option<Loop> {
+    pub fn latency(&self, class: &Class, opcode: Opcode, values: [u64; 2]) -> Option<Loop> {
         let name = format!("{}, and a use of its result", self.mnemonic(opcode));
         self.twice(name, &[Knob::Wait(class.write)], values, |body, result| {
             let step = self.instance(opcode, result, values[1] as i64, &[]);
@@ -322,7 +140,7 @@ impl Kit<'_> {
     }
 
     /// Enough fillers follow it that only a stall can show.
-    fn stall(&self, class: &Class, fillers: usize) -> Option<Loop> {
+    pub fn stall(&self, class: &Class, fillers: usize) -> Option<Loop> {
         let (opcode, write) = (class.opcodes[0], class.write);
         let knobs = [
             Knob::Lead(write),
@@ -339,7 +157,7 @@ impl Kit<'_> {
         })
     }
 
-    fn overwrite(&self, class: &Class, reads: bool) -> Option<Loop> {
+    pub fn overwrite(&self, class: &Class, reads: bool) -> Option<Loop> {
         let (opcode, then) = (class.opcodes[0], if reads { ", and a use" } else { "" });
         let name = format!(
             "{}, and a write of the same register{then}",
@@ -361,7 +179,7 @@ impl Kit<'_> {
     }
 
     /// A run in which two classes take turns, or one follows itself.
-    fn in_turn(&self, earlier: &Class, later: &Class) -> Option<Loop> {
+    pub fn in_turn(&self, earlier: &Class, later: &Class) -> Option<Loop> {
         let (opcodes, write) = ([earlier.opcodes[0], later.opcodes[0]], later.write);
         let (name, knobs) = match earlier.write == write {
             true => (
@@ -419,7 +237,7 @@ impl Kit<'_> {
     }
 
     /// Direct jumps come first, since the others need them.
-    fn transfers(&self) -> Vec<Loop> {
+    pub fn transfers(&self) -> Vec<Loop> {
         let is_direct = |class: &Class| {
             let mut operands = self.target.isa[class.opcodes[0]].operands.iter();
             operands.any(|slot| matches!(slot.kind, OperandKind::Address(_)))
@@ -497,7 +315,7 @@ impl Kit<'_> {
     }
 
     /// Each class's result, straight into each kind of input.
-    fn forwarding(&self, producers: &[&Class]) -> Vec<Loop> {
+    pub fn forwarding(&self, producers: &[&Class]) -> Vec<Loop> {
         let reads = |opcode: Opcode| {
             let slots = self.target.isa[opcode].operands.iter().enumerate();
             let integers = slots
@@ -580,7 +398,7 @@ impl Kit<'_> {
         })
     }
 
-    fn replays(&self) -> impl Iterator<Item = Loop> {
+    pub fn replays(&self) -> impl Iterator<Item = Loop> {
         (0..5).filter_map(|distance| {
             let name = format!("a store, {distance} fillers, and a load of the same word");
             self.twice(
@@ -596,7 +414,7 @@ impl Kit<'_> {
         })
     }
 
-    fn straddle(&self) -> Option<Loop> {
+    pub fn straddle(&self) -> Option<Loop> {
         let (short, name) = (
             self.short_size?,
             "a jump to an instruction that lies in two words".to_owned(),
@@ -616,7 +434,7 @@ impl Kit<'_> {
     }
 
     /// These set no number. They show where a class's instructions or inputs differ from those that did.
-    fn rest(&self, laws: &BTreeMap<WriteId, Law>) -> Vec<Loop> {
+    pub fn rest(&self, laws: &BTreeMap<WriteId, Law>) -> Vec<Loop> {
         let mut loops = Vec::new();
         for class in &self.classes {
             for &opcode in class.opcodes.iter().skip(1).take(MOST_OPCODES) {

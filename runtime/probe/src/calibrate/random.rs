@@ -1,6 +1,7 @@
 //! Loops of random instructions, which depend on each other and branch on their results.
 
-use super::kit::{Body, Class, Kit, Loop, WINDOW_BYTES};
+use super::body::Body;
+use super::kit::{Class, Kit, Loop, WINDOW_BYTES};
 use crate::dice::{Dice, register_value};
 use tdopt_asm::Operand;
 use tdopt_asm::constant::Step;

@@ -198,8 +198,13 @@ impl Findings {
             else {
                 continue;
             };
+            let found = target_word(target, bytes);
+            // It may also leave a label to the linker.
+            if found != word.bits && found == word.bits & !word.label_mask {
+                continue;
+            }
             self.compared.insert(word.name.clone());
-            if target_word(target, bytes) != word.bits {
+            if found != word.bits {
                 self.fail(&word.name, "has other bits", || {
                     format!(
                         "{}, not {:#x}{}",

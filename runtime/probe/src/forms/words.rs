@@ -2,7 +2,7 @@
 
 use super::instances::{Argument, Generator, Hints};
 use crate::spelling::{self, written};
-use tdopt_asm::machine::{BitLayout, Form, Opcode, OperandKind, Syntax, Target};
+use tdopt_asm::machine::{BitField, BitLayout, Form, Opcode, OperandKind, Syntax, Target};
 
 /// With so many, each bit of an operand is all but sure to be seen set and clear.
 const SAMPLES: usize = 10;
@@ -14,6 +14,8 @@ pub struct Word {
     pub text: String,
     pub values: Vec<i64>,
     pub bits: u64,
+    /// The bits that hold a label.
+    pub label_mask: u64,
     pub size: u8,
 }
 
@@ -35,6 +37,7 @@ pub fn all(target: &Target) -> Vec<Word> {
 impl Generator<'_> {
     fn words(&mut self, form: Option<Form>, syntax: Syntax, layout: &BitLayout) -> Vec<Word> {
         let count = if layout.fields.is_empty() { 1 } else { SAMPLES };
+        let is_label = |field: &&BitField| matches!(field.kind, OperandKind::Address(_));
         let word = |_| {
             let fields = layout.fields.iter();
             let operands = fields.map(|field| self.field(field.kind, field.mask()));
@@ -45,6 +48,12 @@ impl Generator<'_> {
                 form,
                 text: written(syntax, |at| operands[at].1.clone()),
                 bits: layout.encode(self.target.isa, &values),
+                label_mask: layout
+                    .fields
+                    .iter()
+                    .filter(is_label)
+                    .map(BitField::mask)
+                    .sum(),
                 size: layout.size,
                 values,
             })

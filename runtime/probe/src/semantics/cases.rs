@@ -102,7 +102,9 @@ fn write(
                     _ => dice.immediate(&isa[id])?.to_string(),
                 }
             }
-            OperandKind::Address(_) if info.flow == Flow::Next => window,
+            OperandKind::Address(_) if info.accesses_memory() => window,
+            // An address that comes from the linker's table can have no offset.
+            OperandKind::Address(_) if info.flow == Flow::Next => "window".to_owned(),
             OperandKind::Address(_) => terms.landing.to_owned(),
             OperandKind::Keyword(id) => dice.pick(isa[id].words).0.to_owned(),
             OperandKind::Text => terms.text_operand?.to_owned(),

@@ -95,7 +95,7 @@ impl Subject<'_> {
         }
         let accesses = self.predict(&state)?.accesses;
         let is_aligned = |(address, access): &(u64, tdopt_asm::machine::Access)| {
-            *address as usize % alignment(access.bytes) == 0
+            (*address as usize).is_multiple_of(alignment(access.bytes))
         };
         let is_inside = accesses
             .iter()

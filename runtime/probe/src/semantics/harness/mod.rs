@@ -204,8 +204,9 @@ impl Rig for Harness<'_> {
         let isa = self.target.isa;
         let (_, kinds, opcode) = spelling::shape(isa, form);
         let (info, record) = (self.target.info(opcode), &isa[opcode]);
-        let needs_near_data = |kind: &OperandKind| {
-            matches!(*kind, OperandKind::Address(id) if isa[id].reach.is_some())
+        // The window is not near the code, and without semantics a symbol may have to be of another kind.
+        let needs_other_data = |kind: &OperandKind| {
+            matches!(*kind, OperandKind::Address(id) if isa[id].reach.is_some() || !record.has_semantics)
                 && info.flow == Flow::Next
         };
         // It might wait, or change the mode of the processor.
@@ -220,7 +221,7 @@ impl Rig for Harness<'_> {
             && !(info.is_routine() || spelling::is_of_hardware_loop(isa, opcode))
             && !kinds
                 .iter()
-                .any(|kind| *kind == OperandKind::Text || needs_near_data(kind))
+                .any(|kind| *kind == OperandKind::Text || needs_other_data(kind))
     }
 
     fn can_load(&self, state: &Snapshot) -> bool {

@@ -1,0 +1,103 @@
+//! `tdopt check --against`, on shipped descriptions with something left out.
+
+use std::path::Path;
+
+const BARE_RISCV: [&str; 2] = [
+    "riscv64-unknown-elf-gcc -march=rv32im -mabi=ilp32 --specs=picolibc.specs --oslib=semihost --crt0=semihost \
+     -Wl,--defsym=__flash=0x80000000,--defsym=__flash_size=4M,--defsym=__ram=0x80400000,--defsym=__ram_size=4M",
+    "qemu-system-riscv32 -M virt -bios none -nographic -semihosting -kernel {}",
+];
+
+/// The status and both streams, for a copy of a core's description with each text of a file replaced.
+fn check(
+    core: &str,
+    [compiler, emulator]: [&str; 2],
+    edits: &[[&str; 3]],
+) -> (Option<i32>, String) {
+    let (folder, shipped) = (
+        tempfile::tempdir().unwrap(),
+        Path::new(env!("CARGO_MANIFEST_DIR")),
+    );
+    let mut copy = std::process::Command::new("cp");
+    assert!(
+        copy.arg("-r")
+            .arg(shipped.join("."))
+            .arg(folder.path())
+            .status()
+            .unwrap()
+            .success()
+    );
+    for [file, from, to] in edits {
+        let path = folder.path().join(file);
+        let text = std::fs::read_to_string(&path).unwrap();
+        assert!(text.contains(from), "{file} has no `{from}`");
+        std::fs::write(path, text.replace(from, to)).unwrap();
+    }
+    let mut command = crate::tdopt();
+    command
+        .current_dir(&folder)
+        .env("TMPDIR", folder.path())
+        .arg("check")
+        .arg(format!("{core}.td"));
+    let done = command
+        .args([
+            "--against",
+            compiler,
+            "--run",
+            emulator,
+            "--programs",
+            "1",
+            "--timeout",
+            "20",
+        ])
+        .output()
+        .unwrap();
+    (
+        done.status.code(),
+        String::from_utf8([done.stderr, done.stdout].concat()).unwrap(),
+    )
+}
+
+fn assert_finds((status, said): (Option<i32>, String), causes: &[&str]) {
+    let missed = Vec::from_iter(causes.iter().filter(|cause| !said.contains(**cause)));
+    assert!(
+        status == Some(1) && missed.is_empty(),
+        "{missed:?} in\n{said}"
+    );
+}
+
+#[test]
+#[ignore = "needs riscv64-unknown-elf-gcc, picolibc and qemu-system-riscv32"]
+fn wrong_forms_conventions_and_semantics_are_found() {
+    let edits = [
+        [
+            "riscv/multiply.td",
+            "(mulhu $rs1, $rs2), WriteMulHigh",
+            "(mulhs $rs1, $rs2), WriteMulHigh",
+        ],
+        ["riscv/multiply.td", "OpBits<1, 1>", "OpBits<1, 3>"],
+        [
+            "riscv/operands.td",
+            "def Symbol : Address;",
+            "def Symbol : Address;\ndef Wide : Immediate<0, 63>;",
+        ],
+        [
+            "riscv/integer.td",
+            "def ADD :",
+            "def LONG : WithImmediate<\"srl\", Wide, (lshr $rs1, $imm)>;\ndef ADD :",
+        ],
+        [
+            "riscv/abi.td",
+            "!listconcat([X2],",
+            "!listconcat([X2, X31],",
+        ],
+    ];
+    let causes = [
+        "error: MULHU: `mulhu ",
+        "has other bits: `mulh ",
+        "may be emitted, but is refused: `srl ",
+        "a call may change these, but they are `Preserved`: t6\n",
+        "rv32im does not agree with riscv64-unknown-elf-gcc",
+    ];
+    assert_finds(check("rv32im", BARE_RISCV, &edits), &causes);
+}
