@@ -51,7 +51,7 @@ def main() -> int:
             if any(word in kind for word in ("loop", "nest", "vector", "accumulator")):
                 print(f"{count:6} {kind}")
         print(
-            f"{NESTS_IN_A_FILE * len(seeds)} nests in {len(seeds)} files, of which {failures} failed"
+            f"{NESTS_IN_A_FILE * len(seeds)} nests; {failures} of {len(seeds)} files failed"
         )
     if not failures:
         shutil.rmtree(scratch)

@@ -26,7 +26,8 @@ ROUNDS = 4
 
 def cycles(launcher: list[str], name: str, folder: Path) -> tuple[int, str]:
     """Those of the kernel's calls alone, and what the program prints."""
-    counts, printed = [], ""
+    counts: list[int] = []
+    printed = ""
     gcc = [*GCC, "-march=rv32im", "-O2", "--specs=picolibc.specs", f"-I{BENCH}/corpus/rv32"]
     output_of(
         *gcc, "-ffreestanding", "-DBOARD_RTL", "-c", BENCH / "corpus/rv32/start.c", folder=folder
@@ -64,7 +65,7 @@ def print_gains(tdopt: str, names: list[str], folder: Path) -> None:
             *["--hardware-loops"] * core.endswith("xpulp"),
         ]
         rest = ",".join(other for other in passes if other != name)
-        launchers = [], [*launcher, "--passes", rest, "--"], [*launcher, "--"]
+        launchers = [[], [*launcher, "--passes", rest, "--"], [*launcher, "--"]]
         (plain, without, whole), printed = zip(
             *(cycles(each, name, folder) for each in launchers), strict=True
         )
