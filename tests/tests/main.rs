@@ -13,6 +13,7 @@ mod fuzzed;
 mod instances;
 mod linked;
 mod loops;
+mod nests;
 mod own_instruction;
 mod place_chips;
 mod place_property;

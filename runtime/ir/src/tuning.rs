@@ -100,7 +100,7 @@ pub const LONG_ARRAY: f32 = 256.0;
 pub const SHORT_ROW: f32 = 10.0;
 pub const SHORT_WINDOW: f32 = 4.0;
 /// The share of a nest's cycles that a plan must save, beyond what unrolling alone would.
-pub const NEST_GAIN: f32 = 0.06;
+pub const NEST_GAIN: f32 = 0.1;
 /// The cycles that the guards and the count of an inner loop take at each entry, where no nest is made.
 pub const INNER_TESTS: f32 = 4.0;
 /// How often a test before a nest is thought to send control to the original.

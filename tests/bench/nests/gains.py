@@ -21,7 +21,9 @@ KERNELS = {
     "pipeline-branches": "vexriscv",
     "hardware-loops": "cv32e40p-xpulp",
 }
-ROUNDS = 4
+# Each would do the other's work on the kernel, so both builds leave it out.
+RIVALS = {"pipeline-branches": "group-loads", "version": "unroll"}
+ROUNDS = 2
 
 
 def cycles(launcher: list[str], name: str, folder: Path) -> tuple[int, str]:
@@ -64,8 +66,9 @@ def print_gains(tdopt: str, names: list[str], folder: Path) -> None:
             core,
             *["--hardware-loops"] * core.endswith("xpulp"),
         ]
-        rest = ",".join(other for other in passes if other != name)
-        launchers = [[], [*launcher, "--passes", rest, "--"], [*launcher, "--"]]
+        chosen = [other for other in passes if other != RIVALS.get(name)]
+        lists = [other for other in chosen if other != name], chosen
+        launchers = [[], *([*launcher, "--passes", ",".join(each), "--"] for each in lists)]
         (plain, without, whole), printed = zip(
             *(cycles(each, name, folder) for each in launchers), strict=True
         )

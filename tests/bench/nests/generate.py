@@ -64,7 +64,8 @@ class Element:
     array: str
     # Each loop with its factor, which is a number or a size.
     terms: tuple[tuple[Loop, str], ...]
-    offset: int
+    # A number or a size.
+    offset: str
 
     def ends(self, sizes: dict[str, int]) -> list[int]:
         """Among them are the least and the greatest index, unless a loop is empty."""
@@ -72,11 +73,12 @@ class Element:
         for loop, factor in self.terms:
             values, times = loop.values(sizes), sizes.get(factor) or constant(factor)
             parts.append([times * values[0], times * values[-1]] if values else [])
-        return [self.offset + sum(choice) for choice in product(*parts)]
+        start = sizes.get(self.offset) or constant(self.offset)
+        return [start + sum(choice) for choice in product(*parts)]
 
     def __str__(self) -> str:
         terms = [f"(int){loop.index} * {factor}" for loop, factor in self.terms if factor != "0"]
-        return f"{self.array}[{' + '.join([*terms, str(self.offset)])}]"
+        return f"{self.array}[{' + '.join([*terms, self.offset])}]"
 
 
 @dataclass
@@ -110,7 +112,7 @@ class Nest:
             factors = [self.pick(inner.bound, inner.bound, "0", "1") for inner in loops[1:]] + ["1"]
         else:
             factors = [self.pick("0", "1", "1", "2", "-1", "n", "m", "s") for _ in loops]
-        offset = self.random.randint(-2, 3) if self.chance(0.3) else 0
+        offset = self.pick("-2", "-1", "1", "2", "3", "n", "s") if self.chance(0.3) else "0"
         self.elements.append(
             Element(self.pick(*names), tuple(zip(loops, factors, strict=True)), offset)
         )
@@ -153,7 +155,7 @@ class Nest:
     def straight(self) -> str:
         """Four lanes of one computation, with all loads first."""
         form, order = self.pick(*BINARY), self.random.choice([[0, 1, 2, 3]] * 3 + [[3, 2, 1, 0]])
-        self.elements += [Element(name, (), lane) for name in "pab" for lane in range(4)]
+        self.elements += [Element(name, (), str(lane)) for name in "pab" for lane in range(4)]
         values = [form.format(f"a[{order[lane]}]", f"b[{lane}]") for lane in range(4)]
         if self.chance(0.4):
             return f"t += {' + '.join(values)};"

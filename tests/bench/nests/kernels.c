@@ -6,15 +6,6 @@ enum { SIDE = 64, ALL = SIDE * SIDE };
 
 static union { s32 words[ALL]; s16 halves[2 * ALL]; u8 bytes[4 * ALL]; } a, b, c, d;
 
-APART void taps(s32 *out, const s32 *in, const s32 *weights, int n, int count) {
-    for (int i = 0; i < n; i++) {
-        s32 sum = 0;
-        for (int k = 0; k < count; k++)
-            sum += in[i + k] * weights[k];
-        out[i] = sum;
-    }
-}
-
 APART void accumulate(s32 *total, const s32 *in, int n) {
     for (int i = 0; i < n; i++)
         *total += in[i] * in[i + 1];
@@ -55,8 +46,10 @@ APART s32 hash_and_mask(u8 *out, const u8 *in, const s32 *table, int n) {
     s32 hash = 1;
     for (int i = 0; i < n; i++) {
         out[i] = in[i] & 0x3f;
-        for (int round = 0; round < 1; round++)
-            hash = hash * 33 + table[i];
+        u32 word = table[i];
+#pragma GCC unroll 6
+        for (int round = 0; round < 6; round++)
+            hash = (hash ^ word) * 0x9e3779b1, hash ^= (u32)hash >> 13, word += hash;
     }
     return hash;
 }
@@ -81,25 +74,25 @@ APART void differences(s32 *out, const s32 *first, const s32 *second, int n) {
         out[i] = first[i] - second[i];
 }
 
-APART s32 count_steps(s32 *out, const s32 *in, int n) {
-    s32 level = 0;
-    for (int i = 0; i < n; i++) {
+APART s32 count_steps(const s32 *in, int n) {
+    s32 level = 0, steps = 0;
+    for (int i = 0; i < n; i++)
         if (in[i] > level)
-            out[level & 63] = i;
-        level += 3;
-    }
-    return level;
+            steps += in[i] >> 28, level ^= steps;
+    return steps;
 }
 
-APART s32 windows(const s32 *in, int rows, int columns, int stride) {
+APART s32 windows(const s32 *in, int side, int size, int stride) {
     s32 sum = 0;
-    for (int i = 0; i < rows; i++)
-        for (int j = 0; j < columns; j++)
-            sum = sum * 3 + in[i * stride + j];
+    for (int y = 0; y < side; y++)
+        for (int x = 0; x < side; x++)
+            for (int i = 0; i < size; i++)
+                for (int j = 0; j < size; j++)
+                    sum = sum * 3 + in[(y + i) * stride + x + j];
     return sum;
 }
 
-#define VERSION windows(a.words, 1000, 3, 4)
+#define VERSION windows(a.words, 20, 3, SIDE)
 #define SCALAR_REPLACEMENT accumulate(b.words, a.words, ALL - 1), 0
 #define COLLAPSE offset_rows(ALL / 3, 3, (void *)b.words, (void *)a.words), 0
 #define INTERCHANGE sum_by_columns(a.words, SIDE, SIDE)
@@ -109,8 +102,8 @@ APART s32 windows(const s32 *in, int rows, int columns, int stride) {
 #define JAM products(c.words, a.words, b.words, 24), 0
 #define VECTORIZE brighten(b.bytes, a.bytes, 2 * ALL), 0
 #define GROUP_LOADS differences(c.words, a.words, b.words, ALL), 0
-#define PIPELINE_BRANCHES count_steps(b.words, a.words, ALL)
-#define HARDWARE_LOOPS VERSION
+#define PIPELINE_BRANCHES count_steps(a.words, ALL)
+#define HARDWARE_LOOPS JAM
 
 int printf(const char *, ...);
 /* Its address is the number, so that one object serves for both links. */

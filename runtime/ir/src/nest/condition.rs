@@ -56,7 +56,7 @@ impl Condition {
         }
     }
 
-    /// One condition that will do for both.
+    /// One condition that will do for both, with no register that this one lacks unless it is `Apart`.
     pub fn merged(&self, other: &Condition) -> Option<Condition> {
         use Condition::{Aligned, Apart, Small};
         match (self, other) {
@@ -71,9 +71,8 @@ impl Condition {
                 let (value, bits) = (value.min(its).clone(), *bits.min(others));
                 Some(Small { value, bits })
             }
-            (Aligned(own, bytes), Aligned(its, others)) => {
-                own.minus(its).divided(*bytes.min(others))?;
-                Some(if bytes < others { other } else { self }.clone())
+            (Aligned(own, bytes), Aligned(its, others)) if bytes >= others => {
+                own.minus(its).divided(*others).map(|_| self.clone())
             }
             (
                 Apart {

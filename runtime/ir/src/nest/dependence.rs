@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use tdopt_asm::machine::Target;
 
-/// Stands for any size, to tell a test that would mostly fail.
-const TYPICAL_SIZE: i64 = 100;
+/// A test of sizes alone that fails for each of these is not worth making.
+const TYPICAL_SIZES: [i64; 2] = [8, 100];
 
 /// By how many iterations of a loop one access follows another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -343,7 +343,9 @@ impl Scope {
         if is_near(&low) || is_near(&high.scaled(-1)) {
             return Some(needs);
         }
-        let fails = low.sample(TYPICAL_SIZE) <= 0 && high.sample(TYPICAL_SIZE) >= 0;
+        let fails = TYPICAL_SIZES
+            .iter()
+            .all(|&size| low.sample(size) <= 0 && high.sample(size) >= 0);
         if fails && self.is_size(&low) && self.is_size(&high) {
             return None;
         }

@@ -511,11 +511,13 @@ impl<'a> Raiser<'a> {
         self.loops.pop();
         let usual = std::mem::replace(&mut self.weight, outer) / outer.max(f32::EPSILON);
         let count = count.unwrap_or_default();
+        let calls = |parent: LoopId| function.insts_in(survey.blocks(parent)).any(Inst::is_call);
+        let is_lone = own.parent.is_none_or(calls);
         let other = match (count.as_number(), self.loops.len()) {
             (Some(number), _) => number as f32,
             _ if function.is_measured => usual,
-            (_, 0) if own.is_innermost => tuning::LONG_ARRAY,
-            (_, 1 | 2) if own.is_innermost => tuning::SHORT_ROW.min(usual),
+            (_, 0) if own.is_innermost && is_lone => tuning::LONG_ARRAY,
+            (_, 0..=2) if own.is_innermost => tuning::SHORT_ROW.min(usual),
             (_, 3..) => tuning::SHORT_WINDOW.min(usual),
             _ => usual,
         };

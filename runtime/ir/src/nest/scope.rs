@@ -143,7 +143,6 @@ impl Scope {
             if let Step::Require(old) = &self.setup[at]
                 && let Some(both) = old.merged(&new)
             {
-                // Only a range of distances may name registers that the earlier test did not.
                 let stays = both == *old || !matches!(both, Condition::Apart { .. });
                 place = if stays { at } else { place - 1 };
                 new = both;

@@ -17,7 +17,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Certainty {
     Known,
-    /// It exists only if two arrays overlap, which a test before the nest can tell.
+    /// It exists only if two arrays or two rows overlap, which a test before the nest can tell.
     Testable,
     /// An address is no polynomial.
     Unknown,
@@ -107,12 +107,18 @@ impl Pair<'_> {
             Some(tests) if tests.iter().any(is_on_pointers) => {
                 found.push((Certainty::Testable, whole))
             }
-            Some(_) => {}
+            Some(tests)
+                if !tests
+                    .iter()
+                    .any(|each| matches!(each, Condition::Apart { .. })) => {}
+            Some(_) if vector.len() == self.shared.len() => {
+                found.push((Certainty::Testable, whole))
+            }
             None if addresses.is_none() => found.push((Certainty::Unknown, whole)),
             None if vector.len() == self.shared.len() => {
                 found.push((Certainty::Known, self.solved(&whole).unwrap_or(whole)));
             }
-            None => {
+            _ => {
                 let ways = [Distance::SAME, Distance::Forward, Distance::Backward];
                 for &way in &ways[..if is_level { 2 } else { 3 }] {
                     vector.push(way);

@@ -65,7 +65,7 @@ impl fmt::Display for NestReport {
             let parallel = match each.parallel {
                 Parallelism::Yes => "parallel",
                 Parallelism::Reduction => "parallel, with a reduction",
-                Parallelism::IfApart => "parallel if its arrays do not overlap",
+                Parallelism::IfApart => "parallel unless its arrays or rows overlap",
                 Parallelism::No => "not parallel",
             };
             write!(out, "{:indent$}loop at line {}: {parallel}", "", each.line)?;
@@ -84,7 +84,7 @@ impl fmt::Display for NestReport {
             let vector =
                 Vec::from_iter(each.directions.iter().zip(&each.distances).map(entry)).join(", ");
             let doubt = match each.certainty {
-                "if-overlapping" => ", if the arrays overlap",
+                "if-overlapping" => ", if they overlap",
                 "unknown" => ", for all that is known",
                 _ => "",
             };

@@ -2,12 +2,12 @@
 //! inputs that suit the first file seldom pass, so these runs are steered by the second file's branches.
 //!
 //! First the arrays are moved apart, and each branch that leads away from a nest is turned. Then the
-//! ways that no run has gone are tried, and last the arrays are moved until two accesses whose order has
+//! ways that no run has gone are tried, and other sizes and data, and last the arrays are moved until two accesses whose order has
 //! changed just touch.
 
 use super::Trial;
 use super::control::Patience;
-use super::inputs::{HEAP, Inputs, Key, Traced};
+use super::inputs::{AT_ENTRY, HEAP, Inputs, Key, Traced};
 use super::trace::{Fork, FreeAccess, Trace};
 use crate::files::{AFTER, Action, BEFORE, Files, Name, Position};
 use crate::{Verdict, mix};
@@ -17,8 +17,14 @@ use std::ops::ControlFlow;
 use tdopt_asm::facts::Access;
 use tdopt_asm::machine::Op;
 
-/// How many runs may look for each nest, and how many may then go other ways or make arrays touch.
-const MOST_RUNS: [u64; 3] = [96, 12, 12];
+/// How many runs may look for each nest. Once it is found, how many may take its other ways, give it other
+/// sizes and data, lay its arrays over each other, and make two of its accesses touch.
+const MOST_RUNS: u64 = 160;
+const MOST_OTHER_WAYS: u64 = 8;
+const RESIZED_RUNS: u64 = 10;
+const OVERLAPPED_RUNS: u64 = 8;
+const MOST_TOUCHES: usize = 8;
+const MOST_SIZES: usize = 8;
 /// A run may be so many times as long as the one that it is steered from, and so many steps more.
 const LONGER: (u64, u64) = (6, 2000);
 const MOST_POINTERS: usize = 12;
@@ -139,7 +145,7 @@ impl Explorer<'_> {
         };
         let (inputs, length) = (self.leads[lead].inputs.clone(), self.leads[lead].length);
         if let Some(trace) = self.run(&inputs, length)? {
-            self.vary(&inputs, &trace, lead)?;
+            self.vary(&inputs, &trace, length)?;
         }
         Ok(Some(self.leads[lead].steps.clone()))
     }
@@ -223,7 +229,7 @@ impl Explorer<'_> {
 
     /// A lead whose run passes the mark. Each try makes its lead less promising, so others get their turn.
     fn reach(&mut self, mark: Position) -> Result<Option<usize>, Found> {
-        let (distances, last) = (self.distances(mark), self.runs + MOST_RUNS[0]);
+        let (distances, last) = (self.distances(mark), self.runs + MOST_RUNS);
         let distance = |lead: &Lead| {
             lead.steps
                 .iter()
@@ -251,7 +257,9 @@ impl Explorer<'_> {
                 return Ok(None);
             };
             self.leads[lead].tries += 1;
-            let Lead { length, tries, .. } = self.leads[lead];
+            // A greater count may be just what is needed, so later tries have more patience.
+            let (tries, length) = (self.leads[lead].tries, self.leads[lead].length);
+            let length = length << (tries - 1).min(4);
             let (mut inputs, mut fixed) = (self.leads[lead].inputs.clone(), Vec::new());
             let (mut trace, mut near) = (self.run(&inputs, length)?, nearness[lead]);
             // A change may spoil an earlier test. It then stays, and other inputs must make up for it.
@@ -344,15 +352,18 @@ impl Explorer<'_> {
         {
             return false;
         }
-        let open = Vec::from_iter((1..).zip(addends).filter(|each| is_open(&each.1)));
+        let open = Vec::from_iter(addends.into_iter().filter(is_open));
         let patience = Patience {
             steps: trace.steps + trace.steps / 2 + LONGER.1 / 8,
             ..self.patience
         };
         let mut has_moved = false;
-        for (number, (key, _)) in open {
+        for (key, _) in open {
+            let place = |number: u64| HEAP - number * ARRAY_BYTES;
+            let mut places = (1..=MOST_POINTERS as u64).map(place);
+            let free = places.find(|place| inputs.chosen.values().all(|taken| taken != place));
             let mut moved = inputs.clone();
-            moved.chosen.insert(key, HEAP - number * ARRAY_BYTES);
+            moved.chosen.insert(key, free.unwrap_or(HEAP));
             let new = self.trial.first_run(&moved, patience);
             self.steps += new.steps;
             if new.is_complete == trace.is_complete
@@ -367,31 +378,97 @@ impl Explorer<'_> {
     }
 
     /// Tries the neighbours of a run that reached a nest.
-    fn vary(&mut self, inputs: &Inputs, trace: &Trace, lead: usize) -> Result<(), Found> {
-        let (length, last) = (self.leads[lead].length, self.runs + MOST_RUNS[1]);
-        let mut tries: FxHashMap<Position, u32> = FxHashMap::default();
-        for fork in trace
-            .nests
-            .iter()
-            .flat_map(|nests| nests.forks.iter().rev())
-        {
+    fn vary(&mut self, inputs: &Inputs, trace: &Trace, length: u64) -> Result<(), Found> {
+        let forks = || trace.nests.iter().flat_map(|nests| &nests.forks);
+        let (last, mut tries) = (
+            self.runs + MOST_OTHER_WAYS,
+            FxHashMap::<Position, u32>::default(),
+        );
+        for fork in forks().rev() {
+            let tries = tries.entry(fork.to).or_default();
             if self.runs < last
                 && !self.is_spent()
                 && !self.reached.contains(&fork.to)
-                && *tries
-                    .entry(fork.to)
-                    .and_modify(|count| *count += 1)
-                    .or_insert(0)
-                    < 2
+                && *tries < 2
             {
+                *tries += 1;
                 self.steer(trace, inputs, fork.value, fork.wanted)
                     .map(|new| self.run(&new, length))
                     .transpose()?;
             }
         }
+        // What decides a branch or an address stays, so that another seed only gives other data.
+        let addresses = trace.free[BEFORE].iter().map(|access| access.address);
+        let deciding = trace
+            .tape
+            .inputs(forks().map(|fork| fork.value).chain(addresses), |_| 3);
+        let mut pinned = inputs.clone();
+        pinned.chosen.extend(deciding.iter().copied());
+        let mut sizes = Vec::from_iter(
+            deciding
+                .iter()
+                .filter(|input| input.1 <= LARGEST_SIZE.into()),
+        );
+        // Of what one instruction loads, the first may be a count. The others are data.
+        sizes.retain(|((at, number), _)| *at == AT_ENTRY || *number == 0);
+        sizes.truncate(MOST_SIZES);
+        let pointers = Vec::from_iter(deciding.iter().filter(|input| is_pointer(input.1)));
+        for &&(key, size) in sizes.iter().filter(|each| each.1 > 1) {
+            // One of these falls just short of a strip, or of any test on the count.
+            for less in [size - 1, size.next_power_of_two() / 2 - 1, 1] {
+                let mut new = pinned.clone();
+                new.chosen.insert(key, less);
+                self.run(&new, length)?;
+            }
+        }
+        let mut longest = None;
+        for number in (0..RESIZED_RUNS + OVERLAPPED_RUNS)
+            .filter(|_| !sizes.is_empty() || !pointers.is_empty())
+        {
+            let (mut new, random) = (
+                Inputs {
+                    seed: number,
+                    ..pinned.clone()
+                },
+                |salt: u64| mix(number, salt),
+            );
+            for (place, &&(key, size)) in (0..).zip(&sizes) {
+                // Each in turn takes several strips, while the others change little.
+                let is_turn = place == number % sizes.len() as u64;
+                let more = if is_turn {
+                    size + 4 + random(place) % (size + 16)
+                } else {
+                    random(place) % 3
+                };
+                new.chosen.insert(key, size + more);
+            }
+            if number >= RESIZED_RUNS && pointers.len() > 1 {
+                let moved = number as usize % pointers.len();
+                let other =
+                    (moved + 1 + random(1) as usize % (pointers.len() - 1)) % pointers.len();
+                let distance = [4, -4, 1, 2, -1, -2]
+                    [(number - RESIZED_RUNS) as usize / pointers.len().min(3) % 6];
+                new.chosen.insert(
+                    pointers[moved].0,
+                    pointers[other].1.wrapping_add_signed(distance),
+                );
+            }
+            if !self.is_spent()
+                && let Some(found) = self.run(&new, 2 * length)?
+                && number < RESIZED_RUNS
+            {
+                longest = longest
+                    .filter(|(_, old): &(Inputs, Trace)| old.steps >= found.steps)
+                    .or(Some((new, found)));
+            }
+        }
+        let (inputs, trace) = longest
+            .as_ref()
+            .map_or((inputs, trace), |(inputs, trace)| (inputs, trace));
+        let length = trace.steps;
         let mut pairs = overtaken(trace);
         pairs.sort_by_key(|pair| mix(pair[0].address.bits, pair[1].address.bits));
-        for [early, late] in pairs.into_iter().take(MOST_RUNS[2] as usize) {
+        for [early, late] in pairs.into_iter().take(MOST_TOUCHES) {
             if !self.is_spent() {
                 self.steer(trace, inputs, late.address, early.address.bits)
                     .map(|new| self.run(&new, length))

@@ -5,7 +5,7 @@ use super::layout::{arrange, jump_cycles, merge_straight_lines};
 use crate::passes::{Context, Pass, repeat};
 use tdopt_asm::machine::{BARRIER, Target};
 use tdopt_ir::cost::places;
-use tdopt_ir::{Block, BlockId, Function, Inst, jump};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, jump};
 
 const MOST_ROUNDS: usize = 2;
 const MOST_BLOCKS: usize = 4;
@@ -113,7 +113,10 @@ fn choose(target: &Target, function: &Function, weight_of_size: f64) -> Vec<Tail
 }
 
 fn can_copy(block: &Block) -> bool {
-    let is_unique = |inst: &Inst| inst.opcode == BARRIER || inst.is_unique() || inst.is_call();
+    // A copy would spoil a hardware loop, or be one more place that the checker's tests must reach.
+    let is_single =
+        |inst: &Inst| inst.is_unique() || inst.flags.has(Flags::COUNTDOWN | Flags::RESHAPED);
+    let is_unique = |inst: &Inst| inst.opcode == BARRIER || is_single(inst) || inst.is_call();
     !block.falls_out && !block.insts.iter().any(is_unique)
 }
 

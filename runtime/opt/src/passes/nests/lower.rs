@@ -496,6 +496,11 @@ impl Lowering<'_> {
 
     fn compute(&mut self, value: &Polynomial) -> Option<Var> {
         let (target, width) = (self.out.target, self.scope.width);
+        let is_ready = |var: Var| self.scope.is_outside(var) || self.names.contains_key(&var);
+        assert!(
+            value.vars().all(is_ready),
+            "a nest's setup defines each register before it is read"
+        );
         if let Some(var) = value.as_var() {
             return Some(self.name(var));
         } else if value.constant != 0 && !value.terms.is_empty() {

@@ -117,12 +117,13 @@ pub(super) fn interchange(
     outer: &Loop,
 ) -> Option<Vec<Statement>> {
     let inner = permutable(target, scope, outer)?;
-    // The trips stay where they were, since they were guessed from each loop's place.
-    let is_known = |own: &Loop| own.trips[0] == own.trips[1] || own.count.as_number().is_some();
-    let (near, far) = if is_known(&inner) {
-        (outer.trips, inner.trips)
-    } else {
+    // Guessed trips stay where they were, since they come from each loop's place.
+    let is_guessed = |own: &Loop| own.count.as_number().is_none();
+    let stays = is_guessed(outer) && is_guessed(&inner) && inner.trips[0] != inner.trips[1];
+    let (near, far) = if stays {
         (inner.trips, outer.trips)
+    } else {
+        (outer.trips, inner.trips)
     };
     let new = Loop {
         index: outer.index,

@@ -1,9 +1,9 @@
 //! Starts loads early: all of a body's at once, or an iteration's during the one before.
 
-use super::strip;
+use super::strip::{self, Stripped};
 use tdopt_asm::machine::Target;
 use tdopt_ir::Flags;
-use tdopt_ir::nest::dependence::sites;
+use tdopt_ir::nest::dependence::{Distance, Site, sites};
 use tdopt_ir::nest::{Access, Carried, Loop, Polynomial, Renaming, Scope, Statement};
 
 /// Moves a body's loads to its start, array by array. Each line is then fetched once, even where the
@@ -37,8 +37,9 @@ pub(super) fn group_loads(
 }
 
 /// Software pipelining in two stages, for a body with branches. Each branch and its arms are one
-/// operation of the second stage. The first has the loads that no store precedes, so no access moves past one.
-pub(super) fn pipeline(target: &Target, scope: &mut Scope, own: &Loop) -> Option<Vec<Statement>> {
+/// operation of the second stage. The first has the loads that no store precedes. They start ahead of the
+/// second stage of the iteration before, or after it if they may depend on it.
+pub(super) fn pipeline(target: &Target, scope: &mut Scope, own: &Loop) -> Option<Stripped> {
     let first_store = sites(target, &own.body)
         .into_iter()
         .find(|site| site.is_store);
@@ -50,6 +51,19 @@ pub(super) fn pipeline(target: &Target, scope: &mut Scope, own: &Loop) -> Option
     );
     (own.has_choice() && !early.is_empty()).then_some(())?;
     scope.require_count(&own.count, 2)?;
+    let all = own.sites(target);
+    let is_early =
+        |site: &&Site| site.places[1] < limit && own.body[site.places[1]].as_load().is_some();
+    let pairs = all
+        .iter()
+        .filter(is_early)
+        .flat_map(|load| all.iter().map(move |store| (store, load)));
+    let tests: Option<Vec<_>> = pairs
+        .map(|(store, load)| scope.independence(target, store, load, &[Distance::Within(1, 1)]))
+        .collect();
+    let overtakes = tests
+        .and_then(|tests| scope.require_all(tests.concat()))
+        .is_some();
     let mut stage = |number: &Polynomial| {
         let mut names = Renaming::default();
         let mut copy = names.copy(target, scope, &early);
@@ -73,7 +87,8 @@ pub(super) fn pipeline(target: &Target, scope: &mut Scope, own: &Loop) -> Option
         trips: own.trips.map(|trips| trips - 1.0),
         ..late.clone()
     };
-    kernel.body.extend(again);
+    let place = if overtakes { 0 } else { kernel.body.len() };
+    kernel.body.splice(place..place, again);
     let mut held = Vec::from_iter(late.carried.iter().map(|each| each.start));
     let kernel = strip::section(
         target,
@@ -84,7 +99,11 @@ pub(super) fn pipeline(target: &Target, scope: &mut Scope, own: &Loop) -> Option
         &mut held,
     );
     let last = late.iteration(target, scope, &kernel.count, &mut held);
+    let main = kernel.index;
     new.push(Statement::Loop(kernel));
     new.extend(last);
-    strip::conclude(target, own, new, &held[..own.carried.len()])
+    Some(Stripped {
+        statements: strip::conclude(target, own, new, &held[..own.carried.len()])?,
+        main,
+    })
 }

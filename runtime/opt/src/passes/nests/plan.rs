@@ -6,10 +6,11 @@
 use super::pack::{self, Packer};
 use super::price::{Price, Pricer};
 use super::reuse::{self, Maker};
-use super::{fusion, order, overlap, strip};
+use super::strip::{self, Stripped};
+use super::{fusion, order, overlap};
 use crate::passes::{Context, Pass, PassSet};
 use tdopt_asm::machine::Target;
-use tdopt_ir::nest::{Loop, Nest, Scope, Statement, Trips, each};
+use tdopt_ir::nest::{Access, Loop, Nest, Scope, Statement, Trips, each};
 use tdopt_ir::ssa::SsaFunction;
 use tdopt_ir::{Var, tuning};
 
@@ -37,7 +38,7 @@ pub(super) struct Plan {
     score: f32,
     pub bytes: u32,
     /// The cycles that the function's price will not show it to save in each call: those that the data
-    /// cache loses, and those of other counts than the blocks' weights have.
+    /// cache loses, those of other counts than the blocks' weights have, and the charge for its saves.
     pub credit: f32,
 }
 
@@ -60,6 +61,8 @@ pub(super) struct Planner<'a> {
     /// The cycles of each call that a byte must save.
     price_of_byte: f32,
     instruction_bytes: f32,
+    /// The cycles that a candidate is charged for each spill, in case its place is hotter than it seems.
+    price_of_spill: f32,
 }
 
 /// The search for one nest's plan.
@@ -81,6 +84,7 @@ impl<'a> Planner<'a> {
         );
         let registers = function.lifted.allocatable & target.integers;
         let bytes = function.bytes_of(target, function.insts()).max(1) as f32;
+        let instructions = function.insts().count().max(1) as f32;
         let by_share = cx.weight_of_size as f32 * super::cycles(function) / bytes;
         Planner {
             maker,
@@ -99,9 +103,13 @@ impl<'a> Planner<'a> {
                 lanes: &cx.catalogs.lanes,
             },
             chosen: cx.chosen,
+            price_of_spill: f32::from(!function.is_measured)
+                * tuning::WEIGHT_OF_SPILLS as f32
+                * super::cycles(function)
+                / instructions,
             room,
             price_of_byte: cx.price_of_byte.map_or(by_share, |price| price as f32),
-            instruction_bytes: bytes / function.insts().count().max(1) as f32,
+            instruction_bytes: bytes / instructions,
         }
     }
 
@@ -140,11 +148,17 @@ impl<'a> Planner<'a> {
             ..search
         }
         .unrolled(bare);
-        (best.share() < (1.0 - tuning::NEST_GAIN) * rival.share() && best.score < rival.score)
+        let is_nest = outermost.is_some_and(|own| own.height() > 0);
+        let bar = if is_nest {
+            rival.share()
+        } else {
+            rival.share().min(1.0)
+        };
+        (best.share() < (1.0 - tuning::NEST_GAIN) * bar && best.score < rival.score)
             .then_some(())?;
         let unseen = (rival.share() - best.share()) - (rival.shares[0] - best.shares[0]);
         best.credit += unseen.max(0.0) * search.original.cycles[0] * entries;
-        if let Some(own) = outermost.filter(|own| own.height() == 0 && own.trips[0] < own.trips[1])
+        if let Some(own) = outermost.filter(|own| own.height() == 0 && own.trips[0] != own.trips[1])
         {
             // A count too short to earn the tests back goes to the original at once.
             let saved = [0, 1].map(|case| {
@@ -204,7 +218,8 @@ impl Search<'_> {
             shares,
             score: share + bytes * planner.price_of_byte / whole + excess,
             bytes: bytes.max(0.0) as u32,
-            credit: (old.misses[0] - new.misses[0]) * self.entries,
+            credit: (old.misses[0] - new.misses[0]) * self.entries
+                + planner.price_of_spill * new.saves as f32,
         }
     }
 
@@ -438,11 +453,8 @@ impl Search<'_> {
                 .map(|own| (own.index, own.height())),
         );
         let maker = self.planner.maker;
-        for &(index, _) in indices
-            .iter()
-            .filter(|_| !plan.changes.is_empty())
-            .collect::<Vec<_>>()
-        {
+        let is_copied = plan.has(Pass::Jam) || plan.has(Pass::Fuse);
+        for &(index, _) in indices.iter().filter(|_| is_copied) {
             let shared = self.then(&plan, index, None, |scope, mut own| {
                 reuse::share(maker, scope, &mut own, false);
                 Some(vec![Statement::Loop(own)])
@@ -482,67 +494,74 @@ impl Search<'_> {
             .filter(|_| planner.may(Pass::Vectorize));
         let mut packs = anchor.is_some();
         let mut best = self.polished(plan.clone(), index, packs);
-        best = better(
-            best,
-            self.then(
-                &plan,
-                index,
-                Some((Pass::PipelineBranches, "loops with branches pipelined")),
-                |scope, own| overlap::pipeline(target, scope, &own),
-            ),
-        );
+        let kind = Some((Pass::PipelineBranches, "loops with branches pipelined"));
+        let pipelined = self.stripped((&plan, index), kind, |scope, own| {
+            overlap::pipeline(target, scope, own)
+        });
+        best = better(best, pipelined.as_ref().map(|each| each.0.clone()));
         let factors = (1..=MOST_COPIES.ilog2()).map(|power| 1 << power);
         for copies in
             factors.take_while(|&copies| copies as usize * length(&own.body) <= LONGEST_BODY)
         {
-            let unrolled = |plan: &Plan, index: Var, packs: bool| {
-                let mut main = index;
-                let unrolled = self.then(plan, index, None, |scope, own| {
-                    let stripped = strip::unroll(target, scope, &own, copies, is_outermost)?;
-                    main = stripped.main;
-                    Some(stripped.statements)
-                });
-                unrolled.map(|unrolled| self.polished(unrolled, main, packs))
+            let unrolled = |from: (&Plan, Var)| {
+                self.stripped(from, None, |scope, own| {
+                    strip::unroll(target, scope, own, copies, is_outermost)
+                })
             };
-            let Some(new) = unrolled(&plan, index, packs) else {
+            let Some(new) =
+                unrolled((&plan, index)).map(|(new, main)| self.polished(new, main, packs))
+            else {
                 break;
             };
             let is_packed = new
                 .changes
                 .iter()
-                .filter(|change| change.0 == Pass::Vectorize)
-                .any(|change| change.2 == own.origin);
+                .any(|change| (change.0, change.2) == (Pass::Vectorize, own.origin));
             packs &= is_packed || copies < target.word_bytes().into();
             best = better(best, Some(new));
-            if let Some(access) = anchor.filter(|access| {
-                is_packed
-                    && !planner.packer.may_misalign()
-                    && access.address.step(index) == access.bytes().into()
-            }) {
-                let mut main = index;
-                let peeled = self.then(
-                    &plan,
-                    index,
-                    Some((Pass::Vectorize, "loops peeled for alignment")),
-                    |scope, own| {
-                        let stripped = strip::peel(
-                            target,
-                            scope,
-                            &own,
-                            (&access.address, access.bytes()),
-                            copies,
-                        )?;
-                        main = stripped.main;
-                        Some(stripped.statements)
-                    },
-                );
+            let overlapped = pipelined
+                .as_ref()
+                .and_then(|(new, main)| unrolled((new, *main)));
+            best = better(best, overlapped.map(|each| each.0));
+            let rises = |access: &&Access| access.address.step(index) == access.bytes().into();
+            if let Some(access) = anchor
+                .filter(rises)
+                .filter(|_| is_packed && !planner.packer.may_misalign())
+            {
+                let kind = Some((Pass::Vectorize, "loops peeled for alignment"));
+                let peeled = self.stripped((&plan, index), kind, |scope, own| {
+                    strip::peel(
+                        target,
+                        scope,
+                        own,
+                        (&access.address, access.bytes()),
+                        copies,
+                    )
+                });
+                let aligned = peeled.and_then(|(new, main)| unrolled((&new, main)));
                 best = better(
                     best,
-                    peeled.and_then(|peeled| unrolled(&peeled, main, true)),
+                    aligned.map(|(new, main)| self.polished(new, main, true)),
                 );
             }
         }
         best
+    }
+
+    /// The plan with a change that makes several loops of one, and the index of the chief of them.
+    fn stripped(
+        &self,
+        (plan, index): (&Plan, Var),
+        kind: Option<(Pass, &'static str)>,
+        change: impl FnOnce(&mut Scope, &Loop) -> Option<Stripped>,
+    ) -> Option<(Plan, Var)> {
+        let mut main = index;
+        let new = self.then(plan, index, kind, |scope, own| {
+            let stripped = change(scope, &own)?;
+            main = stripped.main;
+            Some(stripped.statements)
+        });
+        Some((new?, main))
     }
 
     /// Tries what can be done within a loop's body as it stands.

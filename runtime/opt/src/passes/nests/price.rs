@@ -13,6 +13,8 @@ pub(super) struct Price {
     /// The part of those that the data cache loses.
     pub misses: Trips,
     pub instructions: u32,
+    /// How many of those save or restore a register.
+    pub saves: u32,
     /// The odds that its arrays are aligned as it requires.
     pub odds: f32,
 }
@@ -67,7 +69,8 @@ impl Pricer<'_> {
             .list(&nest.body, &[], [1.0; 2], &mut price)
             .min(self.registers[0])
             .saturating_sub(self.registers[1]);
-        price.add([1.0; 2], 2.0 * saved as f32, 2 * saved as u32);
+        price.saves = 2 * saved as u32;
+        price.add([1.0; 2], price.saves as f32, price.saves);
         price
     }
 
@@ -261,11 +264,24 @@ impl Pricer<'_> {
             step.as_number()
                 .map_or(1.0, |bytes| (bytes.unsigned_abs() as f32 / line).min(1.0))
         };
-        let is_short = own
+        let shares_line = |one: &Access, other: &Access| {
+            one.address.terms == other.address.terms
+                && one.address.constant.abs_diff(other.address.constant) < cache.line_bytes.into()
+        };
+        let is_first = Vec::from_iter((0..all.len()).map(|place| {
+            !all[..place]
+                .iter()
+                .any(|other| shares_line(all[place], other))
+        }));
+        let strided = all
+            .iter()
+            .zip(&is_first)
+            .filter(|each| *each.1 && share(each.0.address.step(own.index)) == 1.0);
+        let count = own
             .count
             .as_number()
-            .is_some_and(|count| count <= tuning::TILE)
-            || own.trips[0] < tuning::TILE as f32 / 2.0;
+            .map_or(own.trips[0].max(own.trips[1]), |count| count as f32);
+        let is_short = count * strided.count() as f32 <= tuning::TILE as f32;
         let kept = if is_short { 1.0 } else { tuning::LINES_KEPT };
         let (mut lines, mut switches) = (0.0, 0);
         for (place, access) in all.iter().enumerate() {
@@ -274,10 +290,7 @@ impl Pricer<'_> {
                 share(step.clone()),
                 parent.map_or(1.0, |outer| share(access.address.step(outer.index))),
             );
-            if all[..place]
-                .iter()
-                .all(|other| other.address.terms != access.address.terms)
-            {
+            if is_first[place] {
                 lines += own_share.min(own_share * (1.0 - kept) + again * kept);
             }
             let is_rival = |other: &Access| {

@@ -214,7 +214,7 @@ pub(super) fn conclude(
     Some(new)
 }
 
-/// A loop in strips, whose loops are named, as they may be gone.
+/// What takes the place of a loop, and the index of the new loop that does most of the work.
 pub(super) struct Stripped {
     pub statements: Vec<Statement>,
     pub main: Var,

@@ -37,6 +37,23 @@ pub(super) fn numbers(list: &[Statement]) -> Invariants {
     all
 }
 
+/// The invariants that each run of a body branches on. A comparison with one works by lanes only if it
+/// fits one. No other may be tested for that, since it might be a secret.
+fn compared<'a>(
+    scope: &Scope,
+    list: &[Statement],
+    invariants: &'a Invariants,
+) -> Vec<(Var, &'a Polynomial)> {
+    let sides = list.iter().flat_map(|statement| match statement {
+        Statement::Choice(choice) => &choice.sides[..],
+        _ => &[],
+    });
+    let known = sides.filter_map(|side| Some((*side, invariants.get(side)?)));
+    known
+        .filter(|(_, value)| value.as_number().is_none() && scope.is_invariant(value))
+        .collect()
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Packer<'a> {
     pub maker: Maker<'a>,
@@ -142,22 +159,9 @@ impl Packer<'_> {
             if narrow.count() < usize::from(scope.width / bits) {
                 continue;
             }
-            // A comparison with an invariant works by lanes only if that fits one.
-            let compared = Vec::from_iter(
-                body.list
-                    .iter()
-                    .filter(|each| !matches!(each, Statement::Access(_)))
-                    .flat_map(|each| each.inputs(target)),
-            );
-            let is_free = |var: &Var| {
-                invariants
-                    .get(var)
-                    .is_some_and(|value| value.as_number().is_none() && scope.is_invariant(value))
-            };
-            let fits: &[Fit] = if compared.iter().any(is_free) {
-                &[Fit::Any, Fit::Unsigned, Fit::Signed]
-            } else {
-                &[Fit::Any]
+            let fits: &[Fit] = match compared(scope, &body.list, invariants).is_empty() {
+                true => &[Fit::Any],
+                false => &[Fit::Any, Fit::Unsigned, Fit::Signed],
             };
             let mut obstacle = None;
             let attempts = fits.iter().filter_map(|&fit| {
@@ -195,30 +199,20 @@ impl Packer<'_> {
             .iter()
             .filter_map(|(&var, value)| Some((var, value.as_number()?)));
         let mut scalars = Scalars::new(target, &body.list, &numbers.collect());
-        let mut read = Vec::from_iter(
-            body.list
-                .iter()
-                .flat_map(|each| each.reads(target))
-                .filter(|_| fit != Fit::Any),
-        );
-        read.sort_unstable();
-        read.dedup();
-        for var in read {
-            if let Some(value) = invariants
-                .get(&var)
-                .filter(|value| value.as_number().is_none() && scope.is_invariant(value))
-            {
-                let bias = if fit == Fit::Signed {
-                    1 << (bits - 1)
-                } else {
-                    0
-                };
-                scope.require(Condition::Holds(
-                    Relation::less(false),
-                    [value.offset(bias), (1 << bits).into()],
-                ))?;
-                scalars.fitting.insert(var, (bits, fit == Fit::Signed));
-            }
+        for (var, value) in compared(scope, &body.list, invariants)
+            .into_iter()
+            .filter(|_| fit != Fit::Any)
+        {
+            let bias = if fit == Fit::Signed {
+                1 << (bits - 1)
+            } else {
+                0
+            };
+            scope.require(Condition::Holds(
+                Relation::less(false),
+                [value.offset(bias), (1 << bits).into()],
+            ))?;
+            scalars.fitting.insert(var, (bits, fit == Fit::Signed));
         }
         let mut packing = Packing {
             maker: self.maker,

@@ -268,7 +268,12 @@ impl<'a> Words<'a> {
         let lanes = self.lanes;
         let takes_registers =
             |each: &&Operation| each.inputs.iter().all(|input| input.1 != Role::Immediate);
-        let mut movers = lanes.movers.iter().filter(takes_registers);
+        // A shuffle works by the lanes of its selector.
+        let mut movers = lanes
+            .movers
+            .iter()
+            .chain(&lanes.operations)
+            .filter(takes_registers);
         let (mover, inputs) = movers.find_map(|mover| {
             Some((
                 mover,
