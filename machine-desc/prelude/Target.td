@@ -15,6 +15,9 @@ class Register<string name, int width, list<string> otherNames = []> {
   int Width = width;
   // Makes this a view of the low bits of another register. Writing a view clears the rest.
   Register Within = ?;
+  // Makes this a name for two whole registers that are defined one after the other, the low part
+  // first. An operand `$x` of a class of such names is the low part, and `$x_high` is the other.
+  list<Register> Halves = [];
   int Constant = ?;                     // Always reads as this; writes are discarded.
   int DwarfNumber = ?;
   int HWEncoding = ?;                   // Its number in an instruction's `Inst`.
@@ -50,6 +53,11 @@ class Relocation<string syntax, dag value = (omitted)> {
   bit IsFrozen = false;                 // The linker rewrites the instruction where it stands.
   // A linker usually deletes the instruction, if the symbol lies in a section whose name starts so.
   list<string> VanishesFor = [];
+  // A load with this offset from the global pointer gives the symbol's address, from the linker's
+  // table, or `LocalEntry` if that is set and the symbol is local. The linker may bind a lazy one late.
+  bit NamesEntry = false;
+  dag LocalEntry = ?;
+  bit IsLazy = false;
 }
 
 class Immediate<int min, int max> : Operand {
@@ -73,9 +81,18 @@ class Signed<int width>
     : Immediate<!sub(0, !shl(1, !sub(width, 1))), !sub(!shl(1, !sub(width, 1)), 1)>;
 class Unsigned<int width> : Immediate<0, !sub(!shl(1, width), 1)>;
 
+// Registers between commas, or ranges of them. It stands for a number with a bit for each member.
+// The word `last`, if there is one, must end the list.
+class ListOfRegisters<RegisterClass members, string last = "">
+    : Immediate<!if(!empty(last), 1, 0), !sub(!shl(1, !size(members.Members)), 1)> {
+  RegisterClass ListOf = members;
+  string LastWord = last;
+}
+
 // A symbol and never a number. Its value is the address, unless one of `Relocations` is written.
 class Address<int reach = 0> : Operand {
   int Reach = reach;                    // From -Reach up to Reach bytes away; 0 for any distance.
+  bit IsForwardOnly = false;            // It must lie beyond the next instruction.
   list<Relocation> Relocations = [];
 }
 
@@ -200,7 +217,7 @@ class Instruction {
   dag Ins = (ins);
   list<Register> Defs = [];             // Written, but not named in the syntax.
   list<Register> Uses = [];             // Read, but not named in the syntax.
-  dag When = ?;                         // What its immediates must meet together.
+  dag When = ?;                         // What its operands must meet together, as for an alias.
 
   // All that it does. Unset if that cannot be said; its results are then unknown functions of
   // its inputs, and `Effects` holds the statements that are known.
@@ -236,6 +253,16 @@ class Instruction {
   bit Stops = false;                    // Control does not go on to the next instruction.
   bit HasFixedRegisters = false;        // Its registers may not be renamed one by one.
   bit HasDistinctOutputs = false;       // Each of `Outs` must differ from every other operand.
+  bit NeedsAlignedBase = false;         // It may fault where narrower accesses to its bytes would not.
+  bit IsPredicable = true;              // Under a `Predication`, it may be conditional.
+  bit IsVirtual = false;                // Never read or written: the last passes replace it.
+  // It gives the global pointer if it reads `CalleeAddress`, and otherwise a part of the distance
+  // between the two. It must stand at the very start of its function.
+  bit SetsUpGlobalPointer = false;
+  // The bits of the `Flags` that it leaves as they are, and those that it does or may. It must not
+  // use them in any other way.
+  int KeptFlags = 0;
+  int PassedFlags = KeptFlags;
 
   // How to write it for an assembler that lacks the mnemonic, in the form of `Syntax`. If set,
   // this is what tdopt writes, and both are read. Either this or `Inst` gives the other.
@@ -272,6 +299,79 @@ class ShortForm<dag pattern, int size, list<Feature> requires = []> {
   dag Pattern = pattern;
   int Size = size;
   list<Feature> Requires = requires;
+  bit SpoilsFlags = false;              // Only as its `FlagForm`, or under a condition.
+}
+
+// Two ways to compute the same, of which the second also sets the `Flags`. Where those are dead,
+// tdopt reads it as the first, and writes the shorter.
+class FlagForm<dag plain, dag setting> {
+  dag Plain = plain;
+  dag Setting = setting;
+}
+
+// A branch that does what `test` and `branch` do, but leaves the `Flags` alone. Where those are dead,
+// tdopt reads it as the two, and writes it if it reaches.
+class FusedBranch<dag whole, dag test, dag branch> {
+  dag Whole = whole;
+  dag Test = test;
+  dag Branch = branch;
+}
+
+// Instructions take a condition: one of the words of `conditions`, which goes after the mnemonic or
+// before its first dot. `holds` is over the `Flags` and $cond, and `branches` has one for each value.
+class Predication<Keyword conditions, dag holds, list<Instruction> branches> {
+  Keyword Conditions = conditions;
+  dag Holds = holds;
+  list<Instruction> Branches = branches;
+}
+
+// An instruction over a condition, which must come before conditional instructions. `pattern` says for
+// each of them whether it has that condition or the opposite one.
+class PredicatePrefix<Instruction prefix, list<bit> pattern> {
+  Instruction Prefix = prefix;
+  list<bit> Pattern = pattern;
+}
+
+// The instruction after a branch, a jump or a call runs before control moves. The assembler hides
+// that after the directive `hide`, as it does at first, and shows it after `show`.
+class DelaySlots<string show, string hide> {
+  string Show = show;
+  string Hide = hide;
+  list<string> Companions = [];         // Directives that go with those two, and only ask for warnings.
+  // The assembler may expand a direct call to code that uses these, so its slot must not.
+  list<Register> CallRegisters = [];
+  list<string> WidenCalls = [];         // After one of these mnemonics, that code has its own slot.
+}
+
+// `DIRECTIVE label, WORD, symbol` says where the jump or call through a register at the label goes.
+class CallHint<string directive, string word, list<Instruction> transfers> {
+  string DirectiveName = directive;
+  string Word = word;
+  list<Instruction> Transfers = transfers;
+}
+
+// `load` reads a literal, at a label in the code. tdopt reads it as `constant`, which has the value
+// in place of the label, and puts each function's literals within reach again.
+class LiteralLoad<Instruction load, Instruction constant> {
+  Instruction Load = load;
+  Instruction Constant = constant;
+  // A compiler may also put the label in a register, and then load that and another from there.
+  Instruction TakeAddress = ?;
+  Instruction LoadPair = ?;
+}
+
+// A jump over an index, by the table that follows it. An entry is a distance forward from the table's
+// start, in units of `scale` bytes. tdopt writes the first that reaches.
+class InlineTable<Instruction jump, string directive, int scale> {
+  Instruction Jump = jump;
+  string EntryDirective = directive;
+  int Scale = scale;
+}
+
+// The same with whole addresses. `takeAddress` comes just before, and gives `jump` its first operand.
+class AddressTable<Instruction takeAddress, Instruction jump> {
+  Instruction TakeAddress = takeAddress;
+  Instruction Jump = jump;
 }
 
 // An instruction that stands for several: one with a list of registers, one that moves the stack
@@ -284,6 +384,16 @@ class Compound<Instruction whole, list<dag> steps> {
   // For a routine: the jumps that it takes besides its steps. It is known only in a file that states
   // the convention's `StackAlignment`, and is used only in one that calls such a routine already.
   int RoutineJumps = 0;
+}
+
+// An instruction that moves each register of a `ListOfRegisters`, the first at the lowest address. Its
+// base is its register operand, or else the stack pointer. It is read as a `Compound` is.
+class ListTransfer<Instruction whole, dag access> {
+  Instruction Whole = whole;
+  dag Access = access;                  // Over $value, $base and $offset.
+  bit Descends = false;                 // The list ends at the base. Otherwise it starts there.
+  dag Step = ?;                         // Over $base and $amount, if the base moves past the list.
+  dag Return = ?;                       // If set, it loads the return address last, and then does this.
 }
 
 // With the same operands, each is taken exactly when the other is not.
@@ -365,6 +475,40 @@ class UnnameRegisterDirective<string text> : Directive<text>;
 class DataDirective<string text, int size> : Directive<text> {
   int Size = size;
 }
+class OffsetDirective<string text, int size> : DataDirective<text, size>; // From the global pointer.
+class SectionDirective<string text, string section> : Directive<text> {
+  string Section = section;
+}
+// Sets one of up to 8 aspects of the assembler's language. Code is left alone while any of them is
+// not as the description has it. One that `IsRequired` is not so at first.
+class DialectDirective<string text, int aspect, bit isDescribed> : Directive<text> {
+  int Aspect = aspect;
+  bit IsDescribed = isDescribed;
+  bit IsRequired = false;
+}
+// The register is reserved, unless one of these that `lends` it is in force at a function's start.
+class LendingDirective<string text, Register register, bit lends> : Directive<text> {
+  Register Lent = register;
+  bit Lends = lends;
+}
+// These go with their function: before or in it, and at its end.
+class FunctionDirective<string text> : Directive<text>;
+class FunctionEndDirective<string text> : Directive<text>;
+class HandlerDirective<string text> : Directive<text>;      // The function has an exception table.
+class HandlerDataDirective<string text> : Directive<text>;  // That follows, up to the function's end.
+// Notes describe a function's frame once, wherever they stand. tdopt writes them anew with the frame.
+class FrameNotesDirective<string text> : Directive<text>;   // The function has them, even if none.
+class FixedFrameNote<string text> : Directive<text>;        // The frame must stay.
+// These two describe a frame from the top down: a number of bytes, or a list of saves in braces.
+class PaddingNote<string text> : Directive<text>;
+class SavesNote<string text, ListOfRegisters registers> : Directive<text> {
+  ListOfRegisters Saved = registers;
+}
+class FrameSizeNote<string text> : Directive<text>;         // Stack pointer, size, return address.
+// A bit for each member that is saved, and the offset of the last from the top of the frame.
+class MaskNote<string text, RegisterClass registers> : Directive<text> {
+  RegisterClass Masked = registers;
+}
 class FeatureDirective<string text, Feature feature, bit enables> : Directive<text> {
   Feature Switches = feature;
   bit Enables = enables;
@@ -378,6 +522,7 @@ class RegisterBank<RegisterClass registers> {
   dag SubtractImmediate = ?;            // The same, if `AddImmediate` takes no negative amount.
   dag Spill = ?;                        // Over $value, $base and $offset.
   dag Reload = ?;                       // The same.
+  list<Register> Unallocated = [];      // Members that too few instructions take to be handed out.
 }
 
 // Conventions that -mabi chooses, in which a call does not preserve these registers.
@@ -400,6 +545,13 @@ class CallingConvention {
   Register FramePointer = ?;
   Register ReturnAddress = ?;
   int StackAlignment = 16;
+  int CalleeArea = 0;                   // So many bytes above the stack pointer belong to any callee.
+  // It leads to the linker's table. Unless it is reserved, calls change it, and callers reload it.
+  Register GlobalPointer = ?;
+  Register CalleeAddress = ?;           // A callee may find its own address here.
+  // Compilers make room by adding unpreserved registers to the list that saves the return address.
+  // This is over $value, and is what popping one of them does.
+  dag PaddingOfLists = ?;
   list<string> OpaqueCallees = [];      // Prefixes of routines that have their own conventions.
   list<ConventionVariant> Variants = [];
 }
@@ -474,6 +626,14 @@ class InstructionSet<string name> {
   int InstructionSize = 4;
   list<string> Comments = ["#"];        // Each starts a comment that runs to the end of the line.
   string ImmediatePrefix = "";          // Optional in the input, and printed before numbers.
+  string RegisterPrefix = "";           // Starts the name of each register, and of no symbol.
+  list<string> LocalPrefixes = [".L"];  // Of the labels that the assembler keeps to itself.
+  list<string> OptionalSuffixes = [];   // A mnemonic may end in one. It only chooses an encoding.
+  string ProgramCounter = "";           // Its name. An unknown instruction with it may jump.
+  Register Flags = ?;                   // For `Predication`, `FlagForm` and `FusedBranch`.
+  int CodeAddressTag = 0;               // Bits that may be set in the address of code, and do not count.
+  bit CpuIsArchitecture = false;        // clang's processor must be one of `ArchitecturePrefixes`.
+  bit HidesAssembly = false;            // gcc marks `asm` only by line markers, and only in functions.
   // An architecture string starts with one of these. One-letter features may follow at once, and
   // longer ones after `_` or `+`; version numbers are skipped.
   list<string> ArchitecturePrefixes = [];
@@ -520,7 +680,8 @@ class WriteRes<SchedWrite write, list<ProcResourceKind> resources> {
   int Latency = 1;                      // Cycles from its issue to that of a reader.
   int NumMicroOps = 1;                  // Issue slots that it takes.
   int Stall = 0;                        // Cycles after its own in which nothing issues.
-  dag ActualStall = ?;                  // The same for `tdopt run`, over the inputs $first and $second.
+  // The same over the inputs $first and $second: for `tdopt run`, and wherever those it reads are numbers.
+  dag ActualStall = ?;
   bit BeginGroup = false;               // Issues first in its cycle.
   bit EndGroup = false;                 // Issues last in its cycle.
   bit RetireOOO = false;                // Exempt from the core's `CompletesInOrder`.

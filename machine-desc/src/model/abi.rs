@@ -14,6 +14,7 @@ pub struct RegisterBank {
     /// Over `$value`, `$base` and `$offset`.
     pub spill: Template,
     pub reload: Template,
+    pub unallocated: RegSet,
 }
 
 #[derive(Debug, Serialize)]
@@ -32,6 +33,11 @@ pub struct CallingConvention {
     pub frame_pointer: Option<Reg>,
     pub return_address: Reg,
     pub stack_alignment: u32,
+    pub callee_area: u16,
+    pub global_pointer: Option<Reg>,
+    pub callee_address: Option<Reg>,
+    /// Over `$value`.
+    pub padding_of_lists: Option<Template>,
     pub opaque_callees: &'static [&'static str],
     pub variants: &'static [ConventionVariant],
 }

@@ -1,15 +1,15 @@
 //! Instructions: their operands, meaning, size and timing classes.
 
 use super::{
-    AliasId, ClassId, Expr, Features, Opcode, OperandKind, ReadId, Reg, RegSet, RuleId, Statement,
-    Syntax, Template, WriteId,
+    AliasId, ClassId, Expr, Features, ListSteps, Opcode, OperandKind, ReadId, Reg, RegSet, RuleId,
+    Statement, Syntax, Template, Variation, WriteId,
 };
 use serde::Serialize;
 
 /// The most operands that an instruction, and the most variables that an alias or a rule, may have.
 pub const MAX_OPERANDS: usize = 8;
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Instruction {
     /// The record's name.
     pub name: &'static str,
@@ -60,6 +60,15 @@ pub struct Instruction {
     pub stops: bool,
     pub has_fixed_registers: bool,
     pub has_distinct_outputs: bool,
+    pub needs_aligned_base: bool,
+    pub is_predicable: bool,
+    /// It has no text.
+    pub is_virtual: bool,
+    pub sets_up_global_pointer: bool,
+    /// The bits of the flags that it surely leaves as they are, and those that it may.
+    pub kept_flags: u8,
+    pub passed_flags: u8,
+    pub varies: Option<(Variation, Opcode)>,
 }
 
 impl Instruction {
@@ -77,6 +86,8 @@ pub struct OperandSlot {
     pub write: Option<WriteId>,
     /// Present for a register in `Ins`.
     pub read: Option<ReadId>,
+    /// It is the register after that of the operand before, and is not written out.
+    pub is_high_half: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -125,6 +136,8 @@ pub struct Compound {
     pub steps: &'static [Template],
     /// More than 0 for a library's routine.
     pub routine_jumps: u8,
+    /// These come before `steps`.
+    pub list: Option<ListSteps>,
 }
 
 #[derive(Debug, Serialize)]
@@ -192,6 +205,13 @@ pub static BARRIER_RECORD: Instruction = Instruction {
     stops: false,
     has_fixed_registers: true,
     has_distinct_outputs: false,
+    needs_aligned_base: false,
+    is_predicable: false,
+    is_virtual: false,
+    sets_up_global_pointer: false,
+    kept_flags: 0,
+    passed_flags: 0,
+    varies: None,
 };
 
 /// Stands for an instruction whose effect is judged apart from its function's values.

@@ -8,6 +8,7 @@ mod abi;
 mod encoding;
 mod host;
 mod instruction;
+mod lowering;
 mod operand;
 mod register;
 mod rule;
@@ -20,6 +21,7 @@ pub use abi::*;
 pub use encoding::*;
 pub use host::*;
 pub use instruction::*;
+pub use lowering::*;
 pub use operand::*;
 pub use register::*;
 pub use rule::*;
@@ -63,6 +65,8 @@ pub struct Isa {
     pub harmless_features: &'static [&'static str],
     /// Whole registers only, at most 128. [`Reg`] indexes this.
     pub registers: &'static [Register],
+    /// The names of pairs of registers, each with the first of its two.
+    pub pairs: &'static [(&'static str, Reg)],
     /// At most 64. [`ClassId`] indexes this.
     pub classes: &'static [RegisterClass],
     /// At most 64. A feature's place here is its bit in [`Features`].
@@ -88,6 +92,7 @@ pub struct Isa {
     pub errata: &'static [Erratum],
     pub hardware_loops: &'static [HardwareLoop],
     pub compounds: &'static [Compound],
+    pub lowering: Lowering,
     pub signings: &'static [Signing],
     pub landing_pads: &'static [Opcode],
     pub no_relaxation: &'static [&'static str],

@@ -24,6 +24,8 @@ pub struct Immediate {
     pub wraps_at: Option<u8>,
     pub tolerates_wrap_at: Option<u8>,
     pub prints_hex: bool,
+    /// If it is a list of registers: their class, and the word that ends it.
+    pub list: Option<(ClassId, &'static str)>,
     pub relocations: &'static [RelocationId],
 }
 
@@ -45,6 +47,7 @@ pub struct Address {
     pub name: &'static str,
     /// The target is at least `-reach` and less than `reach` bytes away.
     pub reach: Option<u64>,
+    pub is_forward_only: bool,
     pub relocations: &'static [RelocationId],
 }
 
@@ -67,6 +70,10 @@ pub struct Relocation {
     pub is_frozen: bool,
     /// How the names of the sections start whose symbols need no such instruction once linked.
     pub vanishes_for: &'static [&'static str],
+    pub names_entry: bool,
+    /// Like `value`.
+    pub local_entry: Option<Expr>,
+    pub is_lazy: bool,
 }
 
 /// An instruction with one argument for each of its operands.
@@ -86,4 +93,6 @@ pub enum Argument {
     Computed(Expr),
     /// The register so many places after the variable's, in the class of this operand.
     Following(u8, u8),
+    /// The register after the operand before.
+    HighHalf,
 }

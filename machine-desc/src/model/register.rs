@@ -22,6 +22,8 @@ pub struct RegisterClass {
     /// How many low bits of each register the class names.
     pub width: u16,
     pub set: RegSet,
+    /// If its members are pairs, which it lists by their low halves: the class of the high ones.
+    pub high_halves: Option<super::ClassId>,
     /// In the description's order, each with its names in this class, the printed one first.
     pub members: &'static [(Reg, &'static [&'static str])],
 }

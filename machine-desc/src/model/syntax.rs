@@ -44,6 +44,15 @@ pub enum Form {
 pub struct AssemblerSyntax {
     pub comments: &'static [&'static str],
     pub immediate_prefix: &'static str,
+    pub register_prefix: &'static str,
+    /// New labels start with the first.
+    pub local_prefixes: &'static [&'static str],
+    pub optional_suffixes: &'static [&'static str],
+    pub program_counter: &'static str,
+    pub cpu_is_architecture: bool,
+    pub hides_assembly: bool,
+    /// A bit for each aspect of the language that a directive must set before it is as described.
+    pub foreign_aspects: u8,
     pub architecture_prefixes: &'static [&'static str],
     pub linker_symbols: &'static [&'static str],
     pub own_mnemonics: &'static [&'static str],
@@ -68,9 +77,42 @@ pub enum DirectiveKind {
     Data {
         size: u8,
     },
+    /// Data that counts from the global pointer.
+    Offset {
+        size: u8,
+    },
+    Section(&'static str),
+    Dialect {
+        aspect: u8,
+        is_described: bool,
+    },
+    Lending {
+        reg: super::Reg,
+        lends: bool,
+    },
+    /// Shows delay slots, hides them, or does neither.
+    Slots(Option<bool>),
+    CallHint,
+    OfFunction,
+    EndOfFunction,
+    Handler,
+    HandlerData,
+    HasFrameNotes,
+    FrameNote(FrameNote),
     /// `feature` is an index into the instruction set's features.
     Feature {
         feature: u8,
         enables: bool,
     },
+}
+
+/// What a directive says of its function's frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum FrameNote {
+    /// Something that cannot be written anew.
+    Fixed,
+    Padding,
+    Saves(super::ImmediateId),
+    Size,
+    Mask(super::ClassId),
 }

@@ -60,6 +60,7 @@ pub struct WriteTiming {
     pub stall: u16,
     /// What `stall` is for given inputs: 64 bits, over the variables `$first` and `$second`.
     pub actual_stall: Option<Expr>,
+
     pub begins_group: bool,
     pub ends_group: bool,
     pub retires_out_of_order: bool,

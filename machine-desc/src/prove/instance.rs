@@ -299,7 +299,9 @@ impl<'a> Instance<'a> {
         let (mut value, is_symbol) = match argument {
             Argument::Number(number) => return self.terms.constant(64, number as u64),
             Argument::Register(reg) => return self.root.register(self.isa, self.terms, reg),
-            Argument::Text(_) | Argument::Following(..) => return self.anything(kind),
+            Argument::Text(_) | Argument::Following(..) | Argument::HighHalf => {
+                return self.anything(kind);
+            }
             Argument::Computed(expr) => (self.compute(&expr), self.terms.bit(false)),
             Argument::Variable(variable) => match self.binding(variable) {
                 Binding {

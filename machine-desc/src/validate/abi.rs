@@ -6,7 +6,7 @@ use super::item::{Checked, Def, Item, fail};
 use crate::model::*;
 
 impl Reader<'_> {
-    fn class_id(&self, item: Item) -> Checked<ClassId> {
+    pub(super) fn class_id(&self, item: Item) -> Checked<ClassId> {
         Ok(ClassId(self.tables.classes.find(item)? as u8))
     }
 
@@ -61,6 +61,7 @@ impl Reader<'_> {
             subtract_immediate: adder("SubtractImmediate")?,
             spill: self.template_over(def.get("Spill"), &access)?,
             reload: self.template_over(def.get("Reload"), &access)?,
+            unallocated: self.reg_set(def.get("Unallocated"))?,
         })
     }
 
@@ -83,6 +84,12 @@ impl Reader<'_> {
             frame_pointer: def.get("FramePointer").optional(|item| self.reg(item))?,
             return_address: self.reg(def.get("ReturnAddress"))?,
             stack_alignment: def.get("StackAlignment").within(1..=4096)?,
+            callee_area: def.get("CalleeArea").within(0..=4096)?,
+            global_pointer: def.get("GlobalPointer").optional(|item| self.reg(item))?,
+            callee_address: def.get("CalleeAddress").optional(|item| self.reg(item))?,
+            padding_of_lists: def
+                .get("PaddingOfLists")
+                .optional(|item| self.template_over(item, &[("value", Sort::Register)]))?,
             opaque_callees: def.get("OpaqueCallees").each(Item::text)?,
             variants: def.get("Variants").each(|item| {
                 let variant = item.def()?;

@@ -169,6 +169,7 @@ impl<'a> Reader<'a> {
                     .iter()
                     .position(|&input| usize::from(input) == at)
                     .map(read),
+                is_high_half: operand.is_high_half,
             });
         let operands: &[_] = Vec::from_iter(operands).leak();
         let defs = roles
@@ -192,7 +193,10 @@ impl<'a> Reader<'a> {
             .get("LinkedSize")
             .optional(|item| item.within(0..=size))?;
         let flag = |field| def.get(field).flag();
-        let sorts = Vec::from_iter(operands.iter().map(|slot| (slot.name, Sort::of(slot.kind))));
+        let sorts = Vec::from_iter(operands.iter().map(|slot| match Sort::of(slot.kind) {
+            Sort::Register => (slot.name, Sort::Number),
+            sort => (slot.name, sort),
+        }));
         let numbers = Scope::variables(self, &sorts);
         Ok(Instruction {
             name: if def.record.is_anonymous {
@@ -237,8 +241,16 @@ impl<'a> Reader<'a> {
             is_breakpoint: flag("IsBreakpoint")?,
             is_frozen: flag("IsFrozen")?,
             stops: flag("Stops")?,
-            has_fixed_registers: flag("HasFixedRegisters")?,
+            has_fixed_registers: flag("HasFixedRegisters")?
+                || operands.iter().any(|slot| slot.is_high_half),
             has_distinct_outputs: flag("HasDistinctOutputs")?,
+            needs_aligned_base: flag("NeedsAlignedBase")?,
+            is_predicable: flag("IsPredicable")?,
+            is_virtual: flag("IsVirtual")?,
+            sets_up_global_pointer: flag("SetsUpGlobalPointer")?,
+            kept_flags: def.get("KeptFlags").within(0..=u8::MAX)?,
+            passed_flags: def.get("PassedFlags").within(0..=u8::MAX)?,
+            varies: None,
         })
     }
 
@@ -276,10 +288,14 @@ impl<'a> Reader<'a> {
                 }
             });
         }
+        let mut requires = self.required_features(def)?;
+        if def.get("SpoilsFlags").flag()? {
+            requires.0 |= self.spare_flags(def)?.0;
+        }
         let form = ShortForm {
             constraints: constraints.leak(),
             size: def.get("Size").within(0..=u8::MAX)?,
-            requires: self.required_features(def)?,
+            requires,
         };
         Ok((opcode, form))
     }
@@ -351,7 +367,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    pub(super) fn compound(&self, def: Def) -> Checked<Compound> {
+    /// The instruction of a compound.
+    pub(super) fn whole(&self, def: Def) -> Checked<Opcode> {
         let whole = self.opcode(def.get("Whole"))?;
         let record = &self.instructions[whole.index()];
         let names_register = |slot: &OperandSlot| slot.write.is_some();
@@ -364,6 +381,12 @@ impl<'a> Reader<'a> {
                 .error("its steps must say all that it does");
             return fail(error.help("give it `Semantics = []`, and put its operands in `Ins`"));
         }
+        Ok(whole)
+    }
+
+    pub(super) fn compound(&self, def: Def) -> Checked<Compound> {
+        let whole = self.whole(def)?;
+        let record = &self.instructions[whole.index()];
         let sorts = record
             .operands
             .iter()
@@ -389,6 +412,7 @@ impl<'a> Reader<'a> {
             whole,
             steps,
             routine_jumps: def.get("RoutineJumps").within(0..=u8::MAX)?,
+            list: None,
         })
     }
 

@@ -10,6 +10,7 @@ mod host;
 mod instructions;
 mod item;
 mod lower;
+mod lowering;
 mod operands;
 mod registers;
 mod review;
@@ -20,6 +21,7 @@ mod table;
 mod template;
 mod tiles;
 mod timing;
+mod variations;
 
 pub(crate) use item::{Checked, Def, defs};
 pub use review::review;
@@ -81,6 +83,7 @@ struct Reader<'a> {
     instruction_size: u8,
     views: FxHashMap<RecordId, registers::View>,
     registers: Vec<Register>,
+    pairs: Vec<(&'static str, Reg)>,
     classes: Vec<RegisterClass>,
     immediates: Vec<Immediate>,
     addresses: Vec<Address>,
@@ -113,6 +116,7 @@ impl<'a> Reader<'a> {
             instruction_size: set.get("InstructionSize").within(1..=16)?,
             views: FxHashMap::default(),
             registers: Vec::new(),
+            pairs: Vec::new(),
             classes: Vec::new(),
             immediates: Vec::new(),
             addresses: Vec::new(),
@@ -127,6 +131,10 @@ impl<'a> Reader<'a> {
         mistakes.finish()?;
         self.classes = mistakes.each(defs(records, "RegisterClass"), |def| {
             self.register_class(def)
+        });
+        mistakes.finish()?;
+        mistakes.each(defs(records, "RegisterClass"), |def| {
+            self.add_high_halves(def)
         });
         self.immediates = mistakes.each(defs(records, "Immediate"), |def| self.immediate(def));
         self.addresses = mistakes.each(defs(records, "Address"), |def| self.address(def));
@@ -176,13 +184,14 @@ impl<'a> Reader<'a> {
     }
 
     fn into_isa(
-        self,
+        mut self,
         set: Def,
         aliases: Vec<Alias>,
         rules: Vec<Rule>,
         mistakes: &mut Mistakes<'a>,
     ) -> Result<Isa, Error> {
-        let all = |class| defs(self.records, class);
+        let records = self.records;
+        let all = |class| defs(records, class);
         let features = mistakes.each(all("Feature"), |def| self.feature(def));
         let relocations = mistakes.each(all("Relocation"), |def| self.relocation(def));
         let recipes = mistakes.each(all("ConstantRecipe"), |def| self.recipe(def));
@@ -190,7 +199,10 @@ impl<'a> Reader<'a> {
             mistakes.each(all("FrozenSequence"), |def| self.frozen_sequence(def));
         let errata = mistakes.each(all("Erratum"), |def| self.erratum(def));
         let hardware_loops = mistakes.each(all("HardwareLoop"), |def| self.hardware_loop(def));
-        let compounds = mistakes.each(all("Compound"), |def| self.compound(def));
+        let mut compounds = mistakes.each(all("Compound"), |def| self.compound(def));
+        compounds.extend(mistakes.each(all("ListTransfer"), |def| self.list_transfer(def)));
+        let lowering = mistakes.require(self.lowering(set))?;
+        mistakes.require(self.add_variations(&lowering, &compounds))?;
         let signings = mistakes.each(all("ReturnAddressSigning"), |def| self.signing(def));
         let landing_pads = mistakes.each(all("LandingPads"), |def| {
             def.get("Members").each(|item| self.bare_opcode(item))
@@ -262,6 +274,8 @@ impl<'a> Reader<'a> {
                 errata: errata.leak(),
                 hardware_loops: hardware_loops.leak(),
                 compounds: compounds.leak(),
+                lowering,
+                pairs: self.pairs.leak(),
                 signings: signings.leak(),
                 landing_pads: landing_pads.concat().leak(),
                 no_relaxation: set.get("NoRelaxation").each(Item::text)?,

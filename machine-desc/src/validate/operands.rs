@@ -11,6 +11,7 @@ pub(super) struct Declared<'a> {
     pub item: Item<'a>,
     pub name: &'a str,
     pub kind: OperandKind,
+    pub is_high_half: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -63,11 +64,20 @@ impl<'a> Reader<'a> {
             if declared.iter().any(|other| other.name == name) {
                 return fail(item.error(format!("`${name}` is declared twice")));
             }
+            let kind = self.operand_kind(item)?;
             declared.push(Declared {
                 item,
                 name,
-                kind: self.operand_kind(item)?,
+                kind,
+                is_high_half: false,
             });
+            let high = self.class_of(kind).and_then(|class| class.high_halves);
+            declared.extend(high.map(|class| Declared {
+                item,
+                name: keep(&format!("{name}_high")),
+                kind: OperandKind::Register(class),
+                is_high_half: true,
+            }));
         }
         Ok(declared)
     }
@@ -93,6 +103,9 @@ impl<'a> Reader<'a> {
             names_partner: def.get("NamesPartner").flag()?,
             is_frozen: def.get("IsFrozen").flag()?,
             vanishes_for: def.get("VanishesFor").each(Item::text)?,
+            names_entry: def.get("NamesEntry").flag()?,
+            local_entry: def.get("LocalEntry").optional(|item| scope.number(item))?,
+            is_lazy: def.get("IsLazy").flag()?,
         })
     }
 
@@ -117,6 +130,9 @@ impl<'a> Reader<'a> {
             wraps_at: width("WrapsAt")?,
             tolerates_wrap_at: width("ToleratesWrapAt")?,
             prints_hex: def.get("PrintsHex").flag()?,
+            list: def
+                .get("ListOf")
+                .optional(|item| Ok((self.class_id(item)?, def.get("LastWord").text()?)))?,
             relocations: self.relocations(def)?,
         })
     }
@@ -126,6 +142,7 @@ impl<'a> Reader<'a> {
         Ok(Address {
             name: keep(def.name()),
             reach: (reach != 0).then_some(reach),
+            is_forward_only: def.get("IsForwardOnly").flag()?,
             relocations: self.relocations(def)?,
         })
     }

@@ -11,6 +11,8 @@ pub(super) struct View {
     pub reg: Reg,
     pub width: u16,
     names: &'static [&'static str],
+    /// It names this register and the next.
+    pub is_pair: bool,
 }
 
 impl Reader<'_> {
@@ -33,10 +35,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn reg_set(&self, list: Item) -> Checked<RegSet> {
-        list.list()?
-            .into_iter()
-            .map(|item| self.reg(item))
-            .collect()
+        let views = list.each(|item| self.view(item))?.iter();
+        let halves = |view: &View| (view.reg.0..=view.reg.0 + u8::from(view.is_pair)).map(Reg);
+        Ok(views.flat_map(halves).collect())
     }
 
     pub(super) fn add_register(&mut self, def: Def) -> Checked<()> {
@@ -50,6 +51,9 @@ impl Reader<'_> {
         let dwarf_number = def
             .get("DwarfNumber")
             .optional(|item| item.within(0..=u16::MAX))?;
+        if !def.get("Halves").list()?.is_empty() {
+            return self.add_pair(def, names.leak());
+        }
         let within = def.get("Within");
         let reg = match within.optional(|item| self.view(item))? {
             Some(outer) if outer.width < width => {
@@ -85,7 +89,15 @@ impl Reader<'_> {
             }
         };
         let names: &[&str] = names.leak();
-        self.views.insert(def.record.id, View { reg, width, names });
+        self.views.insert(
+            def.record.id,
+            View {
+                reg,
+                width,
+                names,
+                is_pair: false,
+            },
+        );
         let mut all_names = self.registers[reg.index()].names.to_vec();
         for name in names {
             match self
@@ -104,6 +116,60 @@ impl Reader<'_> {
         let whole = &mut self.registers[reg.index()];
         whole.names = all_names.leak();
         whole.dwarf_number = whole.dwarf_number.or(dwarf_number);
+        Ok(())
+    }
+
+    fn add_pair(&mut self, def: Def, names: &'static [&'static str]) -> Checked<()> {
+        let list = def.get("Halves");
+        let is_whole =
+            |view: &View| !view.is_pair && view.width == self.registers[view.reg.index()].width;
+        match *list.each(|item| self.view(item))? {
+            [low, high]
+                if is_whole(&low)
+                    && is_whole(&high)
+                    && low.width == high.width
+                    && low.reg.0 + 1 == high.reg.0 =>
+            {
+                self.pairs.extend(names.iter().map(|&name| (name, low.reg)));
+                self.views.insert(
+                    def.record.id,
+                    View {
+                        names,
+                        is_pair: true,
+                        ..low
+                    },
+                );
+                Ok(())
+            }
+            _ => fail(list.error(
+                "give two whole registers of one width, which are defined one after the other",
+            )),
+        }
+    }
+
+    /// Gives a class of pairs the class of their high halves.
+    pub(super) fn add_high_halves(&mut self, def: Def) -> Checked<()> {
+        let list = def.get("Members");
+        let views = list.each(|item| self.view(item))?;
+        if views.iter().all(|view| !view.is_pair) {
+            return Ok(());
+        } else if !views.iter().all(|view| view.is_pair) || self.classes.len() >= 64 {
+            return fail(list.error(
+                "a class of pairs holds nothing else, and counts twice among the 64 classes",
+            ));
+        }
+        let high = views.iter().map(|view| Reg(view.reg.0 + 1));
+        let members = high
+            .clone()
+            .map(|reg| (reg, self.registers[reg.index()].names));
+        let place = self.tables.classes.place(def).expect("it is a class");
+        self.classes[place].high_halves = Some(crate::model::ClassId(self.classes.len() as u8));
+        self.classes.push(RegisterClass {
+            set: high.collect(),
+            members: Vec::from_iter(members).leak(),
+            high_halves: None,
+            ..self.classes[place]
+        });
         Ok(())
     }
 
@@ -135,6 +201,7 @@ impl Reader<'_> {
             name: keep(def.name()),
             width,
             set,
+            high_halves: None,
             members,
         })
     }

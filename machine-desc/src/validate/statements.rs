@@ -89,7 +89,12 @@ pub(super) fn behaviour<'r>(
             .def()
             .is_ok_and(|whole| whole.record.id == def.record.id)
     };
-    if has_semantics && !(statements.is_empty() && defs(reader.records, "Compound").any(is_whole)) {
+    if has_semantics
+        && !(statements.is_empty()
+            && ["Compound", "ListTransfer"]
+                .into_iter()
+                .any(|class| defs(reader.records, class).any(is_whole)))
+    {
         body.check_complete()?;
     }
     let simulated = def.get("Simulated").optional(|list| {

@@ -67,7 +67,7 @@ pub(super) fn instruction_syntax(item: Item, operands: &[Declared]) -> Checked<S
             }
         }
     })?;
-    match (0..).zip(operands).find(|&(at, _)| !syntax.pieces.contains(&Piece::Operand(at))) {
+    match (0..).zip(operands).find(|&(at, each)| !each.is_high_half && !syntax.pieces.contains(&Piece::Operand(at))) {
         None => Ok(syntax),
         Some((_, Declared { name, .. })) => fail(
             item.error(format!("the operand `${name}` is missing from the syntax"))
@@ -97,7 +97,10 @@ impl<'a> Reader<'a> {
         let (written, result) = (def.get("Syntax"), def.get("Result"));
         let (syntax, names) = numbered_syntax(written)?;
         let declared = self.declarations(def.get("Ins"))?;
-        if let Some(extra) = declared.iter().find(|each| !names.contains(&each.name)) {
+        if let Some(extra) = declared
+            .iter()
+            .find(|each| !each.is_high_half && !names.contains(&each.name))
+        {
             return fail(
                 extra
                     .item
@@ -107,7 +110,14 @@ impl<'a> Reader<'a> {
 
         let call = result.call()?;
         let (_, instruction) = self.applied_to_all(&call)?;
-        let places = || call.args.iter().zip(instruction.operands);
+        let places = || {
+            call.args.iter().zip(
+                instruction
+                    .operands
+                    .iter()
+                    .filter(|slot| !slot.is_high_half),
+            )
+        };
         let mut variables = Vec::new();
         for &name in &names {
             let stated = declared
@@ -169,6 +179,7 @@ impl<'a> Reader<'a> {
             .iter()
             .zip(&self.instructions)
             .zip(0..)
+            .filter(|each| !each.0.1.is_virtual)
         {
             forms.push((
                 def.record.id,
@@ -200,7 +211,7 @@ impl<'a> Reader<'a> {
     }
 
     fn directive(&self, def: Def) -> Checked<(&'static str, DirectiveKind)> {
-        let kind = def.record.superclasses.iter().find_map(|class| {
+        let kind = def.record.superclasses.iter().rev().find_map(|class| {
             Some(match &**class {
                 "HarmlessDirective" => Ok(DirectiveKind::Harmless),
                 "ModeDirective" => Ok(DirectiveKind::Mode),
@@ -228,7 +239,7 @@ impl<'a> Reader<'a> {
                             })
                         })
                 }
-                _ => return None,
+                _ => return self.lowering_directive(def, class).transpose(),
             })
         });
         let Some(kind) = kind else {
@@ -248,7 +259,21 @@ impl<'a> Reader<'a> {
                     .error("give at least one way to start a comment, and no empty one"),
             );
         }
-        let directives = defs(self.records, "Directive").map(|def| self.directive(def));
+        let own = defs(self.records, "Directive").map(|def| self.directive(def));
+        let mut directives = self.implied_directives()?;
+        directives.extend(own.collect::<Checked<Vec<_>>>()?);
+        let local_prefixes = set.get("LocalPrefixes").each(Item::text)?;
+        if local_prefixes.is_empty() || local_prefixes.contains(&"") {
+            return fail(
+                set.get("LocalPrefixes")
+                    .error("give at least one prefix, and no empty one"),
+            );
+        }
+        let mut foreign_aspects = 0;
+        for def in defs(self.records, "DialectDirective") {
+            foreign_aspects |=
+                u8::from(def.get("IsRequired").flag()?) << def.get("Aspect").within(0..=7u8)?;
+        }
         Ok(AssemblerSyntax {
             comments,
             immediate_prefix: set.get("ImmediatePrefix").text()?,
@@ -256,7 +281,14 @@ impl<'a> Reader<'a> {
             linker_symbols: set.get("LinkerSymbols").each(Item::text)?,
             own_mnemonics: set.get("OwnMnemonics").each(Item::text)?,
             loop_mnemonics: set.get("LoopMnemonics").each(Item::text)?,
-            directives: directives.collect::<Checked<Vec<_>>>()?.leak(),
+            directives: directives.leak(),
+            local_prefixes,
+            foreign_aspects,
+            register_prefix: set.get("RegisterPrefix").text()?,
+            optional_suffixes: set.get("OptionalSuffixes").each(Item::text)?,
+            hides_assembly: set.get("HidesAssembly").flag()?,
+            program_counter: set.get("ProgramCounter").text()?,
+            cpu_is_architecture: set.get("CpuIsArchitecture").flag()?,
         })
     }
 }

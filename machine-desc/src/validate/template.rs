@@ -20,7 +20,11 @@ impl Reader<'_> {
     /// The instruction of a dag that has an argument for each of its operands.
     pub(super) fn applied_to_all(&self, call: &Call) -> Checked<(Opcode, &Instruction)> {
         let (opcode, instruction) = self.applied(call)?;
-        check_count(call, instruction.operands.iter(), "operand")?;
+        let written = instruction
+            .operands
+            .iter()
+            .filter(|slot| !slot.is_high_half);
+        check_count(call, written, "operand")?;
         Ok((opcode, instruction))
     }
 
@@ -117,11 +121,14 @@ impl Scope<'_> {
     pub fn template(&self, item: Item) -> Checked<Template> {
         let call = item.call()?;
         let (opcode, instruction) = self.reader.applied_to_all(&call)?;
-        let args = call
-            .args
+        let mut given = call.args.iter();
+        let args = instruction
+            .operands
             .iter()
-            .zip(instruction.operands)
-            .map(|(&arg, slot)| self.argument(arg, slot));
+            .map(|slot| match slot.is_high_half {
+                true => Ok(Argument::HighHalf),
+                false => self.argument(*given.next().expect("they were counted"), slot),
+            });
         Ok(Template {
             opcode,
             args: args.collect::<Checked<Vec<_>>>()?.leak(),

@@ -120,7 +120,10 @@ fn shapes(isa: &Isa, record: &Instruction) -> Option<Vec<Shape>> {
         OperandKind::Register(class) => isa[class].set.intersects(integers.set),
         kind => kind != OperandKind::Text,
     });
-    let is_real = record.count == 1 && record.has_exact_size;
+    // Conditional forms would double the tables, and the simple ones are those that pay.
+    let is_rare = record.varies.is_some() && record.operands.len() > 4;
+    let is_real =
+        record.count == 1 && record.has_exact_size && !is_rare && !record.needs_aligned_base;
     let is_fit = is_real && record.has_semantics && record.accesses.len() <= 1 && takes_integers;
     if !is_fit || is_special || integers.width != u16::from(isa.address_width) {
         return None;

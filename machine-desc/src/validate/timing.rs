@@ -160,6 +160,7 @@ impl<'r> Pipeline<'r> {
             micro_ops: def.get("NumMicroOps").within(0..=u8::MAX)?,
             stall: cycles("Stall")?,
             actual_stall: def.get("ActualStall").optional(|item| scope.number(item))?,
+
             begins_group: flag("BeginGroup")?,
             ends_group: flag("EndGroup")?,
             retires_out_of_order: flag("RetireOOO")?,

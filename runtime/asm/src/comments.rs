@@ -43,6 +43,8 @@ pub(super) struct Comments {
     pub region: Marks,
     /// The line of the `begin no-volatile` that is open.
     open_region: Option<u32>,
+    /// A line marker has started inline assembly.
+    is_between_markers: bool,
     declarations: Vec<(u32, Declaration)>,
     pattern: Pattern,
 }
@@ -130,6 +132,17 @@ impl Reader<'_, '_> {
                 self.comments.region.set(Marks::INLINE_ASSEMBLY, false)
             }
             (b"MEMBARRIER" | b"COMPILER BARRIER", _) => own = Marks::BOUNDARY,
+            (text, _)
+                if self.is_line_marker(comment)
+                    && text.ends_with(b"\" 1")
+                    && !before.has(Marks::INLINE_ASSEMBLY) =>
+            {
+                self.comments.region.set(Marks::INLINE_ASSEMBLY, true);
+                self.comments.is_between_markers = true;
+            }
+            (b" 0 \"\" 2", _) if std::mem::take(&mut self.comments.is_between_markers) => {
+                self.comments.region.set(Marks::INLINE_ASSEMBLY, false)
+            }
             (text, _) if text.trim_ascii_start().starts_with(facts::TAG.as_bytes()) => {
                 own = self.stated(text)?
             }
@@ -137,6 +150,12 @@ impl Reader<'_, '_> {
             (text, None) => self.comments.pattern.read(text),
         }
         Ok(before.with(self.comments.region).with(own))
+    }
+
+    /// Whether a comment may be one of gcc's around inline assembly. Those of the preprocessor start with `#`.
+    fn is_line_marker(&self, comment: &[u8]) -> bool {
+        self.target.isa.syntax.hides_assembly
+            && matches!(comment, [opener, b' ', b'0'..=b'9', ..] if *opener != b'#')
     }
 
     /// Reads a line of the compiler's facts.

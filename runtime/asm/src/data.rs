@@ -16,7 +16,9 @@ pub fn value_size(target: &Target, directive: &[u8]) -> Option<u8> {
             .directives
             .iter()
             .find_map(|&(name, kind)| match kind {
-                DirectiveKind::Data { size: size @ 1..=8 } if name.as_bytes() == directive => {
+                DirectiveKind::Data { size: size @ 1..=8 } | DirectiveKind::Offset { size }
+                    if name.as_bytes() == directive =>
+                {
                     Some(size)
                 }
                 _ => None,

@@ -11,6 +11,9 @@ use crate::machine::{DirectiveKind, Features, Isa};
 /// How compilers name themselves in `.ident`.
 const COMPILERS: [&str; 3] = ["\"GCC: ", "clang version", "\"rustc version"];
 
+/// The section that stands for a function's own exception table.
+const HANDLER_DATA: &[u8] = b".gcc_except_table.own";
+
 /// The directive that closes the block which `name` opens.
 fn closer(name: &[u8]) -> Option<&'static str> {
     match name {
@@ -87,7 +90,7 @@ fn section_attributes<'a>(text: &'a [u8], current: &'a [u8]) -> (&'a [u8], &'a [
 }
 
 impl<'a> Reader<'a, '_> {
-    pub(super) fn directive(&mut self, body: &'a [u8]) -> Result<Kind, Message> {
+    pub(super) fn directive(&mut self, body: &'a [u8], marks: &mut Marks) -> Result<Kind, Message> {
         let mut text = Cursor::new(body);
         let written = text.name();
         let lowered;
@@ -112,7 +115,9 @@ impl<'a> Reader<'a, '_> {
             b".cfi_startproc" => Kind::StartUnwind,
             b".cfi_endproc" => Kind::EndUnwind,
             b".cfi_personality" | b".cfi_lsda" | b".cfi_sections" | b".file" | b".addrsig"
-            | b".addrsig_sym" | b".local" | b".comm" | b".lcomm" | b".extern" => Kind::Harmless,
+            | b".addrsig_sym" | b".comm" | b".lcomm" | b".extern" => Kind::Harmless,
+            b".local" if self.target.isa.convention.global_pointer.is_none() => Kind::Harmless,
+            b".local" => self.attribute(text, |info| info.is_local = true),
             _ if name.starts_with(b".cfi_") => Kind::Unwind,
             b".ident" => {
                 let names =
@@ -140,6 +145,8 @@ impl<'a> Reader<'a, '_> {
                 let symbol = text.name();
                 if text.eat(b',') {
                     self.assign(symbol, text)
+                } else if described(self.target.isa, body).is_some() {
+                    self.machine_directive(body, text, marks)?
                 } else {
                     Kind::Directive
                 }
@@ -161,7 +168,7 @@ impl<'a> Reader<'a, '_> {
                 Kind::Unexpanded
             }
             _ if closer(name).is_some() => self.unexpanded(body),
-            _ => self.machine_directive(body, text)?,
+            _ => self.machine_directive(body, text, marks)?,
         })
     }
 
@@ -169,6 +176,7 @@ impl<'a> Reader<'a, '_> {
         &mut self,
         body: &'a [u8],
         mut arguments: Cursor<'a>,
+        marks: &mut Marks,
     ) -> Result<Kind, Message> {
         let isa = self.target.isa;
         let current = self.source.features_at(self.index());
@@ -196,16 +204,47 @@ impl<'a> Reader<'a, '_> {
                 return Ok(Kind::Harmless);
             }
             DirectiveKind::OpaqueCall => return Ok(Kind::OpaqueCall),
-            DirectiveKind::Data { size } => return Ok(self.data(size, text)),
+            DirectiveKind::Data { size } | DirectiveKind::Offset { size } => {
+                return Ok(self.data(size, text));
+            }
+            DirectiveKind::Section(name) => return self.switch_section(b"", name.as_bytes(), text),
+            DirectiveKind::Dialect { .. }
+            | DirectiveKind::Lending { .. }
+            | DirectiveKind::Slots(_) => return Ok(self.set_mode(kind, marks)),
+            DirectiveKind::CallHint => return Ok(self.hint(text, marks)),
+            DirectiveKind::HandlerData => {
+                self.modes.after_handler.get_or_insert(self.section);
+                return self.switch_section(b"", HANDLER_DATA, text);
+            }
+            DirectiveKind::EndOfFunction if self.modes.after_handler.is_some() => {
+                self.section = self.modes.after_handler.take().unwrap_or(self.section);
+                return Ok(Kind::SwitchSection);
+            }
+            DirectiveKind::OfFunction
+            | DirectiveKind::EndOfFunction
+            | DirectiveKind::Handler
+            | DirectiveKind::HasFrameNotes
+            | DirectiveKind::FrameNote(_) => {
+                if kind == DirectiveKind::Handler {
+                    self.mention(text.rest(), ReferenceKind::Unknown);
+                }
+                marks.set(Marks::ATTACHED, true);
+                marks.set(Marks::CLOSES, kind == DirectiveKind::EndOfFunction);
+                return Ok(Kind::Harmless);
+            }
             DirectiveKind::Instruction => {
                 self.mention(text.rest(), ReferenceKind::Unknown);
                 return Ok(Kind::Data(Some(isa.instruction_size.into())));
             }
             DirectiveKind::PushOptions => {
                 self.feature_stack.push(current);
+                self.push_modes();
                 current
             }
-            DirectiveKind::PopOptions => self.feature_stack.pop().unwrap_or(current),
+            DirectiveKind::PopOptions => {
+                self.pop_modes();
+                self.feature_stack.pop().unwrap_or(current)
+            }
             DirectiveKind::Feature { feature, enables } => switched(isa, current, feature, enables),
             DirectiveKind::Architecture => {
                 text.eat(b'"');

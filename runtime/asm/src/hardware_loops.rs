@@ -96,7 +96,7 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn imply(&mut self, position: u32, kind: Kind) {
+    pub fn imply(&mut self, position: u32, kind: Kind) {
         self.source.statements.push(Statement {
             start: position,
             body: (position, position),

@@ -109,6 +109,11 @@ impl Reader<'_, '_> {
         for declaration in declarations.take_while(|each| each.0 > start) {
             declaration.0 = start;
         }
+        let inner = &source.statements[start as usize..];
+        if inner.iter().any(|each| each.marks.has(Marks::UNCLEAR)) {
+            source.mark(start, Marks::UNCLEAR);
+        }
+        source.withheld.retain(|each| each.0 <= start);
         source.statements.truncate(start as usize + 1);
         let joined = &mut source.statements[start as usize];
         (joined.kind, joined.body.1) = (Kind::UnknownInstruction, end);

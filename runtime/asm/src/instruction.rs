@@ -106,7 +106,12 @@ impl<'a> Parser<'a, '_> {
                     text,
                     &mut values,
                 )?;
-                template::go_together(record, &values).then_some(())?;
+                for place in 1..record.operands.len() {
+                    if record.operands[place].is_high_half {
+                        values[place] = template::high_half(values[place - 1])?;
+                    }
+                }
+                template::go_together(record, &values[..record.operands.len()]).then_some(())?;
                 (
                     opcode,
                     Operands::from_slice(&values[..record.operands.len()]),
@@ -210,7 +215,9 @@ impl<'a> Parser<'a, '_> {
 
     fn operand(&mut self, kind: OperandKind, text: &mut Cursor<'a>) -> Option<Operand> {
         let isa = self.target.isa;
-        let is_word_byte = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+        let prefix = isa.syntax.register_prefix.bytes().next();
+        let is_word_byte =
+            |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || Some(byte) == prefix;
         match kind {
             OperandKind::Register(class) if self.reads_fields => {
                 let number = isa[self.target.register(text.take_while(is_word_byte))?].number;
@@ -240,6 +247,11 @@ impl<'a> Parser<'a, '_> {
                 .or_else(|| self.symbol(None, text)),
             OperandKind::Immediate(id) => {
                 let immediate = &isa[id];
+                if let Some(list) = immediate.list {
+                    return immediate
+                        .fit(super::lists::parse(self.target, list, text)?)
+                        .map(Operand::Imm);
+                }
                 text.eat_text(isa.syntax.immediate_prefix);
                 let mut ahead = *text;
                 let Some(Evaluated::Number(value)) = self.expression(&mut ahead) else {
@@ -309,7 +321,10 @@ impl<'a> Parser<'a, '_> {
             }
         };
         let is_register = || self.target.register(self.symbols[symbol].name).is_some();
-        (is_marked || self.is_lenient || !is_register()).then_some(Operand::Symbol(SymbolRef {
+        (is_marked
+            || (self.is_lenient && self.target.isa.syntax.register_prefix.is_empty())
+            || !is_register())
+        .then_some(Operand::Symbol(SymbolRef {
             symbol,
             addend,
             relocation,

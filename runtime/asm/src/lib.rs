@@ -6,6 +6,7 @@
 //! It must not know of blocks, analyses or passes. It is all that the optimizer and the checker share.
 
 pub mod architecture;
+mod code_data;
 mod comments;
 pub mod constant;
 pub mod data;
@@ -19,16 +20,20 @@ mod hardware_loops;
 mod inline_assembly;
 mod instruction;
 mod lexer;
+pub mod lists;
 pub mod machine;
+mod modes;
 mod operand;
 pub mod pattern;
 pub mod pipeline;
+mod predicates;
 pub mod print;
 mod reader;
 mod symbols;
 pub mod template;
 mod terms;
 
+pub use code_data::Table;
 pub use comments::Declaration;
 pub use cursor::Cursor;
 pub use directive::directive_kind;
@@ -88,6 +93,14 @@ pub struct Source<'a> {
     /// What comments say about functions, each with the statement of code that follows it.
     pub declarations: Vec<(u32, Declaration)>,
     pub warnings: Vec<Message>,
+    /// The registers that directives have not lent, each set from a statement on.
+    withheld: Vec<(u32, crate::machine::RegSet)>,
+    /// The steps of each instruction that has a list of registers.
+    lists: rustc_hash::FxHashMap<u32, Vec<(Opcode, Operands)>>,
+    /// The table that follows each jump which has one.
+    pub tables: std::collections::BTreeMap<u32, Table>,
+    /// The statement of each load of a literal, with that of the literal's label.
+    pub literals: Vec<(u32, u32)>,
     operands: Vec<Operand>,
 }
 
@@ -146,7 +159,7 @@ impl Kind {
 
 /// What comments say about a statement.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Marks(u16);
+pub struct Marks(u32);
 
 impl Marks {
     pub const INLINE_ASSEMBLY: Marks = Marks(1);
@@ -166,6 +179,26 @@ impl Marks {
     pub const DECLARATION: Marks = Marks(256);
     /// The compiler says that it accesses a variable of the function.
     pub const LOCAL: Marks = Marks(512);
+    /// Its text says what it does only beside its neighbours, or asks for an encoding of its own.
+    pub const BOUND: Marks = Marks(1 << 10);
+    /// It has no text. It shows which way control takes among conditional instructions.
+    pub const IMPLIED: Marks = Marks(1 << 11);
+    /// What it says has gone into the instructions that it serves: a prefix, a literal, a table, a mode.
+    pub const ABSORBED: Marks = Marks(1 << 12);
+    /// What it does depends on its place, or on its neighbours, in a way that is not understood.
+    pub const UNCLEAR: Marks = Marks(1 << 13);
+    /// The assembler shows delay slots as it comes to this statement.
+    pub const SHOWS_SLOTS: Marks = Marks(1 << 14);
+    /// It stands in the delay slot of the instruction before it.
+    pub const IN_SLOT: Marks = Marks(1 << 15);
+    /// It is a directive that goes with its function.
+    pub const ATTACHED: Marks = Marks(1 << 16);
+    /// It is the last of those.
+    pub const CLOSES: Marks = Marks(1 << 18);
+    /// It is conditional, whatever it is read as.
+    pub const GOVERNED: Marks = Marks(1 << 19);
+    /// It is a directive that lends a register, or takes it back.
+    pub const LENDS: Marks = Marks(1 << 17);
 
     pub fn has(self, mark: Marks) -> bool {
         self.0 & mark.0 != 0
@@ -271,6 +304,14 @@ impl<'a> Source<'a> {
         else {
             return Vec::new();
         };
+        if target
+            .info(opcode)
+            .compound
+            .is_some_and(|each| each.list.is_some())
+        {
+            let steps = self.lists.get(&index).into_iter().flatten();
+            return steps.map(|step| (step.0, &step.1[..])).collect();
+        }
         let count = |opcode: Opcode| target.info(opcode).record.operands.len();
         let mut end = first_operand as usize + count(opcode);
         let steps = target
@@ -283,6 +324,43 @@ impl<'a> Source<'a> {
             (step.opcode, &self.operands[end - count(step.opcode)..end])
         };
         steps.map(with_operands).collect()
+    }
+
+    /// Makes a statement this instruction.
+    fn set_instruction(&mut self, index: u32, opcode: Opcode, operands: &[Operand]) {
+        let statement = &mut self.statements[index as usize];
+        statement.kind = Kind::Instruction {
+            opcode,
+            first_operand: self.operands.len() as u32,
+        };
+        self.operands.extend_from_slice(operands);
+    }
+
+    fn mark(&mut self, index: u32, marks: Marks) {
+        self.statements[index as usize].marks.set(marks, true);
+    }
+
+    /// The registers that no directive has lent by the first instruction among `statements`.
+    pub fn withheld(&self, mut statements: std::ops::Range<u32>) -> crate::machine::RegSet {
+        let is_code = |&index: &u32| self.statements[index as usize].kind.takes_room();
+        let first = (self.withheld.len() > 1)
+            .then(|| statements.find(is_code))
+            .flatten();
+        let after = self
+            .withheld
+            .partition_point(|each| each.0 <= first.unwrap_or(0));
+        self.withheld[after - 1].1
+    }
+
+    /// The instruction in the delay slot of a statement, if the text shows one.
+    pub fn slot_of(&self, index: u32) -> Option<u32> {
+        self.statements[index as usize]
+            .marks
+            .has(Marks::SHOWS_SLOTS)
+            .then_some(())?;
+        let mut rest = (index..).zip(&self.statements[index as usize..]).skip(1);
+        let (next, statement) = rest.find(|each| each.1.kind.takes_room())?;
+        statement.marks.has(Marks::IN_SLOT).then_some(next)
     }
 
     /// The extensions that the file names as its architecture, or uses.

@@ -149,6 +149,19 @@ impl Linear {
 }
 
 impl OpInfo {
+    /// The physical registers that an instruction reads, named or hidden.
+    pub fn reads(&self, operands: &[Operand]) -> crate::machine::RegSet {
+        self.timed_reads(operands)
+            .filter_map(|each| each.0.physical())
+            .collect()
+    }
+
+    pub fn writes(&self, operands: &[Operand]) -> crate::machine::RegSet {
+        self.timed_writes(operands)
+            .filter_map(|each| each.0.physical())
+            .collect()
+    }
+
     /// The registers that an instruction reads, named or hidden, with the class of each read.
     #[inline]
     pub fn timed_reads(&self, operands: &[Operand]) -> impl Iterator<Item = (Var, ReadId)> {

@@ -1,7 +1,7 @@
 //! Prints an instruction in the description's syntax, by its preferred alias if one fits.
 
 use super::{BlockId, Operand, Symbols, encoding, template};
-use crate::machine::{Opcode, OperandKind, Piece, Syntax, Target};
+use crate::machine::{Opcode, OperandKind, Piece, Syntax, Target, Variation};
 
 pub struct Printer<'p> {
     pub target: &'p Target,
@@ -9,6 +9,16 @@ pub struct Printer<'p> {
     pub block_label: &'p dyn Fn(BlockId) -> Vec<u8>,
     /// The statement that is being printed, which decides between `1b` and `1f`.
     pub position: u32,
+}
+
+/// Makes the instruction that `out` has from `start` on conditional.
+pub fn add_condition(target: &Target, out: &mut Vec<u8>, start: usize, condition: u8) {
+    let word = target.condition_words(condition).next().unwrap_or_default();
+    let length = out[start..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric())
+        .count();
+    out.splice(start + length..start + length, word.bytes());
 }
 
 impl Printer<'_> {
@@ -28,6 +38,17 @@ impl Printer<'_> {
     ) {
         let isa = self.target.isa;
         let record = &isa[opcode];
+        if let Some((variation, base)) = record.varies {
+            let (start, count) = (out.len(), isa[base].operands.len());
+            self.instruction_as(out, base, &operands[..count], mnemonic);
+            if let (Variation::Conditional, Some(condition)) = (
+                variation,
+                operands[count..].first().and_then(|each| each.imm()),
+            ) {
+                add_condition(self.target, out, start, condition as u8);
+            }
+            return;
+        }
         let kind_of = |index: usize| record.operands[index].kind;
         let start = out.len();
         if let Some(encoding) = &record.encoding {
@@ -106,6 +127,9 @@ impl Printer<'_> {
             }
             (OperandKind::Immediate(id), Operand::Imm(value)) => {
                 let immediate = &isa[id];
+                if let Some(list) = immediate.list {
+                    return put(super::lists::print(self.target, list, value).as_bytes());
+                }
                 let prefix = if is_index {
                     ""
                 } else {

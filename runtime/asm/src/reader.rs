@@ -5,6 +5,8 @@ use super::expression::{self, Name};
 use super::hardware_loops::OpenLoop;
 use super::inline_assembly::OpenAssembly;
 use super::lexer::{Lexer, Piece};
+use super::modes::Modes;
+use super::predicates::Predicates;
 use super::{
     Cursor, Kind, MAX_INPUT_BYTES, Marks, Message, Operand, Reference, ReferenceKind, Section,
     SectionRole, Source, Statement, Symbol, Symbols, excerpt, instruction, pattern, template,
@@ -29,6 +31,10 @@ pub(super) struct Reader<'a, 't> {
     pub macros: FxHashSet<Vec<u8>>,
     pub comments: Comments,
     pub open_loops: Vec<OpenLoop>,
+    pub modes: Modes,
+    pub predicates: Predicates,
+    /// Where the statement that is being read starts.
+    pub start: u32,
     pub assembly: Option<OpenAssembly>,
     /// It is read for the simulator, and not to be changed.
     pub is_to_run: bool,
@@ -61,7 +67,11 @@ fn read_statements<'a>(
     let source = Source {
         text,
         statements: Vec::with_capacity(text.len() / 16),
-        symbols: Symbols::default(),
+        symbols: Symbols::new(target.isa.syntax.local_prefixes),
+        withheld: vec![(0, target.lendable)],
+        lists: Default::default(),
+        tables: Default::default(),
+        literals: Vec::new(),
         sections: vec![Section {
             is_users: false,
             name: b".text",
@@ -95,22 +105,42 @@ fn read_statements<'a>(
         macros: FxHashSet::default(),
         comments: Comments::default(),
         open_loops: Vec::new(),
+        modes: Modes::new(target),
+        predicates: Predicates::default(),
+        start: 0,
         assembly: None,
         is_to_run,
     };
     let mut lexer = Lexer::new(text, target.isa.syntax.comments);
+    let is_lowered = target.isa.lowering.is_needed();
     while let Some(piece) = lexer.next()? {
         reader.follow_hardware_loops(piece.start as u32);
+        if is_lowered {
+            reader.close_predicates(piece.start as u32);
+        }
         reader.statement(&piece)?;
+        if is_lowered {
+            reader.follow_slots();
+            reader.follow_predicates();
+        }
         reader.join_assembly((piece.body.1 + piece.comment.len()) as u32)?;
     }
     reader.follow_hardware_loops(text.len() as u32);
     reader.finish_hardware_loops()?;
+    reader.close_predicates(text.len() as u32);
     if let Some((line, closer)) = reader.open_blocks.pop() {
         return Err(Message::new(line, format!("this block has no `{closer}`")));
     }
     reader.finish_assembly()?;
     reader.finish_comments()?;
+    if is_lowered {
+        reader.finish_slots();
+        reader.finish_predicates();
+        reader.absorb_data();
+        reader.overwrite_outright();
+        reader.refuse_entries_among_bound();
+    }
+    reader.expand_lists();
     refer_to_hidden_names(&mut reader.source);
     Ok(reader.source)
 }
@@ -195,7 +225,19 @@ impl Source<'_> {
             pattern::is_listed(mnemonic, syntax.own_mnemonics)
                 || (names_register && target.register(text.name()).is_some())
         };
-        self.architecture.is_some() || self.unknown_instructions().any(is_own)
+        let sets_dialect = |index: u32| {
+            matches!(
+                super::directive_kind(target.isa, self.body(index)),
+                Some(DirectiveKind::Dialect { .. })
+            )
+        };
+        let has_dialects = syntax
+            .directives
+            .iter()
+            .any(|each| matches!(each.1, DirectiveKind::Dialect { .. }));
+        self.architecture.is_some()
+            || self.unknown_instructions().any(is_own)
+            || (has_dialects && (0..self.statements.len() as u32).any(sets_dialect))
     }
 }
 
@@ -232,9 +274,10 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn statement(&mut self, piece: &Piece<'a>) -> Result<(), Message> {
-        self.line = piece.line;
+        (self.line, self.start) = (piece.line, piece.start as u32);
         let body = &self.source.text[piece.body.0..piece.body.1];
         let (section, mut marks) = (self.section.0, self.comments.region);
+        let mut end = piece.body.1;
         let kind = if body.is_empty() {
             marks = self.comment_line(piece.comment)?;
             Kind::Blank
@@ -242,13 +285,16 @@ impl<'a> Reader<'a, '_> {
             self.unexpanded(body)
         } else if piece.is_label {
             self.label(body)?
+        } else if let Some(name) = self.label_by_assignment(body) {
+            end = piece.body.0 + name.len();
+            self.label(name)?
         } else {
             self.operation(body, &mut marks)?
         };
         if kind != Kind::Blank {
             marks = marks.with(self.attach_comments(kind, piece.comment)?);
         }
-        let body = (piece.body.0 as u32, piece.body.1 as u32);
+        let body = (piece.body.0 as u32, end as u32);
         self.source.statements.push(Statement {
             start: piece.start as u32,
             body,
@@ -258,6 +304,22 @@ impl<'a> Reader<'a, '_> {
             marks,
         });
         Ok(())
+    }
+
+    /// A label keeps the assembler from filling a slot across it, so gcc writes some as `NAME = .`.
+    fn label_by_assignment(&self, body: &'a [u8]) -> Option<&'a [u8]> {
+        self.target.isa.lowering.delay_slots?;
+        let name = body
+            .strip_suffix(b" = .")
+            .filter(|_| self.source.is_compiler_output)?;
+        let is_local = self
+            .target
+            .isa
+            .syntax
+            .local_prefixes
+            .iter()
+            .any(|prefix| name.starts_with(prefix.as_bytes()));
+        (is_local && Cursor::new(name).name() == name).then_some(name)
     }
 
     pub fn warn(&mut self, text: String) {
@@ -292,7 +354,13 @@ impl<'a> Reader<'a, '_> {
             text.take_while(|byte| byte == b'=');
             return Ok(self.assign(name, text));
         }
-        let forms = self.target.forms(name);
+        if self.modes.is_foreign() && !name.starts_with(b".") {
+            return Ok(self.foreign_instruction(body, marks));
+        }
+        let condition = self
+            .expected_condition(*marks)
+            .filter(|_| !name.starts_with(b"."));
+        let (forms, is_plainly_spelt) = self.target.forms_as_spelt(name, condition);
         let features = self.source.features_at(self.index());
         let symbols = &mut self.source.symbols;
         let knows_routines = self.source.stack_alignment
@@ -300,19 +368,25 @@ impl<'a> Reader<'a, '_> {
             && self.target.core.has_interlocks;
         let parsed =
             instruction::parse(self.target, symbols, forms, features, knows_routines, text);
-        let Some(parsed) = parsed.or_else(|| {
+        let Some(mut parsed) = parsed.or_else(|| {
             // Whoever writes the bits of an ordinary instruction wants those very bits.
             instruction::parse_fields(self.target, symbols, name, features, text)
                 .filter(|parsed| self.is_to_run || self.target.isa[parsed.opcode].is_encoded())
         }) else {
             if name.starts_with(b".") {
-                return self.directive(body);
+                return self.directive(body, marks);
             }
             if expression::is_too_deep(body) {
                 let limit = expression::MAX_NESTING;
                 return Err(self.error(format!("parentheses are nested more than {limit} deep")));
             }
             self.mention(text.rest(), ReferenceKind::Unknown);
+            let counter = Name::Plain(self.target.isa.syntax.program_counter.as_bytes());
+            let is_counter = |name| matches!((name, counter), (Name::Plain(a), Name::Plain(b)) if a.eq_ignore_ascii_case(b));
+            marks.set(
+                Marks::UNCLEAR,
+                expression::names(text.rest()).any(is_counter),
+            );
             if !marks.has(Marks::INLINE_ASSEMBLY) {
                 let problem = if forms.is_empty() {
                     "unknown instruction"
@@ -326,6 +400,21 @@ impl<'a> Reader<'a, '_> {
             }
             return Ok(Kind::UnknownInstruction);
         };
+        if self.target.isa.lowering.is_needed() {
+            // An assembler may choose the encoding by the spelling.
+            let is_usual = is_plainly_spelt
+                && name.eq_ignore_ascii_case(
+                    self.target.isa[parsed.opcode].syntax.mnemonic.as_bytes(),
+                );
+            marks.set(
+                Marks::BOUND,
+                !is_usual && !self.target.isa.syntax.optional_suffixes.is_empty(),
+            );
+            self.apply_hint(name, &mut parsed, marks);
+            if let Some(kind) = self.predicate(&parsed, marks) {
+                return Ok(kind);
+            }
+        }
         if let Some((written, meant)) = parsed.misspelling {
             marks.set(Marks::MISSPELT, true);
             self.warn(format!("{written:#x} is out of range and is read as {meant}, which is how assemblers want it spelt"));

@@ -14,6 +14,10 @@ pub struct SymbolInfo<'a> {
     pub assignments: u8,
     pub is_global: bool,
     pub is_weak: bool,
+    /// A directive says that it is local, though no label need define it.
+    pub is_local: bool,
+    /// It starts as the assembler's own labels do.
+    has_local_prefix: bool,
     /// A directive says that it does not follow the calling convention.
     pub has_own_convention: bool,
     pub is_function: bool,
@@ -46,9 +50,14 @@ impl SymbolInfo<'_> {
             .any(|part| memchr::memmem::find(self.name, part.as_bytes()).is_some())
     }
 
+    /// Whether it only shows where the ways among conditional instructions meet.
+    pub fn is_implied(&self) -> bool {
+        self.is_numeric && self.name == IMPLIED_LABEL
+    }
+
     /// Whether the assembler keeps it out of the symbol table.
     pub fn is_temporary(&self) -> bool {
-        self.is_numeric || self.name.starts_with(b".L")
+        self.is_numeric || self.has_local_prefix
     }
 }
 
@@ -58,9 +67,30 @@ pub struct Symbols<'a> {
     by_name: FxHashMap<&'a [u8], Symbol>,
     /// For each numeric label, its last definition and its next.
     numeric: FxHashMap<&'a [u8], [Option<Symbol>; 2]>,
+    local_prefixes: &'static [&'static str],
 }
 
 impl<'a> Symbols<'a> {
+    pub(super) fn new(local_prefixes: &'static [&'static str]) -> Symbols<'a> {
+        Symbols {
+            local_prefixes,
+            ..Symbols::default()
+        }
+    }
+
+    /// The name of one of the assembler's own labels, without the prefix that makes it so.
+    pub fn stem(&self, symbol: Symbol) -> Option<&'a [u8]> {
+        let mut prefixes = self.local_prefixes.iter();
+        prefixes.find_map(|prefix| self[symbol].name.strip_prefix(prefix.as_bytes()))
+    }
+
+    /// A label that no text names.
+    pub(super) fn implied(&mut self, defined_at: u32) -> Symbol {
+        let symbol = push(&mut self.infos, IMPLIED_LABEL, true);
+        self[symbol].defined_at = Some(defined_at);
+        symbol
+    }
+
     pub fn count(&self) -> usize {
         self.infos.len()
     }
@@ -74,10 +104,13 @@ impl<'a> Symbols<'a> {
     }
 
     pub(super) fn intern(&mut self, name: &'a [u8]) -> Symbol {
-        *self
-            .by_name
-            .entry(name)
-            .or_insert_with(|| push(&mut self.infos, name, false))
+        *self.by_name.entry(name).or_insert_with(|| {
+            let symbol = push(&mut self.infos, name, false);
+            let mut prefixes = self.local_prefixes.iter();
+            self.infos[symbol.0 as usize].has_local_prefix =
+                prefixes.any(|prefix| name.starts_with(prefix.as_bytes()));
+            symbol
+        })
     }
 
     /// What `1b` or `1f` means at this point.
@@ -102,6 +135,8 @@ impl<'a> Symbols<'a> {
         String::from_utf8_lossy(self[symbol].name).into_owned()
     }
 }
+
+const IMPLIED_LABEL: &[u8] = b"?";
 
 fn push<'a>(infos: &mut Vec<SymbolInfo<'a>>, name: &'a [u8], is_numeric: bool) -> Symbol {
     infos.push(SymbolInfo {

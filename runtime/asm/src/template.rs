@@ -18,12 +18,12 @@ impl State for Numbers<'_> {
     }
 }
 
-/// The variables of an alias, as its condition sees them.
+/// Operands as a condition sees them. A virtual register is unlike any physical one.
 struct AliasVariables<'a>(&'a [Operand]);
 
 impl State for AliasVariables<'_> {
     fn operand(&mut self, index: u8) -> Option<u64> {
-        let place = self.0.get(usize::from(index))?.reg();
+        let place = self.0.get(usize::from(index))?.used();
         place.map_or(Numbers(self.0).operand(index), |reg| Some(reg.0.into()))
     }
 }
@@ -36,8 +36,18 @@ pub fn alias_applies(alias: &Alias, variables: &[Operand]) -> bool {
 /// Whether operands that each fit also go together.
 #[inline]
 pub fn go_together(record: &Instruction, operands: &[Operand]) -> bool {
-    let value = |when: Expr| when.eval(&mut Numbers(operands));
+    let value = |when: Expr| when.eval(&mut AliasVariables(operands));
+    let follows = |place: usize| {
+        !record.operands[place].is_high_half
+            || high_half(operands[place - 1]) == Some(operands[place])
+    };
     record.when.is_none_or(|when| value(when) == Some(1))
+        && (!record.has_fixed_registers || (1..record.operands.len()).all(follows))
+}
+
+/// The other half of the pair that a physical register starts.
+pub fn high_half(low: Operand) -> Option<Operand> {
+    Some(crate::machine::Reg(low.reg()?.0 + 1).into())
 }
 
 /// `operand` as an operand of this kind holds it, if it can. A virtual register always fits.
@@ -82,6 +92,7 @@ pub fn instantiate(
             Argument::Number(value) => Operand::Imm(value),
             Argument::Text(ref text) => Operand::Fixed(text),
             Argument::Computed(value) => Operand::Imm(value.eval(&mut Numbers(variables))? as i64),
+            Argument::HighHalf => high_half(*operands.last()?)?,
             Argument::Following(index, places) => {
                 let OperandKind::Register(class) = slot.kind else {
                     return None;
@@ -107,6 +118,13 @@ pub fn steps(
     opcode: Opcode,
     operands: &[Operand],
 ) -> Option<Vec<(Opcode, Operands)>> {
+    if let Some(compound) = target
+        .info(opcode)
+        .compound
+        .filter(|each| each.list.is_some())
+    {
+        return super::lists::steps(target, compound, operands, false);
+    }
     let steps = target
         .info(opcode)
         .compound
@@ -134,6 +152,7 @@ pub fn recognize(
             Argument::Register(reg) => reg.into(),
             Argument::Number(value) => Operand::Imm(value),
             Argument::Text(ref text) => Operand::Fixed(text),
+            Argument::HighHalf => continue,
             Argument::Computed(_) | Argument::Following(..) => return None,
         };
         if expected != operand {
@@ -141,6 +160,17 @@ pub fn recognize(
         }
     }
     Some(variables)
+}
+
+/// The instance of `to` over the variables for which `from` gives this instruction.
+pub fn convert(
+    target: &Target,
+    [from, to]: [&Template; 2],
+    opcode: Opcode,
+    operands: &[Operand],
+) -> Option<Operands> {
+    let variables = recognize(from, opcode, operands)?.map(|each| each.unwrap_or(Operand::Imm(0)));
+    instantiate(target, to, &variables)
 }
 
 /// The bytes that the assembler emits, taking a short form's branch to be in reach.

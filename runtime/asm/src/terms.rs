@@ -64,7 +64,11 @@ impl Terms {
             abi: assumed.abi,
             no_volatile: assumed.no_volatile,
             no_barriers: assumed.no_barriers,
-            reserved: target.reserved | assumed.reserved | unpreserved | removed,
+            reserved: target.reserved
+                | assumed.reserved
+                | unpreserved
+                | removed
+                | source.withheld(statements.clone()),
             stack_alignment: source.stack_alignment.unwrap_or(convention.stack_alignment),
             architecture: source.architecture.unwrap_or_default(),
             has_routines: source.calls_routines,

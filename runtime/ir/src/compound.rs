@@ -8,14 +8,21 @@ use tdopt_asm::template;
 /// A compound and its steps.
 pub fn expand(target: &Target, whole: Inst) -> Option<Vec<Inst>> {
     let steps = template::steps(target, whole.opcode, &whole.operands)?;
-    let steps = steps.into_iter().map(|(opcode, operands)| Inst {
+    Some(with_steps(whole, steps.into_iter()))
+}
+
+pub(crate) fn with_steps(
+    whole: Inst,
+    steps: impl Iterator<Item = (tdopt_asm::machine::Opcode, crate::Operands)>,
+) -> Vec<Inst> {
+    let steps = steps.map(|(opcode, operands)| Inst {
         flags: Flags::FROZEN | Flags::IMPLIED,
         ..Inst::new(opcode, operands).at(whole.origin)
     });
     let mut insts = Vec::from_iter(steps);
     let flags = whole.flags | Flags::FROZEN;
     insts.insert(0, Inst { flags, ..whole });
-    Some(insts)
+    insts
 }
 
 /// A step as an instruction of its own.
@@ -119,7 +126,7 @@ impl StackList {
         compounds: impl Iterator<Item = &'static Compound>,
     ) -> Vec<StackList> {
         let mut lists = Vec::new();
-        for compound in compounds {
+        for compound in compounds.filter(|each| each.list.is_none()) {
             let choices = match *target.isa[compound.whole].operands {
                 [] => vec![None],
                 [slot] => amounts(target, slot.kind),
@@ -133,6 +140,39 @@ impl StackList {
         lists
     }
 
+    /// The pushes and the pops of just these registers, among the instructions that take any list.
+    pub fn of_registers(target: &Target, function: &Function, registers: RegSet) -> Vec<StackList> {
+        let link = RegSet::of(target.isa.convention.return_address);
+        let instance = |compound: &Compound| {
+            let returns = !compound.steps.is_empty();
+            (target.isa[compound.whole].operands.len() == 1
+                && (!returns || registers.intersects(link)))
+            .then_some(())?;
+            let listed = if returns { registers - link } else { registers };
+            let list = tdopt_asm::lists::of(
+                target,
+                tdopt_asm::lists::class(target, compound.whole)?,
+                listed,
+            )?;
+            let list = template::fit(
+                target,
+                target.isa[compound.whole].operands[0].kind,
+                Operand::Imm(list),
+            )?;
+            StackList::of(
+                target,
+                expand(
+                    target,
+                    Inst::new(compound.whole, [list].into_iter().collect()),
+                )?,
+            )
+        };
+        available(target, function)
+            .filter(|each| each.list.is_some())
+            .filter_map(instance)
+            .collect()
+    }
+
     pub fn registers(&self) -> RegSet {
         self.saves.iter().map(|save| save.0).collect()
     }
@@ -141,6 +181,11 @@ impl StackList {
     pub fn scratch(&self, target: &Target) -> RegSet {
         self.insts[0].own_writes(target)
     }
+}
+
+/// Whether one instruction can save any registers at all.
+pub fn has_free_lists(target: &Target) -> bool {
+    target.isa.compounds.iter().any(|each| each.list.is_some())
 }
 
 /// A list comes with few sizes of frame, so all can be tried.
@@ -160,6 +205,20 @@ fn amounts(target: &Target, kind: OperandKind) -> Vec<Option<Operand>> {
 /// The registers that a function's pushes may save only because no shorter list has all that it writes.
 pub fn padding_of_lists(target: &Target, function: &Function, written: RegSet) -> RegSet {
     let mut padding = RegSet::EMPTY;
+    if has_free_lists(target) {
+        // Any register may keep the stack aligned. Only a function that saves them all means to show them.
+        let pushes = function
+            .insts()
+            .filter(|inst| inst.flags.has(Flags::SAVE) && inst.flags.has(Flags::IMPLIED));
+        let listed = pushes.fold(RegSet::EMPTY, |all, inst| all | inst.own_reads(target));
+        let others =
+            (target.isa.convention.preserved & target.integers) - function.reserved - listed;
+        return if others.is_empty() && (listed - written).len() > 3 {
+            padding
+        } else {
+            listed
+        };
+    }
     let wholes = function
         .insts()
         .filter(|inst| target.info(inst.opcode).compound.is_some());

@@ -20,6 +20,8 @@ pub struct Function {
     pub terms: Terms,
     /// Every register must hold what it did wherever control leaves.
     pub is_exact: bool,
+    /// The flags may matter where control comes in or leaves.
+    pub shares_flags: bool,
     /// The processor may be one that the description's errata are about.
     pub avoids_errata: bool,
     /// Always live, and never written by new code.
@@ -34,7 +36,34 @@ pub struct Function {
     pub is_measured: bool,
     /// Indexed from [`Var::FIRST_VIRTUAL`].
     pub vars: Vec<VarInfo>,
+    /// The data that follows some of its blocks, in their order, once it is lowered.
+    pub trailers: Vec<(BlockId, Trailer)>,
     pub(crate) cache: crate::analysis::cfg::Cache,
+}
+
+/// Data among the code.
+#[derive(Clone, Debug)]
+pub enum Trailer {
+    /// The size and the value of each literal. A load takes its own from the next pool that has it.
+    Pool(Vec<(u8, Operand)>),
+    /// That of the jump before it.
+    Table {
+        label: tdopt_asm::Symbol,
+        kind: &'static tdopt_asm::machine::InlineTable,
+        targets: Vec<BlockId>,
+    },
+}
+
+impl Trailer {
+    /// Without the padding.
+    pub fn bytes(&self) -> u32 {
+        match self {
+            Trailer::Pool(literals) => literals.iter().map(|each| u32::from(each.0)).sum(),
+            Trailer::Table { kind, targets, .. } => (u32::from(kind.entry_bytes)
+                * targets.len() as u32)
+                .next_multiple_of(kind.scale.into()),
+        }
+    }
 }
 
 /// The saves of the frame pointer and the return address, by which a callee finds its callers' frames.

@@ -125,6 +125,7 @@ pub fn access(target: &Target, function: &Function, wanted: &Access) -> Option<I
         (has_shape
             && (info.stores, info.loads) == (wanted.is_store, !wanted.is_store)
             && info.step.is_some() == wanted.step.is_some()
+            && (!info.record.needs_aligned_base || wanted.base == target.stack_pointer().into())
             && function.has(target, opcode))
         .then_some(())?;
         let address = info.addresses[0]?;

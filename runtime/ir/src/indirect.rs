@@ -280,14 +280,20 @@ fn following_table(
     function: &Function,
     jump: BlockId,
 ) -> Option<Symbol> {
-    let after = function[jump].insts.last()?.origin? as usize + 1;
+    let origin = function[jump].insts.last()?.origin?;
+    if let Some(table) = source.tables.get(&origin) {
+        return Some(table.label).filter(|label| unit.tables.contains_key(label));
+    }
+    let after = source.slot_of(origin).unwrap_or(origin) as usize + 1;
     let rest = &source.statements[after..unit.extents[function.id.index()].statements.end as usize];
     let mut before_code = rest.iter().take_while(|statement| {
         !matches!(statement.kind, Kind::Instruction { .. } | Kind::Data(_))
     });
     before_code.find_map(|statement| match statement.kind {
         Kind::Label(symbol)
-            if source.symbols[symbol].is_temporary() && unit.tables.contains_key(&symbol) =>
+            if source.symbols[symbol].is_temporary()
+                && unit.tables.contains_key(&symbol)
+                && !statement.marks.has(tdopt_asm::Marks::ABSORBED) =>
         {
             Some(symbol)
         }

@@ -3,7 +3,7 @@
 use super::alias::AliasClass;
 use super::{BlockId, FunctionId, Operand, Operands, Var};
 use tdopt_asm::machine::{
-    Expr, ExprKind, Features, Opcode, Place, Reg, RegSet, Statement, Target, Template,
+    Expr, ExprKind, Features, Flow, Opcode, Place, Reg, RegSet, Statement, Target, Template,
 };
 use tdopt_asm::{SymbolRef, facts, template};
 
@@ -17,6 +17,8 @@ pub struct Inst {
     pub alias_class: AliasClass,
     /// If it was selected in place of others, what each run of it is estimated to save.
     pub saving: u8,
+    /// The condition on which it runs, once the function is lowered.
+    pub guard: Option<u8>,
     /// What it adds to the stack pointer, in a function whose frame is understood.
     pub stack_change: i32,
     pub operands: Operands,
@@ -86,6 +88,11 @@ impl Flags {
     pub const LONG: Flags = Flags(1 << 20);
     /// A linker is expected to delete it.
     pub const VANISHES: Flags = Flags(1 << 21);
+
+    /// It stood in the delay slot of a branch, where a compiler may put what only one way needs.
+    pub const SPECULATED: Flags = Flags(1 << 23);
+    /// It is written in the delay slot of the next instruction, and runs once that has read its registers.
+    pub const IN_SLOT: Flags = Flags(1 << 24);
 
     #[inline]
     pub fn has(self, any_of: Flags) -> bool {
@@ -226,6 +233,7 @@ impl Inst {
             memory: Memory::Shared,
             alias_class: AliasClass::default(),
             saving: 0,
+            guard: None,
             stack_change: 0,
             operands,
             transfer: None,
@@ -457,6 +465,7 @@ impl Inst {
     pub fn is_removable(&self, target: &Target) -> bool {
         let info = target.info(self.opcode);
         let is_free_load = info.loads
+            && info.flow == Flow::Next
             && !info.stores
             && info.record.has_semantics
             && !info.record.has_side_effects
@@ -606,6 +615,10 @@ impl Inst {
         match () {
             () if self.flags.has(Flags::IMPLIED) => 0,
             () if self.flags.has(Flags::LONG) => target.info(self.opcode).record.size.into(),
+            () if self.guard.is_some() => {
+                let features = Features(features.0 | target.isa.lowering.spare_flags.0);
+                template::size(target, features, self.opcode, &self.operands)
+            }
             () => template::size(target, features, self.opcode, &self.operands),
         }
     }

@@ -45,12 +45,16 @@ pub(super) fn audit(target: &Target, function: &mut Function) -> Result<(), &'st
         && function
             .insts()
             .any(|inst| target.info(inst.opcode).is_routine());
+    // So may one that has filled a delay slot with a copy.
+    let has_slots =
+        function.terms.author == Author::Compiler && target.isa.lowering.delay_slots.is_some();
     let is_left_over = |inst: &Inst| {
-        has_routine
-            && target.info(inst.opcode).flow == Flow::Jump
-            && inst
-                .transfer_kind()
-                .is_none_or(|kind| kind == TransferKind::Return)
+        (has_slots && !inst.flags.has(crate::Flags::FROZEN))
+            || (has_routine
+                && target.info(inst.opcode).flow == Flow::Jump
+                && inst
+                    .transfer_kind()
+                    .is_none_or(|kind| kind == TransferKind::Return))
     };
     let with_code = those(&|block| {
         block

@@ -44,6 +44,7 @@ pub(super) struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub fn new(
+        target: &tdopt_asm::machine::Target,
         source: &'a Source<'a>,
         unit: &'a Unit,
         extent: &Extent,
@@ -52,6 +53,7 @@ impl<'a> Text<'a> {
         let start = extent.statements.start;
         let statements = &source.statements[start as usize..extent.statements.end as usize];
         let role = |statement: &tdopt_asm::Statement| match statement.kind {
+            _ if statement.marks.has(Marks::ABSORBED.with(Marks::IMPLIED)) => Role::Removed,
             _ if statement.section != extent.section && function.is_restructured => Role::Last,
             _ if statement.section != extent.section => Role::Ordered,
             Kind::SwitchSection if function.is_restructured => Role::Last,
@@ -66,6 +68,11 @@ impl<'a> Text<'a> {
             _ => Role::Ordered,
         };
         let mut roles: Vec<Role> = statements.iter().map(role).collect();
+        for (index, role) in (start..).zip(&mut roles).filter(|_| function.is_lifted) {
+            if crate::frame_notes::is_note(target, source, index) {
+                *role = Role::Removed;
+            }
+        }
         for origin in function
             .insts()
             .filter_map(|inst| inst.origin)
@@ -273,7 +280,7 @@ impl<'a> Text<'a> {
         numbered_at.is_some_and(|&at| at < self.start + self.roles.len() as u32)
     }
 
-    fn restate_line(&mut self, origin: u32) {
+    pub fn restate_line(&mut self, origin: u32) {
         let line = match origin
             .checked_sub(self.start)
             .and_then(|at| self.lines.get(at as usize))

@@ -63,6 +63,8 @@ pub struct Extent {
     /// The code before it may run on into it.
     pub is_fallen_into: bool,
     pub has_exception_table: bool,
+    /// A literal in it, or one beyond it, is loaded from outside it.
+    pub shares_data: bool,
 }
 
 impl Extent {
@@ -106,6 +108,18 @@ impl Unit {
         let mentions = unit.note_operands(target, source);
         unit.note_references(source);
         unit.split(target, source);
+        for &(load, label) in &source.literals {
+            if unit.function_at(load) != unit.function_at(label) {
+                let touches = |extent: &&mut Extent| {
+                    extent.statements.end > load.min(label)
+                        && extent.statements.start <= load.max(label)
+                };
+                unit.extents
+                    .iter_mut()
+                    .filter(touches)
+                    .for_each(|extent| extent.shares_data = true);
+            }
+        }
         for (statement, symbol) in mentions {
             let home = source.symbols[symbol]
                 .defined_at
@@ -269,6 +283,21 @@ impl Unit {
         let mut has_code = false;
         for (index, statement) in (0u32..).zip(&source.statements) {
             let section = statement.section as usize;
+            if statement.marks.has(Marks::ABSORBED.with(Marks::ATTACHED)) {
+                if let Some(extent) = current
+                    .as_mut()
+                    .filter(|extent| extent.section == statement.section)
+                {
+                    if matches!(statement.kind, Kind::Data(_) | Kind::Align(_)) && !extent.is_closed
+                    {
+                        extent.statements.end = index + 1;
+                    }
+                    extent.has_exception_table |= statement.kind == Kind::Harmless
+                        && directive_kind(target.isa, source.body(index))
+                            == Some(DirectiveKind::Handler);
+                }
+                continue;
+            }
             let is_code = matches!(
                 statement.kind,
                 Kind::Instruction { .. } | Kind::UnknownInstruction
@@ -294,9 +323,11 @@ impl Unit {
                     is_closed: false,
                     is_fallen_into: runs_on[section],
                     has_exception_table: false,
+                    shares_data: false,
                 });
             }
             match statement.kind {
+                Kind::Instruction { .. } if statement.marks.has(Marks::IN_SLOT) => {}
                 Kind::Instruction { opcode, .. } => {
                     runs_on[section] =
                         !matches!(target.final_flow(opcode), Flow::Jump | Flow::Stop);
@@ -388,7 +419,10 @@ fn what_labels_lead_to(source: &Source) -> Vec<LeadsTo> {
             Kind::Instruction { .. } | Kind::UnknownInstruction | Kind::Unexpanded => {
                 *ahead = LeadsTo::Code
             }
-            Kind::Data(_) if statement.marks.has(Marks::INLINE_ASSEMBLY) => {}
+            Kind::Data(_)
+                if statement
+                    .marks
+                    .has(Marks::INLINE_ASSEMBLY.with(Marks::ABSORBED)) => {}
             Kind::Data(_) => *ahead = LeadsTo::Data,
             Kind::EndUnwind => *ahead = LeadsTo::End,
             Kind::Size(symbol) if source.symbols[symbol].is_function => *ahead = LeadsTo::End,

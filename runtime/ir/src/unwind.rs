@@ -127,7 +127,7 @@ pub fn number(target: &Target, reg: Reg) -> String {
 #[derive(Clone, Default, PartialEq)]
 pub struct State {
     pub depth: i32,
-    saves: Vec<(Reg, i32)>,
+    pub(crate) saves: Vec<(Reg, i32)>,
     /// Present while the return address is signed.
     signing: Option<&'static Signing>,
 }
@@ -145,14 +145,28 @@ impl State {
     }
 
     pub fn step(&mut self, target: &Target, inst: &Inst) {
+        // Only a return has a condition, and then control goes on only where it did not run.
+        if inst.guard.is_some() {
+            return;
+        }
         self.depth -= inst.stack_change;
         if inst.flags.has(Flags::SIGNS) {
             self.signing = target
                 .signing(inst.opcode)
                 .filter(|each| each.sign == inst.opcode);
         }
+        // A restore in a delay slot may also run where the register is overwritten later.
+        let has_slots = target.isa.lowering.delay_slots.is_some();
+        if has_slots {
+            self.saves.retain(|save| save.1 >= -self.depth);
+        }
+        let moves = if has_slots {
+            Flags::SAVE
+        } else {
+            Flags::SAVE | Flags::RESTORE
+        };
         if let (true, Memory::Private(offset) | Memory::Frame(offset)) =
-            (inst.flags.has(Flags::SAVE | Flags::RESTORE), inst.memory)
+            (inst.flags.has(moves), inst.memory)
         {
             for (reg, offset) in target
                 .info(inst.opcode)

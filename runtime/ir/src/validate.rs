@@ -49,7 +49,10 @@ fn misplaced(target: &Target, block: &Block) -> Option<String> {
         let steps = target
             .info(inst.opcode)
             .compound
-            .map(|each| each.steps.len());
+            .map(|each| match each.list {
+                Some(_) => compound::implied(&block.insts[count - 1..]).max(1),
+                None => each.steps.len(),
+            });
         if !inst.flags.has(Flags::IMPLIED)
             && compound::implied(&block.insts[count - 1..]) != steps.unwrap_or(0)
         {

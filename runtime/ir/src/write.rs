@@ -1,5 +1,7 @@
 //! Writes a function as text. An instruction that did not change keeps its bytes.
 
+mod lowered;
+
 use super::trivia::Text;
 use super::unwind::{self, State};
 use super::{
@@ -39,7 +41,9 @@ pub fn write_function(
         unit,
         function,
         reprint,
-        text: Text::new(source, unit, extent, function),
+        text: Text::new(target, source, unit, extent, function),
+        shows_slots: lowered::shows_slots(source, extent.statements.start),
+        trailers_done: 0,
         merged_constants: 0,
     };
     let mut needs_label = function.per_block(false);
@@ -49,6 +53,13 @@ pub fn write_function(
     {
         if let Some(destination) = last.destination().filter(|_| !writer.is_verbatim(last)) {
             needs_label[destination] = writer.own_label(destination, None).is_none();
+        }
+    }
+    for (_, trailer) in &function.trailers {
+        if let crate::Trailer::Table { targets, .. } = trailer {
+            targets
+                .iter()
+                .for_each(|&to| needs_label[to] = writer.own_label(to, None).is_none());
         }
     }
     let regenerates = function.is_restructured && unwind::is_described(source, extent);
@@ -96,6 +107,10 @@ pub fn write_function(
                 .text
                 .line(None, |out| out.extend(format!("{}:", labels.end).bytes()));
         }
+        writer.trailers(id);
+    }
+    if target.isa.lowering.is_needed() {
+        writer.finish_lowered(extent);
     }
     writer.text.finish();
     let label = extent
@@ -137,6 +152,10 @@ struct Writer<'a> {
     reprint: bool,
     text: Text<'a>,
     merged_constants: u32,
+    /// The assembler shows delay slots where the text now ends.
+    shows_slots: bool,
+    /// How many of the function's trailers are written.
+    trailers_done: usize,
 }
 
 impl Writer<'_> {
@@ -169,7 +188,20 @@ impl Writer<'_> {
             if let Some(origin) = inst.origin {
                 self.text.lead(origin, places[done.min(places.len() - 1)]);
             }
-            let length = self.instruction(&block.insts[done..]);
+            let length = match block
+                .insts
+                .get(done + 1)
+                .filter(|_| inst.flags.has(Flags::IN_SLOT))
+            {
+                Some(transfer) => {
+                    if let Some(origin) = transfer.origin {
+                        self.text
+                            .lead(origin, places[(done + 1).min(places.len() - 1)]);
+                    }
+                    self.with_slot(transfer, inst)
+                }
+                None => self.instruction(&block.insts[done..]),
+            };
             for inst in block.insts[done..done + length].iter().filter(|inst| {
                 inst.stack_change != 0
                     || inst.flags.has(Flags::SAVE | Flags::RESTORE | Flags::SIGNS)
@@ -215,7 +247,11 @@ impl Writer<'_> {
         }
         let together = insts
             .iter()
-            .take_while(|inst| inst.origin == first.origin && !inst.flags.has(Flags::LONG))
+            .take_while(|inst| {
+                inst.origin == first.origin
+                    && !inst.flags.has(Flags::LONG | Flags::IN_SLOT)
+                    && inst.guard.is_none()
+            })
             .count();
         let is_one_bundle = |length: &usize| {
             !insts[..length - 1]
@@ -259,6 +295,9 @@ impl Writer<'_> {
                 return;
             }
         }
+        if self.target.isa.lowering.is_needed() {
+            self.prepare(inst);
+        }
         let is_first = inst
             .origin
             .is_some_and(|origin| self.text.is_unwritten(origin));
@@ -299,13 +338,18 @@ impl Writer<'_> {
         let pseudo = constant::fuse(self.target, std::slice::from_ref(inst)).filter(|_| {
             as_written.is_none() && !inst.result(self.target).is_some_and(is_discarded)
         });
-        let shown = pseudo.as_ref().unwrap_or(inst);
-        printer.instruction_as(
-            &mut line,
-            shown.opcode,
-            &shown.operands,
-            mnemonic.unwrap_or_default(),
-        );
+        let (shown, start) = (pseudo.as_ref().unwrap_or(inst), line.len());
+        if !self.literal_load(&mut line, inst) {
+            printer.instruction_as(
+                &mut line,
+                shown.opcode,
+                &shown.operands,
+                mnemonic.unwrap_or_default(),
+            );
+        }
+        if let Some(condition) = inst.guard {
+            tdopt_asm::print::add_condition(self.target, &mut line, start, condition);
+        }
         let was_spill = inst.origin.is_some_and(|origin| {
             self.source.statements[origin as usize]
                 .marks
@@ -363,12 +407,13 @@ impl Writer<'_> {
             .instruction(self.target, origin)
             .filter(|_| inst.opcode != BARRIER)
         else {
-            return true;
+            return inst.opcode == BARRIER;
         };
         if self.reprint
+            || inst.guard.is_some()
             || self.source.statements[origin as usize]
                 .marks
-                .has(Marks::MISSPELT)
+                .has(Marks::MISSPELT.with(Marks::BOUND))
             || (!self.unit.extents[self.function.id.index()]
                 .statements
                 .contains(&origin)
@@ -437,12 +482,15 @@ impl Writer<'_> {
     fn label(&self, block: BlockId, user: Option<u32>) -> Vec<u8> {
         self.own_label(block, user)
             .map(<[u8]>::to_vec)
-            .unwrap_or_else(|| {
-                let mut name = format!(".Ltdopt{}_{}", self.function.id.0, block.0).into_bytes();
-                while self.source.symbols.find(&name).is_some() {
-                    name.push(b'_');
-                }
-                name
-            })
+            .unwrap_or_else(|| self.new_label(block.0))
+    }
+
+    fn new_label(&self, stem: impl std::fmt::Display) -> Vec<u8> {
+        let prefix = self.target.isa.syntax.local_prefixes[0];
+        let mut name = format!("{prefix}tdopt{}_{stem}", self.function.id.0).into_bytes();
+        while self.source.symbols.find(&name).is_some() {
+            name.push(b'_');
+        }
+        name
     }
 }

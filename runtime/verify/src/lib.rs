@@ -4,6 +4,7 @@
 
 mod compare;
 mod files;
+mod frames;
 mod guards;
 mod protections;
 mod prove;

@@ -28,6 +28,11 @@ pub fn moved_orphans(files: &Files, function: &Function, entry: Position) -> Opt
         before.source.is_compiler_output
             && written.is_some_and(|each| before.target.info(each.0).is_routine())
     };
+    let was_copied_to_slot = |at: Position| {
+        before.source.is_compiler_output
+            && before.target.isa.lowering.delay_slots.is_some()
+            && !before.step(at).marks.has(Marks::INLINE_ASSEMBLY)
+    };
     let is_orphan = |&at: &Position| {
         let follows_jump = || {
             let action = before.step(at - 1).action;
@@ -44,6 +49,7 @@ pub fn moved_orphans(files: &Files, function: &Function, entry: Position) -> Opt
             && before.step(at).opcode != BARRIER
             && follows_jump()
             && !follows_routine(at)
+            && !was_copied_to_slot(at)
     };
     let is_unreached = |&at: &Position| {
         !files.functions[BEFORE].is_reached[at as usize] && before.step(at).opcode != BARRIER
@@ -152,6 +158,7 @@ pub fn lost(contracts: &Contracts, index: usize, later: &Function) -> Option<Ver
         .or_else(|| new_extension(files, function, later))
         .or_else(|| new_routine(files, function, later))
         .or_else(|| guards::lost(contracts, index, later))
+        .or_else(|| crate::frames::lost(contracts, index, later))
         .or_else(|| lost_trap(contracts, index, later))
         .or_else(|| broken_chain(contracts, index, later))
         .or_else(|| changed_delay(contracts, index, later))?;

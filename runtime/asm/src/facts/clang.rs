@@ -119,6 +119,7 @@ impl<'d> Dump<'d> {
 
 fn blocks<'d>(lines: impl Iterator<Item = &'d [u8]>) -> FxHashMap<u32, Block<'d>> {
     let mut blocks: Vec<(Option<u32>, Block)> = Vec::new();
+    let mut follows_transfer = false;
     for line in lines {
         if let Some(rest) = line.strip_prefix(b"bb.") {
             blocks.push((number(until(rest, b" .:")), Block::default()));
@@ -126,12 +127,24 @@ fn blocks<'d>(lines: impl Iterator<Item = &'d [u8]>) -> FxHashMap<u32, Block<'d>
         let (Some((_, block)), Some(line)) = (blocks.last_mut(), line.strip_prefix(b"  ")) else {
             continue;
         };
+        // A bundle's own line repeats its members, and one in a delay slot is not the last to take effect.
+        let (is_in_slot, line) = (
+            follows_transfer && line.starts_with(b" "),
+            line.trim_ascii_start(),
+        );
+        if line.starts_with(b"BUNDLE") || line == b"}" {
+            follows_transfer = false;
+            continue;
+        }
+        follows_transfer = line.ends_with(b"{");
         if let Some(list) = line.strip_prefix(b"successors:") {
             block.successors = list;
         } else if line.starts_with(b"INLINEASM") {
             block.assemblies.push(line);
         } else if !line.starts_with(b"DBG_") && !contains(line, "CFI_INSTRUCTION") {
-            block.last = line;
+            if !is_in_slot {
+                block.last = line;
+            }
             if contains(line, "<regmask") {
                 block.calls.push(line);
             } else if contains(line, " :: (") {
@@ -151,7 +164,9 @@ fn registers<'t>(target: &Target, operands: impl IntoIterator<Item = &'t [u8]>) 
         .into_iter()
         .flat_map(|text| text.split(|&byte| byte == b'$').skip(1));
     let parts = names.flat_map(|name| until(name, b" ,(;").split(|&byte| byte == b'_'));
-    parts.filter_map(|name| target.register(name)).collect()
+    parts
+        .flat_map(|name| target.registers_in_dump(name).iter())
+        .collect()
 }
 
 fn implicit_uses(target: &Target, line: &[u8]) -> RegSet {
@@ -241,7 +256,7 @@ impl Matcher<'_, '_, '_> {
             let digits = match statement.kind {
                 _ if statement.marks.has(Marks::INLINE_ASSEMBLY) => None,
                 Kind::Blank => after(source.span(index), " %bb.").map(|rest| until(rest, b":")),
-                Kind::Label(symbol) => block_of_label(source.symbols[symbol].name),
+                Kind::Label(symbol) => block_of_label(source, symbol),
                 _ => None,
             };
             blocks.extend(digits.and_then(number).map(|number| Written {
@@ -272,15 +287,23 @@ impl Matcher<'_, '_, '_> {
                     .filter(|&index| info(index).is_some_and(test)),
             )
         };
-        let jump = those(&|info| info.flow == Flow::Jump).pop();
+
+        let jump = those(&|info| info.flow == Flow::Jump || pops_return(target, info)).pop();
         let link = RegSet::of(target.isa.convention.return_address);
         let is_return = jump.is_some_and(|index| {
             let implicit = info(index).map_or(RegSet::EMPTY, |info| info.implicit_uses);
-            self.notes.registers(index) | implicit == link && self.named(index).is_none()
+            info(index).is_some_and(|info| pops_return(target, info))
+                || (self.notes.registers(index) | implicit == link && self.named(index).is_none())
         });
         if is_return {
-            self.results
-                .push(block.map(|block| implicit_uses(target, block.last)));
+            // One on a condition is not the last of its block.
+            let is_last = jump == code.last().copied()
+                || jump.and_then(|index| source.slot_of(index)) == code.last().copied();
+            self.results.push(
+                block
+                    .filter(|_| is_last || !target.isa.lowering.is_needed())
+                    .map(|block| implicit_uses(target, block.last)),
+            );
         }
         let Some(block) = block else {
             return;
@@ -297,7 +320,16 @@ impl Matcher<'_, '_, '_> {
         }
         let is_last =
             |index: &u32| is_end && jump.is_none() && written.remarks.last() < Some(index);
-        let last_call = code.last().copied().filter(is_last);
+        let is_in_slot = |index: &&u32| {
+            source.statements[**index as usize]
+                .marks
+                .has(Marks::IN_SLOT)
+        };
+        let last_call = code
+            .iter()
+            .rfind(|index| !is_in_slot(index))
+            .copied()
+            .filter(is_last);
         self.calls(&lines, &calls, last_call);
         if let [branch] = those(&|info| info.flow == Flow::Branch)[..] {
             self.branch(block, branch);
@@ -317,6 +349,13 @@ impl Matcher<'_, '_, '_> {
 
     fn accesses(&mut self, mut lines: Vec<&[u8]>, mut code: Vec<u32>) {
         // Loads from the linker's tables are often not described.
+        // Literals and inline tables are not read as accesses.
+        if self.notes.target.isa.lowering.has_data_in_code() {
+            lines.retain(|line| {
+                !contains(line, "from constant-pool") && !contains(line, "from jump-table")
+            });
+            code.retain(|index| !self.notes.source.tables.contains_key(index));
+        }
         if lines.len() != code.len() {
             lines.retain(|line| !contains(line, "target-flags("));
             code.retain(|&index| self.named(index).is_none());
@@ -414,7 +453,11 @@ impl Matcher<'_, '_, '_> {
     /// From `%bb.2(0x00106035), %bb.1(0x7fef9fcb)`.
     fn branch(&mut self, block: &Block, index: u32) {
         let share = || {
-            let digits = str::from_utf8(block_of_label(self.named(index)?)?).ok()?;
+            let digits = str::from_utf8(block_of_label(
+                self.notes.source,
+                self.notes.source.symbols.find(self.named(index)?)?,
+            )?)
+            .ok()?;
             let share = until(after(block.successors, &format!("%bb.{digits}(0x"))?, b")");
             u32::from_str_radix(str::from_utf8(share).ok()?, 16).ok()
         };
@@ -431,7 +474,16 @@ impl Matcher<'_, '_, '_> {
     }
 }
 
+/// Whether it is a compound that loads the return address and goes there, and is not a library's routine.
+fn pops_return(target: &Target, info: &crate::machine::OpInfo) -> bool {
+    let last = info
+        .compound
+        .filter(|_| target.isa.lowering.is_needed())
+        .and_then(|each| each.steps.last());
+    last.is_some_and(|step| target.info(step.opcode).flow == Flow::Jump)
+}
+
 /// The last number of `.LBB3_12`.
-fn block_of_label(name: &[u8]) -> Option<&[u8]> {
-    after(name.strip_prefix(b".LBB")?, "_")
+fn block_of_label<'a>(source: &Source<'a>, label: crate::Symbol) -> Option<&'a [u8]> {
+    after(source.symbols.stem(label)?.strip_prefix(b"BB")?, "_")
 }

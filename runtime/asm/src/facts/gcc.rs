@@ -80,7 +80,9 @@ pub fn annotate(
         let is_matched = is_described || place_barriers(&mut notes, insns, &places);
         annotate_code(&mut notes, insns, &places, &types, keeps_order);
         let facts = FunctionFacts {
-            results: listed("\n;;  exit block uses").map(|used| used - convention.preserved),
+            results: listed("\n;;  exit block uses").map(|used| {
+                used - convention.preserved - RegSet::from_iter(convention.global_pointer)
+            }),
             reserved: set_aside,
             may_be_inlined: allowed.may_be_inlined && tree.may_be_inlined && !keeps_order,
             hides_barriers: keeps_order,
@@ -89,6 +91,27 @@ pub fn annotate(
             ..allowed
         };
         notes.function(statements.start, facts);
+    }
+    if target.isa.syntax.hides_assembly {
+        // A function that gcc did not compile comes from an `asm` outside any.
+        let is_compiled =
+            |name| trees.contains_key(name) || functions.iter().any(|each| each.0 == name);
+        let written = source.symbols.iter().filter(|(_, info)| {
+            (info.is_function || info.is_replaceable()) && !is_compiled(info.name)
+        });
+        for label in written.filter_map(|each| each.1.defined_at) {
+            let mut rest = (label..).zip(&source.statements[label as usize..]).skip(1);
+            let first = rest.find(|each| each.1.kind.takes_room());
+            if first.is_some_and(|each| notes.is_compiled(each.0)) {
+                notes.function(
+                    label + 1,
+                    FunctionFacts {
+                        must_stay: true,
+                        ..allowed
+                    },
+                );
+            }
+        }
     }
     notes.finish()
 }
@@ -130,8 +153,22 @@ fn insns(part: &[u8]) -> Vec<Insn<'_>> {
             .iter()
             .any(|kind| part[at..].starts_with(kind.as_bytes()))
     };
-    let starts = memmem::find_iter(part, b"\n(").map(|at| at + 1);
-    let starts = Vec::from_iter(starts.filter(is_start).chain([part.len()]));
+    // A transfer and its delay slot stand, indented, inside one more insn.
+    let starts = [
+        "\n(",
+        "\n            (insn",
+        "\n            (call_insn",
+        "\n            (jump_insn",
+    ]
+    .into_iter()
+    .take(if contains(part, "(sequence [") { 4 } else { 1 });
+    let starts = starts.flat_map(|start| {
+        memmem::find_iter(part, start).map(move |at| at + start.find('(').unwrap_or(0))
+    });
+    let mut starts = Vec::from_iter(starts.filter(is_start).chain([part.len()]));
+    starts.sort_unstable();
+    starts.dedup();
+    starts.retain(|&at| !part[at..].starts_with(b"(insn_list"));
     let (notes, memory) = (
         memmem::Finder::new("_list:REG_"),
         memmem::Finder::new("(mem"),
@@ -229,8 +266,10 @@ impl Insn<'_> {
             () => Returns::Once,
         };
         // gcc lists each argument on the stack as a use, and most targets give their size too.
-        let has_size = memmem::find_iter(self.pattern, b"(const_int ")
-            .any(|at| !self.pattern[at..].starts_with(b"(const_int 0 "));
+        let has_size = memmem::find_iter(self.pattern, b"(const_int ").any(|at| {
+            number(until(&self.pattern[at + "(const_int ".len()..], b" "))
+                .is_none_or(|size: u16| size != 0 && size != target.isa.convention.callee_area)
+        });
         let is_in_registers = !has_size && !contains(self.text, "(use (mem");
         Some(Fact {
             call: Some(Call {
@@ -320,10 +359,13 @@ impl Places {
         let (source, mut places, mut current) = (notes.source, Places::default(), None);
         for index in statements {
             if let Kind::Label(symbol) = source.statements[index as usize].kind {
-                let digits = source.symbols[symbol].name.strip_prefix(b".L");
-                let label = digits.and_then(number::<u32>);
+                let label = source.symbols.stem(symbol).and_then(number::<u32>);
                 places.labels.extend(label.map(|label| (label, index)));
-            } else if notes.is_compiled(index) {
+            } else if notes.is_compiled(index)
+                || source.statements[index as usize]
+                    .marks
+                    .has(crate::Marks::ABSORBED)
+            {
                 if let Some((number, comment)) = numbered(source, index) {
                     current = Some(number);
                     places.patterns.insert(number, (comment, Vec::new()));
@@ -382,7 +424,14 @@ fn annotate_code(
         // An instruction that is not understood may be the one that is meant.
         let mut meant = members.iter().copied().filter(|&index| {
             let instruction = source.instruction(target, index);
-            instruction.is_none_or(|(opcode, _)| is_meant(target.info(opcode)))
+            // The accesses of a list are described together.
+            let is_list = |opcode| {
+                fact.is_some_and(|fact| fact.access.is_some())
+                    && crate::lists::class(target, opcode).is_some()
+            };
+            notes.is_compiled(index)
+                && instruction
+                    .is_none_or(|(opcode, _)| is_meant(target.info(opcode)) || is_list(opcode))
         });
         let only = meant.next().filter(|_| meant.next().is_none());
         match only.zip(fact) {

@@ -65,7 +65,12 @@ fn texts(notes: &Notes, function: Range<u32>) -> Vec<Range<u32>> {
 fn has_unnumbered_code(notes: &Notes, function: Range<u32>) -> bool {
     let statements = &notes.source.statements[function.start as usize..function.end as usize];
     let own = statements.iter().filter(|each| {
-        each.section == statements[0].section && !each.marks.has(Marks::INLINE_ASSEMBLY)
+        each.section == statements[0].section
+            && !each.marks.has(
+                Marks::INLINE_ASSEMBLY
+                    .with(Marks::IMPLIED)
+                    .with(Marks::ABSORBED),
+            )
     });
     own.into_iter().any(|each| match each.kind {
         Kind::Label(symbol) => notes.source.symbols[symbol].is_numeric,
@@ -89,7 +94,7 @@ fn after_unwind_directives(notes: &Notes, statements: Range<u32>) -> u32 {
             Kind::Blank | Kind::LineNumber | Kind::Harmless => {}
             // Those that code goes to have only a number.
             Kind::Label(symbol)
-                if matches!(source.symbols[symbol].name, [b'.', b'L', b'A'..=b'Z', ..]) => {}
+                if matches!(source.symbols.stem(symbol), Some([b'A'..=b'Z', ..])) => {}
             _ => break,
         }
     }

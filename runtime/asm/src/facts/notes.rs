@@ -47,7 +47,9 @@ impl<'a> Notes<'a> {
         matches!(
             statement.kind,
             Kind::Instruction { .. } | Kind::UnknownInstruction
-        ) && !statement.marks.has(Marks::INLINE_ASSEMBLY)
+        ) && !statement
+            .marks
+            .has(Marks::INLINE_ASSEMBLY.with(Marks::IMPLIED))
     }
 
     /// The registers that an instruction's operands name.
@@ -133,6 +135,17 @@ impl<'a> Notes<'a> {
         // The compilers say the same of global variables, where it tells nothing.
         if fact.access == Some(Access::Local) && !self.registers(index).intersects(bases) {
             fact.access = Some(Access::Plain);
+        }
+        let named = self.registers(index);
+        // Only the compiler knows of the slot from which it reloads the global pointer.
+        let reloads = convention.global_pointer.is_some_and(|pointer| {
+            named.len() == 2 && named.contains(pointer) && named.contains(convention.stack_pointer)
+        });
+        if reloads && fact.access == Some(Access::Plain) {
+            (fact.access, fact.type_class) = (Some(Access::Spill), 0);
+        }
+        if let Some(call) = &mut fact.call {
+            call.arguments |= named & RegSet::from_iter(convention.callee_address);
         }
         let text = self.source.span(index)[..kept].trim_ascii_end();
         let line = [text, fact.comment(self.target).as_bytes(), b"\n"].concat();

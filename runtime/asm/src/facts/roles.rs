@@ -21,8 +21,7 @@ pub(super) fn modes(target: &Target) -> RegSet {
 
 /// Those that the clobber `cc` stands for.
 pub(super) fn flags(target: &Target) -> RegSet {
-    let all = target.variable_registers.iter();
-    all.filter(|&reg| target.isa[reg].is_temporary).collect()
+    target.temporaries
 }
 
 impl Roles {

@@ -103,11 +103,20 @@ impl Vetting<'_> {
             }
             match statement.kind {
                 Kind::Blank | Kind::SwitchSection | Kind::Align(_) => {}
+                Kind::Harmless
+                    if matches!(
+                        directive_kind(isa, body),
+                        Some(DirectiveKind::Dialect { .. })
+                    ) => {}
                 Kind::Label(symbol) => self.is_private(symbol, text).then_some(())?,
                 Kind::Directive => match directive_kind(isa, body)? {
                     DirectiveKind::PushOptions => pushed_options += 1,
                     DirectiveKind::PopOptions => pushed_options = pushed_options.checked_sub(1)?,
-                    DirectiveKind::Mode | DirectiveKind::Feature { .. } if pushed_options > 0 => {}
+                    DirectiveKind::Mode
+                    | DirectiveKind::Feature { .. }
+                    | DirectiveKind::Slots(_)
+                    | DirectiveKind::Lending { .. }
+                        if pushed_options > 0 => {}
                     _ => return None,
                 },
                 Kind::Data(_) if !is_here => {}
@@ -182,14 +191,19 @@ impl Vetting<'_> {
         let starts_loop = (target.isa.hardware_loops.iter()).any(|each| each.setup == opcode);
         let has_erratum = (target.isa.errata.iter()).any(|each| each.second.contains(&opcode));
         let is_unknown_hint = info.record.is_opaque && info.record.is_frozen;
-        if (info.reads_pc && !has_symbol) || starts_loop || has_erratum || is_unknown_hint {
+        if (info.reads_pc && !has_symbol)
+            || starts_loop
+            || has_erratum
+            || is_unknown_hint
+            || info.compound.is_some()
+        {
             return None;
         }
         let as_text = operands.iter().filter_map(|operand| match *operand {
             Operand::Text(name) => target.register(self.source.symbols[name].name),
             _ => None,
         });
-        let hidden = info.implicit_uses | as_text.collect();
+        let hidden = target.info(info.testing.unwrap_or(opcode)).implicit_uses | as_text.collect();
         let named = |slots: u8| -> RegSet {
             let chosen = (0..).zip(operands).filter(|each| slots >> each.0 & 1 != 0);
             chosen.filter_map(|each| each.1.reg()).collect()
@@ -207,8 +221,13 @@ impl Vetting<'_> {
         let mnemonic = text.name();
         let may_loop = pattern::is_listed(mnemonic, target.isa.syntax.loop_mnemonics);
         (!may_loop && !target.may_transfer(mnemonic)).then_some(())?;
-        let words = (text.rest()).split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-        let named: RegSet = words.filter_map(|word| target.register(word)).collect();
+        let prefix = target.isa.syntax.register_prefix.as_bytes();
+        let words = (text.rest())
+            .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_' && !prefix.contains(byte));
+        let named: RegSet = words
+            .filter(|word| word.starts_with(prefix))
+            .flat_map(|word| target.registers_in_dump(word).iter())
+            .collect();
         Some(named & target.variable_registers)
     }
 }

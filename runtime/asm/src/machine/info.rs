@@ -57,6 +57,12 @@ pub struct OpInfo {
     pub step: Option<(u8, Linear)>,
     /// What it stands for, if that is several instructions.
     pub compound: Option<&'static Compound>,
+    /// The records that vary it, if there are any.
+    pub conditional: Option<super::Opcode>,
+    pub testing: Option<super::Opcode>,
+    pub hinted: Option<super::Opcode>,
+    /// The bits of the flags that it reads, other than to pass them on or to test a condition that it takes.
+    pub flags_read: u8,
 }
 
 /// A load into, or a store of, the low bytes of a register.
@@ -191,6 +197,10 @@ impl OpInfo {
         OpInfo {
             record,
             compound: None,
+            conditional: None,
+            testing: None,
+            hinted: None,
+            flags_read: flags_read(isa, record),
             is_unbounded,
             accesses_are_adjacent: !is_unbounded && record.accesses.windows(2).all(is_adjacent),
             moves,
@@ -264,6 +274,42 @@ impl OpInfo {
         match self.destination?.kind {
             ExprKind::Operand(index) => Some(usize::from(index)),
             _ => None,
+        }
+    }
+}
+
+fn flags_read(isa: &Isa, record: &Instruction) -> u8 {
+    fn demanded(flags: super::Reg, value: &Expr, wanted: u64) -> u64 {
+        match value.kind {
+            ExprKind::Register(reg) if reg == flags => wanted & super::mask(value.width),
+            ExprKind::Apply(Op::Truncate, [inner]) => {
+                demanded(flags, inner, wanted & super::mask(value.width))
+            }
+            ExprKind::Apply(
+                Op::ShiftRight,
+                [
+                    inner,
+                    Expr {
+                        kind: ExprKind::Const(shift @ 0..8),
+                        ..
+                    },
+                ],
+            ) => demanded(flags, inner, wanted << shift),
+            _ => value
+                .children()
+                .iter()
+                .fold(0, |all, part| all | demanded(flags, part, u64::MAX)),
+        }
+    }
+    let uses_flags = |flags: &super::Reg| record.implicit_uses.iter().any(|each| each.0 == *flags);
+    match (isa.lowering.flags.filter(uses_flags), record.varies) {
+        (None, _) => 0,
+        (_, Some((super::Variation::Conditional, base))) => flags_read(isa, &isa[base]),
+        _ if record.passed_flags != 0 => 0,
+        _ if !record.has_semantics => u8::MAX,
+        (Some(flags), _) => {
+            let values = record.statements.iter().flat_map(Statement::expressions);
+            values.fold(0, |all, value| all | demanded(flags, value, u64::MAX) as u8)
         }
     }
 }

@@ -4,8 +4,9 @@ use super::hazards::Hazards;
 use super::stepper::Stepper;
 use super::tiles::Inverse;
 use super::{
-    BARRIER_RECORD, ClassId, Core, Features, Flow, Form, Isa, Machine, NOTHING_RECORD, Op, OpInfo,
-    Opcode, OperandKind, ReadId, Reg, RegSet, RegisterBank, Signing, WriteId, WriteTiming,
+    BARRIER_RECORD, ClassId, Core, DirectiveKind, Features, Flow, Form, Isa, Machine,
+    NOTHING_RECORD, Op, OpInfo, Opcode, OperandKind, ReadId, Reg, RegSet, RegisterBank, Signing,
+    Variation, WriteId, WriteTiming,
 };
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
@@ -24,6 +25,10 @@ pub struct Target {
     pub reserved: RegSet,
     /// What a call that follows the convention may overwrite.
     pub call_clobbers: RegSet,
+    /// Those that hold nothing across a call or a return.
+    pub temporaries: RegSet,
+    /// Those that are reserved unless a directive lends them.
+    pub lendable: RegSet,
     infos: Vec<OpInfo>,
     /// The opcodes that only move registers to or from memory.
     pub movers: Vec<Opcode>,
@@ -100,12 +105,35 @@ impl Target {
             let info = &mut infos[compound.whole.index()]; // Its steps say which registers it reads.
             (info.compound, info.is_pure, info.use_slots) = (Some(compound), false, 0);
         }
+        for (opcode, record) in (0..).map(Opcode).zip(isa.instructions) {
+            match record.varies {
+                Some((Variation::Conditional, base)) => {
+                    infos[base.index()].conditional = Some(opcode)
+                }
+                Some((Variation::Testing, base)) => infos[base.index()].testing = Some(opcode),
+                Some((Variation::Hinted, base)) => infos[base.index()].hinted = Some(opcode),
+                None => {}
+            }
+        }
+        let lent = isa
+            .syntax
+            .directives
+            .iter()
+            .filter_map(|each| match each.1 {
+                DirectiveKind::Lending { reg, .. } => Some(reg),
+                _ => None,
+            });
         let numbered_infos = || (0..).map(Opcode).zip(&infos);
         Target {
             isa,
             core,
             variable_registers,
             banked: banks.fold(RegSet::EMPTY, |all, bank| all | bank),
+            lendable: lent.collect(),
+            temporaries: variable_registers
+                .iter()
+                .filter(|&reg| isa[reg].is_temporary)
+                .collect(),
             integer_bank,
             integers: integer_bank.map_or(RegSet::EMPTY, |bank| isa[isa.banks[bank].class].set),
             reserved,
@@ -174,6 +202,68 @@ impl Target {
         any_case(&self.forms, mnemonic).unwrap_or_default()
     }
 
+    /// The same for one that has this condition in it, and may end in an optional suffix. Also says
+    /// whether it has none.
+    pub fn forms_as_spelt(
+        &self,
+        mnemonic: &[u8],
+        condition: Option<u8>,
+    ) -> (&'static [Form], bool) {
+        if let Some(condition) = condition {
+            let (head, rest) =
+                mnemonic.split_at(memchr::memchr(b'.', mnemonic).unwrap_or(mnemonic.len()));
+            let bare = self
+                .condition_words(condition)
+                .find_map(|word| without_suffix(head, word));
+            return bare.map_or((&[], false), |bare| {
+                self.forms_as_spelt(&[bare, rest].concat(), None)
+            });
+        }
+        match self.forms(mnemonic) {
+            [] => {
+                let mut suffixes = self.isa.syntax.optional_suffixes.iter();
+                let bare = suffixes.find_map(|suffix| without_suffix(mnemonic, suffix));
+                (bare.map_or(&[], |bare| self.forms(bare)), false)
+            }
+            forms => (forms, true),
+        }
+    }
+
+    /// The printed one first.
+    pub fn condition_words(&self, condition: u8) -> impl Iterator<Item = &'static str> + use<> {
+        let words = self
+            .isa
+            .lowering
+            .predication
+            .map_or(&[][..], |each| self.isa[each.conditions].words);
+        words
+            .iter()
+            .filter(move |word| word.1 == i64::from(condition))
+            .map(|word| word.0)
+    }
+
+    /// The bits of the flags that a condition depends on.
+    pub fn flags_of(&self, condition: u8) -> u8 {
+        self.isa
+            .lowering
+            .predication
+            .map_or(0, |each| self.info(each.branch(condition)).flags_read)
+    }
+
+    /// The registers that a compiler's dump means by a name, which may lack the prefix or be that of a pair.
+    pub fn registers_in_dump(&self, name: &[u8]) -> RegSet {
+        let prefixed = [self.isa.syntax.register_prefix.as_bytes(), name].concat();
+        let Some((name, reg)) = [name, &prefixed]
+            .into_iter()
+            .find_map(|name| Some((name, self.register(name)?)))
+        else {
+            return RegSet::EMPTY;
+        };
+        let is_own = self.isa[reg].names.iter().any(|own| own.as_bytes() == name);
+        let is_pair = !is_own && self.isa.pairs.iter().any(|pair| pair.0.as_bytes() == name);
+        (reg.0..=reg.0 + u8::from(is_pair)).map(Reg).collect()
+    }
+
     /// The register that has this name, or a view with it.
     pub fn register(&self, name: &[u8]) -> Option<Reg> {
         any_case(&self.register_names, name).map(|(reg, _)| reg)
@@ -186,7 +276,13 @@ impl Target {
 
     /// Whether some form of a mnemonic is a branch, a jump or a call.
     pub fn may_transfer(&self, mnemonic: &[u8]) -> bool {
-        let mut forms = self.forms(mnemonic).iter();
+        let count = self
+            .isa
+            .lowering
+            .predication
+            .map_or(0, |each| each.branches.len() as u8);
+        let conditions = (0..count).map(Some).chain([None]);
+        let mut forms = conditions.flat_map(|condition| self.forms_as_spelt(mnemonic, condition).0);
         forms.any(|&form| self.info(self.isa.opcode_of(form)).destination.is_some())
     }
 
@@ -250,6 +346,19 @@ impl Target {
         self.timing(self.info(opcode).record.write)
     }
 
+    /// The cycles in which nothing issues after an instruction, if they depend on numbers that it has.
+    #[inline]
+    pub fn known_stall(&self, opcode: Opcode, operands: &[crate::Operand]) -> Option<u64> {
+        let record = self.info(opcode).record;
+        let stall = self.timing(record.write).actual_stall.as_ref()?;
+        let slots = record.operands.iter().zip(operands);
+        let inputs = slots.filter(|(slot, _)| slot.write.is_none() || slot.read.is_some());
+        let inputs = crate::Operands::from_iter(inputs.map(|each| *each.1));
+        stall
+            .eval(&mut crate::template::Numbers(&inputs))
+            .map(|cycles| cycles.min(u16::MAX.into()))
+    }
+
     #[inline]
     pub fn hazards(&self, write: WriteId) -> &Hazards {
         &self.hazards[write.index()]
@@ -261,6 +370,11 @@ impl Target {
         let advance = self.advances[read.index() * self.isa.sched_writes.len() + write.index()];
         (i32::from(self.timing(write).latency) - i32::from(advance)).max(0) as u32
     }
+}
+
+fn without_suffix<'a>(name: &'a [u8], suffix: &str) -> Option<&'a [u8]> {
+    let (head, end) = name.split_at(name.len().checked_sub(suffix.len())?);
+    end.eq_ignore_ascii_case(suffix.as_bytes()).then_some(head)
 }
 
 fn any_case<T: Copy>(table: &FxHashMap<&'static [u8], T>, name: &[u8]) -> Option<T> {

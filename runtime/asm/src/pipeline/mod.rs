@@ -289,7 +289,14 @@ impl<'t> Pipeline<'t> {
     #[inline]
     pub fn issue(&mut self, opcode: Opcode, operands: &[Operand], tag: Tag) -> Issue {
         let address = self.apparent_address(self.target.info(opcode), operands);
-        self.issue_accessing(opcode, operands, tag, address)
+        let issue = self.issue_accessing(opcode, operands, tag, address);
+        if let Some(stall) = self.target.known_stall(opcode, operands) {
+            self.slots.blocked = (
+                self.origin + issue.cycle + Cycle::from(stall > 0) + stall,
+                tag,
+            );
+        }
+        issue
     }
 
     /// Issues an instruction whose first access, if it has one, is at `address`.

@@ -93,6 +93,9 @@ pub(super) fn colour(
     let save_cost = |reg: Reg, unsaved: RegSet| match with_list(reg) {
         _ if !unsaved.contains(reg) => 0.0,
         Some(list) => tuning::LISTED_SAVE * (list & unsaved).len() as f32,
+        None if style.is_for_size && tdopt_ir::compound::has_free_lists(target) => {
+            tuning::LISTED_SAVE
+        }
         None => 2.0,
     };
     if let Some(list) = with_list(target.isa.convention.return_address) {

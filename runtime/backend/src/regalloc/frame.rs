@@ -251,6 +251,10 @@ pub(super) fn build(
         Room::new(target, function, slots, style),
         Liveness::new(target, function),
     );
+    // A return address that the input keeps off the stack stays off it.
+    let savable = (function.lifted.kept & function.lifted.allocatable) | saved;
+    let chosen = free_lists(target, function, &room, saved, savable);
+    let lists = if chosen.is_empty() { lists } else { &chosen };
     let code_with = |push: Option<&StackList>| {
         let layout = match lowest {
             Some(_) => room.lay_out(saved, push)?,
@@ -268,8 +272,6 @@ pub(super) fn build(
             },
         )
     };
-    // A return address that the input keeps off the stack stays off it.
-    let savable = function.lifted.kept & function.lifted.allocatable;
     let is_useful = |list: &&StackList| {
         list.is_push
             && list.registers().intersects(saved)
@@ -304,7 +306,55 @@ pub(super) fn build(
     rebase(target, function, bottom, slots)?;
     code.insert(function, &region);
     add_landing_pads(function, region.start);
+    add_entry_code(target, function);
     Ok((bottom.unsigned_abs(), saved))
+}
+
+/// Where an instruction takes any list: those of the saves that fit, perhaps with the return address,
+/// which then returns, or with another register, which keeps the stack aligned.
+fn free_lists(
+    target: &Target,
+    function: &Function,
+    room: &Room,
+    saved: RegSet,
+    savable: RegSet,
+) -> Vec<StackList> {
+    if !tdopt_ir::compound::has_free_lists(target) {
+        return Vec::new();
+    }
+    let link = RegSet::of(target.isa.convention.return_address) & savable;
+    // Any other register in such a list would be read as padding.
+    let listable = match target.isa.convention.padding_of_lists {
+        Some(_) => target.integers & (target.isa.convention.preserved | link),
+        None => target.integers,
+    };
+    let spare = RegSet::from_iter(((savable & listable) - saved - link).iter().next());
+    let fitted = |all: RegSet| {
+        let first = (all & link).iter().chain((all - link).iter());
+        first.take(room.free_top(all.len())).collect::<RegSet>()
+    };
+    let mut sets = [RegSet::EMPTY, link, spare, link | spare]
+        .map(|more| fitted((saved & listable) | more))
+        .to_vec();
+    sets.sort_unstable_by_key(|set| set.0);
+    sets.dedup();
+    sets.into_iter()
+        .flat_map(|set| StackList::of_registers(target, function, set))
+        .collect()
+}
+
+/// Puts back what sets up the global pointer, if its result is still read.
+fn add_entry_code(target: &Target, function: &mut LiftedFunction) {
+    let (code, entry) = (
+        std::mem::take(&mut function.lifted.entry_code),
+        function.entry(),
+    );
+    if code.last().is_some_and(|last| {
+        last.own_writes(target)
+            .intersects(Liveness::new(target, function).entering(entry))
+    }) {
+        function[entry].insts.splice(0..0, code);
+    }
 }
 
 fn add_landing_pads(function: &mut LiftedFunction, start: BlockId) {

@@ -84,6 +84,13 @@ impl<'a> Room<'a> {
         })
     }
 
+    /// How many words at the top of the frame are free, up to `most`.
+    pub fn free_top(&self, most: usize) -> usize {
+        (1..=most as i32)
+            .take_while(|index| self.is_free(-index * self.target.word_bytes()))
+            .count()
+    }
+
     /// A frame that saves `saved`, with `push` for some or all of them.
     pub fn lay_out(&self, saved: RegSet, push: Option<&StackList>) -> Result<Layout, Refusal> {
         let (target, convention) = (self.target, &self.target.isa.convention);
@@ -169,16 +176,20 @@ impl<'a> Room<'a> {
                 .filter(move |&(rank, offset)| offset < ceiling || rank < saves)
                 .map(|each| each.1)
         };
+        let area = match self.function.insts().any(tdopt_ir::Inst::is_call) {
+            true => i32::from(target.isa.convention.callee_area),
+            false => 0,
+        };
         let lowest_old = match self.is_addressed {
             true => lifted.bottom,
-            false => self.held.iter().copied().min().unwrap_or(0).min(0),
+            false => self.held.iter().copied().min().unwrap_or(0).min(0) - area,
         };
-        let lowest = free_words()
+        let lowest_new = free_words()
             .take(count)
             .last()
             .unwrap_or(0)
-            .min(lowest_old)
             .min(push.map_or(0, |list| list.depth));
+        let lowest = (lowest_new - area).min(lowest_old);
         if lifted.passes_on_stack && lowest < lifted.bottom {
             return Err("its frame cannot grow, as a callee may find arguments there");
         }
@@ -189,9 +200,10 @@ impl<'a> Room<'a> {
         {
             return Err("its frame would grow too much");
         }
-        let mut places = Vec::from_iter(free_words().take_while(|&offset| offset >= bottom));
+        let mut places = Vec::from_iter(free_words().take_while(|&offset| offset >= bottom + area));
         places.reverse();
-        let saves_go_lowest = push.is_none()
+        let saves_go_lowest = area == 0
+            && push.is_none()
             && lifted.lowest_save <= ceiling
             && can_push(target, self.function, bottom);
         match saves_go_lowest {

@@ -21,7 +21,12 @@ pub(super) fn extensions(isa: &Isa, plan: &Plan) -> Option<Features> {
         triples.find(|triple| family(triple) == family(&plan.triple))?;
         return architecture::features(isa, name.as_bytes());
     }
-    triples.find(|triple| format!("{}-", plan.triple).starts_with(*triple))?;
+    // clang's compiler proper has the triple that its options make of the driver's.
+    let own = plan.after("-triple").last().unwrap_or(&plan.triple);
+    triples.find(|triple| format!("{own}-").starts_with(*triple))?;
+    if isa.syntax.cpu_is_architecture {
+        architecture::features(isa, plan.after("-target-cpu").last()?.as_bytes())?;
+    }
     let enabled = plan
         .after("-target-feature")
         .filter_map(|word| word.strip_prefix('+'));
@@ -33,8 +38,8 @@ pub(super) fn extensions(isa: &Isa, plan: &Plan) -> Option<Features> {
 fn is_big_endian(plan: &Plan) -> Option<bool> {
     let mut words = plan.words.iter().rev();
     words.find_map(|word| match word.as_str() {
-        "-mbig-endian" | "-EB" => Some(true),
-        "-mlittle-endian" | "-EL" => Some(false),
+        "-mbig-endian" | "-EB" | "-meb" => Some(true),
+        "-mlittle-endian" | "-EL" | "-mel" => Some(false),
         _ => None,
     })
 }

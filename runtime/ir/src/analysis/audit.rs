@@ -60,7 +60,10 @@ pub fn find_spared(target: &Target, function: &mut Function) {
     });
     for (id, place, live) in calls {
         let call = &mut function[id].insts[place];
-        let spared = (live & target.call_clobbers) - convention.results - call.own_writes(target);
+        let spared = (live & target.call_clobbers)
+            - convention.results
+            - call.own_writes(target)
+            - RegSet::from_iter(target.isa.lowering.flags);
         call.transfer.as_mut().expect("it is a call").spared = spared;
     }
 }
@@ -133,8 +136,9 @@ fn only_writes(target: &Target, inst: &Inst) -> bool {
         !info.accesses_memory() && !info.record.has_side_effects && info.destination.is_none();
     (computes || is_reload)
         && inst.transfer.is_none()
-        && !inst.flags.has(Flags::FROZEN | Flags::KEPT | Flags::RESTORE)
-        && !inst.own_writes(target).is_empty()
+        && !inst.flags.has(Flags::FROZEN | Flags::KEPT | Flags::RESTORE | Flags::SPECULATED)
+// A compiler reloads the global pointer whether or not it is needed.
+&& !(inst.own_writes(target) - RegSet::from_iter(target.isa.convention.global_pointer)).is_empty()
 }
 
 fn clears(target: &Target, inst: &Inst) -> bool {

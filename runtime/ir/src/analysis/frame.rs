@@ -59,6 +59,8 @@ pub struct State {
     clobbered: RegSet,
     pristine: RegSet,
     saved: RegSet,
+    /// Those that were restored in a delay slot, perhaps for the other way, and so may be restored again.
+    restored_early: RegSet,
 }
 
 impl State {
@@ -174,7 +176,9 @@ impl State {
         self.vague |= other.vague | (all - self.holders());
         self.pristine &= other.pristine;
         self.saved |= other.saved;
-        before != (self.addresses.len(), self.vague, self.pristine, self.saved)
+        let is_news = !(other.restored_early - self.restored_early).is_empty();
+        self.restored_early |= other.restored_early;
+        is_news || before != (self.addresses.len(), self.vague, self.pristine, self.saved)
     }
 }
 
@@ -261,6 +265,7 @@ impl Walker<'_> {
             clobbered: target.call_clobbers | self.reserved,
             pristine: target.variable_registers,
             saved: RegSet::EMPTY,
+            restored_early: RegSet::EMPTY,
         };
         let mut after_calls: Vec<(BlockId, State)> = Vec::new();
         (states[function.entry()], is_due[function.entry()]) = (Some(entry), true);
@@ -380,7 +385,7 @@ impl Walker<'_> {
         };
         let is_restore = is_candidate
             && info.loads
-            && (regs - state.saved).is_empty()
+            && (regs - state.saved - state.restored_early).is_empty()
             && moved().all(|each| find(&self.frame.saves, each).is_some());
         state.step(target, inst);
         let mut flags = Flags::default();
@@ -394,6 +399,9 @@ impl Walker<'_> {
         if is_save {
             state.saved |= regs;
         } else if is_restore {
+            if inst.flags.has(Flags::SPECULATED) {
+                state.restored_early |= regs;
+            }
             (state.pristine, state.saved) = (state.pristine | regs, state.saved - regs);
         }
         Some((offset, flags))

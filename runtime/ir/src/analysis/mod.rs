@@ -7,6 +7,7 @@ pub mod canary;
 pub mod cfg;
 pub mod delay;
 pub mod dominators;
+pub mod flags;
 pub mod frame;
 pub mod frequency;
 pub mod induction;

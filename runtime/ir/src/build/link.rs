@@ -6,7 +6,7 @@ use tdopt_asm::facts::Returns;
 use tdopt_asm::machine::{ExprKind, Flow};
 
 /// How the names of routines start that were cut out of other code, and so use any of its registers.
-const OUTLINED: [&str; 2] = ["OUTLINED_FUNCTION_", "tdopt.outlined."];
+pub(super) const OUTLINED: [&str; 2] = ["OUTLINED_FUNCTION_", "tdopt.outlined."];
 
 impl Builder<'_> {
     pub(super) fn link(&mut self) {

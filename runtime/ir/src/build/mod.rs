@@ -1,10 +1,11 @@
 //! Builds a function's blocks from its statements.
 
+mod fold;
 mod link;
 
 use crate::{
     Block, BlockId, Extent, Flags, Function, FunctionId, Inst, Memory, Operands, Transfer,
-    TransferKind, Unit, Uses, compound, constant, indirect, pointers, reachability, unwind,
+    TransferKind, Unit, Uses, constant, indirect, pointers, reachability, unwind,
 };
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -39,6 +40,9 @@ pub fn build(
     if terms.allows(|facts| facts.must_stay) {
         return Err("one of its attributes promises what assembly does not show");
     }
+    if extent.shares_data {
+        return Err("it shares data among its code with another function");
+    }
     let is_code = |each: &tdopt_asm::Statement| {
         matches!(
             each.kind,
@@ -66,6 +70,8 @@ pub fn build(
         features,
         terms,
         is_exact: false,
+        shares_flags: false,
+        trailers: Vec::new(),
         avoids_errata: false,
         reserved: terms.reserved | target.removed_by(features) | RegSet::of(target.stack_pointer()),
         restriction: None,
@@ -88,12 +94,15 @@ pub fn build(
         is_call_opaque: false,
         frozen_until: None,
         entered_later: Vec::new(),
+        slot: None,
+        late_slots: Vec::new(),
     };
     builder.open_block();
     for index in start..end {
         builder.statement(index)?;
     }
     builder.link();
+    builder.copy_late_slots()?;
     if terms.author == Author::Unknown {
         builder.keep_registers("it is not known to follow the calling convention");
     } else if extent
@@ -110,6 +119,9 @@ pub fn build(
     } = builder;
     indirect::resolve(target, source, unit, &labels, &mut function)?;
     reachability::audit(target, &mut function)?;
+    if target.isa.lowering.is_needed() {
+        fold::finish(target, source, extent, &mut function);
+    }
     if !terms.distinct_pointers.is_empty() {
         pointers::classify(target, source, &mut function, terms.distinct_pointers);
     }
@@ -133,6 +145,10 @@ struct Builder<'a> {
     frozen_until: Option<usize>,
     /// Blocks that a transfer goes to in a way that is not understood.
     entered_later: Vec<BlockId>,
+    /// The statement in the delay slot of the last instruction, until it is read.
+    slot: Option<u32>,
+    /// The instructions in delay slots that change what their branches read, each with its block.
+    late_slots: Vec<(BlockId, Inst)>,
 }
 
 impl Builder<'_> {
@@ -165,6 +181,9 @@ impl Builder<'_> {
         let statement = &self.source.statements[index as usize];
         if statement.marks.has(Marks::OFF) && statement.kind != Kind::Blank {
             return Err("it lies between `tdopt: off` and `tdopt: on`");
+        }
+        if self.target.isa.lowering.is_needed() && self.fold(index)? {
+            return Ok(());
         }
         let is_inline = statement.marks.has(Marks::INLINE_ASSEMBLY);
         let is_foreign = statement.section != self.extent.section;
@@ -380,8 +399,9 @@ impl Builder<'_> {
         }
         let mut inst = Inst::new(opcode, Operands::from_slice(operands)).at(Some(index));
         self.block();
-        let mut is_frozen =
-            info.record.is_frozen || (info.is_pure && inst.own_writes(target).is_empty());
+        let mut is_frozen = info.record.is_frozen
+            || info.record.sets_up_global_pointer
+            || (info.is_pure && inst.own_writes(target).is_empty());
         for reference in operands.iter().filter_map(|operand| operand.symbol()) {
             is_frozen |= reference
                 .relocation
@@ -408,7 +428,7 @@ impl Builder<'_> {
             let signs = is_compiled && target.signing(opcode).is_some();
             inst.flags.set(Flags::SIGNS, signs);
             let is_pad = is_compiled && target.isa.landing_pads.contains(&opcode);
-            if !signs && !is_pad && !self.is_filler(&inst) {
+            if !signs && !is_pad && !info.record.sets_up_global_pointer && !self.is_filler(&inst) {
                 self.restrict("it holds instructions that must stay as they are");
             }
         }
@@ -433,6 +453,7 @@ impl Builder<'_> {
         } else if marks.has(Marks::PLAIN) {
             inst.alias_class.of_type = self.source.fact(index).type_class;
         }
+        self.note_data(index, &mut inst)?;
         if self.source.is_opaque(target, index)
             || (info.record.is_opaque && inst.flags.has(Flags::FROZEN))
         {
@@ -450,7 +471,7 @@ impl Builder<'_> {
                     }));
             }
             None if info.compound.is_some() => {
-                let insts = compound::expand(target, inst).filter(|_| target.core.has_interlocks);
+                let insts = Some(self.steps(index, inst)).filter(|_| target.core.has_interlocks);
                 self.block()
                     .insts
                     .extend(insts.ok_or("the timing of one of its instructions is not known")?);
@@ -459,6 +480,7 @@ impl Builder<'_> {
         }
         self.after_code = index + 1;
         self.is_open = matches!(target.final_flow(opcode), Flow::Next | Flow::Call);
+        self.slot = info.destination.and_then(|_| self.source.slot_of(index));
         Ok(())
     }
 

@@ -46,6 +46,13 @@ pub fn price(target: &Target, function: &Function) -> Cost {
             .filter(|_| block.successors().next().is_none())
         {
             cycles += f64::from(target.timing_of(exit.opcode).forward.taken);
+        } else if let Some(exit) = block
+            .insts
+            .last()
+            .filter(|last| last.guard.is_some() && last.is_exit())
+        {
+            cycles +=
+                f64::from(block.taken) * f64::from(target.timing_of(exit.opcode).forward.taken);
         }
         cost.cycles += f64::from(block.weight) * cycles;
         for inst in &block.insts {
@@ -55,6 +62,11 @@ pub fn price(target: &Target, function: &Function) -> Cost {
             cost.bytes += u64::from(inst.size(target, function.features));
         }
     }
+    cost.bytes += function
+        .trailers
+        .iter()
+        .map(|each| u64::from(each.1.bytes()))
+        .sum::<u64>();
     let (cycles, bytes) = fetch_cost(target, function);
     cost.cycles += f64::from(cycles);
     cost.bytes += bytes as u64;
@@ -239,8 +251,8 @@ pub fn penalty(
         return 0;
     };
     let timing = target.timing_of(last.opcode);
-    let is_taken =
-        target.info(last.opcode).flow == Flow::Jump || last.destination() == Some(successor);
+    let is_taken = (target.info(last.opcode).flow == Flow::Jump && last.guard.is_none())
+        || last.destination() == Some(successor);
     let is_backward = last
         .destination()
         .is_some_and(|destination| places[destination] <= places[id]);

@@ -19,6 +19,17 @@ pub struct LiftedFunction {
 }
 
 impl LiftedFunction {
+    /// Whether it reads what its [`Lifted::entry_code`] gives, and so means something else anywhere but at its label.
+    pub fn needs_entry_code(&self, target: &Target) -> bool {
+        let is_read = |reg| {
+            self.lifted.entry_values.iter().any(|each| each.0 == reg) || self.reserved.contains(reg)
+        };
+        self.lifted
+            .entry_code
+            .iter()
+            .any(|inst| inst.own_writes(target).iter().any(is_read))
+    }
+
     /// The registers of a bank that the allocator hands out.
     pub fn allocatable_in(&self, target: &Target, bank: usize) -> RegSet {
         target.isa[target.isa.banks[bank].class].set & self.lifted.allocatable
@@ -74,6 +85,8 @@ pub struct Lifted {
     pub signing: Option<&'static Signing>,
     /// What must stand first in each of these pinned blocks.
     pub landing_pads: Vec<(BlockId, Inst)>,
+    /// What sets up the global pointer. Its results count among the entry's values.
+    pub entry_code: Vec<Inst>,
     /// The lowest offset of a save, which a callee may count on as a probe of the stack.
     pub lowest_save: i32,
     pub escapes: bool,

@@ -57,7 +57,17 @@ pub fn lift(
         Some(record) if record.return_address.is_some() => frame_pointer | link,
         _ => frame_pointer,
     };
-    if frame.bottom % original.terms.stack_alignment as i32 != 0 {
+    let gap = frame
+        .bottom
+        .rem_euclid(original.terms.stack_alignment as i32);
+    // A function that calls nothing may do without the gap, where that is below all that it uses.
+    let may_widen = convention.padding_of_lists.is_some()
+        && !fixes_bottom
+        && !frame.passes_on_stack
+        && frame.record.is_none()
+        && !original.insts().any(Inst::is_call);
+    let bottom = frame.bottom - gap;
+    if gap != 0 && !may_widen {
         return Err("its frame does not keep the stack's alignment");
     }
     let signs = original.insts().filter(|inst| inst.flags.has(Flags::SIGNS));
@@ -76,12 +86,23 @@ pub fn lift(
             hint: Some(Reg(reg)),
         })
         .collect();
+    let has_area = convention.callee_area > 0
+        && !frame.passes_on_stack
+        && !fixes_bottom
+        && original.insts().any(Inst::is_call);
+    let callee_area =
+        has_area.then(|| frame.bottom..frame.bottom + i32::from(convention.callee_area));
     let lifted = Lifted {
         entry_values: renamed.iter().map(|reg| (reg, named(reg))).collect(),
-        allocatable: allocatable - barred - (kept - integers),
+        allocatable: allocatable - barred - (kept - integers) - target.isa.banks[main].unallocated,
+        entry_code: original
+            .insts()
+            .take_while(|inst| target.info(inst.opcode).record.sets_up_global_pointer)
+            .cloned()
+            .collect(),
         kept,
         returned: (summary.live_out & renamed) - kept,
-        bottom: frame.bottom,
+        bottom,
         passes_on_stack: frame.passes_on_stack || fixes_bottom,
         always_saved,
         shows_registers,
@@ -94,6 +115,8 @@ pub fn lift(
         vacated: slots
             .iter()
             .map(|(&offset, &size)| offset..offset + i32::from(size))
+            .chain(callee_area)
+            .chain((gap != 0).then_some(bottom..frame.bottom))
             .collect(),
     };
     let slot_vars = slots
@@ -104,7 +127,7 @@ pub fn lift(
         target,
         renamed,
         kept,
-        bottom: frame.bottom,
+        bottom,
         slot_vars,
         frame_pointer,
     };
@@ -228,12 +251,19 @@ impl Lifter<'_> {
             return Ok(());
         }
         let info = target.info(inst.opcode);
+        let convention = &target.isa.convention;
         // The allocator writes all of these anew.
         if inst.flags.has(Flags::SIGNS) {
             return (state.address(sp) == Some(0))
                 .then_some(())
                 .ok_or(ODD_SIGNING);
-        } else if info.compound.is_some() || target.isa.landing_pads.contains(&inst.opcode) {
+        } else if info.compound.is_some()
+            || target.isa.landing_pads.contains(&inst.opcode)
+            || info.record.sets_up_global_pointer
+            || convention
+                .padding_of_lists
+                .is_some_and(|each| each.opcode == inst.opcode)
+        {
             return Ok(());
         } else if inst.flags.has(Flags::IMPLIED | Flags::CLEARS_CANARY) {
             let mut free = compound::detach(inst);

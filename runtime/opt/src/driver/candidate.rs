@@ -8,6 +8,8 @@ use tdopt_ir::{Function, Memory, tuning};
 
 pub(super) struct Candidate {
     pub function: Function,
+    /// What is to be written, if the instruction set makes that differ.
+    pub lowered: Option<Function>,
     pub cost: Cost,
     pub log: Log,
     pub frame: Option<NewFrame>,

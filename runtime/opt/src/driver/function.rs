@@ -9,6 +9,7 @@ use super::search::Search;
 use super::verification::Leeway;
 use crate::options::{Level, Options};
 use crate::passes::file::Runs;
+use crate::passes::lower;
 use crate::passes::{self, Body, Context, Log, PassSet, Stage, flow};
 use crate::report::{Change, FunctionReport, Treatment};
 use tdopt_asm::machine::{BARRIER, RegSet};
@@ -83,9 +84,9 @@ pub(super) fn optimize(
         .is_none_or(|names| names.contains(&unit.name(source, id)));
     let is_active = is_chosen && !program.passes.is_empty();
     let (line, must_pad) = (own[0].line, is_active && !target.core.has_interlocks);
-    let Some(mut analyzed) = analyzed else {
-        let (reason, cost) = (program.refusals[id.index()], unpriced(program, statements));
-        return match must_pad {
+    let untouched = |reason: Option<&'static str>| {
+        let cost = unpriced(program, statements.clone());
+        match must_pad {
             true => Err(cannot_pad(program, line, reason.unwrap_or_default())),
             false => Ok(Outcome::unchanged(FunctionReport::new(
                 line,
@@ -94,7 +95,10 @@ pub(super) fn optimize(
                 cost,
                 cost,
             ))),
-        };
+        }
+    };
+    let Some(mut analyzed) = analyzed else {
+        return untouched(program.refusals[id.index()]);
     };
     let heat = program.prepare(&mut analyzed);
     let for_size = (heat == Heat::Cold
@@ -134,10 +138,20 @@ pub(super) fn optimize(
     };
     let is_misspelt = own.iter().any(|each| each.marks.has(Marks::MISSPELT));
     let must_write = options.reprint || (is_active && is_misspelt) || must_pad;
+    lower::part_fused_branches(target, &mut function);
+    let as_written = match target
+        .isa
+        .lowering
+        .is_needed()
+        .then(|| lower::as_written(target, source, &function))
+    {
+        Some(Err(reason)) => return untouched(Some(reason)),
+        lowered => lowered.and_then(Result::ok),
+    };
     let mut input =
         (must_write || program.passes.goes_deep() || options.writes_map).then(|| function.clone());
     let mapped = input.clone().filter(|_| options.writes_map);
-    let before = flow::price_as_assembled(target, source, &function);
+    let before = flow::price_as_assembled(target, source, as_written.as_ref().unwrap_or(&function));
     let heaviest = function
         .laid_out()
         .map(|each| each.1.weight)
@@ -194,6 +208,7 @@ pub(super) fn optimize(
     if let Some(function) = input.take_if(|_| must_write && kept.is_none()) {
         kept = Some(Candidate {
             function,
+            lowered: as_written.clone(),
             cost: judge.before,
             log: cx.log.clone(),
             frame: None,
@@ -230,10 +245,13 @@ pub(super) fn optimize(
             ),
         )
     });
+    let lowered = kept.as_ref().map_or(as_written, |kept| {
+        kept.lowered.clone().filter(|_| options.writes_map)
+    });
     let function = kept
         .map(|kept| write(program, kept, heat, &mut outcome))
         .or(input);
-    if let Some((input, output)) = mapped.as_ref().zip(function.as_ref()) {
+    if let Some((input, output)) = mapped.as_ref().zip(lowered.as_ref().or(function.as_ref())) {
         outcome.mapping = Some(Mapping::new(target, input, output));
         outcome.text.get_or_insert_with(|| {
             ir::write_function(target, source, unit, output, false, true).text
@@ -284,7 +302,12 @@ fn cannot_pad(program: &Program, line: u32, reason: &str) -> Message {
 
 fn write(
     program: &Program,
-    Candidate { function, log, .. }: Candidate,
+    Candidate {
+        function: unlowered,
+        lowered,
+        log,
+        ..
+    }: Candidate,
     heat: Heat,
     outcome: &mut Outcome,
 ) -> Function {
@@ -294,31 +317,32 @@ fn write(
         unit,
         ..
     } = *program;
+    let function = lowered.as_ref().unwrap_or(&unlowered);
     let written = ir::write_function(
         target,
         source,
         unit,
-        &function,
+        function,
         program.options.reprint,
         program.options.writes_map,
     );
     let statements = unit.extents[function.id.index()].statements.clone();
-    let directives = super::extensions::directives(target, source, statements, &function);
+    let directives = super::extensions::directives(target, source, statements, function);
     if let Some(calls) = heat.calls() {
         let runs =
             |&(line, id): &(u32, ir::BlockId)| (line, calls * f64::from(function[id].weight));
         outcome.runs = Some(Runs(written.blocks.iter().map(runs).collect()));
     }
-    outcome.report.pipelined = passes::intervals(target, source, &function, &log);
+    outcome.report.pipelined = passes::intervals(target, source, &unlowered, &log);
     if tdopt_asm::debug::has_variables(source) {
         let moved = |&(offset, origin): &(u32, u32)| (offset + directives.len() as u32, origin);
         outcome.origins = written.origins.iter().map(moved).collect();
     }
     (outcome.text, outcome.is_changed, outcome.log) =
         (Some([directives, written.text].concat()), true, log);
-    outcome.log.selected = passes::select::tally(target, &function);
+    outcome.log.selected = passes::select::tally(target, &unlowered);
     outcome.log.count("pairs merged", written.merged_constants);
-    function
+    unlowered
 }
 
 /// The statements of a function that are not understood.

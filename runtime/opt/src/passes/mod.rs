@@ -7,6 +7,7 @@ mod global;
 mod local;
 mod log;
 pub(crate) mod loops;
+pub(crate) mod lower;
 pub(crate) mod nests;
 mod rules;
 pub(crate) mod select;

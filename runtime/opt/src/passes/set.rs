@@ -85,7 +85,7 @@ impl PassSet {
 
     /// Whether any of them does more than work on the input's own blocks and registers.
     pub fn goes_deep(self) -> bool {
-        self.has_stage(|stage| !matches!(stage, Stage::Blocks | Stage::Final))
+        self.has_stage(|stage| !matches!(stage, Stage::Blocks | Stage::Final | Stage::Lowering))
     }
 }
 

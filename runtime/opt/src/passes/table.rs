@@ -32,6 +32,8 @@ pub(crate) enum Stage {
     Padding,
     /// The same, after any change. A candidate that one of these cannot repair is dropped.
     Fixups,
+    /// A copy of the finished function, which becomes what the assembler takes. No analysis holds for it.
+    Lowering,
     /// The text of the whole file, once its functions are finished.
     File,
 }
@@ -200,7 +202,13 @@ passes! {
     Align, "align", FOR_SPEED, Fixups, Physical(flow::align);
     /// Give each branch that cannot reach a jump that can
     RelaxBranches, "relax-branches", REQUIRED, Fixups, Fallible(flow::relax);
-    /// Remove the local functions that have lost their last caller
+    /// Make short arms of branches conditional, where instructions can take a condition
+Predicate, "predicate", WHOLE, Lowering, Search;
+/// Choose forms that set dead flags, and branches that also compare, where those are shorter
+Shorten, "shorten", ALWAYS, Lowering, Search;
+/// Fill delay slots from before their branches, or from where those go
+FillSlots, "fill-slots", ALWAYS, Lowering, Search;
+/// Remove the local functions that have lost their last caller
     RemoveUnused, "remove-unused", WHOLE, File, File(file::remove_unused);
     /// Keep one of each set of identical local functions
     FoldFunctions, "fold-functions", FOR_SIZE, File, File(file::fold_functions);

@@ -56,7 +56,9 @@ pub fn run_with(
         .map(|(name, text)| expand::expand(target, name, text, include));
     let expansions: Vec<Expansion> = expansions.collect::<Result<_, _>>()?;
     let sources = expansions.iter().map(|each| {
-        asm::read_to_run(target, &each.text).map_err(|message| each.lines.locate(&message))
+        asm::read_to_run(target, &each.text)
+            .and_then(refuse_lowered)
+            .map_err(|message| each.lines.locate(&message))
     });
     let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
     link_and_run(target, &sources, max_steps, streams).map_err(|Fault { site, text }| {
@@ -66,6 +68,22 @@ pub fn run_with(
         let message = Message::new(statement.map_or(1, |statement| statement.line), text);
         expansions[site.file as usize].lines.locate(&message)
     })
+}
+
+/// Instructions run one after another, at the addresses that their own sizes give.
+fn refuse_lowered(source: Source) -> Result<Source, Message> {
+    let marks = asm::Marks::IN_SLOT.with(asm::Marks::UNCLEAR);
+    let first = source
+        .statements
+        .iter()
+        .position(|each| each.marks.has(marks));
+    match first.or(source.tables.keys().next().map(|&jump| jump as usize)) {
+        Some(index) => Err(Message::new(
+            source.statements[index].line,
+            "the simulator does not run delay slots, or data among the code",
+        )),
+        None => Ok(source),
+    }
 }
 
 fn link_and_run(

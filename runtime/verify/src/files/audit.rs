@@ -88,7 +88,9 @@ pub fn unread_writes(
                 && step.operands.iter().all(is_zero)
         };
         (!terms.abi || info.loads || clears())
-            && info.compound.is_none()
+            && info.compound.is_none() && !info.record.is_virtual
+// A compiler may fill a slot for one way only, and reloads the global pointer whether or not it is needed.
+&& !step.marks.has(Marks::IN_SLOT) && convention.global_pointer.is_none_or(|pointer| defined(code, at) != RegSet::of(pointer))
             && !explained.contains(&at)
             && step.action == Action::Next
             && !info.stores

@@ -139,8 +139,14 @@ impl<'a> Code<'a> {
             }
         }
         code.resolve_destinations();
+        if target.isa.lowering.is_needed() {
+            super::slots::copy_late(&mut code);
+        }
         code.find_landing_pads();
         code.mark_destinations();
+        if target.isa.lowering.flags.is_some() {
+            super::flags::forget_dead(&mut code);
+        }
         code
     }
 
@@ -232,6 +238,7 @@ impl<'a> Code<'a> {
         let mut offset = self.steps.last().map_or(0, |last| last.offset + 64);
         let (mut last_entry, mut is_opaque_call) = (None, false);
         let mut was_inline = false;
+        let mut early_slot = None;
         self.section_starts
             .push((section, self.steps.len() as Position));
         for &index in statements {
@@ -244,6 +251,24 @@ impl<'a> Code<'a> {
             );
             let opens_assembly = !std::mem::replace(&mut was_inline, is_inline) && is_inline;
             match statement.kind {
+                _ if early_slot == Some(index) => continue,
+                Kind::Data(_) if statement.marks.has(Marks::ABSORBED) => {
+                    step.action = Action::Unreachable
+                }
+                _ if statement.marks.has(Marks::ABSORBED)
+                    && !statement.marks.has(Marks::UNCLEAR) =>
+                {
+                    continue;
+                }
+                kind if statement.marks.has(Marks::UNCLEAR) => {
+                    if let Kind::Label(symbol) = kind {
+                        self.positions[symbol.0 as usize] = Some(self.steps.len() as Position);
+                    }
+                    // Its operands still show what it names.
+                    (step.opcode, step.operands) =
+                        source.instruction(target, index).unwrap_or((BARRIER, &[]));
+                    (step.action, size) = (Action::Unclear, usual_size);
+                }
                 // Where the compiler frees accesses, these are what holds them.
                 Kind::Blank
                     if terms.facts.is_some()
@@ -283,6 +308,18 @@ impl<'a> Code<'a> {
                     self.has_plain_steps |= step.marks.has(Marks::PLAIN);
                     if source.is_opaque(target, index) || std::mem::take(&mut is_opaque_call) {
                         step.action = barrier(record.stops);
+                    }
+                    let mut earlier = self.steps[last_entry.unwrap_or(0)..].iter();
+                    if record.sets_up_global_pointer
+                        && !earlier
+                            .all(|each| target.info(each.opcode).record.sets_up_global_pointer)
+                    {
+                        step.action = Action::Unclear;
+                    }
+                    if let Some(slot) = super::slots::early(target, source, &mut step, terms) {
+                        early_slot = Some(slot.statement);
+                        self.has_plain_steps |= slot.marks.has(Marks::PLAIN);
+                        self.steps.push(slot);
                     }
                 }
                 Kind::Data(bytes) => {
@@ -482,7 +519,7 @@ fn barrier(stops: bool) -> Action {
     }
 }
 
-fn blank_step<'a>(statement: u32, offset: u32, action: Action) -> Step<'a> {
+pub(super) fn blank_step<'a>(statement: u32, offset: u32, action: Action) -> Step<'a> {
     Step {
         statement,
         opcode: BARRIER,

@@ -22,6 +22,8 @@ struct Object {
     label: Option<Symbol>,
     alignment: u32,
     statements: Vec<u32>,
+    /// The jump that it follows, if it is the table of one.
+    table: Option<u32>,
 }
 
 /// Data that no program may change.
@@ -32,6 +34,8 @@ pub struct Constant {
     statements: Vec<u32>,
     /// Whether it holds addresses.
     pub has_symbols: bool,
+    /// The jump that it follows, if it is the table of one.
+    table: Option<u32>,
     bytes: OnceLock<Vec<u8>>,
 }
 
@@ -120,7 +124,20 @@ impl Data {
                 let info = &before.source.symbols[symbol];
                 (info.assignments == 0).then(|| self.address(before.name(symbol)))
             };
-            assemble(before, &constant.statements, &address).0
+            let Some(table) = constant.table else {
+                return assemble(before, &constant.statements, &address).0;
+            };
+            let entry = |&label: &Symbol| {
+                self.address(before.name(label))
+                    .to_le_bytes()
+                    .into_iter()
+                    .take(before.target.word_bytes() as usize)
+            };
+            before.source.tables[&table]
+                .targets
+                .iter()
+                .flat_map(entry)
+                .collect()
         })
     }
 
@@ -180,7 +197,8 @@ impl Data {
             let section = &source.sections[object.section as usize];
             let is_constant = section.role == SectionRole::ReadOnly
                 || section.name.starts_with(b".data.rel.ro")
-                || position.is_some();
+                || position.is_some()
+                || object.table.is_some();
             if is_constant
                 && !reach.is_empty()
                 && symbol.is_some_and(|symbol| !source.symbols[symbol].is_weak)
@@ -195,6 +213,7 @@ impl Data {
                         .iter()
                         .any(|index| referring.contains(index)),
                     bytes: OnceLock::new(),
+                    table: object.table,
                 });
             }
         }
@@ -228,9 +247,10 @@ impl Data {
             .filter(|object| !object.statements.is_empty())
         {
             let (section, name) = key(before, old);
-            let is_code = old
-                .label
-                .is_some_and(|label| before.position(label).is_some());
+            let is_code = old.table.is_some()
+                || old
+                    .label
+                    .is_some_and(|label| before.position(label).is_some());
             let line = before.source.statements[old.statements[0] as usize].line;
             let verdict = match later.get(&(section, name)) {
                 None => {
@@ -278,6 +298,18 @@ impl Data {
         old: &Object,
         new: &Object,
     ) -> Option<Verdict> {
+        if let Some((from, to)) = old.table.zip(new.table) {
+            let (from, to) = (
+                &before.source.tables[&from].targets,
+                &after.source.tables[&to].targets,
+            );
+            from.iter()
+                .zip(to)
+                .for_each(|(&from, &to)| self.land(before.position(from), after.position(to)));
+            let line = before.source.statements[old.statements[0] as usize].line;
+            return (from.len() != to.len())
+                .then(|| Verdict::missing(line, "the second file has a table of another length"));
+        }
         let mut pairs = old.statements.iter().zip(&new.statements);
         if old.statements.len() == new.statements.len()
             && pairs.all(|(&old, &new)| self.corresponds([before, after], old, new))
@@ -369,8 +401,12 @@ impl Data {
             let symbol = name
                 .and_then(|name| before.symbols.find(name))
                 .map(|symbol| &before.symbols[symbol]);
-            name.is_some_and(|name| name.starts_with(b".L"))
-                && symbol.is_none_or(|info| info.assignments == 0 && info.defined_at.is_none())
+            name.is_some_and(|name| {
+                after
+                    .symbols
+                    .find(name)
+                    .is_some_and(|each| after.symbols[each].is_temporary())
+            }) && symbol.is_none_or(|info| info.assignments == 0 && info.defined_at.is_none())
         };
         let (mut old, mut new) = (
             unread(before),
@@ -397,6 +433,11 @@ fn objects(source: &Source) -> Vec<Object> {
     let count = source.sections.len();
     let (mut current, mut alignments) = (vec![None; count], vec![1; count]);
     let mut is_in_code = vec![false; count];
+    let tables: FxHashMap<Symbol, u32> = source
+        .tables
+        .iter()
+        .map(|(&jump, table)| (table.label, jump))
+        .collect();
     for (index, statement) in (0..).zip(&source.statements) {
         let section = statement.section as usize;
         if matches!(
@@ -406,6 +447,14 @@ fn objects(source: &Source) -> Vec<Object> {
             continue;
         }
         let label = match statement.kind {
+            // A literal is compared as a value, where it is loaded.
+            Kind::Label(label)
+                if statement.marks.has(tdopt_asm::Marks::ABSORBED)
+                    && !tables.contains_key(&label) =>
+            {
+                (current[section], is_in_code[section]) = (None, true);
+                continue;
+            }
             Kind::Label(label) => Some(label),
             Kind::Data(_) if current[section].is_none() && !is_in_code[section] => None,
             Kind::Data(_) => {
@@ -430,6 +479,7 @@ fn objects(source: &Source) -> Vec<Object> {
             label,
             alignment: alignments[section],
             statements: label.map_or_else(|| vec![index], |_| Vec::new()),
+            table: label.and_then(|label| tables.get(&label).copied()),
         });
     }
     objects
@@ -457,6 +507,7 @@ fn anchored(source: &Source) -> Vec<Object> {
             section: statement.section,
             label: Some(label),
             alignment: 16,
+            table: None,
             statements: block
                 .filter(|each| each.1.kind.takes_room())
                 .map(|each| each.0)
@@ -494,6 +545,13 @@ fn assemble(
             bytes.extend(own);
             continue;
         }
+        let kind = tdopt_asm::directive_kind(code.target.isa, code.source.body(index));
+        let origin = match kind {
+            Some(tdopt_asm::machine::DirectiveKind::Offset { .. }) => {
+                super::execute::GLOBAL_POINTER as i64
+            }
+            _ => 0,
+        };
         let mut values = Vec::new();
         while !text.is_at_end() {
             let value = expression::parse(&mut text, &mut |name| match name {
@@ -505,7 +563,7 @@ fn assemble(
             let Some(Evaluated::Number(value)) = value else {
                 return (bytes, false);
             };
-            values.push(value);
+            values.push(value.wrapping_sub(origin));
             text.eat(b',');
         }
         let (Kind::Data(Some(size)), false) = (

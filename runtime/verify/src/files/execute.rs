@@ -68,6 +68,9 @@ pub trait Domain {
     fn store(&mut self, address: Self::Value, bytes: u8, value: Self::Value);
 }
 
+/// Stands for the value of the global pointer, which no pass knows.
+pub const GLOBAL_POINTER: u64 = 0x6800_7ff0;
+
 /// Keys of unknown functions. An opcode's own number is the key of its instruction.
 const RELOCATION_KEY: u64 = 1 << 16;
 const RESULT_KEY: u64 = 2 << 16;
@@ -168,6 +171,13 @@ impl<D: Domain> Execution<'_, D> {
         let record = self.record;
         let mut results = SmallVec::<[(Reg, u8, D::Value); 3]>::new();
         let mut control = None;
+        if record.sets_up_global_pointer {
+            self.set_up_global_pointer();
+            return None;
+        }
+        if let Some(table) = self.code.source.tables.get(&self.step.statement) {
+            return Some(self.table_entry(table.label));
+        }
         if !record.has_semantics && self.copy_register().is_some() {
             return None;
         }
@@ -218,6 +228,69 @@ impl<D: Domain> Execution<'_, D> {
             self.write(reg, width, value, None);
         }
         control
+    }
+
+    /// Gives the global pointer or, for code that then adds the function's address, the distance from that.
+    fn set_up_global_pointer(&mut self) {
+        let (target, operands) = (self.code.target, self.step.operands);
+        let (info, width) = (target.info(self.step.opcode), target.isa.address_width);
+        let mut value = self.domain.constant(width, GLOBAL_POINTER);
+        if let Some(reg) = target
+            .isa
+            .convention
+            .callee_address
+            .filter(|&reg| !info.reads(operands).contains(reg))
+        {
+            let own = self.domain.get(reg.index());
+            value = self.domain.apply(Op::Sub, width, width, &[value, own]);
+        }
+        for reg in info.writes(operands).iter() {
+            self.write(reg, width, value, None);
+        }
+    }
+
+    /// A table that follows its jump is taken to hold whole addresses, however it is written.
+    fn table_entry(&mut self, table: tdopt_asm::Symbol) -> D::Value {
+        let (target, width) = (self.code.target, self.code.target.isa.address_width);
+        let index = self.operand(0, width);
+        let args = [
+            self.force(index, width),
+            self.domain
+                .constant(width, target.word_bytes().ilog2().into()),
+        ];
+        let offset = self.domain.apply(Op::ShiftLeft, width, width, &args);
+        let start = self.domain.address(self.code.name(table));
+        let args = [self.resized(start, 64, width), offset];
+        let address = self.domain.apply(Op::Add, width, width, &args);
+        self.domain.load(address, width / 8)
+    }
+
+    /// What a load from the linker's table gives. A base that is not the global pointer spoils it.
+    fn linked_entry(&mut self, width: u8) -> Option<D::Value> {
+        let (isa, step) = (self.code.target.isa, self.step);
+        let reference = step.operands.iter().find_map(|operand| operand.symbol())?;
+        let relocation = Some(&isa[reference.relocation?]).filter(|each| each.names_entry)?;
+        let base = self.code.target.info(step.opcode).addresses[0]?.base?;
+        let (info, mut entry) = (
+            &self.code.source.symbols[reference.symbol],
+            self.symbol(reference),
+        );
+        let is_local = !info.is_replaceable()
+            && (info.is_local || info.defined_at.is_some() || info.assignments > 0);
+        if let Some(local) = relocation.local_entry.as_ref().filter(|_| is_local) {
+            let value = self.evaluate(local, Some(entry));
+            entry = self.force(value, 64);
+        }
+        let base = self.operand(base, width);
+        let args = [
+            self.force(base, width),
+            self.domain.constant(width, GLOBAL_POINTER),
+        ];
+        let args = [
+            self.resized(entry, 64, width),
+            self.domain.apply(Op::Sub, width, width, &args),
+        ];
+        Some(self.domain.apply(Op::Add, width, width, &args))
     }
 
     /// A bank's copy moves a whole register, even one too wide to have semantics.
@@ -409,6 +482,11 @@ impl<D: Domain> Execution<'_, D> {
             (ExprKind::Pc, _) => self.domain.own_address(false, width),
             (ExprKind::NextPc, _) => self.domain.own_address(true, width),
             (ExprKind::Load(address), _) => {
+                if self.code.target.isa.convention.global_pointer.is_some()
+                    && let Some(entry) = self.linked_entry(width)
+                {
+                    return Partial::Value(entry);
+                }
                 if let Some(&(_, value)) = self.loaded.iter().find(|each| each.0 == *expr) {
                     return Partial::Value(value);
                 }

@@ -1,6 +1,6 @@
 //! Says which bytes of a function's frame others can see. All the rest are the function's own.
 
-use super::code::{Code, Position};
+use super::code::{Action, Code, Position};
 use super::findings::{Access, Findings, Site};
 use super::functions::Function;
 use std::ops::Range;
@@ -66,6 +66,20 @@ impl Frame {
             smaller = visible;
             visible = ranges(&|access| overlaps(&smaller, bytes_of(access)));
         }
+        let mut private = ranges(&|access| !overlaps(&visible, bytes_of(access)));
+        // What a callee leaves in its own area means nothing.
+        let area = i64::from(code.target.isa.convention.callee_area);
+        if area > 0 && !is_dynamic && terms.author != Author::Unknown {
+            let calls = found
+                .sites
+                .iter()
+                .filter(|site| matches!(code.step(site.position).action, Action::Call(_)));
+            let areas = calls
+                .filter_map(|site| site.stack_pointer)
+                .map(|bottom| bottom..bottom + area);
+            private.extend(areas.filter(|area| area.end <= 0 && !overlaps(&visible, area.clone())));
+            private = united(private);
+        }
         let mut fixed = Vec::from_iter(found.accesses.iter().map(|access| access.position));
         fixed.sort_unstable();
         Frame {
@@ -74,7 +88,7 @@ impl Frame {
             reaches_below_stack: found.reaches_below_stack,
             alignment: terms.stack_alignment,
             bottom: if is_dynamic { i64::MIN } else { bottom },
-            private: ranges(&|access| !overlaps(&visible, bytes_of(access))),
+            private,
             visible,
             fixed,
             passing,

@@ -135,7 +135,8 @@ impl<'a> Contracts<'a> {
             &self.findings[index],
             results | self.global,
             &canary.map_or(Vec::new(), |each| each.clears),
-        ) - self.global)
+        ) - self.global
+            - RegSet::from_iter(code.target.isa.lowering.flags))
             | saved
     }
 

@@ -7,6 +7,7 @@ pub mod code;
 pub mod data;
 pub mod execute;
 pub mod findings;
+mod flags;
 mod flow;
 pub mod frame;
 pub mod functions;
@@ -14,6 +15,7 @@ mod interface;
 mod liveness;
 mod owners;
 pub mod signing;
+mod slots;
 mod unsaved;
 
 pub use code::{Action, Callee, Code, Name, Position};
@@ -234,7 +236,11 @@ impl<'a> Files<'a> {
 /// The name of each symbol of each file. Numeric labels with the same digits pair up in order.
 fn names([before, after]: [&Source; 2]) -> [Vec<Name>; 2] {
     let mut numeric = FxHashMap::<&[u8], std::collections::VecDeque<Symbol>>::default();
-    for (symbol, info) in before.symbols.iter().filter(|(_, info)| info.is_numeric) {
+    for (symbol, info) in before
+        .symbols
+        .iter()
+        .filter(|(_, info)| info.is_numeric && !info.is_implied())
+    {
         numeric.entry(info.name).or_default().push_back(symbol);
     }
     let mut unused = before.symbols.count() as u32..;

@@ -324,6 +324,7 @@ impl Machine<'_> {
             .expected()
             .filter(|_| self.which == AFTER)
             .map(|event| event.deed);
+        let tag = destination.bits & u64::from(before.target.isa.lowering.code_address_tag);
         let known = contracts
             .leap(self.current().function, at)
             .filter(|_| self.which == BEFORE);
@@ -337,7 +338,7 @@ impl Machine<'_> {
 
         let Some(leap) = known else {
             return match self
-                .landing(destination.bits)
+                .landing(destination.bits & !tag)
                 .filter(|_| expected != Some(Deed::Call(destination.bits)))
             {
                 _ if self.which == BEFORE => self.stop(End::Abandoned),
@@ -359,13 +360,13 @@ impl Machine<'_> {
             .filter(can_land)
             .chain(nearby.take_while(|to| leap.labels.last() > Some(to)))
         {
-            self.fork(to, destination, address(to));
+            self.fork(to, destination, address(to) | tag);
         }
         let is_inside = |to: &Position| {
             leap.labels.contains(to)
                 || (leap.is_computed && *to > at && leap.labels.last() > Some(to))
         };
-        match steps_at(before, destination.bits).find(is_inside) {
+        match steps_at(before, destination.bits & !tag).find(is_inside) {
             Some(to) if can_land(&to) => self.go(to),
             None if leap.may_leave => self.call(Callee::UNNAMED, Some(destination), true),
             _ => self.stop(End::Abandoned),

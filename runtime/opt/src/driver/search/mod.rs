@@ -8,6 +8,7 @@ use super::conventions::Offer;
 use super::program::Program;
 use crate::options::Level;
 use crate::passes::file::alike::StandIns;
+use crate::passes::lower;
 use crate::passes::{Body, Context, Pass, Stage, calls, flow, nests};
 use tdopt_backend::regalloc::{self, Failure, Method, NewFrame, Style};
 use tdopt_backend::schedule::pressure::{self, Aim};
@@ -325,9 +326,24 @@ impl<'a> Search<'a> {
         let mut cost = self.judge.before;
         let may_align =
             cx.chosen.contains(Pass::Align) && cost::grain(cx.target, &function).is_some();
-        if cx.log.has_changes() || function.is_restructured || may_align {
+        let (is_lowered, mut lowered) = (cx.target.isa.lowering.is_needed(), None);
+        if cx.log.has_changes() || function.is_restructured || may_align || is_lowered {
             cx.run_physical(&mut function, Stage::Fixups)?;
-            cost = flow::price_as_assembled(cx.target, cx.source, &function);
+            if is_lowered {
+                let outcome = lower::lower(&mut cx, &function);
+                lowered = Some(
+                    outcome
+                        .inspect_err(|reason| {
+                            self.notes.push(format!("a form was given up, as {reason}"))
+                        })
+                        .ok()?,
+                );
+            }
+            cost = flow::price_as_assembled(
+                cx.target,
+                cx.source,
+                lowered.as_ref().unwrap_or(&function),
+            );
         }
         for shown in &cx.log.printed {
             if self.printed.iter().all(|known| known.0 != shown.0) {
@@ -336,6 +352,7 @@ impl<'a> Search<'a> {
         }
         let candidate = Candidate {
             function,
+            lowered,
             cost,
             log: cx.log,
             frame,

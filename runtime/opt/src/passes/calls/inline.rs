@@ -144,6 +144,7 @@ pub(crate) fn is_copyable(target: &Target, source: &Source, body: &SsaFunction) 
     let comes_back = |inst: &Inst| inst.transfer.is_some() && !inst.is_call();
     body.terms.allows(|facts| facts.may_be_inlined)
         && !body.lifted.shows_registers
+        && !body.needs_entry_code(target)
         && body.insts().all(can_move)
         && body.laid_out().all(has_no_label)
         && body.insts().any(does_something)

@@ -123,7 +123,11 @@ fn close_recursion(cx: &mut Context, function: &mut SsaFunction) -> bool {
     );
     // These accesses would become the outer call's, which the checker takes for new ones.
     let is_seen = |inst: &Inst| matches!(inst.memory, Memory::Frame(..0)) && !inst.is_free_access();
-    if latches.is_empty() || reads_link.is_some() || function.insts().any(is_seen) {
+    if latches.is_empty()
+        || reads_link.is_some()
+        || function.needs_entry_code(cx.target)
+        || function.insts().any(is_seen)
+    {
         return false;
     }
     let entry = function.entry();

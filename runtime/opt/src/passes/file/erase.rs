@@ -20,15 +20,29 @@ pub(super) fn end_of(source: &Source, extent: &Extent) -> Option<u32> {
             Kind::Size(symbol) if extent.names.contains(&symbol) => awaits_size = false,
             Kind::Label(symbol) if source.symbols[symbol].is_temporary() => {}
             Kind::Blank | Kind::LineNumber | Kind::SwitchSection => {}
+            Kind::Harmless
+                if statement
+                    .marks
+                    .has(Marks::ATTACHED.with(Marks::ABSORBED).with(Marks::LENDS)) => {}
             _ => return None,
         }
         if !awaits_unwind && !awaits_size {
             let next = source.statements.get(index as usize + 1);
             let is_still_described = next.is_some_and(|next| next.kind == Kind::EndUnwind);
-            return (!is_still_described).then_some(index + 1);
+            return (!is_still_described).then(|| after_closing(source, index + 1));
         }
     }
     None
+}
+
+/// Skips the directives that close a function after its size.
+fn after_closing(source: &Source, index: u32) -> u32 {
+    let rest = source.statements[index as usize..].iter();
+    let attached = rest.take_while(|each| each.marks.has(Marks::ATTACHED));
+    let last = (index..)
+        .zip(attached)
+        .find(|each| each.1.marks.has(Marks::CLOSES));
+    last.map_or(index, |each| each.0 + 1)
 }
 
 /// Whether a function holds nothing but instructions, and nothing names a place inside it.
@@ -41,6 +55,7 @@ pub(super) fn is_self_contained(
     let is_plain = |index: u32| {
         let statement = &source.statements[index as usize];
         let is_code = match statement.kind {
+            Kind::Data(_) | Kind::Label(_) if statement.marks.has(Marks::ABSORBED) => true,
             Kind::Label(symbol) if extent.names.contains(&symbol) => true,
             Kind::Label(symbol) => {
                 source.symbols[symbol].is_temporary()
@@ -110,15 +125,26 @@ pub(super) fn erase(file: &mut File, functions: &[FunctionId], kind: &'static st
         let kind_at = |index: u32| source.statements[index as usize].kind;
         // A compiler aligns each function for itself.
         let leads_in = |index: &u32| {
-            source.is_compiler_output && matches!(kind_at(*index), Kind::Align(_) | Kind::Harmless)
+            source.is_compiler_output
+                && matches!(kind_at(*index), Kind::Align(_) | Kind::Harmless)
+                && !source.statements[*index as usize].marks.has(Marks::CLOSES)
         };
         let before = (0..extent.statements.start).rev().take_while(leads_in);
         let end = end_of(source, extent).expect("it is self-contained");
+        // A mode that was set before it may hold after it too.
+        let is_its_own = |index: u32| {
+            let marks = source.statements[index as usize].marks;
+            let sets_mode = matches!(
+                tdopt_asm::directive_kind(file.target.isa, source.body(index)),
+                Some(tdopt_asm::machine::DirectiveKind::Slots(_))
+            );
+            marks.has(Marks::ATTACHED.with(Marks::ABSORBED)) && !sets_mode
+        };
         for index in before.chain(extent.statements.start..end) {
             let body = source.body(index);
             let stays = match kind_at(index) {
                 Kind::Label(symbol) => needed.contains(source.symbols[symbol].name),
-                Kind::Harmless => !body.starts_with(b".cfi_personality"),
+                Kind::Harmless => !body.starts_with(b".cfi_personality") && !is_its_own(index),
                 _ => false,
             };
             if !stays {

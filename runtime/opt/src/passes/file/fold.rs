@@ -23,7 +23,11 @@ pub(crate) fn fold_functions(file: &mut File) -> bool {
             let marks = source.statements[index as usize].marks;
             let (opcode, _) = source.instruction(file.target, index).expect("a call");
             file.may_change[caller.index()]
-                && !marks.has(Marks::OFF.with(Marks::INLINE_ASSEMBLY))
+                && !marks.has(
+                    Marks::OFF
+                        .with(Marks::INLINE_ASSEMBLY)
+                        .with(Marks::GOVERNED),
+                )
                 && file.target.info(opcode).flow != Flow::Branch
                 && file.reaches_everywhere(opcode)
         };
@@ -92,6 +96,13 @@ fn shape<'a>(file: &File<'a>, extent: &Extent) -> Option<Shape<'a>> {
             places.insert(symbol, BlockId(code.len() as u32));
         }
         let instruction = source.instruction(target, index);
+        // A table's labels are not among its jump's operands, and a slot runs before control moves.
+        let marks = source.statements[index as usize].marks;
+        (!source.tables.contains_key(&index)
+            && !marks.has(Marks::UNCLEAR)
+            && (instruction.is_none()
+                || marks.has(Marks::SHOWS_SLOTS) == target.isa.lowering.delay_slots.is_some()))
+        .then_some(())?;
         code.extend(instruction.map(|(opcode, operands)| (opcode, Operands::from_slice(operands))));
     }
     for (opcode, operands) in &mut code {

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use tdopt_asm::machine::{Flow, Linkage, OperandKind, RegSet, Target};
-use tdopt_asm::{Kind, Operand, Source, Symbol};
+use tdopt_asm::{Kind, Marks, Operand, Source, Symbol};
 use tdopt_ir::analysis::liveness::Liveness;
 use tdopt_ir::{
     Block, BlockId, Extent, Flags, Function, Inst, Memory, TransferKind, compound, cost, tuning,
@@ -61,6 +61,7 @@ pub(super) struct Routine<'f> {
 /// Whether a function can take part, as far as its text tells.
 pub(crate) fn may_outline(target: &Target, source: &Source, extent: &Extent) -> bool {
     target.core.has_interlocks
+        && target.isa.lowering.delay_slots.is_none()
         && !extent.names.is_empty()
         && erase::end_of(source, extent).is_some()
         && !source.has_promises(extent.statements.clone())
@@ -68,7 +69,7 @@ pub(crate) fn may_outline(target: &Target, source: &Source, extent: &Extent) -> 
 
 pub(crate) fn outline(file: &mut File) -> bool {
     // A routine would need padding of its own.
-    if !file.target.core.has_interlocks {
+    if !file.target.core.has_interlocks || file.target.isa.lowering.delay_slots.is_some() {
         return false;
     }
     let functions = &(file.functions)();
@@ -313,6 +314,7 @@ fn can_move(file: &File, item: &Item) -> bool {
             .is_some_and(|runs| runs < tuning::COLD_RUNS)
     };
     has_way
+        && stands_alone(file, item.statement)
         && (!file.is_for_speed || is_cold())
         && (is_whole
             || !inst
@@ -321,6 +323,15 @@ fn can_move(file: &File, item: &Item) -> bool {
         && inst.destination().is_none()
         && (!is_direct || file.reaches_everywhere(inst.opcode))
         && named.all(|reference| is_placeless(reference.symbol))
+}
+
+/// Whether a statement needs no prefix before it, and no data nearby.
+fn stands_alone(file: &File, statement: u32) -> bool {
+    let instruction = file.source.instruction(file.target, statement);
+    !file.source.statements[statement as usize]
+        .marks
+        .has(Marks::GOVERNED.with(Marks::IMPLIED))
+        && instruction.is_some_and(|each| file.target.isa.lowering.literal(each.0).is_none())
 }
 
 /// The bytes that a linker takes off a transfer because it goes no further than `distance`.

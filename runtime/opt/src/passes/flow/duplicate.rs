@@ -1,7 +1,7 @@
 //! Replaces a jump with a copy of the code that it goes to: a short tail, the test of a loop, or the
 //! dispatch of an interpreter. Every path runs the instructions that it ran before, less the jump.
 
-use super::layout::{arrange, jump_cycles, merge_straight_lines};
+use super::layout::{arrange, conditional_runs, jump_cycles, merge_straight_lines};
 use crate::passes::{Context, Pass, repeat};
 use tdopt_asm::machine::{BARRIER, Target};
 use tdopt_ir::cost::places;
@@ -20,7 +20,16 @@ struct Tail {
 pub(in crate::passes) fn duplicate(cx: &mut Context, function: &mut Function) -> bool {
     let target = cx.target;
     repeat(MOST_ROUNDS, || {
-        let tails = choose(target, function, cx.weight_of_size);
+        let mut tails = choose(target, function, cx.weight_of_size);
+        for run in conditional_runs(cx, function) {
+            let arms = &run[1..run.len() - 1];
+            let parts = |tail: &Tail| {
+                run[..run.len() - 1].contains(&tail.from)
+                    || (tail.blocks.contains(&run[0]) && !tail.blocks.contains(&run[run.len() - 1]))
+                    || arms.contains(&tail.blocks[0])
+            };
+            tails.retain(|tail| !parts(tail));
+        }
         if tails.is_empty() {
             return false;
         }

@@ -121,6 +121,43 @@ pub(crate) fn jump_cycles(target: &Target) -> f32 {
     cost::transfer_cycles(target, target.isa.jump.opcode)
 }
 
+/// Each branch that only stands for the conditions of instructions, then its arms, and then their join.
+/// They become one block again if they stay together.
+pub(super) fn conditional_runs(cx: &Context, function: &Function) -> Vec<Vec<BlockId>> {
+    if cx.target.isa.lowering.predication.is_none() {
+        return Vec::new();
+    }
+    let cfg = function.cfg();
+    let is_arm = |id: BlockId| {
+        cfg.predecessors(id).len() == 1
+            && function[id].successors().count() <= 1
+            && function[id].table.is_none()
+    };
+    let run = |(id, block): (BlockId, &Block)| {
+        let origin = block.branch(cx.target)?.origin?;
+        let (taken, next) = block.destination().zip(block.next).filter(|_| {
+            cx.source.statements[origin as usize]
+                .marks
+                .has(tdopt_asm::Marks::IMPLIED)
+        })?;
+        let leads = |arm: BlockId, to: BlockId| {
+            is_arm(arm) && function[arm].successors().all(|each| each == to)
+        };
+        let run = match function[next].next {
+            Some(join)
+                if leads(next, join) && leads(taken, join) && function[taken].next.is_some() =>
+            {
+                vec![id, next, taken, join]
+            }
+            _ if leads(next, taken) => vec![id, next, taken],
+            _ if leads(taken, next) => vec![id, taken, next],
+            _ => return None,
+        };
+        (!run[1..].contains(&function.entry())).then_some(run)
+    };
+    function.laid_out().filter_map(run).collect()
+}
+
 /// Jumps must be open.
 pub(crate) fn arrange(cx: &Context, function: &mut Function, is_for_size: bool) {
     let (target, price_of_byte) = (cx.target, cx.price_of_byte.unwrap_or(0.0) as f32);
@@ -171,6 +208,9 @@ pub(crate) fn arrange(cx: &Context, function: &mut Function, is_for_size: bool) 
             };
             edges.extend(can_fall.then_some((gain * habit, from, to)));
         }
+    }
+    for run in conditional_runs(cx, function) {
+        edges.extend(run.windows(2).map(|pair| (f32::INFINITY, pair[0], pair[1])));
     }
     edges.sort_by(|a, b| b.0.total_cmp(&a.0));
 

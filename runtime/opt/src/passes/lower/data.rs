@@ -1,0 +1,348 @@
+//! Places the data that instructions reach by its distance: the tables of jumps, and literals.
+//!
+//! A table only reaches forward, so a label before it gets a jump after it. A pool goes into the last
+//! gap that its first load reaches, and where there is none, control jumps round it.
+//! Ends because: each round but the last widens a table, lengthens a branch or makes a gap, and rounds are counted.
+
+use super::reach::{self, Addresses};
+use super::{Lowerer, Refusal};
+use tdopt_asm::machine::{BARRIER, LiteralLoad};
+use tdopt_asm::{Kind, Operand};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Trailer, cost, jump};
+
+const MOST_ROUNDS: usize = 200;
+/// For the alignment of a pool and of the address that a load counts from, and for the jump round a pool.
+const MARGIN: i64 = 16;
+const OUT_OF_REACH: Refusal = "the data among its code would be out of reach";
+
+/// The literals that await a pool.
+#[derive(Default)]
+struct Pending {
+    literals: Vec<(u8, Operand)>,
+
+    /// The last address at which the pool may start, and the last at which all loads are short.
+    limits: Option<(i64, i64)>,
+    /// The block and the place of each load, the last address that its short form reaches, and its literal's offset.
+    loads: Vec<(BlockId, usize, i64, i64)>,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn place_data(&self, function: &mut Function) -> Result<(), Refusal> {
+        let (target, mut tables) = (self.target, self.tables(function)?);
+        for _ in 0..MOST_ROUNDS {
+            function.trailers.clone_from(&tables);
+            let addresses = reach::settle(target, self.source, function);
+            if let Err((id, place)) = self.place_pools(function, &addresses) {
+                self.make_gap(function, id, place, &mut tables)?;
+                continue;
+            }
+            let long = |function: &Function| {
+                function
+                    .insts()
+                    .filter(|inst| inst.flags.has(Flags::LONG))
+                    .count()
+            };
+            let (before, addresses) =
+                (long(function), reach::settle(target, self.source, function));
+            let has_widened = self.widen_tables(function, &addresses, &mut tables)?;
+            // The assembler has found the input's own branches to reach.
+            let has_sent =
+                !self.chosen.is_empty() && reach::send_over_jumps(target, function, &addresses)?;
+            if !has_widened && !has_sent && long(function) == before {
+                return Ok(());
+            }
+        }
+        Err(OUT_OF_REACH)
+    }
+
+    /// Each table in its narrowest form, in the order of the layout.
+    fn tables(&self, function: &mut Function) -> Result<Vec<(BlockId, Trailer)>, Refusal> {
+        let (target, source, mut tables) = (self.target, self.source, Vec::new());
+        let is_inline = |last: &&Inst| {
+            target
+                .isa
+                .lowering
+                .inline_tables
+                .iter()
+                .any(|each| each.jump == last.opcode)
+        };
+        let jumps = function
+            .laid_out()
+            .filter_map(|(id, block)| Some((id, block.insts.last().filter(is_inline)?.origin)));
+        let jumps = Vec::from_iter(jumps);
+        if jumps.is_empty() {
+            return Ok(tables);
+        }
+        let is_label =
+            |index: &u32| matches!(source.statements[*index as usize].kind, Kind::Label(_));
+        let labels = function.laid_out().flat_map(|(id, block)| {
+            block
+                .head
+                .clone()
+                .filter(is_label)
+                .map(move |index| (index, id))
+        });
+        let (homes, places): (rustc_hash::FxHashMap<u32, BlockId>, _) =
+            (labels.collect(), cost::places(function));
+        for (id, origin) in jumps {
+            let table = origin
+                .and_then(|origin| source.tables.get(&origin))
+                .ok_or(OUT_OF_REACH)?;
+            let (mut targets, mut detours) = (Vec::new(), Vec::<(BlockId, BlockId)>::new());
+            for &label in &table.targets {
+                let to = *source.symbols[label]
+                    .defined_at
+                    .and_then(|at| homes.get(&at))
+                    .ok_or(OUT_OF_REACH)?;
+                if places[to] <= places[id] && detours.iter().all(|each| each.0 != to) {
+                    // The input may have had a table of whole addresses.
+                    let weight = if self.chosen.is_empty() {
+                        0.0
+                    } else {
+                        function[id].edge_weight(to)
+                    };
+                    detours.push((
+                        to,
+                        reach::insert_after(
+                            function,
+                            id,
+                            Block {
+                                insts: vec![jump(target, to)],
+                                weight,
+                                ..Block::default()
+                            },
+                        ),
+                    ));
+                }
+                targets.push(
+                    detours
+                        .iter()
+                        .find(|each| each.0 == to)
+                        .map_or(to, |each| each.1),
+                );
+            }
+            let through = |to: &BlockId| {
+                detours
+                    .iter()
+                    .find(|each| each.0 == *to)
+                    .map_or(*to, |each| each.1)
+            };
+            function[id].table = function[id].table.as_ref().map(|old| old.map(through));
+            let kind = &target.isa.lowering.inline_tables[0];
+            function[id]
+                .insts
+                .last_mut()
+                .expect("it ends in the jump")
+                .opcode = kind.jump;
+            tables.push((
+                id,
+                Trailer::Table {
+                    label: table.label,
+                    kind,
+                    targets,
+                },
+            ));
+        }
+        Ok(tables)
+    }
+
+    /// Says whether any table was too narrow.
+    fn widen_tables(
+        &self,
+        function: &mut Function,
+        addresses: &Addresses,
+        tables: &mut [(BlockId, Trailer)],
+    ) -> Result<bool, Refusal> {
+        let (kinds, mut has_widened) = (self.target.isa.lowering.inline_tables, false);
+        for (id, trailer) in tables {
+            let Trailer::Table { kind, targets, .. } = trailer else {
+                continue;
+            };
+            let farthest = targets
+                .iter()
+                .map(|&to| addresses.start(to) - addresses.end(*id))
+                .max()
+                .unwrap_or(0);
+            if farthest / i64::from(kind.scale) >= 1 << (8 * kind.entry_bytes) {
+                *kind = kinds
+                    .iter()
+                    .find(|each| each.entry_bytes > kind.entry_bytes)
+                    .ok_or(OUT_OF_REACH)?;
+                function[*id]
+                    .insts
+                    .last_mut()
+                    .expect("it ends in the jump")
+                    .opcode = kind.jump;
+                has_widened = true;
+            }
+        }
+        Ok(has_widened)
+    }
+
+    /// How far a literal may lie from its load, and how far if that is to be short.
+    fn reaches(&self, literal: &LiteralLoad) -> (i64, i64) {
+        let reach = reach::label_kind(self.target, literal.load)
+            .and_then(|kind| kind.reach)
+            .map_or(i64::MAX / 2, |reach| reach as i64);
+        (
+            reach - MARGIN,
+            reach::short_reach(self.target, literal.load).unwrap_or(reach) - MARGIN,
+        )
+    }
+
+    /// Adds the pools to the trailers. `addresses` do not count them. Fails with the place by which a gap is needed.
+    fn place_pools(
+        &self,
+        function: &mut Function,
+        addresses: &Addresses,
+    ) -> Result<(), (BlockId, usize)> {
+        let (target, source) = (self.target, self.source);
+        let is_gap = |block: &Block| block.next.is_none() && !block.falls_out;
+        let mut tables = std::mem::take(&mut function.trailers)
+            .into_iter()
+            .peekable();
+        let (mut trailers, mut pending, mut far) = (Vec::new(), Pending::default(), Vec::new());
+        for (place, &id) in function.order.iter().enumerate() {
+            let mut address = addresses.start(id);
+            for (at, inst) in function[id].insts.iter().enumerate() {
+                if let Some((literal, &value)) = target
+                    .isa
+                    .lowering
+                    .literal(inst.opcode)
+                    .zip(inst.operands.last())
+                {
+                    pending.add(
+                        (literal.bytes, value),
+                        self.reaches(literal),
+                        (id, at, address),
+                    );
+                }
+                address += reach::most_bytes(target, source, function, inst);
+                if pending.limits.is_some_and(|limits| address > limits.0) {
+                    return Err((id, at));
+                }
+            }
+            let table = tables.next_if(|each| each.0 == id);
+            let start = address + table.as_ref().map_or(0, |each| i64::from(each.1.bytes()));
+            trailers.extend(table);
+            let Some((limit, short_limit)) = pending.limits else {
+                continue;
+            };
+            let is_last = place + 1 == function.order.len();
+            if start > limit || (is_last && !is_gap(&function[id])) {
+                return Err((id, function[id].insts.len().saturating_sub(1)));
+            } else if !is_gap(&function[id]) {
+                continue;
+            }
+            let next_gap = function.order[place + 1..]
+                .iter()
+                .find(|&&next| is_gap(&function[next]));
+            let wanted = if start <= short_limit {
+                short_limit
+            } else {
+                limit
+            };
+            // The literals on the way there will lie behind these, so they do not count.
+            let after_table = |next: BlockId| {
+                tables
+                    .peek()
+                    .filter(|each| each.0 == next)
+                    .map_or(0, |each| i64::from(each.1.bytes()))
+            };
+            if next_gap
+                .copied()
+                .map(after_table)
+                .zip(next_gap)
+                .is_none_or(|(table, &next)| addresses.end(next) + table > wanted)
+            {
+                let Pending {
+                    literals, loads, ..
+                } = std::mem::take(&mut pending);
+                far.extend(
+                    loads
+                        .into_iter()
+                        .filter(|load| start + load.3 > load.2)
+                        .map(|load| (load.0, load.1)),
+                );
+                trailers.push((id, Trailer::Pool(literals)));
+            }
+        }
+        for (id, place) in far {
+            function[id].insts[place].flags.set(Flags::LONG, true);
+        }
+        function.trailers = trailers;
+        Ok(())
+    }
+
+    /// Ends a block with a jump, before the instruction at `place` or as little earlier as may be.
+    fn make_gap(
+        &self,
+        function: &mut Function,
+        id: BlockId,
+        place: usize,
+        tables: &mut [(BlockId, Trailer)],
+    ) -> Result<(), Refusal> {
+        let (target, insts) = (self.target, &function[id].insts);
+        // A prefix is frozen, and inline assembly may have one of its own.
+        let can_part = |&at: &usize| {
+            let is_bound = |inst: &Inst| inst.guard.is_some() || inst.flags.has(Flags::IMPLIED);
+            let are_frozen = |a: &Inst, b: &Inst| {
+                a.flags.has(Flags::FROZEN)
+                    && !a.flags.has(Flags::IMPLIED)
+                    && (b.flags.has(Flags::FROZEN) || b.opcode == BARRIER)
+            };
+            insts.get(at).is_none_or(|inst| {
+                !is_bound(inst) && (at == 0 || !are_frozen(&insts[at - 1], inst))
+            })
+        };
+        let at = (0..=place.min(insts.len()))
+            .rev()
+            .find(can_part)
+            .ok_or(OUT_OF_REACH)?;
+        let block = &mut function[id];
+        let rest = Block {
+            insts: block.insts.split_off(at),
+            next: block.next.take(),
+            table: block.table.take(),
+            falls_out: std::mem::take(&mut block.falls_out),
+            halts: std::mem::take(&mut block.halts),
+            weight: block.weight,
+            taken: block.taken,
+            ..Block::default()
+        };
+        let first = rest.insts.iter().filter_map(|inst| inst.origin).min();
+        let rest = reach::insert_after(function, id, rest);
+        if let Some(first) =
+            first.filter(|first| (function[id].head.end..function[rest].head.start).contains(first))
+        {
+            function[rest].head = first..first;
+        }
+        function[id].insts.push(jump(target, rest));
+        tables
+            .iter_mut()
+            .filter(|each| each.0 == id)
+            .for_each(|each| each.0 = rest);
+        Ok(())
+    }
+}
+
+impl Pending {
+    fn add(
+        &mut self,
+        literal: (u8, Operand),
+        (reach, short): (i64, i64),
+        (id, place, address): (BlockId, usize, i64),
+    ) {
+        if !self.literals.contains(&literal) {
+            self.literals.push(literal);
+        }
+        let earlier = self.literals.iter().take_while(|each| **each != literal);
+        let offset: i64 = earlier.map(|each| i64::from(each.0)).sum();
+        let own = (address + reach - offset, address + short - offset);
+        self.limits = Some(
+            self.limits
+                .map_or(own, |old| (old.0.min(own.0), old.1.min(own.1))),
+        );
+        self.loads.push((id, place, address + short, offset));
+    }
+}
