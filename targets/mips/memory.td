@@ -37,7 +37,8 @@ def SWL : Store<"swl", (store32 AlignedPlace, Merged<lshr, BitsAbove, (i32 $rt),
 def SWR : Store<"swr", (store32 AlignedPlace, Merged<shl, BitsBelow, (i32 $rt), AlignedWord>.Value)>;
 
 let HasSideEffects = true in {
-  def LL : Load<"ll", (load32 Place)>;
+  // An assembler may put a barrier before it.
+  def LL : Load<"ll", (load32 Place)> { let Size = 8; let HasExactSize = false; }
   def SC : Inst<"sc $rt, ${offset}($base)", (outs GPR:$rt), (ins GPR:$rt, GPR:$base, Offset:$offset), WriteLoad> {
     let Effects = [(reads Place, 4), (writes Place, 4)];
   }

@@ -73,6 +73,8 @@ let Requires = [HasFloat] in {
     def VMOVS : Does<"vmov.f32 $vd, $vm", (outs Single:$vd), (ins Single:$vm), [(set $vd, $vm)]>;
     def VMOVD : Does<"vmov.f64 $vd, $vm", (outs Double:$vd), (ins Double:$vm), [(set $vd, $vm), (set $vd_high, $vm_high)]>;
     def VMOVSR : Does<"vmov $vd, $rt", (outs Single:$vd), (ins GPR:$rt), [(set $vd, $rt)]>;
+    // An alias would come too late: the register would be taken for the text of a number.
+    def VMOVSRtyped : Does<"vmov.f32 $vd, $rt", (outs Single:$vd), (ins GPR:$rt), [(set $vd, $rt)]>;
     def VMOVRS : Does<"vmov $rt, $vm", (outs GPR:$rt), (ins Single:$vm), [(set $rt, $vm)]>;
     def VMOVDRR : Does<"vmov $vd, $rt, $rt2", (outs Double:$vd), (ins GPR:$rt, GPR:$rt2), [(set $vd, $rt), (set $vd_high, $rt2)]>;
     def VMOVRRD : Does<"vmov $rt, $rt2, $vm", (outs GPR:$rt, GPR:$rt2), (ins Double:$vm), [(set $rt, $vm), (set $rt2, $vm_high)]> {
@@ -98,7 +100,6 @@ let Requires = [HasFloat] in {
                       [(set $vd, (load32 $label)), (set $vd_high, (load32 (add $label, 4)))], [WritePairLoad]>;
 }
 
-def : Alias<"vmov.f32 $vd, $rt", (VMOVSR $vd, $rt)>;
 def : Alias<"vmov.f32 $rt, $vm", (VMOVRS $rt, $vm)>;
 
 def SingleLiteral : Signed<32> { let WrapsAt = 32; }

@@ -125,7 +125,10 @@ foreach name = ["ldm", "stm"] in
     foreach steps = [false, true] in {
       defvar record = !toupper(name) # !if(descends, "DB", "") # !if(steps, "step", "");
       defvar operands = " $base" # !if(steps, "!", "") # ", {$list}";
-      def record : Lists<name # !if(descends, "db", "") # operands, (ins GPROrSP:$base, SavedList:$list)>;
+      def record : Lists<name # !if(descends, "db", "") # operands, (ins GPROrSP:$base, SavedList:$list)> {
+        // A base that steps is not in the list, whose bits leave out the stack pointer.
+        let When = !if(steps, (or (eq $base, 13), (not (i1 (lshr $list, (umin $base, 13))))), ?);
+      }
       def : ListTransfer<Named<record>.Record, !if(!eq(name, "ldm"), LoadWord, StoreWord)> {
         let Descends = descends;
         let Step = !if(steps, !if(descends, Descend, Ascend), ?);

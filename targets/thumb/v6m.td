@@ -198,8 +198,12 @@ defvar StoreWord = (STRstep $value, $base, $offset);
 def PUSH : Lists<"push {$list}", (ins LowOrLRList:$list)>;
 def POP : Lists<"pop {$list}", (ins LowList:$list)>;
 def POPpc : Lists<"pop {$list}", (ins BeforePC:$list)> { let Uses = [LR]; }
-def LDM : Lists<"ldm $base!, {$list}", (ins Low:$base, LowList:$list)>;
-def STM : Lists<"stm $base!, {$list}", (ins Low:$base, LowList:$list)>;
+def LDM : Lists<"ldm $base!, {$list}", (ins Low:$base, LowList:$list)> { let When = (not (i1 (lshr $list, $base))); }
+def STM : Lists<"stm $base!, {$list}", (ins Low:$base, LowList:$list)> { let When = (not (i1 (lshr $list, $base))); }
+// Without the step, the base must be among the registers.
+def LDMover : Lists<"ldm $base, {$list}", (ins Low:$base, LowList:$list)> { let When = (i1 (lshr $list, $base)); }
+def : Alias<"ldmia $base, {$list}", (LDMover $base, $list)>;
+def : ListTransfer<LDMover, LoadWord>;
 def : Alias<"ldmia $base!, {$list}", (LDM $base, $list)>;
 def : Alias<"stmia $base!, {$list}", (STM $base, $list)>;
 def : ListTransfer<PUSH, StoreWord> { let Descends = true; let Step = (SUBri $base, $base, (neg $amount)); }

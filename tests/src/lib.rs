@@ -23,6 +23,13 @@ pub fn machine(name: &str) -> &'static Machine {
     found.unwrap_or_else(|| panic!("no processor is called {name}"))
 }
 
+/// Those whose programs `tdopt run` can run, and [`programs::generate`] can therefore write.
+pub fn simulated_machines() -> Vec<&'static Machine> {
+    let all = tdopt::MACHINES.iter().copied();
+    all.filter(|machine| !machine.isa.lowering.is_needed())
+        .collect()
+}
+
 /// The core of a description that may include the shipped ones.
 pub fn described(name: &str, text: &str) -> &'static Machine {
     let records = tablegen::load_source(&format!("{name}.td"), text, &[folder("../targets")]);

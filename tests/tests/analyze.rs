@@ -53,7 +53,7 @@ fn cases() {
 }
 
 fn for_random_programs(check: impl Fn(&'static Machine, &str, &Options, &Analysis)) {
-    for &machine in tdopt::MACHINES {
+    for machine in tdopt_tests::simulated_machines() {
         let target = Target::new(machine);
         for seed in 0..SEEDS {
             let text = generate(&target, seed).subject.text();

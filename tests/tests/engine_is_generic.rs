@@ -13,16 +13,17 @@ const ENGINE: [&str; 4] = [
 
 /// Names that are also words of English or the trade, of Rust, of TableGen or of the semantics.
 const COMMON_WORDS: &str = "\
-    adds bit call fence hint jump move nop pack pause sp tail unzip yield zero zip \
+    adds bit break call fence hint it jump move nop nor pack pause pop push sp spoil sync tail unzip yield zero zip \
     abs cmp ext max min rem rev str \
     add and dc div ins mul not or shl sra srl sub xor \
-    mulhu neg sdiv sgt slt smax smin udiv umax umin";
+    mulhu neg rotr sdiv sgt slt smax smin udiv umax umin";
 
 /// The linker's names, which start like a mnemonic.
 const OF_THE_LINKER: [&str; 4] = ["ld.lld", "ld-temp.o", "--ld-path", "-fuse-ld"];
 
 fn names() -> BTreeSet<String> {
-    let mut names = BTreeSet::from(["risc".to_owned(), "riscv".to_owned(), "arm64".to_owned()]);
+    let mut names =
+        BTreeSet::from(["risc", "riscv", "arm64", "thumb", "cortex"].map(str::to_owned));
     for machine in tdopt::MACHINES {
         let isa = machine.isa;
         let mnemonics = isa.instructions.iter().map(|each| each.syntax.mnemonic);

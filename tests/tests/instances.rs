@@ -9,6 +9,7 @@ pub fn all(target: &Target) -> Vec<Instance> {
         text: |mnemonic| match mnemonic {
             "mrs" | "msr" => Some(&"tpidr_el1"),
             "fmov" => Some(&"#1.0"),
+            "vmov.f32" | "vmov.f64" => Some(&"1.0"),
             _ => Some(&"mscratch"),
         },
         has_partner: true,

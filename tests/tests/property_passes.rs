@@ -142,7 +142,7 @@ fn passes_and_levels_keep_the_checksum() {
     let first: Option<u64> = std::env::var("TDOPT_SEED")
         .ok()
         .map(|seed| seed.parse().expect("TDOPT_SEED is a number"));
-    let targets: Vec<_> = tdopt::MACHINES
+    let targets: Vec<_> = tdopt_tests::simulated_machines()
         .iter()
         .map(|&machine| (machine, Target::new(machine)))
         .collect();

@@ -7,7 +7,7 @@ use tdopt_tests::programs::{MAX_STEPS, Program, case_count, generate};
 
 #[test]
 fn random_programs_exit_with_a_checksum_that_no_address_affects() {
-    for machine in tdopt::MACHINES {
+    for machine in tdopt_tests::simulated_machines() {
         let (target, mut checksums) = (Target::new(machine), Vec::new());
         for seed in 0..case_count() {
             let program = generate(&target, seed);
@@ -76,7 +76,7 @@ fn small_faults_are_noticed_and_reduced() {
 
 #[test]
 fn most_functions_are_understood_whole() {
-    for &machine in tdopt::MACHINES {
+    for machine in tdopt_tests::simulated_machines() {
         let (target, mut reasons) = (Target::new(machine), Vec::new());
         for seed in 0..case_count() {
             let text = generate(&target, seed).subject.text();

@@ -27,6 +27,39 @@ fn assemblers(isa: &Isa) -> Vec<Assembler> {
         let commands = ["aarch64-linux-gnu-as".to_owned(), llvm("aarch64")];
         return Vec::from(commands.map(|command| new(&command, preamble.to_owned())));
     }
+    let with_both = |gnu: &str, triple: &str, preamble: &str| {
+        Vec::from(
+            [
+                gnu.to_owned(),
+                format!("llvm-mc-22 -filetype=obj -triple={triple}"),
+            ]
+            .map(|command| new(&command, preamble.to_owned())),
+        )
+    };
+    match isa.name {
+        "thumb1" => {
+            return with_both(
+                "arm-none-eabi-as",
+                "thumbv6m",
+                ".arch armv6s-m\n.syntax unified\n.thumb\n",
+            );
+        }
+        "thumb2" => {
+            return with_both(
+                "arm-none-eabi-as",
+                "thumbv7em",
+                ".arch armv7e-m\n.fpu fpv5-d16\n.syntax unified\n.thumb\n",
+            );
+        }
+        "mips" => {
+            return with_both(
+                "mipsel-linux-gnu-as -mips32r2",
+                "mipsel",
+                ".module arch=mips32r2\n.set noreorder\n.set noat\n",
+            );
+        }
+        _ => {}
+    }
     let width = isa.address_width;
     let gnu = format!("riscv64-linux-gnu-as -march=rv{width}i");
     let llvm = llvm(isa.triples[0]) + " -mattr=+experimental-zicfilp,+experimental-zicfiss";
@@ -115,7 +148,7 @@ fn complaints(machine: &Machine, findings: &Findings) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs llvm-22, and binutils for RISC-V and AArch64"]
+#[ignore = "needs llvm-22, and binutils for each instruction set"]
 fn assemblers_agree_with_every_description() {
     let mut failures = Vec::new();
     for machine in instances::one_machine_of_each_isa() {

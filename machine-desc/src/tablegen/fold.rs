@@ -403,7 +403,7 @@ fn element(list: &[Term], index: &Term) -> Option<Term> {
     list.get(usize::try_from(index.as_int()?).ok()?).cloned()
 }
 
-/// A key that puts `r2` before `r10`.
+/// A key that puts `item2` before `item10`.
 fn natural_order(name: &str) -> Vec<(u8, usize, Vec<u8>)> {
     let runs = name
         .as_bytes()

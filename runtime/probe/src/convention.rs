@@ -150,7 +150,7 @@ fn check_callee_area(target: &Target, source: &Source) -> Option<String> {
         });
         known.extend(results);
     }
-    (used > 0).then(|| {
+    (used > target.isa.convention.callee_area.into()).then(|| {
         format!(
             "a callee with no arguments on the stack writes {used} bytes above its stack pointer, \
              so the convention reserves a stack area for it, which the description does not state"

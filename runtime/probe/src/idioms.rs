@@ -13,6 +13,10 @@ pub fn plain_opcodes(target: &Target, features: Features) -> impl Iterator<Item 
         let record = &target.isa[opcode];
         features.includes(record.requires)
             && record.count == 1
+            && !record.is_virtual
+            && record.varies.is_none()
+            && !record.sets_up_global_pointer
+            && target.isa.lowering.literal(opcode).is_none()
             && !(record.has_side_effects || record.is_opaque || record.is_frozen || record.stops)
             && target.info(opcode).compound.is_none()
             && !is_of_hardware_loop(target.isa, opcode)

@@ -1,12 +1,46 @@
 //! The forms of a description, and instructions as text.
 
-use tdopt_asm::machine::{Form, Isa, Opcode, OperandKind, Piece, Syntax, Target};
+use tdopt_asm::machine::{Flow, Form, Isa, Opcode, OperandKind, Piece, Syntax, Target};
 use tdopt_asm::print::Printer;
 use tdopt_asm::{Operand, Symbols, template};
 
 pub fn forms(isa: &Isa) -> impl Iterator<Item = Form> + use<> {
     let mnemonics = isa.mnemonics.iter();
     mnemonics.flat_map(|mnemonic| mnemonic.forms).copied()
+}
+
+/// Whether it means nothing without the code or the data that the last passes put around it.
+pub fn needs_context(isa: &Isa, opcode: Opcode) -> bool {
+    let lowering = &isa.lowering;
+    let mut prefixes = lowering.predication.iter().flat_map(|each| each.prefixes);
+    is_of_hardware_loop(isa, opcode)
+        || isa[opcode].sets_up_global_pointer
+        || prefixes.any(|each| each.0 == opcode)
+        || lowering.literal(opcode).is_some()
+}
+
+/// Whether the assembler may write it as several instructions, of which the description knows.
+pub fn is_widened_call(target: &Target, opcode: Opcode) -> bool {
+    let (info, slots) = (target.info(opcode), target.isa.lowering.delay_slots);
+    let names_label = info
+        .record
+        .operands
+        .iter()
+        .any(|slot| matches!(slot.kind, OperandKind::Address(_)));
+    info.flow == Flow::Call
+        && names_label
+        && slots.is_some_and(|slots| !slots.call_registers.is_empty())
+}
+
+/// A number, or the list of registers that it stands for.
+pub fn number(target: &Target, kind: OperandKind, value: i64) -> String {
+    match kind {
+        OperandKind::Immediate(id) => target.isa[id]
+            .list
+            .map(|list| tdopt_asm::lists::print(target, list, value)),
+        _ => None,
+    }
+    .unwrap_or_else(|| value.to_string())
 }
 
 /// How a form is written, the kinds of its variables, and the instruction that it stands for.

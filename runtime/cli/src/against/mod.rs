@@ -262,7 +262,10 @@ impl Examination {
         }
         let is_untested = |opcode: &Opcode| {
             let record = &isa[*opcode];
-            let is_own_code = !(record.is_frozen || target.info(*opcode).is_routine());
+            let is_own_code = !(record.is_frozen
+                || record.is_virtual
+                || record.varies.is_some()
+                || target.info(*opcode).is_routine());
             record.has_semantics
                 && is_own_code
                 && self.features.includes(record.requires)

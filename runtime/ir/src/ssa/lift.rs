@@ -212,7 +212,11 @@ fn renamable_bank(target: &Target, function: &Function, index: usize) -> RegSet 
             || (is_rigid && !touched(inst).is_empty())
     };
     let is_used = function.insts().any(|inst| !touched(inst).is_empty());
-    if is_used && function.has(target, bank.copy.opcode) && !function.insts().any(is_obstacle) {
+    if is_used
+        && bank.unallocated.is_empty()
+        && function.has(target, bank.copy.opcode)
+        && !function.insts().any(is_obstacle)
+    {
         members
     } else {
         RegSet::EMPTY

@@ -34,13 +34,21 @@ pub fn all(target: &Target, features: Features, hints: Hints) -> (Vec<Instance>,
         let before = generator.instances.len();
         let opcode = target.isa.opcode_of(form);
         if features.includes(target.isa[opcode].requires)
-            && !spelling::is_of_hardware_loop(target.isa, opcode)
+            && !spelling::needs_context(target.isa, opcode)
+            && !needs_distant_label(target, opcode)
         {
             generator.add_form(form);
             unwritten.extend((generator.instances.len() == before).then_some(form));
         }
     }
     (generator.instances, unwritten)
+}
+
+/// An instance's own label will not do for it. The test of its reach covers it.
+fn needs_distant_label(target: &Target, opcode: Opcode) -> bool {
+    let is_among_data = target.isa.lowering.has_data_in_code()
+        && target.info(opcode).flow == asm::machine::Flow::Next;
+    target.isa[opcode].operands.iter().any(|slot| matches!(slot.kind, OperandKind::Address(id) if is_among_data || target.isa[id].is_forward_only))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +114,9 @@ impl Generator<'_> {
                 .unwrap()
                 .0
                 .to_owned(),
-            (_, Argument::Plain(Operand::Imm(number))) => number.to_string(),
+            (_, Argument::Plain(Operand::Imm(number))) => {
+                spelling::number(self.target, kind, number)
+            }
             (_, Argument::Plain(Operand::Fixed(text))) => (*text).to_owned(),
             (_, Argument::Relocated(id)) => {
                 let relocation = &isa[id];
@@ -152,12 +162,16 @@ impl Generator<'_> {
         let record = &target.isa[opcode];
         (!spelling::has_clashing_outputs(target, opcode, &operands)).then_some(())?;
         let text = written(syntax, |at| self.spell(opcode, kinds[at], values[at]));
+        let has_pair = record.operands.iter().any(|slot| slot.is_high_half);
         let is_plain = |operand: &Operand| matches!(operand, Operand::Reg(_) | Operand::Imm(_));
         self.instances.push(Instance {
             name: format!("{} ({form:?})", record.name),
             form,
             text,
-            meaning: (opcode, operands.iter().all(is_plain).then_some(operands)),
+            meaning: (
+                opcode,
+                (operands.iter().all(is_plain) && !has_pair).then_some(operands),
+            ),
         });
         Some(())
     }

@@ -140,8 +140,12 @@ impl Findings {
             && features.includes(record.requires)
             && record.has_semantics
             && !record.is_frozen
-            && !(operands.iter().filter_map(|operand| operand.reg()))
-                .any(|reg| target.removed_by(features).contains(reg));
+            && !(operands.iter().filter_map(|operand| operand.reg())).any(|reg| {
+                target.removed_by(features).contains(reg)
+                    || target
+                        .bank_of(reg)
+                        .is_some_and(|bank| bank.unallocated.contains(reg))
+            });
         if may_be_emitted && emitted.is_none() {
             return vec!["may be emitted, but is refused"];
         }
@@ -171,11 +175,18 @@ impl Findings {
         *self.sizes.entry((at, size)).or_default() |=
             emitted.len() == size || !record.has_exact_size;
         let is_short = bytes.len().min(emitted.len()) < record.size.into();
+        // Where an instruction has several encodings, only the emulator can say that an alias means the same.
+        let has_choice = instance.form != Form::Instruction(opcode)
+            && !target.isa.syntax.optional_suffixes.is_empty();
         let is_same = emitted == bytes
+            || has_choice
             || is_short && record.count == 1 && bytes.len() != emitted.len()
             || is_short && are_twins(target, features, [bytes, emitted]);
         let complaints = [
-            (emitted.len() > size, "is larger than stated"),
+            (
+                emitted.len() > size && !crate::spelling::is_widened_call(target, opcode),
+                "is larger than stated",
+            ),
             (!is_same, "is printed as other code"),
         ];
         Vec::from_iter(complaints.iter().filter(|each| each.0).map(|each| each.1))

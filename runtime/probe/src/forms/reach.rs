@@ -23,7 +23,9 @@ impl Findings {
         for opcode in idioms::plain_opcodes(target, features) {
             let record = &target.isa[opcode];
             let reach = record.operands.iter().find_map(|slot| match slot.kind {
-                OperandKind::Address(id) => target.isa[id].reach,
+                OperandKind::Address(id) => target.isa[id]
+                    .reach
+                    .zip(Some(target.isa[id].is_forward_only)),
                 _ => None,
             });
             let any = |slot: usize| match record.operands[slot].kind {
@@ -34,12 +36,16 @@ impl Findings {
                 OperandKind::Address(_) => vec![Operand::Block(BlockId(0))],
                 kind => idioms::numbers(target.isa, kind, &[0]),
             };
-            let Some((reach, operands)) = reach.zip(idioms::fillings(target, opcode, any).next())
+            let Some(((reach, is_forward_only), operands)) =
+                reach.zip(idioms::fillings(target, opcode, any).next())
             else {
                 continue;
             };
             let gap = reach.min(FURTHEST).saturating_sub(SLACK) & !(SLACK - 1);
-            for is_ahead in [true, false] {
+            for is_ahead in [true, false]
+                .into_iter()
+                .filter(|&is_ahead| is_ahead || !is_forward_only)
+            {
                 let label = |_| Vec::from(if is_ahead { "1f" } else { "1b" });
                 let line = print_with(target, &Symbols::default(), opcode, &operands, &label);
                 let [before, after] = match is_ahead {

@@ -94,12 +94,13 @@ fn write(
             }
             OperandKind::Immediate(id) => {
                 let relocations = isa[id].relocations.iter().map(|&id| &isa[id]);
-                let mut known = relocations.filter(|it| it.value.is_some() && !it.names_partner);
+                let mut known = relocations
+                    .filter(|it| it.value.is_some() && !it.names_partner && !it.names_entry);
                 match known.next().filter(|_| dice.below(6) == 0) {
                     Some(relocation) if info.flow == Flow::Next => {
                         format!("{}{window}{}", relocation.prefix, relocation.suffix)
                     }
-                    _ => dice.immediate(&isa[id])?.to_string(),
+                    _ => spelling::number(target, kind, dice.immediate(&isa[id])?),
                 }
             }
             OperandKind::Address(_) if info.accesses_memory() => window,
@@ -122,7 +123,15 @@ fn read(target: &Target, terms: &Terms, context: &str, mut text: String) -> Opti
     let source = asm::read(target, lines.as_bytes()).ok()?;
     let label = source.symbols[source.symbols.find(b"case")?].defined_at?;
     let (opcode, operands) = source.instruction(target, label + 1)?;
-    let mut steps = template::steps(target, opcode, operands)?;
+    let mut steps = match asm::lists::class(target, opcode) {
+        Some(_) => Vec::from_iter(
+            source
+                .steps(target, label + 1)
+                .into_iter()
+                .map(|step| (step.0, step.1.into())),
+        ),
+        None => template::steps(target, opcode, operands)?,
+    };
     if steps.is_empty() {
         steps.push((opcode, operands.into()));
     }

@@ -47,6 +47,9 @@ impl Subject<'_> {
         let may_jump = self.target.final_flow(self.case.opcode) != Flow::Next;
         let (problem, cause) = match (found, prediction.jumps) {
             (Trail::Both, false) | (Trail::Neither, true) => return Ok(()),
+            (Trail::OnlyFirst, true) if self.target.isa.lowering.delay_slots.is_some() => {
+                return Ok(());
+            }
             (Trail::OnlyFirst, _) => ("it jumped, but the next instruction ran", Some(DELAY_SLOT)),
             (Trail::OnlySecond, _) => ("the next instruction did not run", Some(PREFIX)),
             (Trail::Both, true) => ("it did not jump", None),

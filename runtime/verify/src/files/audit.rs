@@ -87,7 +87,19 @@ pub fn unread_writes(
             !used(code, at).intersects(target.variable_registers)
                 && step.operands.iter().all(is_zero)
         };
-        (!terms.abi || info.loads || clears())
+        // A list steps its base whether or not that is needed.
+        let whole = || {
+            code.source
+                .instruction(target, step.statement)
+                .map(|each| target.info(each.0))
+        };
+        let steps_base = || {
+            !info.loads
+                && whole()
+                    .and_then(|each| each.compound)
+                    .is_some_and(|each| each.list.is_some())
+        };
+        (!terms.abi || info.loads || clears()) && !steps_base()
             && info.compound.is_none() && !info.record.is_virtual
 // A compiler may fill a slot for one way only, and reloads the global pointer whether or not it is needed.
 && !step.marks.has(Marks::IN_SLOT) && convention.global_pointer.is_none_or(|pointer| defined(code, at) != RegSet::of(pointer))

@@ -428,7 +428,9 @@ impl Functions {
 
 /// Whether a step jumps through the register of the return address.
 pub fn is_return(code: &Code, position: Position) -> bool {
-    code.target.info(code.step(position).opcode).flow == Flow::Jump
+    let info = code.target.info(code.step(position).opcode);
+    info.flow == Flow::Jump
+        && !info.loads
         && used(code, position) == RegSet::of(code.target.isa.convention.return_address)
 }
 

@@ -178,7 +178,11 @@ impl<'a> Harness<'a> {
             .then_some(())
             .ok_or(ending)?;
         for (case, own) in cases.iter_mut().zip(addresses.chunks(PLACES_PER_CASE)) {
-            (case.address, case.end, case.landing) = (own[1], own[2], own[3]);
+            // A call comes back past its delay slot.
+            let has_slot = self.target.isa.lowering.delay_slots.is_some()
+                && self.target.info(case.opcode).flow == Flow::Call;
+            let slot = u64::from(has_slot) * u64::from(self.target.isa.instruction_size);
+            (case.address, case.end, case.landing) = (own[1], own[2] + slot, own[3]);
         }
         Ok(Places {
             window: *window,
@@ -218,7 +222,9 @@ impl Rig for Harness<'_> {
                 || record.is_frozen
                 || is_unsafe
                 || info.is_unbounded)
-            && !(info.is_routine() || spelling::is_of_hardware_loop(isa, opcode))
+            && !(info.is_routine() || spelling::needs_context(isa, opcode) || spelling::is_widened_call(self.target, opcode))
+// The window holds no addresses of code.
+&& !(self.target.final_flow(opcode) != Flow::Next && (info.loads || info.compound.is_some_and(|each| each.list.is_some() || each.steps.iter().any(|step| self.target.info(step.opcode).loads))))
             && !kinds
                 .iter()
                 .any(|kind| *kind == OperandKind::Text || needs_other_data(kind))
