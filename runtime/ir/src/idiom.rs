@@ -145,8 +145,7 @@ pub fn access(target: &Target, function: &Function, wanted: &Access) -> Option<I
             let held = var
                 .used()
                 .and_then(|var| bank(target, function, var))
-                .map(|index| &target.isa.banks[index])
-                .map(|bank| target.isa[bank.class].set - bank.unallocated);
+                .map(|index| target.isa[target.isa.banks[index].class].set);
             held.is_none_or(|held| held.intersects(target.allowed(opcode, slot.into())))
         };
         given.iter().all(is_in_bank).then_some(())?;

@@ -15,5 +15,6 @@ mask:
 	bhi	.L1
 	adds	r0, #200
 .L1:
+	movs	r3, #1
 	bx	lr
 	.size	mask, .-mask

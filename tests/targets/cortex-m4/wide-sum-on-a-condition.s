@@ -6,9 +6,10 @@
 	.globl	bias
 	.type	bias, %function
 bias:
-	addw	r3, r0, #511
+	mov	r12, r0
 	cmp	r0, #0
 	it	lt
-	movlt	r0, r3
+	addwlt	r12, r12, #511
+	asr	r0, r12, #9
 	bx	lr
 	.size	bias, .-bias

@@ -73,7 +73,10 @@ fn is_rigid(target: &Target, inst: &Inst) -> bool {
 /// The registers that an operand may be given. A jump through the return address would be a return,
 /// and one through a guarded register may land elsewhere.
 pub(super) fn allowed(target: &Target, inst: &Inst, slot: usize) -> RegSet {
-    let allowed = target.allowed(inst.opcode, slot);
+    let allowed = (target.isa.banks.iter())
+        .fold(target.allowed(inst.opcode, slot), |allowed, bank| {
+            allowed - bank.unallocated
+        });
     let convention = &target.isa.convention;
     let special = convention.guarded_jumps | RegSet::of(convention.return_address);
     match target.info(inst.opcode).flow {

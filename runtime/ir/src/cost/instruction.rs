@@ -55,3 +55,11 @@ fn delay(target: &Target, opcode: Opcode) -> u32 {
     target.latency(record.write, read)
         + waited.map_or(0, |most| most.saturating_sub(target.latency(write, read)))
 }
+
+/// The cycles after its own in which nothing issues.
+pub fn stall(target: &Target, inst: &Inst) -> u64 {
+    let usual = target.timing_of(inst.opcode).stall.into();
+    target
+        .known_stall(inst.opcode, &inst.operands)
+        .unwrap_or(usual)
+}

@@ -4,7 +4,7 @@ mod fetch;
 mod instruction;
 
 pub use fetch::{Alignment, fetch_cost, grain, jumped_to, shortest, straddle};
-pub use instruction::{cycles, cycles_of, exposed_delay, transfer_cycles};
+pub use instruction::{cycles, cycles_of, exposed_delay, stall, transfer_cycles};
 
 use crate::{BlockId, BlockMap, Flags, Function, Inst};
 use tdopt_asm::machine::{BARRIER, Flow, Target};

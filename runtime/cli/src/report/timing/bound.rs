@@ -82,7 +82,7 @@ fn held(target: &Target, inst: &Inst) -> Cycle {
         } else {
             0
         };
-        timing.stall.saturating_sub(overrun.into()).into()
+        tdopt_ir::cost::stall(target, inst).saturating_sub(overrun.into())
     })
 }
 

@@ -48,7 +48,7 @@ pub(super) fn block(subject: &Subject, pipeline: &mut Pipeline, block: BlockId) 
         }
         let held = issued.cycle + 1;
         let (blocked, next) = ((Cause::Blocked, "", id), last.min(id + 1));
-        stall(blocked, next, held, held + Cycle::from(timing.stall));
+        stall(blocked, next, held, held + cost::stall(target, inst));
         let ready = issued.cycle + latency(target, inst).max(1);
         slowest = slowest.max((ready, id));
         let penalty = inst.is_call().then_some(timing.forward.taken);
