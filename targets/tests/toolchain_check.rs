@@ -8,6 +8,8 @@ const BARE_RISCV: [&str; 2] = [
     "qemu-system-riscv32 -M virt -bios none -nographic -semihosting -kernel {}",
 ];
 
+const MIPS: [&str; 2] = ["mipsel-linux-gnu-gcc", "qemu-mipsel {}"];
+
 /// The status and both streams, for a copy of a core's description with each text of a file replaced.
 fn check(
     core: &str,
@@ -100,4 +102,29 @@ fn wrong_forms_conventions_and_semantics_are_found() {
         "rv32im does not agree with riscv64-unknown-elf-gcc",
     ];
     assert_finds(check("rv32im", BARE_RISCV, &edits), &causes);
+}
+
+#[test]
+#[ignore = "needs mipsel-linux-gnu-gcc and qemu-user"]
+fn delay_slots_and_a_callees_stack_area_must_be_described() {
+    let edits = [
+        [
+            "mips/assembler.td",
+            "def : DelaySlots<",
+            "class Unused : DelaySlots<",
+        ],
+        ["mips/abi.td", "let CalleeArea = 16;", ""],
+        [
+            "mips/abi.td",
+            "[S0, S1, S2, S3, S4, S5, S6, S7, FP], Reg",
+            "[GP, S0, S1, S2, S3, S4, S5, S6, S7, FP], Reg",
+        ],
+    ];
+    let causes = [
+        "BEQ, BNE",
+        "so there are delay slots, which the description does not state",
+        "writes 16 bytes above its stack pointer",
+        "a call may change these, but they are `Preserved`: $28\n",
+    ];
+    assert_finds(check("mips32", MIPS, &edits), &causes);
 }

@@ -80,7 +80,20 @@ pub fn put_number(isa: &Isa, bytes: &mut [u8], value: u128) {
 
 pub fn instance(target: &Target, template: &Template, variables: &[Operand]) -> Option<Step> {
     let operands = template::instantiate(target, template, variables)?;
-    Some((template.opcode, operands))
+    writable(target, (template.opcode, operands))
+}
+
+/// The instruction or, if it is virtual, a form that does the same and may also set flags.
+pub fn writable(target: &Target, step: Step) -> Option<Step> {
+    if !target.isa[step.0].is_virtual {
+        return Some(step);
+    }
+    target.isa.lowering.flag_forms.iter().find_map(|form| {
+        let variables = template::recognize(&form.plain, step.0, &step.1)?;
+        let variables = variables.map(|each| each.unwrap_or(Operand::Imm(0)));
+        let operands = template::instantiate(target, &form.setting, &variables)?;
+        Some((form.setting.opcode, operands))
+    })
 }
 
 pub fn sum(target: &Target, to: Reg, from: Reg, amount: i64) -> Option<Step> {

@@ -119,7 +119,11 @@ impl Body<'_> {
     pub fn finish_with(self, name: String, knobs: &[Knob], values: &[(Reg, u64)]) -> Option<Loop> {
         let (kit, code) = (self.kit, self.into_code(values)?);
         // One round more, so that the last that counts ends as the others do.
-        let trace = trace::run(kit.target, &kit.items(&code, ROUNDS[1] + 1)?, kit.counter)?;
+        let trace = trace::run(
+            kit.target,
+            &kit.with_slots(kit.items(&code, ROUNDS[1] + 1)?),
+            kit.counter,
+        )?;
         Some(Loop {
             name,
             knobs: knobs.to_vec(),

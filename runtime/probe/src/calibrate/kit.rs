@@ -177,7 +177,10 @@ impl<'t> Kit<'t> {
         let is_usable = |step: &Step| self.opcodes.contains(&step.0);
         recipes.find_map(|recipe| {
             let steps = constant::follow(self.target, recipe, to.into(), value)?;
-            steps.iter().all(is_usable).then(|| steps.to_vec())
+            let steps = steps
+                .into_iter()
+                .map(|step| idioms::writable(self.target, step));
+            steps.map(|step| step.filter(is_usable)).collect()
         })
     }
 
@@ -186,8 +189,27 @@ impl<'t> Kit<'t> {
             .or_else(|| idioms::copy(self.target, self.features, to, from))
     }
 
-    pub fn reaches_back(&self, _opcode: Opcode) -> bool {
-        true
+    pub fn reaches_back(&self, opcode: Opcode) -> bool {
+        let (isa, mut slots) = (self.target.isa, self.target.isa[opcode].operands.iter());
+        !slots.any(|slot| matches!(slot.kind, OperandKind::Address(id) if isa[id].is_forward_only))
+    }
+
+    /// The same code with an instruction that does nothing in each delay slot, if there are such.
+    pub fn with_slots(&self, items: Vec<Item>) -> Vec<Item> {
+        let isa = self.target.isa;
+        let nothing = isa
+            .lowering
+            .delay_slots
+            .and_then(|_| idioms::instance(self.target, &isa.nop, &[]));
+        let filled = items.into_iter().flat_map(|item| {
+            let jumps =
+                matches!(&item, Item::Step(step) if self.target.info(step.0).flow != Flow::Next);
+            [
+                Some(item),
+                nothing.clone().filter(|_| jumps).map(Item::Step),
+            ]
+        });
+        filled.flatten().collect()
     }
 
     /// The first instruction that jumps to a label, or calls it.
@@ -302,13 +324,14 @@ impl<'t> Kit<'t> {
                 return wanted.into_iter().map(Operand::from).collect();
             }
             // In another bank, a register of the kit stands for one that a callee need not keep.
+            // Only every other one is taken, as they may go in pairs.
             let kept = isa.convention.preserved | self.target.reserved;
             let members = Vec::from_iter(isa[class].set.iter().filter(|&reg| !kept.contains(reg)));
             let places = wanted
                 .iter()
                 .filter_map(|&reg| self.registers().position(|each| each == reg));
             places
-                .filter_map(|place| Some((*members.get(place % members.len().max(1))?).into()))
+                .filter_map(|place| Some((*members.get(2 * place % members.len().max(1))?).into()))
                 .collect()
         };
         let is_apart = |operands: &tdopt_asm::Operands| {

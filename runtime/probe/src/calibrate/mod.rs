@@ -145,6 +145,7 @@ pub fn calibrate(
         blank,
         like,
         classes: kit.classes.iter().map(|class| class.write).collect(),
+        samples: kit.classes.iter().map(|class| class.opcodes[0]).collect(),
     };
     let timing = fit::fit(&model, &probes, &survey);
 

@@ -96,11 +96,11 @@ impl Packaging<'_> {
         );
         let program = code.and_then(|code| match self {
             Packaging::Bare { base, exit, .. } => {
-                let mut items = bare(kit, code, *exit)?;
+                let mut items = kit.with_slots(bare(kit, code, *exit)?);
                 for (distance, own) in &each.far {
                     let end = trace::offsets(target, &items)[items.len()] as u32;
                     items.push(Item::Gap((MARGIN + FAR + distance).checked_sub(end)?));
-                    items.extend_from_slice(own);
+                    items.extend(kit.with_slots(own.clone()));
                 }
                 let image = elf::file(target.isa, *base, &encode(target, &items)?)?;
                 Some(Program {
@@ -111,12 +111,17 @@ impl Packaging<'_> {
             Packaging::Function(Assembler { frame, .. }) => {
                 let (before, after) = target.isa.long_form;
                 let parts = [
-                    &frame.before,
+                    frame.before.as_str(),
                     &heading,
-                    ".balign 4\n",
+                    target
+                        .isa
+                        .lowering
+                        .delay_slots
+                        .map_or("", |slots| slots.show),
+                    "\n.balign 4\n",
                     &before.join("\n"),
                     "\n",
-                    &listing(target, &function(kit, code)?),
+                    &listing(target, &kit.with_slots(function(kit, code)?)),
                     &after.join("\n"),
                     "\n",
                     &frame.after,

@@ -5,8 +5,8 @@ use super::laws::Law;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use tdopt_asm::machine::{
-    Core, Machine, OverwritePolicy, Penalties, ReadAdvance, ReadId, ResourceUse, Statement, Target,
-    WriteId, WriteTiming,
+    Core, Machine, Opcode, OverwritePolicy, Penalties, ReadAdvance, ReadId, ResourceUse, Statement,
+    Target, WriteId, WriteTiming,
 };
 
 const MOST_CYCLES: i32 = 400;
@@ -126,6 +126,8 @@ pub(super) struct Model<'a> {
     pub like: &'a Like<'a>,
     /// Those that are measured.
     pub classes: Vec<WriteId>,
+    /// The instruction that stood for each.
+    pub samples: Vec<Opcode>,
 }
 
 impl Model<'_> {
@@ -241,8 +243,11 @@ impl Model<'_> {
             is_holder.then(|| resource(held, "Unit", 1, 1 + hold)),
         ];
 
-        // The first instruction of a class stands for all.
-        let record = isa.instructions.iter().find(|record| record.write == write);
+        let record = self
+            .samples
+            .iter()
+            .map(|&opcode| &isa[opcode])
+            .find(|record| record.write == write);
         let has_result = record.is_some_and(|record| {
             record.operands.iter().any(|slot| slot.write.is_some())
                 || !record.implicit_defs.is_empty()

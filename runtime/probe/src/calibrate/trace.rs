@@ -16,6 +16,7 @@ const CODE: u64 = 0xc6a9_4000_b3d5_8000;
 const MOST_EVENTS: usize = 1 << 16;
 
 /// One run of an instruction.
+#[derive(Default)]
 struct Event {
     item: usize,
     address: Option<u64>,
@@ -141,9 +142,12 @@ pub(super) fn run(target: &Target, items: &[Item], counter: Reg) -> Option<Trace
             Item::Gap(_) => return None,
         };
         let before = machine.clone();
+        let has_slot =
+            target.isa.lowering.delay_slots.is_some() && target.info(step.0).flow != Flow::Next;
+        let next = at + 1 + usize::from(has_slot);
         let (label, bytes) = (
             label_of(items, step).map(|item| offsets[item]),
-            [offsets[at], offsets[at + 1]],
+            [offsets[at], offsets[next]],
         );
         let state = &mut Evaluation {
             target,
@@ -153,8 +157,11 @@ pub(super) fn run(target: &Target, items: &[Item], counter: Reg) -> Option<Trace
             bytes,
         };
         let (mut event, destination) = perform(state, &mut machine, at)?;
-        ends.extend((at + 1 == items.len()).then_some(events.len() + 1));
-        at += 1;
+        let slot = has_slot.then(|| Event {
+            item: at + 1,
+            ..Event::default()
+        });
+        at = next;
         if let Some(destination) = destination.filter(|_| event.is_taken) {
             at = offsets.iter().position(|&offset| offset == destination)?;
             let word = u64::from(target.core.fetch_bytes);
@@ -163,7 +170,8 @@ pub(super) fn run(target: &Target, items: &[Item], counter: Reg) -> Option<Trace
                 destination % word > 0 && destination % word + end - destination > word
             });
         }
-        events.push(event);
+        events.extend([event].into_iter().chain(slot));
+        ends.extend((next == items.len()).then_some(events.len()));
     }
     let is_whole = at == items.len() && ends.len() > ROUNDS[1] as usize;
     let keeps_stack =
