@@ -7,7 +7,7 @@ def : DelaySlots<".set noreorder", ".set reorder"> {
   let WidenCalls = [".cprestore"];
 }
 
-def : Alias<".cprestore $offset", (SW GP, SP, $offset)> { let Ins = (ins Signed16:$offset); }
+def : Alias<".cprestore $offset", (SW GP, SP, $offset)> { let Ins = (ins Unsigned<15>:$offset); }
 def : CallHint<".reloc", "R_MIPS_JALR", [JALR, JR]>;
 
 // Macros use $1. Without position-independent calls, $gp holds one value throughout.

@@ -10,6 +10,11 @@ const BARE_RISCV: [&str; 2] = [
 
 const MIPS: [&str; 2] = ["mipsel-linux-gnu-gcc", "qemu-mipsel {}"];
 
+const THUMB: [&str; 2] = [
+    "arm-linux-gnueabihf-gcc -mthumb -march=armv7+fp -fno-pie",
+    "qemu-arm {}",
+];
+
 /// The status and both streams, for a copy of a core's description with each text of a file replaced.
 fn check(
     core: &str,
@@ -124,7 +129,63 @@ fn delay_slots_and_a_callees_stack_area_must_be_described() {
         "BEQ, BNE",
         "so there are delay slots, which the description does not state",
         "writes 16 bytes above its stack pointer",
-        "a call may change these, but they are `Preserved`: $28\n",
+        "the compiler restores $28 after a call, but it is `Preserved`",
     ];
     assert_finds(check("mips32", MIPS, &edits), &causes);
+}
+
+#[test]
+#[ignore = "needs arm-linux-gnueabihf-gcc and qemu-user"]
+fn flags_reach_and_unwind_directives_must_be_described() {
+    let negation = "def NEGATE : Does<\"negs $rd, $rm\", (outs GPR:$rd), (ins GPR:$rm), [(set $rd, (neg $rm))], [WriteALU]>;
+        class SetsFlags";
+    let edits = [
+        ["thumb/arithmetic.td", "class SetsFlags", negation],
+        [
+            "thumb/control.td",
+            "Address<128> { let IsForwardOnly = true; }",
+            "Address<128>;",
+        ],
+        ["thumb/common.td", "def : PaddingNote<\".pad\">;", ""],
+    ];
+    let causes = [
+        "NEGATE: it sets flags that are not among its `Defs`",
+        "CBZ does not reach as far back as its `Address` says",
+        "describe the frame, which the description does not state: .pad\n",
+    ];
+    assert_finds(check("cortex-m4", THUMB, &edits), &causes);
+}
+
+#[test]
+#[ignore = "needs arm-linux-gnueabihf-gcc and qemu-user"]
+fn prefixes_must_be_described() {
+    let edits = [
+        ["thumb/control.td", "let IsFrozen = true;", ""],
+        [
+            "thumb/control.td",
+            "def : PredicatePrefix<",
+            "if false then def : PredicatePrefix<",
+        ],
+        [
+            "thumb/control.td",
+            "def : Predication<",
+            "if false then def : Predication<",
+        ],
+    ];
+    assert_finds(
+        check("cortex-m4", THUMB, &edits),
+        &["IT, ITT, ITE", "so they are prefixes"],
+    );
+}
+
+#[test]
+#[ignore = "needs the compilers for MIPS and Arm, and qemu-user"]
+fn whole_descriptions_agree_with_their_toolchains() {
+    for (core, toolchain) in [("mips32", MIPS), ("cortex-m4", THUMB)] {
+        let (status, said) = check(core, toolchain, &[]);
+        assert!(
+            status == Some(0) && said.contains("programs: 20 builds"),
+            "{said}"
+        );
+    }
 }

@@ -1,18 +1,30 @@
-//! Holds the description's calling convention and labels against what the compiler writes.
+//! Holds the description's calling convention, labels and unwind directives against what the compiler writes.
 
 use crate::assembler;
 use crate::{Toolchain, idioms};
 use tdopt_asm::constant::{self, Step};
-use tdopt_asm::machine::{Features, Flow, Reg, RegSet, Target};
+use tdopt_asm::machine::{DirectiveKind, Features, Flow, Reg, RegSet, Target};
 use tdopt_asm::{self as asm, Kind, Source};
 
 /// The compiler stores its arguments wherever it is allowed to.
 const KEEPS_ARGUMENTS: &str = "\
     int sum(int first, int second, int third, int fourth) { return first + second + third + fourth; }\n";
 
+/// No value of its own lives across a call.
+const CALLS: &str = "\
+    void first(void), second(void), third(void);\n\
+    int calls(void) { first(); second(); third(); return 1; }\n";
+
 const HAS_LABELS: &str = "\
     void put(const char *);\n\
     void repeat(int count) { while (count--) put(\"text\"); }\n";
+
+/// A function of one name, with a small frame and with a large one that saves more.
+const FRAMES: [&str; 2] = [
+    "int use(int *);\nint framed(int first) { int room[4]; return use(room) + first; }\n",
+    "int use(int *);\nint framed(int first, int second, int third) {\n\
+     int room[40]; return use(room) * first + use(room) * second + use(room) * third; }\n",
+];
 
 #[derive(Default)]
 pub struct Findings {
@@ -34,11 +46,20 @@ pub fn check(
     findings
         .failures
         .extend(check_callee_area(target, &read(target, &text)?));
+    let text = tools.compile(CALLS, &["-O2"])?;
+    findings
+        .failures
+        .extend(check_restored(target, &read(target, &text)?));
     let text = tools.compile(HAS_LABELS, &["-O2"])?;
     let kept = assembler::symbols(&tools.assemble(&text)?).unwrap_or_default();
     findings
         .failures
         .extend(check_labels(&read(target, &text)?, &kept));
+    let [small, large] = FRAMES.map(|source| tools.compile(source, &["-O2", "-funwind-tables"]));
+    findings.failures.extend(check_frame_notes(
+        target,
+        [&read(target, &small?)?, &read(target, &large?)?],
+    ));
     Ok(findings)
 }
 
@@ -127,6 +148,25 @@ impl Findings {
     }
 }
 
+/// A caller that sets a register anew between calls, as it may a global pointer, does not count on it.
+fn check_restored(target: &Target, source: &Source) -> Option<String> {
+    let steps = Vec::from_iter(steps(target, source).into_iter().flatten());
+    let is_call = |step: &Step| target.info(step.0).flow == Flow::Call;
+    let between = &steps[steps.iter().position(is_call)?..steps.iter().rposition(is_call)?];
+    let written = between
+        .iter()
+        .filter(|step| !is_call(step))
+        .flat_map(|step| target.info(step.0).timed_writes(&step.1));
+    let kept = target.isa.convention.preserved - RegSet::of(target.stack_pointer());
+    let reg = written
+        .filter_map(|each| each.0.physical())
+        .find(|&reg| kept.contains(reg))?;
+    Some(format!(
+        "the compiler restores {} after a call, but it is `Preserved`",
+        target.register_name(reg)
+    ))
+}
+
 /// Follows the stack pointer through straight code, to find stores above where it started.
 fn check_callee_area(target: &Target, source: &Source) -> Option<String> {
     const ENTRY: u64 = 1 << 12;
@@ -174,4 +214,34 @@ fn check_labels(source: &Source, kept: &[String]) -> Option<String> {
     Some(format!(
         "the assembler takes `{dropped}` for a local label, but the description has no such prefix"
     ))
+}
+
+/// A directive that changes with the frame describes it, and would be false once tdopt has made a new one.
+fn check_frame_notes(target: &Target, sources: [&Source; 2]) -> Option<String> {
+    let [small, large] = sources.map(|source| {
+        let each = (0..).zip(&source.statements);
+        let plain = each.filter(|each| matches!(each.1.kind, Kind::Harmless | Kind::Directive));
+        let bodies = plain.map(|each| source.body(each.0));
+        let unexplained = bodies.filter(|body| {
+            matches!(
+                asm::directive_kind(target.isa, body),
+                None | Some(DirectiveKind::Harmless)
+            )
+        });
+        Vec::from_iter(unexplained.map(|body| String::from_utf8_lossy(body).into_owned()))
+    });
+    let name = |text: &String| {
+        text.split_whitespace()
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let changed = large.iter().filter(|text| !small.contains(text)).map(name);
+    let names = Vec::from_iter(changed.filter(|own| small.iter().any(|text| name(text) == *own)));
+    (!names.is_empty()).then(|| {
+        format!(
+            "these unwind directives describe the frame, which the description does not state: {}",
+            names.join(", ")
+        )
+    })
 }

@@ -185,6 +185,14 @@ impl Examination {
             frame: self.frame.clone(),
             run,
         };
+        let prefixes = forms::unstated_prefixes(target, self.features, &assembler);
+        if !prefixes.is_empty() {
+            let names = some_of(prefixes.iter().map(|&opcode| target.isa[opcode].name));
+            return Err(format!(
+                "{names}: the assembler takes no ordinary instruction after these,\n\
+                 so they are prefixes that make the next ones conditional, which the description does not state"
+            ));
+        }
         let (instances, _) = instances::all(target, self.features, instances::Hints::default());
         let mut findings = forms::Findings::default();
         findings.check_instances(target, &instances, &assembler)?;
@@ -215,7 +223,7 @@ impl Examination {
             convention::check(&self.target, self.features, self.unpreserved, &self.tools)?;
         Ok(Verdict {
             summary: format!(
-                "{} registers, the stack and local labels",
+                "{} registers, the stack, local labels and unwind directives",
                 findings.compared.len()
             ),
             errors: findings.failures,

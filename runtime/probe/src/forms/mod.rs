@@ -7,8 +7,11 @@
 //! - No assembler may make it larger than the description says.
 
 pub mod instances;
+mod prefixes;
 mod reach;
 pub mod words;
+
+pub use prefixes::unstated_prefixes;
 
 use crate::assembler::{Assembled, Assembler};
 use crate::spelling::print;
@@ -16,6 +19,8 @@ use instances::Instance;
 use std::collections::{BTreeMap, BTreeSet};
 use tdopt_asm::machine::{Features, Form, Opcode, Target};
 use tdopt_asm::{self as asm, BlockId, Operand, Source, encoding, template};
+
+const OTHER_CODE: &str = "is printed as other code";
 
 /// The outcome of the checks, over any number of assemblers.
 #[derive(Default)]
@@ -112,6 +117,10 @@ impl Findings {
             if outcomes.0.is_some() && reprinted[at] != printed[at] {
                 complaints.push("is printed in a way that reads differently");
             }
+            // The same text may give other bits at another address.
+            let words = |text: &str| String::from_iter(text.split_whitespace());
+            let is_as_written = printed[at].as_deref().map(words) == Some(words(&instance.text));
+            complaints.retain(|&complaint| !is_as_written || complaint != OTHER_CODE);
             for complaint in complaints {
                 self.fail(&instance.name, complaint, || {
                     let mut example = shown(&instance.text, &written_bytes[at]);
@@ -187,7 +196,7 @@ impl Findings {
                 emitted.len() > size && !crate::spelling::is_widened_call(target, opcode),
                 "is larger than stated",
             ),
-            (!is_same, "is printed as other code"),
+            (!is_same, OTHER_CODE),
         ];
         Vec::from_iter(complaints.iter().filter(|each| each.0).map(|each| each.1))
     }

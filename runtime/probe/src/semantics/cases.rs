@@ -3,7 +3,7 @@
 use super::{Rig, Terms};
 use crate::dice::Dice;
 use crate::spelling::{self, written};
-use tdopt_asm::machine::{Flow, Form, Opcode, OperandKind, Piece, RegSet, Syntax, Target};
+use tdopt_asm::machine::{Flow, Form, Opcode, OperandKind, Piece, Reg, RegSet, Syntax, Target};
 use tdopt_asm::{self as asm, Operands, constant::Step, template};
 
 /// An instruction with semantics gets so many times the cases of another form.
@@ -137,9 +137,10 @@ fn read(target: &Target, terms: &Terms, context: &str, mut text: String) -> Opti
     }
     let is_usable = |(opcode, operands): &Step| {
         let info = target.info(*opcode);
+        let lasts = |&reg: &Reg| !target.isa[reg].is_temporary;
         // Without semantics, it is enough that a hidden register is the same each time.
         let hidden = match info.record.has_semantics {
-            true => info.implicit_uses | info.implicit_defs,
+            true => info.implicit_uses | info.implicit_defs.iter().filter(lasts).collect(),
             false => info.implicit_defs & (target.banked | target.isa.convention.reserved),
         };
         let named = RegSet::from_iter(operands.iter().filter_map(|operand| operand.reg()));
