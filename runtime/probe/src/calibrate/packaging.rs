@@ -2,7 +2,7 @@
 
 use super::kit::{Code, Item, Kit, WINDOW_BYTES};
 use super::{elf, trace};
-use crate::assembler::Assembler;
+use crate::assembler::{Assembled, Assembler};
 use crate::idioms::{self, put_number};
 use crate::spelling::{print, print_with};
 use tdopt_asm::constant::Step;
@@ -52,7 +52,7 @@ impl Packaging<'_> {
                     .all(|slot| is_integer(slot.kind))
     }
 
-    /// Whether the assembler, if there is one, takes each of these.
+    /// Whether the assembler, if there is one, takes each of these, and does not expand it to several.
     pub(super) fn takes(&self, target: &Target, steps: &[Step]) -> Result<Vec<bool>, String> {
         let Packaging::Function(assembler) = self else {
             return Ok(vec![true; steps.len()]);
@@ -61,7 +61,12 @@ impl Packaging<'_> {
             Some(print(target, &Symbols::default(), *opcode, operands) + "\n.space 8\n0:")
         };
         let assembled = assembler.each(&Vec::from_iter(steps.iter().map(line)))?;
-        Ok(assembled.iter().map(Result::is_ok).collect())
+        let is_single = |(step, bytes): (&Step, &Assembled)| {
+            bytes
+                .as_ref()
+                .is_ok_and(|bytes| bytes.len() <= usize::from(target.isa[step.0].size) + 8)
+        };
+        Ok(steps.iter().zip(&assembled).map(is_single).collect())
     }
 
     /// Whether each instruction has its full size.
