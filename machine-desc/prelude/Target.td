@@ -633,6 +633,7 @@ class InstructionSet<string name> {
   Register Flags = ?;                   // For `Predication`, `FlagForm` and `FusedBranch`.
   int CodeAddressTag = 0;               // Bits that may be set in the address of code, and do not count.
   bit CpuIsArchitecture = false;        // clang's processor must be one of `ArchitecturePrefixes`.
+  string LastCompilerPass = "";         // clang's, if it numbers blocks anew after its usual dump.
   bit HidesAssembly = false;            // gcc marks `asm` only by line markers, and only in functions.
   // An architecture string starts with one of these. One-letter features may follow at once, and
   // longer ones after `_` or `+`; version numbers are skipped.

@@ -16,6 +16,7 @@ let WrapsAt = 32 in {
   def SmallNegative : Immediate<-4095, -1>;
   def NegativeByte : Immediate<-255, -1>;
 }
+def RightShiftAmount : Immediate<1, 32>;
 def Unsigned12 : Unsigned<12>;
 
 class Computes<string syntax, dag inputs, dag value, list<SchedReadWrite> sched = [WriteALU]>
@@ -45,7 +46,7 @@ class ByNumber<Immediate kind>
 
 defvar ByRegister = Second<"rr", "$rm", (ins GPR:$rm), (? $rm), (i32 $rm)>;
 defvar ByShifted = !foreach(shift, Shifts,
-    Second<shift.Name, "$rm, " # shift.Name # " $amount", (ins GPR:$rm, ShiftAmount:$amount), (? $rm, $amount),
+    Second<shift.Name, "$rm, " # shift.Name # " $amount", (ins GPR:$rm, !if(!eq(!substr(shift.Name, 1), "sr"), RightShiftAmount, ShiftAmount):$amount), (? $rm, $amount),
            (shift.Op $rm, $amount), ShiftedOut<shift.Op, (i32 $rm), (i32 $amount)>.Bit>);
 
 class Seconds<Immediate kind> {

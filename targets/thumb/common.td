@@ -227,6 +227,7 @@ class ThumbSet<string name> : InstructionSet<name> {
   let Flags = NZCV;
   let CodeAddressTag = 1;
   let HidesAssembly = true;
+  let LastCompilerPass = "arm-low-overhead-loops";
   let ElfMachine = 40;
   let StrictAlignment = ["-mno-unaligned-access", "+strict-align"];
   let HarmlessOptions = [

@@ -101,6 +101,8 @@ let Requires = [HasFloat] in {
 }
 
 def : Alias<"vmov.f32 $rt, $vm", (VMOVRS $rt, $vm)>;
+def : Alias<"vmov.f64 $vd, $rt, $rt2", (VMOVDRR $vd, $rt, $rt2)>;
+def : Alias<"vmov.f64 $rt, $rt2, $vm", (VMOVRRD $rt, $rt2, $vm)>;
 
 def SingleLiteral : Signed<32> { let WrapsAt = 32; }
 def DoubleLiteral : Immediate<!shl(1, 63), !not(!shl(1, 63))>;

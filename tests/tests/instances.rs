@@ -15,7 +15,14 @@ pub fn all(target: &Target) -> Vec<Instance> {
         has_partner: true,
     };
     let (instances, unwritten) = instances::all(target, Features(u64::MAX), hints);
-    assert_eq!(unwritten, [], "no operands fit these forms");
+    let names = unwritten
+        .iter()
+        .map(|&form| target.isa[target.isa.opcode_of(form)].name);
+    assert_eq!(
+        Vec::from_iter(names),
+        [""; 0],
+        "no operands fit these forms"
+    );
     instances
 }
 

@@ -289,6 +289,7 @@ impl<'a> Reader<'a> {
             hides_assembly: set.get("HidesAssembly").flag()?,
             program_counter: set.get("ProgramCounter").text()?,
             cpu_is_architecture: set.get("CpuIsArchitecture").flag()?,
+            last_compiler_pass: set.get("LastCompilerPass").text()?,
         })
     }
 }

@@ -307,10 +307,18 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// A label keeps the assembler from filling a slot across it, so gcc writes some as `NAME = .`.
+    /// clang gives the label just before a second name.
     fn label_by_assignment(&self, body: &'a [u8]) -> Option<&'a [u8]> {
         self.target.isa.lowering.delay_slots?;
+        let second_name = || match self.source.statements.last()?.kind {
+            Kind::Label(last) => body
+                .strip_suffix(self.source.symbols[last].name)?
+                .strip_suffix(b" = "),
+            _ => None,
+        };
         let name = body
             .strip_suffix(b" = .")
+            .or_else(second_name)
             .filter(|_| self.source.is_compiler_output)?;
         let is_local = self
             .target

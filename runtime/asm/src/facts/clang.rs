@@ -30,6 +30,8 @@ pub struct Dump<'d> {
     /// The rest of what clang wrote, which is for the user.
     pub diagnostics: Vec<u8>,
     module: Module<'d>,
+    /// That of the last function's dump, which names a pass.
+    last_heading: &'d [u8],
     functions: Vec<(&'d [u8], FxHashMap<u32, Block<'d>>)>,
 }
 
@@ -54,9 +56,9 @@ impl<'d> Dump<'d> {
                     .take_while(|line| !line.starts_with(b"# End machine code"));
                 dump.functions.push((until(heading, b":"), blocks(body)));
                 lines.next_if(|line| line.is_empty());
-            } else if !line.starts_with(b"# *** IR Dump After")
-                && (!line.is_empty() || lines.peek().is_some())
-            {
+            } else if line.starts_with(b"# *** IR Dump After") {
+                dump.last_heading = line;
+            } else if !line.is_empty() || lines.peek().is_some() {
                 dump.diagnostics.extend([line, b"\n"].concat());
             }
         }
@@ -81,6 +83,31 @@ impl<'d> Dump<'d> {
     pub fn annotate(mut self, target: &Target, source: &Source, allowed: FunctionFacts) -> Vec<u8> {
         let mut notes = Notes::new(target, source);
         let out_of_line = self.module.kept_out_of_line();
+        let last_pass = target.isa.syntax.last_compiler_pass;
+        if !last_pass.is_empty() {
+            // The blocks of an earlier dump have other numbers.
+            let is_final = contains(self.last_heading, last_pass);
+            let latest = FxHashMap::from_iter(
+                self.functions
+                    .iter()
+                    .enumerate()
+                    .map(|(at, each)| (each.0, at)),
+            );
+            let all = std::mem::take(&mut self.functions).into_iter().enumerate();
+            let kept = all.filter(|(at, each)| latest[each.0] == *at);
+            self.functions = kept
+                .map(|(_, (name, blocks))| {
+                    (
+                        name,
+                        if is_final {
+                            blocks
+                        } else {
+                            FxHashMap::default()
+                        },
+                    )
+                })
+                .collect();
+        }
         for (name, blocks) in &self.functions {
             let (Some(statements), Some(attributes)) =
                 (notes.statements_of(name), self.module.attributes(name))
@@ -423,7 +450,13 @@ impl Matcher<'_, '_, '_> {
     fn calls(&mut self, lines: &[&[u8]], code: &[u32], last: Option<u32>) {
         let is_match = |(line, &index): (&&[u8], &u32)| {
             let callee = self.named(index).map(|name| until(name, b"@"));
-            callee.is_none_or(|name| memchr::memmem::find(line, name).is_some())
+            let goes_on = |at: usize| {
+                line.get(at)
+                    .is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            };
+            callee.is_none_or(|name| {
+                memchr::memmem::find_iter(line, name).any(|at| !goes_on(at + name.len()))
+            })
         };
         if lines.len() != code.len() || !lines.iter().zip(code).all(is_match) {
             return;

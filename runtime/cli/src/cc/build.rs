@@ -267,6 +267,10 @@ impl Build<'_> {
             }
             add(&mut arguments, ["-fverbose-asm"]);
             add(&mut arguments, clang::DUMP_OPTIONS);
+            let last = self.machine.isa.syntax.last_compiler_pass;
+            if !last.is_empty() {
+                add(&mut arguments, ["-mllvm", &format!("-print-after={last}")]);
+            }
             let done = self.compiler.capture(&arguments)?;
             output::note(&String::from_utf8_lossy(
                 &clang::Dump::read(&done.stderr).diagnostics,
