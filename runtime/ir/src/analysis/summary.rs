@@ -45,6 +45,8 @@ pub struct Summaries<'a> {
     pub callees: Vec<Vec<FunctionId>>,
     /// An indirect call may reach a routine with a convention of its own.
     has_private_pointers: bool,
+    /// What a call through a register may leave alone, since the compiler knew the callee.
+    spared_by_pointers: RegSet,
     has_exception_table: bool,
 }
 
@@ -113,6 +115,7 @@ impl<'a> Summaries<'a> {
             bottom_up,
             callees,
             has_private_pointers,
+            spared_by_pointers: spared_by_pointers(target, source, unit, functions),
             has_exception_table,
         };
         summaries.solve(functions);
@@ -330,6 +333,10 @@ impl<'a> Summaries<'a> {
                 }
                 () => convention.preserved,
             };
+            if uses.has(Uses::ADDRESS | Uses::DATA) {
+                let summary = &mut self.each[index];
+                summary.live_out |= self.spared_by_pointers - summary.kills;
+            }
         }
         let mut is_due = vec![true; functions.len()];
         let mut after = Vec::new();
@@ -484,6 +491,12 @@ impl<'a> Summaries<'a> {
                 RegSet::EMPTY,
                 RegSet::EMPTY,
             ),
+            None if named.is_none() => (
+                arguments,
+                usual,
+                usual - self.spared_by_pointers,
+                convention.results - self.spared_by_pointers,
+            ),
             None => by_convention,
             Some(_)
                 if is_replaceable
@@ -545,4 +558,49 @@ fn postorder(callees: &[Vec<FunctionId>]) -> Vec<FunctionId> {
         }
     }
     order
+}
+
+/// Where even a known callee may be called through a register, the text need not name it. Any register that
+/// outlasts some call may then outlast such a one, and so may those that look like its results.
+fn spared_by_pointers(
+    target: &Target,
+    source: &Source,
+    unit: &Unit,
+    functions: &[Option<Analyzed>],
+) -> RegSet {
+    let (isa, mut names) = (
+        target.isa,
+        unit.extents.iter().flat_map(|extent| &extent.names),
+    );
+    let calls_by_register =
+        isa.convention.callee_address.is_some() || isa.lowering.has_data_in_code();
+    if !calls_by_register
+        || !source.is_compiler_output
+        || !names.any(|&name| unit.uses(name).has(Uses::ADDRESS | Uses::DATA))
+    {
+        return RegSet::EMPTY;
+    }
+    let insts = || {
+        functions
+            .iter()
+            .flatten()
+            .flat_map(|each| each.function.insts())
+    };
+    let is_unnamed = |inst: &Inst| {
+        (inst.is_call() || inst.transfer_kind() == Some(TransferKind::TailCall))
+            && inst.symbols().next().is_none()
+    };
+    let has_untouched = functions.iter().any(Option::is_none);
+    let spared = insts()
+        .filter_map(|inst| inst.transfer.as_deref())
+        .fold(isa.convention.results, |all, transfer| {
+            all | transfer.spared
+        });
+    match () {
+        () if has_untouched => {
+            (target.call_clobbers & target.banked) - RegSet::of(isa.convention.return_address)
+        }
+        () if insts().any(is_unnamed) => spared & target.call_clobbers & target.banked,
+        () => RegSet::EMPTY,
+    }
 }
