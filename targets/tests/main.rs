@@ -15,6 +15,7 @@ mod toolchain_calibrate;
 mod toolchain_cc;
 mod toolchain_check;
 mod toolchain_corpus;
+mod toolchain_cross;
 mod toolchain_debuggers;
 mod toolchain_kernel;
 mod toolchain_lld;

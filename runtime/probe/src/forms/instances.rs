@@ -193,6 +193,19 @@ impl Generator<'_> {
         }
     }
 
+    /// The high half of each pair follows from the low one.
+    fn complete_pairs(&self, opcode: Opcode, values: &mut [Argument]) {
+        let (isa, slots) = (self.target.isa, self.target.isa[opcode].operands);
+        let lows = (0..slots.len()).filter(|&at| matches!(slots[at].kind, OperandKind::Register(class) if isa[class].high_halves.is_some()));
+        for (low, high) in lows.zip((0..slots.len()).filter(|&at| slots[at].is_high_half)) {
+            if let Argument::Plain(operand) = values[low]
+                && let Some(reg) = operand.reg()
+            {
+                values[high] = Argument::Plain(asm::machine::Reg(reg.0 + 1).into());
+            }
+        }
+    }
+
     /// Adds one instance, if it finds one, with random values that `adjust` may then change.
     fn add_some(&mut self, form: Form, adjust: impl Fn(&mut Self, &mut [Argument])) -> Option<()> {
         let (syntax, kinds, opcode) = spelling::shape(self.target.isa, form);
@@ -203,6 +216,9 @@ impl Generator<'_> {
                 self.make_lists_consecutive(&kinds, &mut values);
             }
             adjust(self, &mut values);
+            if form == Form::Instruction(opcode) {
+                self.complete_pairs(opcode, &mut values);
+            }
             if self.add(form, &values).is_some() {
                 return Some(());
             }

@@ -1,0 +1,71 @@
+//! Real programs as Thumb and as MIPS, through `tdopt cc` and under qemu.
+
+use std::path::Path;
+use std::process::Command;
+
+fn printed(command: &mut Command) -> String {
+    let done = command.output().unwrap();
+    let text = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
+    assert!(done.status.success(), "{command:?}: {text}");
+    text
+}
+
+#[test]
+#[ignore = "needs gcc and clang for Arm and MIPS, and qemu-user"]
+fn corpus_programs_keep_their_checksums() {
+    let tool = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/bench/cross-score");
+    for (isa, compiler, options, program) in [
+        ("cortex-m0plus", "gcc", "-O2 --target cortex-m0plus", "dsp"),
+        ("cortex-m4", "gcc", "-Os --target cortex-m4", "control"),
+        // clang numbers the blocks of Thumb code anew, which once sent facts to the wrong calls.
+        ("thumb2", "clang", "-O2 --target cortex-m7", "littlefs"),
+        ("mipsel", "gcc", "-O2 --target mips32", "control"),
+        ("mipsel", "clang", "-O2 --target mips32", "dsp"),
+    ] {
+        let launcher = format!("{} cc {options}", crate::tdopt().get_program().display());
+        let said = printed(
+            Command::new(&tool).args([isa, program, "--cc", compiler, "--tdopt", &launcher]),
+        );
+        assert!(
+            said.contains("% whole") && said.contains("1 passed, 0 failed"),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs arm-linux-gnueabihf-g++ and qemu-user"]
+fn exceptions_pass_through_new_thumb_frames() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, program) = (
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cc/throws.cc"),
+        folder.path().join("throws"),
+    );
+    let build = |command: &mut Command| {
+        let flags = [
+            "-mthumb",
+            "-march=armv7+fp",
+            "-fno-pie",
+            "-O2",
+            "-static",
+            "-o",
+        ];
+        let said = printed(command.args(flags).arg(&program).arg(&source));
+        (said, printed(Command::new("qemu-arm").arg(&program)))
+    };
+    let compiler = "arm-linux-gnueabihf-g++";
+    let expected = build(&mut Command::new(compiler)).1;
+    for level in ["-O2", "-Os"] {
+        let (report, output) = build(crate::tdopt().args([
+            "cc",
+            level,
+            "--target",
+            "cortex-m7",
+            "--report",
+            "--",
+            compiler,
+        ]));
+        assert!(report.contains("allocated anew"), "{report}");
+        assert_eq!(output, expected);
+    }
+}
