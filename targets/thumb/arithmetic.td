@@ -242,6 +242,7 @@ multiclass Short<string name, string suffix, dag operands> {
 }
 
 def : ShortForm<(ADDrr $rd, $rd, $rm), 2>;
+def : ShortForm<(ADDrr $rd, $rn, $rd), 2>;
 def : ShortForm<(ADDri Low:$rd, SP, StackOffset:$imm), 2>;
 foreach name = ["ADD", "SUB"] in {
   def : ShortForm<(Named<name # "ri">.Record SP, SP, StackStep:$imm), 2>;

@@ -54,8 +54,8 @@ fn assemblers(isa: &Isa) -> Vec<Assembler> {
         "mips" => {
             return with_both(
                 "mipsel-linux-gnu-as -mips32r2",
-                "mipsel",
-                ".module arch=mips32r2\n.set noreorder\n.set noat\n",
+                "mipsel -mcpu=mips32r2",
+                ".set noreorder\n.set noat\n",
             );
         }
         _ => {}
