@@ -130,12 +130,17 @@ fn commute(target: &Target, first: &Inst, second: &Inst) -> bool {
         (Some(a), Some(b)) => a.end <= b.start || b.end <= a.start,
         _ => true,
     };
-    !first.is_boundary()
-        && !second.is_boundary()
+    // Nothing may be accessed below the stack pointer, by any register.
+    let crosses_stack =
+        (first.stack_change != 0 && has_effect(b)) || (second.stack_change != 0 && has_effect(a));
+    let is_held = first.is_boundary() || second.is_boundary() || crosses_stack;
+    let is_unordered = are_apart
+        || is_constant(first)
+        || is_constant(second)
+        || (only_reads(first) && only_reads(second));
+    !is_held
         && first.is_independent_of(target, second)
-        // Nothing may be accessed below the stack pointer, by any register.
-        && !((first.stack_change != 0 && has_effect(b)) || (second.stack_change != 0 && has_effect(a)))
-        && (!has_effect(a) || !has_effect(b) || are_apart || is_constant(first) || is_constant(second) || (only_reads(first) && only_reads(second)))
+        && (is_unordered || !has_effect(a) || !has_effect(b))
 }
 
 /// How many edges come into each block, with one more for any way in that they do not show.

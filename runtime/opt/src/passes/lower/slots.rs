@@ -159,12 +159,12 @@ impl Lowerer<'_> {
             // An unwinder would look for the frame as it is before the slot.
             let changes_frame =
                 info.flow == Flow::Call && (inst.stack_change != 0 || inst.flags.has(Flags::SAVE));
-            let is_free = self.chosen.contains(Pass::FillSlots)
-                && !(inst.flags | transfer.flags).has(Flags::FROZEN)
-                && !target.info(inst.opcode).record.has_side_effects
-                && !(is_direct && touched.intersects(slots.call_registers))
-                && !changes_frame;
-            ((was_there && !changes_frame) || is_free || (was_there && self.chosen.is_empty()))
+            let is_held = (inst.flags | transfer.flags).has(Flags::FROZEN)
+                || target.info(inst.opcode).record.has_side_effects
+                || (is_direct && touched.intersects(slots.call_registers));
+            let is_free = self.chosen.contains(Pass::FillSlots) && !is_held && !changes_frame;
+            let may_stay = was_there && (!changes_frame || self.chosen.is_empty());
+            (may_stay || is_free)
                 && fits_slot(target, inst)
                 && inst.is_independent_of(target, transfer)
                 && body[place + 1..]
