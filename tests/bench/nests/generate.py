@@ -121,7 +121,7 @@ class Nest:
     def value(self, loops: list[Loop], depth: int) -> str:
         if depth == 0 or self.chance(0.25):
             if self.chance(0.15):
-                return self.pick("x", "x", "1", "100", "-3", *(f"(int){e.index}" for e in loops))
+                return self.pick("x", "x", "1", "100", "(-3)", *(f"(int){e.index}" for e in loops))
             return self.element(OUTPUTS if self.chance(0.12) else INPUTS, loops)
         if self.chance(0.2):
             return self.pick(*UNARY).format(self.value(loops, depth - 1))

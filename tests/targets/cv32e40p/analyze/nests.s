@@ -1,7 +1,7 @@
 # Distance vectors, a test for overlap, and a loop that is no nest.
-# tdopt: abi
 	.globl	skewed
 skewed:
+	# tdopt: abi
 	# tdopt: no-volatile
 	li	a5,1
 	ble	a1,a5,.L1
@@ -25,6 +25,7 @@ skewed:
 	ret
 	.globl	copy
 copy:
+	# tdopt: abi
 	# tdopt: no-volatile
 	ble	a2,zero,.L7
 	slli	a2,a2,2
@@ -40,6 +41,7 @@ copy:
 	ret
 	.globl	length
 length:
+	# tdopt: abi
 	# tdopt: no-volatile
 	lbu	a3,0(a0)
 	li	a5,32
