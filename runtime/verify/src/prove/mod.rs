@@ -59,13 +59,23 @@ pub fn prove(
     entries: [Position; 2],
     opened: &FxHashSet<Name>,
 ) -> Result<(), String> {
-    let mut reasons = Vec::new();
+    let (effort, mut reasons) = (contracts.files.options.effort, Vec::new());
+    let work =
+        (SOLVER_WORK.0 * effort as u64 + SOLVER_WORK.1 * size(contracts, function)) * effort as u64;
     // The last one only helps where labels have been renamed, which the optimizer does not do.
-    let count = ATTEMPTS.len() - usize::from(contracts.files.options.effort != Effort::Thorough);
+    let count = ATTEMPTS.len() - usize::from(effort != Effort::Thorough);
     for (cuts, uses_solver) in ATTEMPTS.into_iter().take(count) {
         let mut opened = opened.clone();
         for _ in 0..MOST_OPENED {
-            match attempt(contracts, function, entries, &opened, cuts, uses_solver) {
+            let with = |solver| attempt(contracts, function, entries, &opened, cuts, solver);
+            let outcome = match uses_solver {
+                false => with(None),
+                true if effort == Effort::Thorough => with(Some(Solver::new(work))),
+                true => {
+                    with(Some(Solver::credulous())).and_then(|()| with(Some(Solver::new(work))))
+                }
+            };
+            match outcome {
                 Ok(()) => return Ok(()),
                 Err(Failure::Open(name)) => drop(opened.insert(name)),
                 Err(Failure::Stuck(reason)) => {
@@ -80,6 +90,15 @@ pub fn prove(
         || "the calls do not correspond".into(),
         |reason| reason.1.clone(),
     ))
+}
+
+/// Its instructions, and a few more for each block.
+fn size(contracts: &Contracts, function: usize) -> u64 {
+    let blocks = &contracts.files.functions[BEFORE].list[function].blocks;
+    blocks
+        .iter()
+        .map(|block| u64::from(block.last - block.first) + 5)
+        .sum()
 }
 
 /// What all the segments of one attempt work with.
@@ -135,7 +154,7 @@ fn attempt(
     entries: [Position; 2],
     opened: &FxHashSet<Name>,
     cuts: Cuts,
-    uses_solver: bool,
+    solver: Option<Solver>,
 ) -> Result<(), Failure> {
     let files = contracts.files;
     let mut algebra = Algebra::default();
@@ -155,12 +174,6 @@ fn attempt(
         .terms
         .distinct_pointers;
     algebra.distinct = distinct.iter().map(|reg| cells[reg.index()]).collect();
-    let blocks = &files.functions[BEFORE].list[function].blocks;
-    let size: u64 = blocks
-        .iter()
-        .map(|block| u64::from(block.last - block.first) + 5)
-        .sum();
-    let effort = files.options.effort as u64;
     let shared = Shared {
         contracts,
         function,
@@ -168,8 +181,7 @@ fn attempt(
         frame: &contracts.frames[function],
         opened,
         cuts,
-        solver: uses_solver
-            .then(|| Solver::new((SOLVER_WORK.0 * effort + SOLVER_WORK.1 * size) * effort)),
+        solver,
         entry_stack: cells[stack_pointer],
         garbage: files
             .cells
@@ -178,7 +190,7 @@ fn attempt(
             .map(|&width| algebra.garbage(width))
             .collect(),
         algebra,
-        steps_left: 100 * size + 30_000,
+        steps_left: 100 * size(contracts, function) + 30_000,
         node: 0,
         made: 0,
     };

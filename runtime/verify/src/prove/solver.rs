@@ -24,16 +24,23 @@ pub struct Solver {
     seen: FxHashMap<(u8, Samples), SmallVec<[Term; 3]>>,
     representatives: FxHashMap<Term, Term>,
     answers: FxHashMap<(Term, Term), bool>,
-    work_left: u64,
+    /// With none, it believes the samples.
+    work_left: Option<u64>,
 }
 
 impl Solver {
     pub fn new(work: u64) -> Solver {
         Solver {
-            work_left: work,
+            work_left: Some(work),
             ..Solver::default()
         }
     }
+
+    /// One that takes terms with equal samples as equal. It proves nothing, but shows cheaply where SAT would not help.
+    pub fn credulous() -> Solver {
+        Solver::default()
+    }
+
     /// The first term seen that is equal to this one.
     pub fn representative(&mut self, terms: &mut Terms, term: Term) -> Term {
         if let Some(&known) = self.representatives.get(&term) {
@@ -96,7 +103,10 @@ impl Solver {
 
     /// What both terms contain is taken as unknown, from `depth` operators below its top.
     fn decide(&mut self, terms: &Terms, [a, b]: [Term; 2], facts: &[Term], depth: u8) -> bool {
-        let Some(left) = self.work_left.checked_sub(WORK_PER_QUERY) else {
+        let Some(work) = self.work_left else {
+            return true;
+        };
+        let Some(left) = work.checked_sub(WORK_PER_QUERY) else {
             return false;
         };
         // Arguments are smaller than their users, so each term is met after all of those.
@@ -139,7 +149,7 @@ impl Solver {
         // One hard query must leave something for the rest.
         let mut share = left / 2;
         let answer = small.solve_within(goal, CONFLICTS, &mut share);
-        self.work_left = left - left / 2 + share;
+        self.work_left = Some(left - left / 2 + share);
         answer == Answer::Never
     }
 
