@@ -21,6 +21,14 @@ fn optimized(machine: &'static Machine, text: &str) -> String {
     String::from_utf8(done.text).unwrap()
 }
 
+fn verdict(target: &str, old: &str, new: &str) -> Verdict {
+    let target = tdopt_tests::target(target);
+    let [before, after] = [old, new].map(|text| asm::read(&target, text.as_bytes()).unwrap());
+    compare(&target, &before, &after, &terms(&options()))
+        .remove(0)
+        .verdict
+}
+
 /// `f(a, b, count)` sums what `term` makes in t0 of the elements in t0 and t1.
 fn sum_over_bytes(load: &str, term: &str) -> String {
     format!(
@@ -128,20 +136,23 @@ fn a_peeled_loop_tests_a_second_stream_only_once_its_start_is_known() {
 }
 
 #[test]
+fn a_word_may_straddle_the_end_of_what_is_known_of_a_constant() {
+    let with = |copy: &str| {
+        format!(
+            ".globl f\nf: lui a1, %hi(table); addi a1, a1, %lo(table)\n{copy}li t0, 0; ret
+            .section .rodata\n.balign 4\ntable: .byte 1, 2, 3\n"
+        )
+    };
+    let bytes = String::from_iter((0..4).map(|at| format!("lbu t0, {at}(a1); sb t0, {at}(a0)\n")));
+    let word = "lw t0, 0(a1) # tdopt-fact: reshaped\nsw t0, 0(a0) # tdopt-fact: reshaped\n";
+    assert!(verdict("cv32e40p", &with(&bytes), &with(word)).is_accepted());
+}
+
+#[test]
 fn the_checker_finds_each_mistake_in_a_packed_loop() {
     let read = |name: &str| read_to_string(folder("nests").join(name)).unwrap();
-    let (scalar, packed, target) = (
-        read("scalar.s"),
-        read("packed.s"),
-        tdopt_tests::target("vexriscv"),
-    );
-    let verdict = |new: &str| {
-        let [before, after] =
-            [&scalar, new].map(|text| asm::read(&target, text.as_bytes()).unwrap());
-        compare(&target, &before, &after, &terms(&options()))
-            .remove(0)
-            .verdict
-    };
+    let (scalar, packed) = (read("scalar.s"), read("packed.s"));
+    let verdict = |new: &str| verdict("vexriscv", &scalar, new);
     assert!(matches!(verdict(&packed), Verdict::Tested { .. }));
     let mistakes = [
         ("bgeu t1, t0, .Lrest", "nop"),

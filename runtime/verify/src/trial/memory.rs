@@ -208,6 +208,7 @@ impl Machine<'_> {
             .constant_at(address.bits)
             .filter(|_| !address.is_garbage())?;
         let known = files.data.bytes(&files.code[BEFORE], constant);
+        self.check_bytes(address.bits, bytes);
         let byte = |at: u64| known.get(at.wrapping_sub(constant.start) as usize).copied();
         if byte(address.bits).is_none() {
             return Some(self.unknown(8 * bytes, u64::MAX, &[address]));
@@ -231,7 +232,31 @@ impl Machine<'_> {
         })
     }
 
+    /// What is invented for a constant depends on the size of the load, which a transformed nest changes.
+    /// So a load that goes past the known bytes of one is taken apart.
+    fn read_in_parts(&mut self, address: Concrete, bytes: u8) -> Option<Concrete> {
+        let files = self.trial.contracts.files;
+        (bytes > 1 && self.trace.nests.is_some()).then_some(())?;
+        let last = address.bits.wrapping_add(u64::from(bytes) - 1);
+        let constant = (files.data.constant_at(address.bits)).or(files.data.constant_at(last))?;
+        let known = files.data.bytes(&files.code[BEFORE], constant).len() as u64;
+        let is_known = |at: u64| at.wrapping_sub(constant.start) < known;
+        (!is_known(address.bits) || !is_known(last)).then_some(())?;
+        let mut whole = Concrete::default();
+        for (bits, shift) in self.spread(address.bits, bytes) {
+            let part = self.read(Concrete { bits, ..address }, 1);
+            whole.bits |= part.bits << shift;
+            if part.is_garbage() {
+                whole.taint = part.taint;
+            }
+        }
+        Some(whole)
+    }
+
     pub fn read(&mut self, address: Concrete, bytes: u8) -> Concrete {
+        if let Some(value) = self.read_in_parts(address, bytes) {
+            return value;
+        }
         if let Some(value) = self.constant_data(address, bytes) {
             return value;
         }
