@@ -39,7 +39,7 @@ impl Judge {
     ) -> bool {
         let mut limit = self.before;
         limit += log.absorbed;
-        limit.cycles += self.credit.unwrap_or(0.0);
+        limit.cycles += self.credit.unwrap_or(0.0) + log.unseen_saving;
         let is_no_worse = match self.level {
             Level::Os => cost.bytes <= limit.bytes,
             _ => cost.cycles <= limit.cycles,
@@ -59,7 +59,7 @@ impl Judge {
     ) -> f64 {
         let (before, absorbed) = (self.before, log.absorbed);
         let whole = (before.cycles + absorbed.cycles).max(1.0);
-        let cycles = (cost.cycles - absorbed.cycles) / whole - before.cycles / whole;
+        let cycles = (cost.cycles - absorbed.cycles - log.unseen_saving - before.cycles) / whole;
         let bytes = (cost.bytes as f64 - absorbed.bytes as f64) / before.bytes.max(1) as f64;
         if self.level == Level::Os {
             return bytes + 1e-6 * cycles.min(100.0);
@@ -67,7 +67,8 @@ impl Judge {
         let spills = function
             .insts()
             .filter(|inst| !function.is_measured && matches!(inst.memory, Memory::Private(_)));
-        let spilled = spills.count() as f64 / before.instructions.max(1) as f64;
+        let spilled = spills.count().saturating_sub(2 * log.nest_saves) as f64
+            / before.instructions.max(1) as f64;
         cycles + self.weight_of_size * bytes + tuning::WEIGHT_OF_SPILLS * spilled
     }
 }

@@ -223,7 +223,9 @@ pub(super) fn optimize(
         judge.before,
         kept.as_ref().map_or(judge.before, |kept| kept.cost),
     );
-    before.cycles += kept.as_ref().map_or(0.0, |kept| kept.log.absorbed.cycles);
+    before.cycles += kept.as_ref().map_or(0.0, |kept| {
+        kept.log.absorbed.cycles + kept.log.unseen_saving
+    });
     let (extra, reason) = (unpriced(program, barriers), restriction.or(search.refusal));
     before += extra;
     after += extra;

@@ -24,6 +24,10 @@ pub(crate) struct Log {
     pub details: Vec<String>,
     /// The cycles and bytes that are now the function's own, and that its callees spent before.
     pub absorbed: Cost,
+    /// The cycles of each call that its nests save, and that its cost does not show.
+    pub unseen_saving: f64,
+    /// How many more registers its nests save for the caller. Those spills stay outside every loop.
+    pub nest_saves: usize,
     /// The bytes that copies of loops have added.
     pub loop_growth: u32,
     pub(crate) kernels: Vec<Kernel>,

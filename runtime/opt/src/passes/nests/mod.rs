@@ -59,7 +59,8 @@ pub(crate) fn run(cx: &mut Context, function: &mut SsaFunction) -> bool {
     });
     ssa::tidy(cx.target, function);
     for plan in &lowered {
-        cx.log.absorbed.cycles += f64::from(plan.credit);
+        cx.log.unseen_saving += f64::from(plan.credit);
+        cx.log.nest_saves = cx.log.nest_saves.max(plan.saves);
         for &(pass, kind, origin) in &plan.changes {
             cx.note(kind, origin);
             if !cx.log.passes.contains(pass) {

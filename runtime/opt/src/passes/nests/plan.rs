@@ -38,8 +38,10 @@ pub(super) struct Plan {
     score: f32,
     pub bytes: u32,
     /// The cycles that the function's price will not show it to save in each call: those that the data
-    /// cache loses, those of other counts than the blocks' weights have, and the charge for its saves.
+    /// cache loses, and those of other counts than the blocks' weights have.
     pub credit: f32,
+    /// The registers that must be saved for it.
+    pub saves: usize,
 }
 
 impl Plan {
@@ -61,8 +63,6 @@ pub(super) struct Planner<'a> {
     /// The cycles of each call that a byte must save.
     price_of_byte: f32,
     instruction_bytes: f32,
-    /// The cycles that a candidate is charged for each spill, in case its place is hotter than it seems.
-    price_of_spill: f32,
 }
 
 /// The search for one nest's plan.
@@ -103,10 +103,6 @@ impl<'a> Planner<'a> {
                 lanes: &cx.catalogs.lanes,
             },
             chosen: cx.chosen,
-            price_of_spill: f32::from(!function.is_measured)
-                * tuning::WEIGHT_OF_SPILLS as f32
-                * super::cycles(function)
-                / instructions,
             room,
             price_of_byte: cx.price_of_byte.map_or(by_share, |price| price as f32),
             instruction_bytes: bytes / instructions,
@@ -218,8 +214,8 @@ impl Search<'_> {
             shares,
             score: share + bytes * planner.price_of_byte / whole + excess,
             bytes: bytes.max(0.0) as u32,
-            credit: (old.misses[0] - new.misses[0]) * self.entries
-                + planner.price_of_spill * new.saves as f32,
+            credit: (old.misses[0] - new.misses[0]) * self.entries,
+            saves: new.saves as usize,
         }
     }
 
