@@ -417,7 +417,8 @@ class Erratum<list<string> switches, list<Instruction> second> {
 
 // A loop that goes round with no branch. `setup` stands just before the body, and takes a register
 // with the count and a number: the body's length in instructions, plus one. `end` is never written:
-// it has a `Count` of 0, and its semantics say what the core does after the body. tdopt uses the first.
+// it has a `Count` of 0, and its semantics say what the core does after the body. tdopt uses the first
+// for innermost loops, and the second for the loops around those.
 class HardwareLoop<Instruction setup, Instruction end> {
   Instruction Setup = setup;
   Instruction End = end;

@@ -42,10 +42,10 @@ APART s32 sum_and_squares(const s32 *in, int n) {
     return sum ^ squares;
 }
 
-APART s32 hash_and_mask(u8 *out, const u8 *in, const s32 *table, int n) {
+APART s32 hash_and_brighten(u8 *out, const u8 *in, const s32 *table, int n) {
     s32 hash = 1;
     for (int i = 0; i < n; i++) {
-        out[i] = in[i] & 0x3f;
+        out[i] = in[i] > 246 ? 255 : in[i] + 9;
         u32 word = table[i];
 #pragma GCC unroll 6
         for (int round = 0; round < 6; round++)
@@ -77,8 +77,8 @@ APART void differences(s32 *out, const s32 *first, const s32 *second, int n) {
 APART s32 count_steps(const s32 *in, int n) {
     s32 level = 0, steps = 0;
     for (int i = 0; i < n; i++)
-        if (in[i] > level)
-            steps += in[i] >> 28, level ^= steps;
+        if (in[i] * 77777 > level)
+            steps += level + 5, level ^= steps;
     return steps;
 }
 
@@ -98,7 +98,7 @@ APART s32 windows(const s32 *in, int side, int size, int stride) {
 #define INTERCHANGE sum_by_columns(a.words, SIDE, SIDE)
 #define TILE sum_with_transposed(a.words, b.words + 8, SIDE - 4)
 #define FUSE sum_and_squares(a.words, ALL)
-#define FISSION hash_and_mask(b.bytes, a.bytes, c.words, ALL)
+#define FISSION hash_and_brighten(b.bytes, a.bytes, c.words, ALL)
 #define JAM products(c.words, a.words, b.words, 24), 0
 #define VECTORIZE brighten(b.bytes, a.bytes, 2 * ALL), 0
 #define GROUP_LOADS differences(c.words, a.words, b.words, ALL), 0
