@@ -39,7 +39,8 @@ pub(in crate::passes) fn set_up(cx: &mut Context, function: &mut Function) -> bo
             ..inst
         };
         let setup = frozen(Inst::new(described.setup, operands.collect()));
-        for id in function.order[places.clone()].to_vec() {
+        for place in places.clone() {
+            let id = function.order[place];
             function[id]
                 .insts
                 .retain(|inst| inst.sum(target) != Some((counter, counter, -1)));

@@ -14,6 +14,9 @@ use tdopt_ir::nest::vectors::{Certainty, Dependence, Kind, dependences};
 use tdopt_ir::nest::{Loop, Nest, Region, Scope, Source, Statement};
 use tdopt_ir::ssa::{SsaFunction, VarLiveness};
 
+/// A transformation of the loop at some place in a list.
+type Edit<'e> = &'e dyn Fn(&mut Scope, &mut Vec<Statement>, usize) -> Option<()>;
+
 /// A report for each nest, and for each loop that is in none.
 pub(crate) fn describe(cx: &Context, function: &mut SsaFunction) -> Vec<NestReport> {
     let Some(survey) = Survey::new(cx.target, function) else {
@@ -178,35 +181,31 @@ impl Surveyor<'_> {
     /// Why each transformation that suits the loop's place is not made.
     fn obstacles(&self, nest: &Nest, row: Option<&Nest>, own: &Loop) -> Vec<(Pass, String)> {
         let (target, mut all) = (self.cx.target, Vec::new());
-        let mut explain =
-            |pass: Pass,
-             nest: &Nest,
-             otherwise: &str,
-             change: &dyn Fn(&mut Scope, &mut Vec<Statement>, usize) -> Option<()>| {
-                let mut obstacle = None;
-                let index = nest
-                    .loops()
-                    .into_iter()
-                    .find(|each| each.origin == own.origin)
-                    .map_or(own.index, |each| each.index);
-                let new = nest.edited(target, index, |scope, list, place| {
-                    let outcome = change(scope, list, place);
-                    obstacle = scope.obstacle;
-                    outcome
-                });
-                all.push((
-                    pass,
-                    match (new, obstacle) {
-                        (Some(_), _) => "it would not pay".to_owned(),
-                        (_, Some([from, to])) => format!(
-                            "line {} may depend on line {}",
-                            self.line(to),
-                            self.line(from)
-                        ),
-                        _ => otherwise.to_owned(),
-                    },
-                ));
-            };
+        let mut explain = |pass: Pass, nest: &Nest, otherwise: &str, change: Edit| {
+            let mut obstacle = None;
+            let index = nest
+                .loops()
+                .into_iter()
+                .find(|each| each.origin == own.origin)
+                .map_or(own.index, |each| each.index);
+            let new = nest.edited(target, index, |scope, list, place| {
+                let outcome = change(scope, list, place);
+                obstacle = scope.obstacle;
+                outcome
+            });
+            all.push((
+                pass,
+                match (new, obstacle) {
+                    (Some(_), _) => "it would not pay".to_owned(),
+                    (_, Some([from, to])) => format!(
+                        "line {} may depend on line {}",
+                        self.line(to),
+                        self.line(from)
+                    ),
+                    _ => otherwise.to_owned(),
+                },
+            ));
+        };
         let replace = |list: &mut Vec<Statement>, place: usize, new: Option<Vec<Statement>>| {
             new.map(|new| drop(list.splice(place..=place, new)))
         };

@@ -9,6 +9,9 @@ use tdopt_ir::analysis::affine::Affine;
 use tdopt_ir::nest::{Carried, Renaming, Statement};
 use tdopt_ir::{Operand, Var};
 
+/// A statement's place, the value that it passes on, and the one that it takes in.
+type Link = (usize, Var, Var);
+
 const SHAPE_DEPTH: u32 = 6;
 
 /// The operator, result and inputs of a statement that gathers: one whose values may come in any order.
@@ -273,11 +276,7 @@ impl Packing<'_> {
     }
 
     /// The links from a carried value to its next one, each with the value that it takes in.
-    fn chain(
-        &self,
-        carried: &Carried,
-        readers: &FxHashMap<Var, u32>,
-    ) -> Option<(Op, Vec<(usize, Var, Var)>)> {
+    fn chain(&self, carried: &Carried, readers: &FxHashMap<Var, u32>) -> Option<(Op, Vec<Link>)> {
         let (target, mut held) = (self.maker.target, carried.current);
         let (mut operator, mut links) = (None, Vec::new());
         for (place, statement) in self.old.list.iter().enumerate() {
