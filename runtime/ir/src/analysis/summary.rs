@@ -513,6 +513,12 @@ impl<'a> Summaries<'a> {
             ),
             Some(summary) => {
                 let results = summary.kills & if is_compiled { convention.results } else { all };
+                // A compiler restores these, even where the way that it does so is not understood.
+                let restored = if is_compiled {
+                    convention.preserved - summary.unsaved
+                } else {
+                    RegSet::EMPTY
+                };
                 let (reads, clobbers) = if is_replaceable {
                     (arguments, usual)
                 } else {
@@ -521,7 +527,7 @@ impl<'a> Summaries<'a> {
                 (
                     (summary.reads & stated.unwrap_or(all)) | reads,
                     summary.clobbers | clobbers,
-                    summary.kills,
+                    summary.kills - restored,
                     results,
                 )
             }
