@@ -46,12 +46,14 @@ pub fn forget_dead(code: &mut Code) {
                 Action::Branch(to) => next | live[to as usize],
                 Action::Jump(to) => live[to as usize],
                 Action::Call(callee) | Action::TailCall(callee) => {
-                    let beyond =
-                        if step.action == Action::Call(callee) && !code.owner(position).is_exact {
-                            next
-                        } else {
-                            outside()
-                        };
+                    let beyond = match step.action == Action::Call(callee)
+                        && !code.owner(position).is_exact
+                    {
+                        // A compiler keeps no flags across a call, since a veneer may change them.
+                        true if code.source.is_compiler_output => 0,
+                        true => next,
+                        false => outside(),
+                    };
                     if let Some(entry) = callee.entry.filter(|_| !callee.is_replaceable) {
                         grow(returned.entry(home(entry)).or_default(), beyond);
                     }

@@ -61,6 +61,8 @@ pub struct Liveness {
     /// The compiler is gcc, whose local functions take and give values as all others do.
     keeps_convention: bool,
     arguments: RegSet,
+    /// The flags, in a compiler's file. What seems to read them after a call only passes some on.
+    never_delivered: RegSet,
 }
 
 /// The registers that a block reads before it writes them, and those that it writes.
@@ -74,6 +76,13 @@ impl Liveness {
             at_entry: vec![Live::default(); count],
             at_exit: vec![Live::default(); count],
             arguments: target.isa.convention.arguments,
+            never_delivered: RegSet::from_iter(
+                target
+                    .isa
+                    .lowering
+                    .flags
+                    .filter(|_| code.source.is_compiler_output),
+            ),
             keeps_convention: is_from_gcc(code.source),
             is_compiled: each()
                 .map(|(function, _)| code.source.is_compiler_output && !function.has_barrier)
@@ -152,7 +161,8 @@ impl Liveness {
 
     /// The registers that a call to `callee` must deliver, given what is live after it.
     pub fn delivered(&self, callee: usize, live: Live) -> RegSet {
-        self.spoiled[callee] & (self.needed(callee, live) | (live.perhaps & self.results[callee]))
+        let wanted = self.needed(callee, live) | (live.perhaps & self.results[callee]);
+        (self.spoiled[callee] & wanted) - self.never_delivered
     }
 
     /// A compiler's result is set on every path. Any other read is of a variable with no value yet.
