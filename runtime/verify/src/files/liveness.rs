@@ -292,11 +292,28 @@ impl Liveness {
         live.reading((entry.surely - doubtful) | live.surely, entry.perhaps)
     }
 
+    /// What outlasts some call through a register, where gcc makes such calls to functions that it knows.
+    fn spared_by_pointers(&self, code: &Code) -> RegSet {
+        let isa = code.target.isa;
+        let is_usual = isa.convention.callee_address.is_some() || isa.lowering.has_data_in_code();
+        let is_unnamed =
+            |at: Position| callee_at(code, at).is_some_and(|callee| callee.name.is_none());
+        let calls = self.after_calls.iter().flatten();
+        calls
+            .filter(|call| is_usual && self.keeps_convention && is_unnamed(*call.0))
+            .fold(RegSet::EMPTY, |all, call| {
+                all | (spared(code, *call.1) & code.target.banked)
+            })
+    }
+
     fn find_deliveries(&mut self, code: &Code, functions: &Functions) {
-        let mut calls = Vec::new();
+        let (mut calls, spared_by_any) = (Vec::new(), self.spared_by_pointers(code));
         for (index, function) in functions.list.iter().enumerate() {
             if function.is_open {
                 self.at_exit[index].perhaps = code.results(function.entry);
+            }
+            if function.is_taken {
+                self.at_exit[index].perhaps |= spared_by_any - self.spoiled[index];
             }
             for &position in self.after_calls[index].keys() {
                 let callee = callee_at(code, position).and_then(|callee| functions.called(callee));
