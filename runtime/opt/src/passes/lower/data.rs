@@ -101,18 +101,7 @@ impl Lowerer<'_> {
                     } else {
                         function[id].edge_weight(to)
                     };
-                    detours.push((
-                        to,
-                        reach::insert_after(
-                            function,
-                            id,
-                            Block {
-                                insts: vec![jump(target, to)],
-                                weight,
-                                ..Block::default()
-                            },
-                        ),
-                    ));
+                    detours.push((to, reach::insert_jump(target, function, [id, to], weight)));
                 }
                 targets.push(
                     detours

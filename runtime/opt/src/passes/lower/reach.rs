@@ -190,6 +190,21 @@ pub(super) fn insert_after(function: &mut Function, id: BlockId, block: Block) -
     new
 }
 
+/// A block after `id` that only jumps to `to`.
+pub(super) fn insert_jump(
+    target: &Target,
+    function: &mut Function,
+    [id, to]: [BlockId; 2],
+    weight: f32,
+) -> BlockId {
+    let block = Block {
+        insts: vec![jump(target, to)],
+        weight,
+        ..Block::default()
+    };
+    insert_after(function, id, block)
+}
+
 /// Inverts each branch that cannot reach, so that it skips a jump that may. Says whether there were any.
 pub(super) fn send_over_jumps(
     target: &Target,
@@ -209,15 +224,7 @@ pub(super) fn send_over_jumps(
             .filter(|_| function.invert_branch(target, id))
             .ok_or("one of its jumps would be out of reach")?;
         let weight = function[id].edge_weight(to);
-        function[id].next = Some(insert_after(
-            function,
-            id,
-            Block {
-                insts: vec![jump(target, to)],
-                weight,
-                ..Block::default()
-            },
-        ));
+        function[id].next = Some(insert_jump(target, function, [id, to], weight));
     }
     Ok(!far.is_empty())
 }
