@@ -1,5 +1,5 @@
-// The Arm Cortex-M0+, after the cycle counts of its technical reference manual, with the one-cycle
-// multiplier and memory that has no wait states. None is measured.
+// The Arm Cortex-M0+, with the one-cycle multiplier and memory that has no wait states. Its cycle counts
+// are estimates; `tdopt calibrate` measures those of a board.
 
 include "thumb/v6m.td"
 

@@ -1,5 +1,5 @@
-// The Arm Cortex-M4, after the cycle counts in its Technical Reference Manual, for memory with no wait
-// states. A load takes two cycles, or one beside another access; that is described as a latency of two.
+// The Arm Cortex-M4, with estimated cycle counts for memory that has no wait states.
+// A load takes two cycles, or one beside another access; that is described as a latency of two.
 // Refilling the pipeline takes one to three cycles, and counts as two. None of this is measured.
 
 include "thumb/v7m.td"

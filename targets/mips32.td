@@ -1,6 +1,6 @@
-// A five-stage MIPS32r2 core, after the 4K family's data sheets: results are forwarded at once, a load's
+// A five-stage MIPS32r2 core, like those of the 4K family: results are forwarded at once, a load's
 // a cycle later, and the delay slot hides a taken branch. The multiplier is the fast one, for operands of
-// 32 bits. That family has no floating-point unit, so those figures are estimates. None is measured.
+// 32 bits. All the figures are estimates, and none is measured.
 
 include "mips/isa.td"
 

@@ -105,7 +105,7 @@ foreach extend = [sext, zext] in {
   defvar product = (mul (i64 (extend $rs)), (i64 (extend $rt)));
   def MULT # !toupper(suffix) : Inst<"mult" # suffix # " $rs, $rt", (outs), (ins GPR:$rs, GPR:$rt), WriteProduct> {
     let Defs = [HI, LO];
-    let Semantics = [(set HI, (!if(!eq(extend, zext), mulhu, mulhs) $rs, $rt)), (set LO, (mul $rs, $rt))];
+    let Semantics = [(set HI, (!cast<Operator>(!if(!eq(extend, zext), "mulhu", "mulhs")) $rs, $rt)), (set LO, (mul $rs, $rt))];
   }
   def MADD # !toupper(suffix) : Accumulates<"madd" # suffix, (add (concat HI, LO), product)>;
   def MSUB # !toupper(suffix) : Accumulates<"msub" # suffix, (sub (concat HI, LO), product)>;

@@ -57,7 +57,7 @@ class LaneResults<int kind, Operator op, int width, list<dag> first, list<dag> s
       !eq(kind, LanePlain): (op first[i], second[i]),
       !eq(kind, LaneShift): (op first[i], (and second[i], !sub(width, 1))),
       !eq(kind, LaneAverage): (op (add first[i], second[i]), 1),
-      true: (!if(!eq(width, 8), i8, i16) (sext (op first[i], second[i])))))>.Value;
+      true: (!cast<Operator>("i" # width) (sext (op first[i], second[i])))))>.Value;
 }
 
 foreach width = 1...4 in

@@ -2,7 +2,7 @@
 
 include "Target.td"
 
-defvar RoleNames = [[], [], [], [], [], [], [], [], [], ["sb"], ["sl"], ["fp"], ["ip"]];
+defvar RoleNames = !listconcat(!listsplat([]<string>, 9), [["sb"], ["sl"], ["fp"], ["ip"]]);
 
 // In this order, so that a condition over registers can use their numbers.
 foreach n = 0...12 in
