@@ -360,7 +360,7 @@ fn rv32e_builds_keep_to_their_registers_and_have_no_multiplier() {
         let done = qemu.args(["-cpu", cpu, "app"]).current_dir(&folder);
         done.status().unwrap().code().unwrap()
     };
-    let is_rv32 = |machine: &&&tdopt::Machine| machine.isa.address_width == 32;
+    let is_rv32 = |machine: &&&tdopt::Machine| machine.isa.syntax.architecture_prefixes == ["rv32"];
     let named = tdopt::MACHINES.iter().filter(is_rv32);
     let named = named.filter(|machine| machine.core.has_interlocks);
     let choices = Vec::from_iter(named.map(|machine| Some(machine.name())).chain([None]));

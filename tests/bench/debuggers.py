@@ -25,6 +25,7 @@ from pathlib import Path
 from typing import Any
 
 from judge import load_judge
+from passes import passes_at
 
 HERE = Path(__file__).resolve().parent
 STEPS = HERE / "debugger/steps.py"
@@ -73,6 +74,9 @@ def build(args: argparse.Namespace, name: str, compiler: str, level: str, folder
     isa, (files, own_flags) = corpus.ISAS[args.arch], args.sources[name]
     flags = [*args.flags.split(), f"-gdwarf-{version}", "-ffunction-sections", "-fdata-sections"]
     tdopt = [args.tdopt, "cc", f"-{level}", "--target", TARGETS[args.arch][0]] if level else []
+    if level and args.without:
+        passes = (name for name in passes_at(args.tdopt, level) if name not in args.without)
+        tdopt += ["--passes", ",".join(passes)]
     cc = "gcc" if cc == "gcc" else "clang-22"
     placement = f"-Wl,--section-start=.rodata={READ_ONLY_DATA[args.arch]:#x}"
     objects = [folder / f"{file.stem}.o" for file in files]
@@ -211,6 +215,7 @@ def main() -> int:
     parser.add_argument("--compilers", nargs="+", default=["gcc-5", "gcc-4", "clang-5", "clang-4"],
                         help="each with its version of DWARF")
     parser.add_argument("--levels", nargs="+", default=["O2", "O3"], help="tdopt's")
+    parser.add_argument("--without", nargs="+", metavar="PASS", help="passes to leave out")
     parser.add_argument("--flags", default="-O2", help="the compiler's; write it as --flags=...")
     parser.add_argument("--arch", default="rv32imc", choices=TARGETS)
     parser.add_argument("--calls", type=int, default=12, help="functions in each program")

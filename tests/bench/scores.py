@@ -15,6 +15,8 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from passes import passes_at
+
 ROOT = Path(__file__).resolve().parents[2]
 BENCH = ROOT / "tests/bench"
 # The aims are means over these nine, as are the compilers' figures in tests/bench/README.md.
@@ -155,13 +157,9 @@ class Scorer:
         print_cells(name, f"`{row.judge}`", source, f"`{row.options}`", *ratios, "; ".join(aims))
         return figures
 
-    def passes(self, level: str) -> list[str]:
-        rows = (line.split() for line in output_of(self.tdopt, "passes").splitlines())
-        return [*dict.fromkeys(words[0] for words in rows if level.lstrip("-") in words[1:5])]
-
     def print_contributions(self, name: str, whole: Figures) -> None:
         row = ROWS[name]
-        passes = self.passes(row.level)
+        passes = passes_at(self.tdopt, row.level)
         print(f"\n{name}: cycles {whole['cycles']:.3f} and bytes {whole['bytes']:.3f}\n")
         print_heading("without", "cycles", "bytes")
         for left_out in passes:

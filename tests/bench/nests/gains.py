@@ -4,6 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
+from passes import passes_at
+
 from .trials import GCC, HERE, Failure, output_of
 
 BENCH = HERE.parent
@@ -52,8 +54,7 @@ def cycles(launcher: list[str], name: str, folder: Path) -> tuple[int, str]:
 
 
 def print_gains(tdopt: str, names: list[str], folder: Path) -> None:
-    rows = (line.split() for line in output_of(tdopt, "passes").splitlines())
-    passes = [words[0] for words in rows if "O3" in words[1:5]]
+    passes = passes_at(tdopt, "O3")
     print("| Pass | Core | gcc | Without it | With it | Ratio |")
     print("| --- | --- | ---: | ---: | ---: | ---: |")
     for name in names or KERNELS:
