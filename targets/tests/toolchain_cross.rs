@@ -19,6 +19,7 @@ fn corpus_programs_keep_their_checksums() {
         ("cortex-m4", "gcc", "-Os --target cortex-m4", "control"),
         // clang numbers the blocks of Thumb code anew, which once sent facts to the wrong calls.
         ("thumb2", "clang", "-O2 --target cortex-m7", "littlefs"),
+        ("cortex-m4", "clang", "-O2 --target cortex-m4", "dsp"),
         ("mipsel", "gcc", "-O2 --target mips32", "control"),
         ("mipsel", "clang", "-O2 --target mips32", "dsp"),
     ] {

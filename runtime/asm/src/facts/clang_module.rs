@@ -13,7 +13,7 @@ const HARMLESS: &str = "alloc-family allockind allocsize alwaysinline *-math \
      nobuiltin nocallback nofree noimplicitfloat \
     noinline noprofile norecurse noredzone noreturn nosanitize_* nosync nounwind null_pointer_is_valid \
     optsize sanitize_address sign-return-address* speculatable ssp* stack-protector-buffer-size \
-    strictfp target-cpu target-features tune-cpu  uwtable vscale_range warn-stack-size \
+    strictfp target-cpu target-features tune-cpu use-soft-float uwtable vscale_range warn-stack-size \
     willreturn";
 /// Attributes of a call that say how it must be made.
 const OF_SPECIAL_CALLS: &str = "convergent noduplicate nomerge";
