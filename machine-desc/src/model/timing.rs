@@ -69,6 +69,22 @@ pub struct WriteTiming {
     pub backward: Penalties,
 }
 
+impl WriteTiming {
+    /// The cycles that a transfer loses when it goes this way.
+    pub fn penalty(&self, is_backward: bool, is_taken: bool) -> u16 {
+        let penalties = if is_backward {
+            self.backward
+        } else {
+            self.forward
+        };
+        if is_taken {
+            penalties.taken
+        } else {
+            penalties.not_taken
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Penalties {
     pub taken: u16,

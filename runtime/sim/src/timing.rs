@@ -234,18 +234,6 @@ fn issue(pipeline: &mut Pipeline, program: &Program, block: &Block, addresses: &
         let timing = program
             .target
             .timing_of(program.steps[block.steps.end as usize - 1].opcode);
-        let penalties = if way.is_backward {
-            timing.backward
-        } else {
-            timing.forward
-        };
-        pipeline.lose(
-            if way.is_taken {
-                penalties.taken
-            } else {
-                penalties.not_taken
-            }
-            .into(),
-        );
+        pipeline.lose(timing.penalty(way.is_backward, way.is_taken).into());
     }
 }

@@ -256,14 +256,5 @@ pub fn penalty(
     let is_backward = last
         .destination()
         .is_some_and(|destination| places[destination] <= places[id]);
-    let penalties = if is_backward {
-        timing.backward
-    } else {
-        timing.forward
-    };
-    u32::from(if is_taken {
-        penalties.taken
-    } else {
-        penalties.not_taken
-    })
+    timing.penalty(is_backward, is_taken).into()
 }

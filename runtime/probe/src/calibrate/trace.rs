@@ -274,19 +274,7 @@ impl Trace {
                 let write = target.isa[*opcode].write;
                 if target.info(*opcode).destination.is_some() {
                     let own = target.timing(write);
-                    let penalties = if event.is_backward {
-                        own.backward
-                    } else {
-                        own.forward
-                    };
-                    pipeline.lose(
-                        if event.is_taken {
-                            penalties.taken
-                        } else {
-                            penalties.not_taken
-                        }
-                        .into(),
-                    );
+                    pipeline.lose(own.penalty(event.is_backward, event.is_taken).into());
                 }
                 extra += timing
                     .laws
