@@ -7,6 +7,7 @@ use crate::{
     BlockId, BlockMap, Flags, FrameRecord, Function, Inst, Memory, TransferKind, Var, constant,
 };
 use smallvec::SmallVec;
+use std::ops::Range;
 use tdopt_asm::machine::{Expr, ExprKind, Op, Reg, RegSet, Target, sign_extend};
 
 /// Larger frames are not followed, so that offsets cannot overflow.
@@ -38,6 +39,8 @@ pub struct Frame {
     pub restored: RegSet,
     /// Each save's register and offset, and whether it is ever loaded back.
     pub saves: Vec<(Reg, i32, bool)>,
+    /// The bytes that it accesses at the sum of a frame address and a register whose number is known.
+    pub indexed: Vec<Range<i32>>,
     /// The state at the start of each block that can be reached.
     pub states: BlockMap<Option<State>>,
 }
@@ -126,6 +129,24 @@ impl State {
         Some((to.physical()?, sum.0.physical()?, self.offset(sum)?))
     }
 
+    /// The bytes of the frame that `inst` accesses, if every register of its address is known.
+    fn indexed(&self, target: &Target, inst: &Inst) -> Option<Range<i32>> {
+        // Far from any number that a compiler adds to the stack pointer.
+        const ENTRY: i64 = 1 << 30;
+        let info = target.info(inst.opcode);
+        let value = |var: Var| {
+            let address = || Some(ENTRY + i64::from(self.address(var.physical()?)?));
+            address()
+                .or_else(|| self.number(var))
+                .map(|value| value as u64)
+        };
+        let address =
+            constant::evaluate(target, inst, &info.record.accesses.first()?.address, value)?;
+        let offset = sign_extend(address, target.isa.address_width) - ENTRY;
+        (offset.unsigned_abs() < LARGEST_OFFSET as u64)
+            .then(|| offset as i32..offset as i32 + i32::from(info.access_bytes))
+    }
+
     /// Moves past an instruction, as far as addresses and numbers go.
     pub fn step(&mut self, target: &Target, inst: &Inst) {
         if inst.flags.has(Flags::SIGNS) {
@@ -160,17 +181,23 @@ impl State {
             self.addresses.push((to, offset));
         }
         if let (Some(number), Some(reg)) = (number, written.iter().next()) {
-            // Only large numbers go into addresses, since small ones fit an instruction.
-            let number = sign_extend(number, target.isa.address_width);
-            if number.unsigned_abs() > 255 {
-                self.numbers.push((reg, number));
-            }
+            self.numbers
+                .push((reg, sign_extend(number, target.isa.address_width)));
         }
     }
 
     /// Whether that changed it.
     fn merge(&mut self, other: &State) -> bool {
-        let before = (self.addresses.len(), self.vague, self.pristine, self.saved);
+        let known = |state: &State| {
+            (
+                state.addresses.len() + state.numbers.len(),
+                state.vague,
+                state.pristine,
+                state.saved,
+            )
+        };
+        let before = known(self);
+        self.numbers.retain(|each| other.numbers.contains(each));
         let all = self.holders() | other.holders();
         self.addresses.retain(|each| other.addresses.contains(each));
         self.vague |= other.vague | (all - self.holders());
@@ -178,7 +205,7 @@ impl State {
         self.saved |= other.saved;
         let is_news = !(other.restored_early - self.restored_early).is_empty();
         self.restored_early |= other.restored_early;
-        is_news || before != (self.addresses.len(), self.vague, self.pristine, self.saved)
+        is_news || before != known(self)
     }
 }
 
@@ -297,7 +324,6 @@ impl Walker<'_> {
                 state
                     .address(sp)
                     .ok_or("it moves the stack pointer by an amount that varies")?;
-                state.numbers.clear();
                 let is_doubtful = |next: &BlockId| {
                     self.is_compiler_output
                         && cfg.predecessors(*next).len() > 1
@@ -446,6 +472,11 @@ impl Walker<'_> {
                         self.frame.restored &= state.pristine - inst.own_writes(target);
                     }
                     _ => {}
+                }
+                if inst.address(target).is_none()
+                    && inst.own_reads(target).intersects(state.holders())
+                {
+                    self.frame.indexed.extend(state.indexed(target, inst));
                 }
                 if let Some((offset, flags)) = self.step(&mut state, inst) {
                     (inst.memory, inst.flags) = (Memory::Frame(offset), inst.flags | flags);

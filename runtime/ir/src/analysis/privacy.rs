@@ -240,6 +240,9 @@ pub fn mark_private(
     } else if stores.has_wipe {
         keep_wipe(function);
     }
+    // Such an access may go to any spill slot.
+    let is_astray = |inst: &Inst| inst.flags.has(Flags::SPILL) && inst.memory == Memory::Shared;
+    let has_unbounded = has_unbounded || (frame.escapes && function.insts().any(is_astray));
     let is_private = |inst: &Inst, bytes: Range<i32>| {
         let is_restored = frame
             .saves
@@ -253,7 +256,12 @@ pub fn mark_private(
             _ if has_unbounded => is_save,
             _ => is_save || inst.flags.has(Flags::SPILL) || (is_variable && !frame.escapes),
         };
-        is_own && !inst.flags.has(Flags::CANARY) && bytes.end <= 0 && bytes.start >= frame.bottom
+        let overlaps = |other: &Range<i32>| other.start < bytes.end && bytes.start < other.end;
+        is_own
+            && !frame.indexed.iter().any(overlaps)
+            && !inst.flags.has(Flags::CANARY)
+            && bytes.end <= 0
+            && bytes.start >= frame.bottom
     };
     let mut seen = &stores.unread | &stores.arguments;
     for inst in function.insts() {
