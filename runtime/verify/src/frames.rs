@@ -2,11 +2,11 @@
 //! unwinders of it, and the code that finds the global pointer by its own place.
 
 use crate::files::findings::Findings;
-use crate::files::functions::Function;
+use crate::files::functions::{Function, defined};
 use crate::files::{AFTER, Action, BEFORE, Code, Contracts};
 use crate::protections::Loss;
 use tdopt_asm::expression::{self, Evaluated};
-use tdopt_asm::machine::{DirectiveKind, FrameNote, Opcode, Reg};
+use tdopt_asm::machine::{DirectiveKind, FrameNote, Opcode, Reg, RegSet};
 use tdopt_asm::{Cursor, Marks, directive_kind, lists};
 
 pub fn lost(contracts: &Contracts, index: usize, later: &Function) -> Option<Loss> {
@@ -147,11 +147,17 @@ fn is_as_noted(code: &Code, function: &Function, found: &Findings) -> bool {
             .iter()
             .filter_map(|access| Some((access.saves?, access.offset))),
     );
+    // An unwinder needs no note of a register that keeps its value.
+    let written = function
+        .steps()
+        .fold(RegSet::EMPTY, |all, at| all | defined(code, at));
     let agrees = |saves: Vec<(Reg, i64)>| {
         let mut kept = saves.iter().filter(|save| {
             convention.preserved.contains(save.0) || save.0 == convention.return_address
         });
-        real.iter().all(|save| saves.contains(save)) && kept.all(|save| real.contains(save))
+        real.iter()
+            .all(|save| saves.contains(save) || !written.contains(save.0))
+            && kept.all(|save| real.contains(save))
     };
     calls(code, found).all(|bottom| bottom == -noted.depth) && noted.saves.is_none_or(agrees)
 }

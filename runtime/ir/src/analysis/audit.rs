@@ -218,16 +218,15 @@ pub fn keep_dead_writes(target: &Target, function: &mut Function) -> bool {
             where_control_leaves,
             |(id, place), live| {
                 let inst = &function[id].insts[place];
-                // A compiler that states each call's arguments may leave an address that it did not need after all.
-                let is_spare_base = terms.facts.is_some()
-                    && inst.sum(target).is_some_and(|(to, from, amount)| {
-                        amount != 0
-                            && constant::hardwired(target, from).is_none()
-                            && to
-                                .physical()
-                                .is_some_and(|reg| convention.preserved.contains(reg))
-                    });
-                is_seen |= !is_spare_base
+                // A compiler that states each call's arguments may leave an address or a reload that it did not need after all.
+                let is_address = inst.sum(target).is_some_and(|(_, from, amount)| {
+                    amount != 0 && constant::hardwired(target, from).is_none()
+                });
+                let saved = convention.preserved | RegSet::of(convention.return_address);
+                let is_spare = terms.facts.is_some()
+                    && (is_address || inst.flags.has(Flags::SPILL))
+                    && (inst.own_writes(target) - saved).is_empty();
+                is_seen |= !is_spare
                     && dead.binary_search(&(id, place)).is_ok()
                     && (inst.own_writes(target).intersects(live)
                         || (terms.author == Author::Compiler && clears(target, inst)));

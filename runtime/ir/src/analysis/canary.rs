@@ -33,6 +33,7 @@ pub fn audit(target: &Target, source: &Source, function: &mut Function, frame: O
             .restriction
             .get_or_insert("it handles a stack canary in a way that is not understood");
         function.is_exact = true;
+        freeze_clears(target, function);
     }
     // An address that lived longer could be spilled, where an overflow would replace it.
     let is_constant = |inst: &Inst| {
@@ -47,6 +48,22 @@ pub fn audit(target: &Target, source: &Source, function: &mut Function, frame: O
             Flags::FROZEN,
             found.is_none() || inst.flags.has(Flags::FROZEN) || !is_constant(inst),
         );
+    }
+}
+
+/// Keeps each write of zero to a register that the instruction before it has read, as it may clear the canary.
+fn freeze_clears(target: &Target, function: &mut Function) {
+    for block in &mut function.blocks {
+        let mut read = RegSet::EMPTY;
+        for inst in &mut block.insts {
+            if inst.own_writes(target).intersects(read)
+                && constant::result(target, inst, |_| None) == Some(0)
+            {
+                inst.flags.set(Flags::FROZEN, true);
+            } else {
+                read = inst.own_reads(target);
+            }
+        }
     }
 }
 

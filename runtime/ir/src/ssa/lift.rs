@@ -280,6 +280,15 @@ impl Lifter<'_> {
             kept.flags.set(Flags::KEPT, true);
             return self.instruction(out, &kept, state, live);
         }
+        // A save that nothing restores stays, but from whichever register then has its value.
+        if inst.flags.has(Flags::SAVE)
+            && matches!(inst.memory, Memory::Frame(_))
+            && inst.own_reads(target).intersects(self.renamed)
+        {
+            let mut store = inst.clone();
+            store.flags.set(Flags::SAVE, false);
+            return self.instruction(out, &store, state, live);
+        }
         let reads_frame_pointer = inst.own_reads(target).intersects(self.frame_pointer)
             && self
                 .frame_pointer

@@ -17,13 +17,15 @@ pub struct Canary {
 /// `None` unless each load of the canary goes straight to its one store or comparison.
 pub fn find(code: &Code, function: &Function, found: &Findings) -> Option<Canary> {
     let is_failure = |at: Position| {
-        let at = match code.step(at).action {
-            Action::Jump(to) => to,
-            _ => at,
+        let end = |at: Position| {
+            (at..)
+                .find(|&at| code.step(at).action != Action::Next)
+                .unwrap_or(at)
         };
-        let at = (at..)
-            .find(|&at| code.step(at).action != Action::Next)
-            .unwrap_or(at);
+        let at = match code.step(end(at)).action {
+            Action::Jump(to) => end(to),
+            _ => end(at),
+        };
         let mut named = code
             .step(at)
             .operands
