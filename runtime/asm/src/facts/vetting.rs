@@ -7,7 +7,7 @@ use super::roles::{flags, modes};
 use super::{Roles, TAG, contains};
 use crate::expression::{self, Name};
 use crate::machine::{DirectiveKind, Flow, Opcode, RegSet, Target};
-use crate::{Cursor, Kind, Operand, Source, Symbol, directive_kind, pattern};
+use crate::{Cursor, Kind, Operand, Source, Symbol, directive_kind, lists, pattern};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -60,8 +60,10 @@ impl Vetting<'_> {
         // The registers that have a value, those that the text computes, and those that it reads.
         let (mut known, mut computed, mut used) =
             (roles.reads | ambient, RegSet::EMPTY, RegSet::EMPTY);
+        // Those that come from the address of one of its own labels.
+        let mut inner = RegSet::EMPTY;
         for index in self.code(&text)? {
-            let Some((opcode, operands)) = source.instruction(target, index) else {
+            let Some(whole) = source.instruction(target, index) else {
                 let operands = self.unknown_operands(source.body(index))?;
                 (operands - named).is_empty().then_some(())?;
                 let is_data = source.statements[index as usize].kind != Kind::UnknownInstruction;
@@ -70,16 +72,29 @@ impl Vetting<'_> {
                 used |= if is_data { known } else { operands };
                 continue;
             };
-            let (reads, writes) = self.effect(opcode, operands, &text)?;
-            let undeclared = (reads - known) | (writes - named - flags(target));
-            undeclared.is_empty().then_some(())?;
-            roles.writes |= writes - (ambient - target.isa.convention.reserved);
-            (known, used) = (known | writes, used | (reads - writes));
-            let info = target.info(opcode);
-            if info.record.is_opaque && operands.iter().all(|operand| operand.reg().is_none()) {
-                (roles.is_opaque, used) = (true, known);
-            } else if !info.record.has_side_effects && !info.accesses_memory() {
-                computed |= writes;
+            let is_list = lists::class(target, whole.0).is_some();
+            for (opcode, operands) in if is_list {
+                source.steps(target, index)
+            } else {
+                vec![whole]
+            } {
+                let (reads, writes) = self.effect(opcode, operands, &text, inner)?;
+                let is_inner = reads.intersects(inner)
+                    || operands.iter().any(|each| self.is_label_in(each, &text));
+                inner = match is_inner && target.info(opcode).is_pure {
+                    true => inner | (writes - flags(target)),
+                    false => inner - writes,
+                };
+                let undeclared = (reads - known) | (writes - named - flags(target));
+                undeclared.is_empty().then_some(())?;
+                roles.writes |= writes - (ambient - target.isa.convention.reserved);
+                (known, used) = (known | writes, used | (reads - writes));
+                let info = target.info(opcode);
+                if info.record.is_opaque && operands.iter().all(|operand| operand.reg().is_none()) {
+                    (roles.is_opaque, used) = (true, known);
+                } else if !info.record.has_side_effects && !info.accesses_memory() {
+                    computed |= writes;
+                }
             }
         }
         let fixed = target.isa.convention.reserved | RegSet::of(target.stack_pointer());
@@ -169,18 +184,26 @@ impl Vetting<'_> {
             })
     }
 
+    fn is_label_in(&self, operand: &Operand, text: &Range<u32>) -> bool {
+        let to = operand.symbol().filter(|to| to.addend == 0);
+        to.and_then(|to| self.source.symbols[to.symbol].defined_at)
+            .is_some_and(|at| text.contains(&at))
+    }
+
     /// What an instruction reads and writes, unless control may leave `text` there or its place matters.
+    /// A jump through one of the `inner` registers stays inside.
     fn effect(
         &self,
         opcode: Opcode,
         operands: &[Operand],
         text: &Range<u32>,
+        inner: RegSet,
     ) -> Option<(RegSet, RegSet)> {
         let (target, info) = (self.target, self.target.info(opcode));
         let stays_inside = || {
-            let to = operands[info.destination_slot()?].symbol()?;
-            let at = self.source.symbols[to.symbol].defined_at?;
-            (to.addend == 0 && text.contains(&at)).then_some(())
+            let to = &operands[info.destination_slot()?];
+            (self.is_label_in(to, text) || to.reg().is_some_and(|reg| inner.contains(reg)))
+                .then_some(())
         };
         match info.flow {
             Flow::Next => {}

@@ -8,6 +8,7 @@ use crate::files::execute::execute;
 use crate::files::functions::{is_return, renewed, shown};
 use crate::files::{AFTER, Action, BEFORE, Callee, Code, Position};
 use rustc_hash::FxHashMap;
+use tdopt_asm::Marks;
 use tdopt_asm::machine::{Reg, RegSet};
 
 /// When the first file's run is cut short.
@@ -362,9 +363,12 @@ impl Machine<'_> {
         {
             self.fork(to, destination, address(to) | tag);
         }
-        let is_inside = |to: &Position| {
-            leap.labels.contains(to)
-                || (leap.is_computed && *to > at && leap.labels.last() > Some(to))
+        let is_inside = |to: &Position| match is_inline(before, at) && leap.is_computed {
+            true => is_inline_throughout(before, [at, *to]),
+            false => {
+                leap.labels.contains(to)
+                    || (leap.is_computed && *to > at && leap.labels.last() > Some(to))
+            }
         };
         match steps_at(before, destination.bits & !tag).find(is_inside) {
             Some(to) if can_land(&to) => self.go(to),
@@ -386,14 +390,20 @@ impl Machine<'_> {
         if let Some(landings) = places.find_map(|place| files.data.landings.get(&place)) {
             return Some((landings.len() == 1).then(|| landings[0]));
         }
-        // Between labels, it keeps its distance from the next one.
+        // Between labels, it keeps its distance from one in the same inline assembly, or else from the next.
         let labels = &files.functions[BEFORE].list[self.trial.function].taken_labels;
-        let label = labels.iter().find(|&&label| label > last);
+        let own = labels
+            .iter()
+            .find(|&&label| is_inline_throughout(before, [label, last]));
+        let label = own.or_else(|| labels.iter().find(|&&label| label > last));
         let landing = label.and_then(|label| Some((*label, files.data.landings.get(label)?[0])));
         Some(landing.and_then(|(old, new)| {
             let shift =
                 u64::from(after.step(new).offset).wrapping_sub(before.step(old).offset.into());
-            steps_at(after, address.wrapping_add(shift)).last()
+            // The steps of a compound share its address.
+            let mut there = steps_at(after, address.wrapping_add(shift));
+            let statement = after.step(there.clone().last()?).statement;
+            there.find(|&at| after.step(at).statement == statement)
         }))
     }
 
@@ -425,6 +435,15 @@ impl Machine<'_> {
             crate::mix(self.inputs.seed, self.meetings.into()) as usize % (exits.len() + 1);
         self.go(exits.get(choice).copied().unwrap_or(at + 1));
     }
+}
+
+fn is_inline(code: &Code, at: Position) -> bool {
+    let statement = &code.source.statements[code.step(at).statement as usize];
+    statement.marks.has(Marks::INLINE_ASSEMBLY)
+}
+
+fn is_inline_throughout(code: &Code, [a, b]: [Position; 2]) -> bool {
+    (a.min(b)..=a.max(b)).all(|at| is_inline(code, at))
 }
 
 /// The steps at an address in a file's own layout. There are several where some take no room.
