@@ -16,7 +16,18 @@ pub(super) fn extensions(isa: &Isa, plan: &Plan) -> Option<Features> {
         return None;
     }
     let mut triples = isa.triples.iter();
-    if let Some(name) = plan.value("-march=").filter(|_| !plan.is_clang) {
+    // gcc may also have an option that is just an architecture's name.
+    let mut options = plan
+        .words
+        .iter()
+        .rev()
+        .filter_map(|word| word.strip_prefix('-'));
+    let by_name = || options.find(|name| isa.syntax.architecture_prefixes.contains(name));
+    if let Some(name) = plan
+        .value("-march=")
+        .or_else(by_name)
+        .filter(|_| !plan.is_clang)
+    {
         // One gcc serves all the widths of a family, and its triple names just one of them.
         triples.find(|triple| family(triple) == family(&plan.triple))?;
         return architecture::features(isa, name.as_bytes());
@@ -48,6 +59,18 @@ fn is_big_endian(plan: &Plan) -> Option<bool> {
 fn family(triple: &str) -> &str {
     let first = triple.split('-').next().unwrap_or(triple);
     first.trim_end_matches(|last: char| last.is_ascii_digit())
+}
+
+/// Its name, and the architectures that it covers if their names do not follow from that.
+pub(super) fn describe_isa(isa: &Isa) -> String {
+    match isa.syntax.cpu_is_architecture {
+        true => format!(
+            "{} only as {}",
+            isa.name,
+            isa.syntax.architecture_prefixes.join(", ")
+        ),
+        false => isa.name.to_owned(),
+    }
 }
 
 /// The triple and the architecture, for a message.

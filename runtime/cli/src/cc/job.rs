@@ -48,7 +48,7 @@ impl<'a> Job<'a> {
             return Err(Failure::usage(format!(
                 "{} runs {}, but {} compiles for {}",
                 machine.name(),
-                machine.isa.name,
+                choose::describe_isa(machine.isa),
                 compiler.name(),
                 choose::describe(&plan)
             )));
