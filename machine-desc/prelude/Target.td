@@ -355,17 +355,32 @@ class CallHint<string directive, string word, list<Instruction> transfers> {
 class LiteralLoad<Instruction load, Instruction constant> {
   Instruction Load = load;
   Instruction Constant = constant;
-  // A compiler may also put the label in a register, and then load that and another from there.
-  Instruction TakeAddress = ?;
-  Instruction LoadPair = ?;
+  Instruction TakeAddress = ?;  // Puts such a label in a register. Its data, of any length, joins a pool.
+  Instruction LoadPair = ?;     // After that, loads the register and another from there.
 }
 
-// A jump over an index, by the table that follows it. An entry is a distance forward from the table's
-// start, in units of `scale` bytes. tdopt writes the first that reaches.
+// A jump over an index, by the table that follows it. An entry is a distance from the table's start, in
+// units of `scale` bytes. tdopt writes the first that reaches.
 class InlineTable<Instruction jump, string directive, int scale> {
   Instruction Jump = jump;
   string EntryDirective = directive;
   int Scale = scale;
+  int Origin = 0;             // Entries count from so many bytes past the start.
+  bit IsSigned = false;       // They may lead backward.
+  // The text of a virtual `Jump`: instructions of one size, in which `$index` is its operand.
+  list<string> Lines = [];
+  // Another text, which is only read. It names the `$table`, which may lie further on, and spoils `$scratch` too.
+  list<string> OtherLines = [];
+  bit CallsLibrary = false;   // It is written only in a file that has such a table already.
+  // What the passes see in place of a `Jump` that spoils registers.
+  Instruction Plain = jump;
+}
+
+// Compilers use `call` for a jump that is too far within a function. It is read as `jump`, which is
+// virtual, has the same syntax, and spoils the return address.
+class FarJump<Instruction call, Instruction jump> {
+  Instruction Call = call;
+  Instruction Jump = jump;
 }
 
 // The same with whole addresses. `takeAddress` comes just before, and gives `jump` its first operand.
@@ -550,6 +565,9 @@ class CallingConvention {
   // It leads to the linker's table. Unless it is reserved, calls change it, and callers reload it.
   Register GlobalPointer = ?;
   Register CalleeAddress = ?;           // A callee may find its own address here.
+  // gcc may call a function of the file through a register, and still count on the registers that it spares.
+  // Clear this only if gcc always names the callees that it knows.
+  bit CallsKnownByRegister = true;
   // Compilers make room by adding unpreserved registers to the list that saves the return address.
   // This is over $value, and is what popping one of them does.
   dag PaddingOfLists = ?;

@@ -1,6 +1,7 @@
 // The procedure call standard (AAPCS64) and Linux's system calls.
 
 def AAPCS64 : CallingConvention {
+  let CallsKnownByRegister = false;
   // x8 holds the address of a large result. Any function may read and change FPCR.
   let Arguments = !listconcat(Numbered<"X", 0, 8>.List, Numbered<"V", 0, 7>.List, [FPCR]);
   let Results = !listconcat(Numbered<"X", 0, 7>.List, Numbered<"V", 0, 7>.List, [FPCR]);

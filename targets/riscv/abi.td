@@ -10,6 +10,7 @@ def EmbeddedConvention
 }
 
 def StandardConvention : CallingConvention {
+  let CallsKnownByRegister = false;
   // A nested function gets its enclosing frame in t2. Any function may read and change FCSR.
   let Arguments = !listconcat(IntegerRegisters<ArgumentNumbers>.List,
                               FloatRegisters<ArgumentNumbers>.List, [X7, FCSR]);

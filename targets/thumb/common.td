@@ -9,7 +9,8 @@ foreach n = 0...12 in
   def R # n : Register<"r" # n, 32, RoleNames[n]> { let DwarfNumber = n; }
 def SP : Register<"sp", 32, ["r13"]> { let DwarfNumber = 13; }
 def LR : Register<"lr", 32, ["r14"]> { let DwarfNumber = 14; }
-def NZCV : Register<"nzcv", 4> { let IsTemporary = true; }
+// clang's dumps have the other name.
+def NZCV : Register<"nzcv", 4, ["cpsr"]> { let IsTemporary = true; }
 
 class Numbered<string prefix, int first, int last> {
   list<Register> List = !foreach(n, !range(first, !add(last, 1)), !cast<Register>(prefix # n));
@@ -119,7 +120,13 @@ def StackOffset : Multiples<0, 255, 4>;
 def StackStep : Multiples<0, 127, 4>;
 
 def Whole : Relocation<"$symbol", (i64 $symbol)>;
-def Literal : Signed<32> { let WrapsAt = 32; let Relocations = [Whole]; }
+// Distances from the thread pointer or a static base, which do not depend on the literal's place.
+foreach name = ["TPOFF", "GOT", "GOTOFF", "sbrel"] in
+  def Relative # name : Relocation<"$symbol(" # name # ")">;
+def Literal : Signed<32> {
+  let WrapsAt = 32;
+  let Relocations = [Whole, RelativeTPOFF, RelativeGOT, RelativeGOTOFF, Relativesbrel];
+}
 
 // A file that has no literal may be for memory that cannot be read as data.
 def HasLiterals : Feature<"literals"> { let IsOptional = true; }
@@ -127,7 +134,8 @@ def HasLiterals : Feature<"literals"> { let IsOptional = true; }
 // Each falls a little short, since an instruction counts from four bytes past its start.
 def ShortBranchAddress : Address<250>;
 def ShortJumpAddress : Address<2040>;
-def CallAddress : Address<0xfffff0>;
+def Plt : Relocation<"$symbol(PLT)">;
+def CallAddress : Address<0xfffff0> { let Relocations = [Plt]; }
 def PoolAddress : Address<1020> { let IsForwardOnly = true; }
 
 class Inst<string syntax, dag outputs, dag inputs, list<SchedReadWrite> sched = [WriteALU]> : Instruction {
@@ -232,10 +240,10 @@ class ThumbSet<string name> : InstructionSet<name> {
   let StrictAlignment = ["-mno-unaligned-access", "+strict-align"];
   let HarmlessOptions = [
     "-mthumb", "-mthumb-interwork", "-mlibarch=*", "-mfpu=*", "-mfp16-format=*", "-mtp=*", "-munaligned-access",
-    "-masm-syntax-unified", "-mbranch-cost=*", "-mllvm=-arm-promote-constant*"];
+    "-masm-syntax-unified", "-mpure-code", "-mslow-flash-data", "-mbranch-cost=*", "-mllvm=-arm-promote-constant*"];
   let HarmlessFeatures = [
     "soft-float", "soft-float-abi", "strict-align", "thumb-mode", "read-tp-*", "vfp*", "fp16", "fp64", "fpregs",
-    "fp-armv8*", "d32", "neon", "hwdiv-arm", "crc"];
+    "fp-armv8*", "d32", "neon", "hwdiv-arm", "crc", "execute-only"];
   let Nop = (NOP);
   let Call = (BL $target);
   let Linkages = [Linkage<LR, (BL $target), (BX LR)>];

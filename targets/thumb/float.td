@@ -105,7 +105,7 @@ def : Alias<"vmov.f64 $vd, $rt, $rt2", (VMOVDRR $vd, $rt, $rt2)>;
 def : Alias<"vmov.f64 $rt, $rt2, $vm", (VMOVRRD $rt, $rt2, $vm)>;
 
 def SingleLiteral : Signed<32> { let WrapsAt = 32; }
-def DoubleLiteral : Immediate<!shl(1, 63), !not(!shl(1, 63))>;
+def DoubleLiteral : Immediate<!shl(1, 63), 0x7fffffffffffffff>;
 
 let IsVirtual = true, Requires = [HasFloat] in {
   def VLDRSconst : Does<"vldr $vd, =$value", (outs Single:$vd), (ins SingleLiteral:$value), [(set $vd, $value)], [WriteLoad]>;

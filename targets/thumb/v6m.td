@@ -7,6 +7,12 @@ def LowOrSP : RegisterClass<!listconcat(Low.Members, [SP])>;
 def OnlySP : RegisterClass<[SP]>;
 def Addend : Immediate<0, 1020>;
 
+// Code that may not read itself builds an address a byte at a time.
+defvar AddressBytes = ["lower0_7", "lower8_15", "upper0_7", "upper8_15"];
+foreach n = 0...3 in
+  def AddressByte # n : Relocation<!strconcat(":", AddressBytes[n], ":$symbol"), (and (lshr $symbol, !mul(8, n)), 255)>;
+def ByteOfAddress : Unsigned<8> { let Relocations = [AddressByte0, AddressByte1, AddressByte2, AddressByte3]; }
+
 class Named<string name> {
   Instruction Record = !cast<Instruction>(name);
 }
@@ -76,7 +82,7 @@ foreach op = [add, sub] in {
   def : ShortForm<(plain $rd, SP, $imm), 2>;
   def record # Sri3 : SetsFlags<name # "s $rd, $rn, $imm", (outs Low:$rd), (ins Low:$rn, Unsigned3:$imm), [(set $rd, (op $rn, $imm))],
                                 !if(isSum, SumFlags<Rn, Imm>.Value, DifferenceFlags<Rn, Imm>.Value), 0> { let Size = 2; }
-  def record # Sri8 : SetsFlags<name # "s $rd, $imm", (outs Low:$rd), (ins Low:$rd, Byte:$imm), [(set $rd, (op $rd, $imm))],
+  def record # Sri8 : SetsFlags<name # "s $rd, $imm", (outs Low:$rd), (ins Low:$rd, !if(isSum, ByteOfAddress, Byte):$imm), [(set $rd, (op $rd, $imm))],
                                 !if(isSum, SumFlags<Rd, Imm>.Value, DifferenceFlags<Rd, Imm>.Value), 0> { let Size = 2; }
   def record # stack : Does<name # " $rd, $imm", (outs OnlySP:$rd), (ins OnlySP:$rd, StackStep:$imm), [(set $rd, (op $rd, $imm))]> {
     let Size = 2;
@@ -97,7 +103,7 @@ defm ADDrr : Operation<"add", "$rd, $rn, $rm", (ins Low:$rn, Low:$rm), (? $rd, $
 defm SUBrr : Operation<"sub", "$rd, $rn, $rm", (ins Low:$rn, Low:$rm), (? $rd, $rn, $rm), (sub $rn, $rm), DifferenceFlags<Rn, Rm>.Value, 0>;
 defm NEG : Operation<"rsb", "$rd, $rn, #0", (ins Low:$rn), (? $rd, $rn), (neg $rn), DifferenceFlags<(i32 0), Rn>.Value, 0>;
 defm MVN : Operation<"mvn", "$rd, $rm", (ins Low:$rm), (? $rd, $rm), (not $rm), LogicFlags<(not $rm)>.Value, CarryAndOverflow>;
-defm MOVi : Operation<"mov", "$rd, $imm", (ins Byte:$imm), (? $rd, $imm), Imm, LogicFlags<Imm>.Value, CarryAndOverflow>;
+defm MOVi : Operation<"mov", "$rd, $imm", (ins ByteOfAddress:$imm), (? $rd, $imm), Imm, LogicFlags<Imm>.Value, CarryAndOverflow>;
 defm AND : Logic<"and", (and $rd, $rm)>;
 defm ORR : Logic<"orr", (or $rd, $rm)>;
 defm EOR : Logic<"eor", (xor $rd, $rm)>;
@@ -110,9 +116,11 @@ def : FlagForm<(ADDrr $rd, $rd, $rm), (ADDhigh $rd, $rm)>;
 foreach shift = Shifts in {
   defm !toupper(shift.Name) # rr : Logic<shift.Name, (shift.Op $rd, Amount),
       (select (eq Amount, 0), Carry, ShiftedOut<shift.Op, Rd, Amount>.Bit), OnlyOverflow>;
-  if !ne(shift.Name, "ror") then
+  if !ne(shift.Name, "ror") then {
     defm !toupper(shift.Name) # ri : Operation<shift.Name, "$rd, $rn, $amount", (ins Low:$rn, ShiftAmount:$amount), (? $rd, $rn, $amount),
         (shift.Op $rn, $amount), LogicFlags<(shift.Op $rn, $amount), ShiftedOut<shift.Op, Rn, (i32 $amount)>.Bit>.Value, OnlyOverflow>;
+    def : Alias<shift.Name # "s $rd, $amount", (Named<!toupper(shift.Name) # "riS">.Record $rd, $rd, $amount)>;
+  }
 }
 
 let Size = 2 in {
@@ -162,6 +170,7 @@ let Size = 2 in {
   def STRBrr : Stores<"strb $rt, [$base, $index]", TwoRegisters, (store8 Indexed, $rt)>;
 
   def LDRlit : Computes<"ldr $rd, $label", (ins PoolAddress:$label), (load32 $label), WriteLoad>;
+  def ADR : Computes<"adr $rd, $label", (ins PoolAddress:$label), (i32 $label)>;
   def LDRconst : Computes<"ldr $rd, =$value", (ins Literal:$value), (i32 $value), WriteLoad> {
     let Requires = [HasLiterals];
     let HasExactSize = false;
@@ -169,7 +178,7 @@ let Size = 2 in {
 }
 foreach name = ["LDR", "LDRH", "LDRB", "STR", "STRH", "STRB"] in
   def : Alias<!tolower(name) # " $rt, [$base]", (Named<name>.Record $rt, $base, 0), true>;
-def : LiteralLoad<LDRlit, LDRconst>;
+def : LiteralLoad<LDRlit, LDRconst> { let TakeAddress = ADR; }
 
 def : ConstantRecipe<Low, [(MOVi $rd, $value)]>;
 def : ConstantRecipe<Low, [(LDRconst $rd, $value)]>;
@@ -216,6 +225,67 @@ def : ListTransfer<STM, StoreWord> { let Step = Ascend; }
 
 def B : Control<"b $target", (ins ShortJumpAddress:$target), [(jump $target)]> { let Size = 2; }
 defm B : Branches<ShortBranchAddress, 2>;
+
+def BFar : Control<"bl $target", (ins CallAddress:$target), [(jump $target)]> {
+  let Defs = [LR];
+  let Scratch = ["LR"];
+  let IsVirtual = true;
+  let Size = 4;
+}
+def : FarJump<BL, BFar>;
+
+// No one instruction jumps by a table. clang has sequences for that, and gcc routines in its library.
+class ByTable<dag outputs, RegisterClass index, int bytes, Operator extend = zext>
+    : Does<"bytable $index", outputs, (ins index:$index), [], [WriteBranch]> {
+  defvar place = (add (next_pc), (mul $index, bytes));
+  defvar entry = !cond(!eq(bytes, 1): (extend (load8 place)), !eq(bytes, 2): (extend (load16 place)), true: (load32 place));
+  let Semantics = [(jump (add (next_pc), (shl entry, !if(!eq(bytes, 4), 0, 1))))];
+  let IsVirtual = true;
+}
+def BYTABLE : ByTable<(outs), Low, 1> { let Size = 8; }
+
+defvar EntryDirectives = ["", ".byte", ".2byte", "", ".4byte"];
+defvar Double = "lsls $index, $index, #1";
+
+foreach bytes = [1, 2] in {
+  defvar lines = !listconcat(!if(!eq(bytes, 1), ["add $index, pc", "ldrb $index, [$index, #4]"],
+                                 [Double, "add $index, pc", "ldrh $index, [$index, #4]"]),
+                             [Double, "add pc, $index"]);
+  def BYTABLE # bytes : ByTable<(outs Low:$index), Low, bytes> {
+    let Defs = [NZCV];
+    let Scratch = ["index", "NZCV"];
+    let Count = !size(lines);
+    let Size = !mul(2, !size(lines));
+  }
+  def : InlineTable<Named<"BYTABLE" # bytes>.Record, EntryDirectives[bytes], 2> {
+    let Lines = lines;
+    let OtherLines = !listconcat(["adr $scratch, $table"],
+                                 !if(!eq(bytes, 1), ["ldrb $index, [$scratch, $index]"], [Double, "ldrh $index, [$scratch, $index]"]),
+                                 [Double, "add pc, $index"]);
+    let Origin = 2;
+    let Plain = BYTABLE;
+  }
+}
+
+def OnlyR0 : RegisterClass<[R0]>;
+multiclass CaseRoutine<string suffix, int bytes, Operator extend> {
+  def NAME : ByTable<(outs), OnlyR0, bytes, extend> {
+    let Defs = [R12, LR, NZCV];
+    let Scratch = ["R12", "LR", "NZCV"];
+    let Size = 4;
+  }
+  def : InlineTable<!cast<Instruction>(NAME), EntryDirectives[bytes], !if(!eq(bytes, 4), 1, 2)> {
+    let Lines = ["bl __gnu_thumb1_case_" # suffix];
+    let IsSigned = !eq(extend, sext);
+    let CallsLibrary = true;
+    let Plain = BYTABLE;
+  }
+}
+defm CaseByte : CaseRoutine<"uqi", 1, zext>;
+defm CaseSignedByte : CaseRoutine<"sqi", 1, sext>;
+defm CaseHalf : CaseRoutine<"uhi", 2, zext>;
+defm CaseSignedHalf : CaseRoutine<"shi", 2, sext>;
+defm CaseWord : CaseRoutine<"si", 4, sext>;
 
 def AddZero : Rewrite<(ADDri $x, 0), (copy $x)>;
 def AddChain : Rewrite<(ADDri (ADDri $x, $a), $b), (ADDri $x, (add $a, $b))>;

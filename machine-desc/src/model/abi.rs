@@ -36,6 +36,7 @@ pub struct CallingConvention {
     pub callee_area: u16,
     pub global_pointer: Option<Reg>,
     pub callee_address: Option<Reg>,
+    pub calls_known_by_register: bool,
     /// Over `$value`.
     pub padding_of_lists: Option<Template>,
     pub opaque_callees: &'static [&'static str],

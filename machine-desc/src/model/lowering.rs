@@ -18,17 +18,32 @@ pub struct Lowering {
     pub inline_tables: &'static [InlineTable],
     /// What takes the table's address, and the jump.
     pub address_tables: &'static [(Opcode, Opcode)],
+    pub far_jump: Option<FarJump>,
     pub code_address_tag: u8,
 }
 
 impl Lowering {
     /// Whether the text of a function may differ from what the passes work on.
     pub fn is_needed(&self) -> bool {
-        self.flags.is_some() || self.delay_slots.is_some() || self.has_data_in_code()
+        self.flags.is_some()
+            || self.delay_slots.is_some()
+            || self.has_data_in_code()
+            || self.far_jump.is_some()
     }
 
     pub fn has_data_in_code(&self) -> bool {
         !self.literals.is_empty() || !self.inline_tables.is_empty()
+    }
+
+    pub fn inline_table(&self, jump: Opcode) -> Option<&'static InlineTable> {
+        self.inline_tables.iter().find(|each| each.jump == jump)
+    }
+
+    /// Whether a virtual instruction has a text all the same.
+    pub fn spells(&self, opcode: Opcode) -> bool {
+        self.literal(opcode).is_some()
+            || self.inline_table(opcode).is_some()
+            || self.far_jump.is_some_and(|far| far.jump == opcode)
     }
 
     /// The load of a literal that an instruction stands for.
@@ -108,8 +123,10 @@ pub struct LiteralLoad {
     pub load: Opcode,
     pub constant: Opcode,
     pub bytes: u8,
-    /// What takes a literal's address, and what then loads two registers from there.
-    pub pair: Option<(Opcode, Opcode)>,
+    /// What takes the address of data among the code.
+    pub take_address: Option<Opcode>,
+    /// What may then load two registers from there.
+    pub load_pair: Option<Opcode>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -118,6 +135,35 @@ pub struct InlineTable {
     pub directive: &'static str,
     pub entry_bytes: u8,
     pub scale: u8,
+    pub origin: u8,
+    pub is_signed: bool,
+    pub lines: &'static [&'static str],
+    pub other_lines: &'static [&'static str],
+    pub calls_library: bool,
+    pub plain: Opcode,
+}
+
+impl InlineTable {
+    /// Whether an entry can lead so many bytes from the table's start.
+    pub fn reaches(&self, distance: i64) -> bool {
+        let count = 1 << (8 * self.entry_bytes);
+        let least = if self.is_signed { -count / 2 } else { 0 };
+        (least..least + count)
+            .contains(&((distance - i64::from(self.origin)) / i64::from(self.scale)))
+    }
+
+    /// The text of its jump, with the index in a register of this name.
+    pub fn text(&self, index: &str) -> impl Iterator<Item = String> {
+        self.lines
+            .iter()
+            .map(move |line| line.replace("$index", index))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct FarJump {
+    pub call: Opcode,
+    pub jump: Opcode,
 }
 
 /// The steps of a compound that has a list of registers.

@@ -87,6 +87,7 @@ impl Reader<'_> {
             callee_area: def.get("CalleeArea").within(0..=4096)?,
             global_pointer: def.get("GlobalPointer").optional(|item| self.reg(item))?,
             callee_address: def.get("CalleeAddress").optional(|item| self.reg(item))?,
+            calls_known_by_register: def.get("CallsKnownByRegister").flag()?,
             padding_of_lists: def
                 .get("PaddingOfLists")
                 .optional(|item| self.template_over(item, &[("value", Sort::Register)]))?,

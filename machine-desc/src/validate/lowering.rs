@@ -92,6 +92,10 @@ impl<'a> Reader<'a> {
                     jump,
                 ))
             })?,
+            far_jump: self
+                .sole("FarJump")?
+                .map(|def| self.far_jump(def))
+                .transpose()?,
             code_address_tag: set.get("CodeAddressTag").within(0..=u8::MAX)?,
         })
     }
@@ -215,18 +219,19 @@ impl<'a> Reader<'a> {
                 def.error("these must differ only in their last operands, a label and a number");
             return fail(error.help("the first loads 4 or 8 bytes from its label"));
         }
-        let pair = def.get("TakeAddress").optional(|item| {
-            let sorts = [Sort::Register, Sort::Register, Sort::Register, Sort::Number];
-            Ok((
-                self.shaped(item, &[Sort::Register, Sort::Symbol])?,
-                self.shaped(def.get("LoadPair"), &sorts)?,
-            ))
-        })?;
+        let take_address = def
+            .get("TakeAddress")
+            .optional(|item| self.shaped(item, &[Sort::Register, Sort::Symbol]))?;
+        let sorts = [Sort::Register, Sort::Register, Sort::Register, Sort::Number];
+        let load_pair = def
+            .get("LoadPair")
+            .optional(|item| self.shaped(item, &sorts))?;
         Ok(LiteralLoad {
             load,
             constant,
             bytes: bytes as u8,
-            pair,
+            take_address,
+            load_pair,
         })
     }
 
@@ -241,12 +246,51 @@ impl<'a> Reader<'a> {
         else {
             return fail(def.get("Jump").error("its `Semantics` must load one entry"));
         };
+        let lines = def.get("Lines").each(Item::text)?;
+        let record = self.record(jump);
+        if record.is_virtual == lines.is_empty()
+            || usize::from(record.size) % lines.len().max(1) != 0
+        {
+            return fail(def.error(
+                "a virtual `Jump`, and no other, needs `Lines` that share its `Size` evenly",
+            ));
+        }
+        let plain = self.shaped(def.get("Plain"), &[Sort::Register])?;
+        let spoils = |record: &Instruction| {
+            record.operands[0].write.is_some() || !record.implicit_defs.is_empty()
+        };
+        if spoils(self.record(plain)) {
+            return fail(
+                def.error("the passes cannot see a jump that writes registers")
+                    .help("set `Plain` to a virtual one that writes none"),
+            );
+        }
         Ok(InlineTable {
             jump,
+            origin: def.get("Origin").within(0..=16)?,
+            is_signed: def.get("IsSigned").flag()?,
+            lines,
+            other_lines: def.get("OtherLines").each(Item::text)?,
+            calls_library: def.get("CallsLibrary").flag()?,
+            plain,
             directive: def.get("EntryDirective").text()?,
             entry_bytes: bytes as u8,
             scale: def.get("Scale").within(1..=16)?,
         })
+    }
+
+    fn far_jump(&self, def: Def) -> Checked<FarJump> {
+        let [call, jump] =
+            ["Call", "Jump"].map(|field| self.shaped(def.get(field), &[Sort::Symbol]));
+        let (call, jump) = (call?, jump?);
+        let written = |opcode| self.record(opcode).implicit_defs.iter().map(|each| each.0);
+        if !self.record(jump).is_virtual || !written(call).eq(written(jump)) {
+            return fail(
+                def.get("Jump")
+                    .error("this must be virtual, and have the `Defs` of the call"),
+            );
+        }
+        Ok(FarJump { call, jump })
     }
 
     pub(super) fn list_transfer(&self, def: Def) -> Checked<Compound> {

@@ -1,25 +1,19 @@
 //! Data among the code that only serves an instruction: literals, and the tables of jumps.
 //!
 //! A load of a literal becomes an instruction with the value, and a jump gets the list of its labels.
-//! The data is then absorbed, and is written anew with its function. An instruction that names any
+//! Longer data becomes an island. The data is then absorbed, and is written anew with its function. An instruction that names any
 //! other data by its distance is unclear, since nothing would keep it within reach.
 
 use super::expression::{self, Evaluated, Name};
 use super::reader::Reader;
 use super::{
-    Cursor, Kind, Marks, Operand, Operands, Reference, ReferenceKind, Source, Symbol, SymbolRef,
-    data, template,
+    Cursor, Kind, Marks, Operand, Operands, Source, Symbol, SymbolRef, data, islands, jump_tables,
+    template,
 };
-use crate::machine::{LiteralLoad, Opcode, OperandKind, Target, mask, sign_extend};
+use crate::machine::{
+    LiteralLoad, Opcode, OperandKind, Relocation, RelocationId, Target, mask, sign_extend,
+};
 use rustc_hash::FxHashMap;
-
-/// The table that follows a jump.
-#[derive(Debug)]
-pub struct Table {
-    pub label: Symbol,
-    /// The label of each entry.
-    pub targets: Vec<Symbol>,
-}
 
 /// What a statement is to become, once it is known that all who name its pool can do without that.
 struct Load {
@@ -39,6 +33,7 @@ impl Reader<'_, '_> {
                 .marks
                 .has(Marks::INLINE_ASSEMBLY)
         };
+        let joined = jump_tables::join_lines(target, source);
         let code =
             Vec::from_iter((0..source.statements.len() as u32).filter(|&index| {
                 is_own(source, index) && source.instruction(target, index).is_some()
@@ -46,9 +41,15 @@ impl Reader<'_, '_> {
         let mut entries = Vec::new();
         for (place, &index) in code.iter().enumerate() {
             entries.extend(
-                absorb_table(target, source, index, code[place.saturating_sub(1)])
-                    .into_iter()
-                    .flatten(),
+                jump_tables::absorb_table(
+                    target,
+                    source,
+                    index,
+                    code[place.saturating_sub(1)],
+                    joined.get(&index).copied().unwrap_or_default(),
+                )
+                .into_iter()
+                .flatten(),
             );
         }
         absorb_pools(target, source, &code, &self.predicates.literals);
@@ -60,6 +61,7 @@ impl Reader<'_, '_> {
         });
         source.references.extend(entries);
         source.references.sort_by_key(|each| each.statement);
+        islands::absorb(target, source, &code);
         for index in code {
             if source
                 .instruction(target, index)
@@ -79,15 +81,12 @@ fn needs_data_nearby(target: &Target, opcode: Opcode) -> bool {
             && matches!(each.kind, OperandKind::Address(id) if target.isa[id].reach.is_some())
     };
     info.record.operands.iter().enumerate().any(is_near)
-        || lowering
-            .inline_tables
-            .iter()
-            .any(|each| each.jump == opcode)
+        || lowering.inline_table(opcode).is_some()
         || lowering.address_tables.iter().any(|each| each.1 == opcode)
 }
 
 /// The statements of data from `first` on, up to anything else but a comment.
-fn data_from(source: &Source, first: u32) -> Vec<u32> {
+pub(super) fn data_from(source: &Source, first: u32) -> Vec<u32> {
     let rest = (first..)
         .zip(&source.statements[first as usize..])
         .filter(|each| each.1.kind != Kind::Blank);
@@ -96,13 +95,17 @@ fn data_from(source: &Source, first: u32) -> Vec<u32> {
 }
 
 /// The size and the text of each value of a statement of data.
-fn values<'a>(target: &Target, source: &Source<'a>, index: u32) -> Option<(u8, Vec<&'a [u8]>)> {
+pub(super) fn values<'a>(
+    target: &Target,
+    source: &Source<'a>,
+    index: u32,
+) -> Option<(u8, Vec<&'a [u8]>)> {
     let mut text = Cursor::new(source.body(index));
     Some((data::value_size(target, text.name())?, data::items(text)))
 }
 
 /// Marks a label's data, the label, and the alignment before it.
-fn absorb(source: &mut Source, label: u32) {
+pub(super) fn absorb(source: &mut Source, label: u32) {
     let is_blank = |index: &u32| source.statements[*index as usize].kind == Kind::Blank;
     let before = (0..label).rev().find(|index| !is_blank(index));
     let alignment =
@@ -114,110 +117,6 @@ fn absorb(source: &mut Source, label: u32) {
     {
         source.mark(index, Marks::ABSORBED);
     }
-}
-
-/// Gives the references of the table after the jump at `index`, if it has one. `previous` is the instruction before.
-fn absorb_table(
-    target: &Target,
-    source: &mut Source,
-    index: u32,
-    previous: u32,
-) -> Option<Vec<Reference>> {
-    let lowering = &target.isa.lowering;
-    let (opcode, operands) = source.instruction(target, index)?;
-    let inline = lowering
-        .inline_tables
-        .iter()
-        .find(|each| each.jump == opcode);
-    let addressed = lowering.address_tables.iter().find(|each| each.1 == opcode);
-    (source.is_compiler_output && (inline.is_some() || addressed.is_some())).then_some(())?;
-    let is_passive = |kind| {
-        matches!(kind, Kind::Blank | Kind::LineNumber | Kind::Label(_))
-            || (inline.is_none() && matches!(kind, Kind::Align(_)))
-    };
-    let between = (index..)
-        .zip(&source.statements[index as usize..])
-        .skip(1)
-        .take_while(|each| is_passive(each.1.kind));
-    let (at, label) = between
-        .filter_map(|(at, each)| match each.kind {
-            Kind::Label(symbol) => Some((at, symbol)),
-            _ => None,
-        })
-        .last()?;
-    source.symbols[label].is_temporary().then_some(())?;
-    if let Some(&(take_address, _)) = addressed {
-        let (given, its) = source.instruction(target, previous)?;
-        let named = its.get(1)?.symbol()?;
-        let is_adjacent =
-            (previous + 1..index).all(|at| source.statements[at as usize].kind == Kind::Blank);
-        (is_adjacent
-            && given == take_address
-            && its[0] == operands[0]
-            && its[0] != operands[1]
-            && (named.symbol, named.addend) == (label, 0))
-            .then_some(())?;
-    }
-    // An entry must count from the table's start. That is tried with made-up addresses.
-    let (start, distance) = (0x1000, 0x60);
-    let expected = inline.map_or(
-        start + distance + i64::from(lowering.code_address_tag),
-        |each| distance / i64::from(each.scale),
-    );
-    let mut references = Vec::new();
-    for statement in data_from(source, at + 1) {
-        let (size, items) = values(target, source, statement)?;
-        (i32::from(size) == inline.map_or(target.word_bytes(), |each| each.entry_bytes.into()))
-            .then_some(())?;
-        for item in items {
-            let mut named = None;
-            let value = expression::parse(&mut Cursor::new(item), &mut |name| {
-                let Name::Plain(name) = name else { return None };
-                let symbol = source.symbols.find(name)?;
-                let defined_at = source.symbols[symbol].defined_at?;
-                Some(Evaluated::Number(match named.get_or_insert(symbol) {
-                    first if *first == symbol => start + distance,
-                    _ if (index..=at).contains(&defined_at) => start,
-                    _ if (previous..index).contains(&defined_at) => {
-                        start - i64::from(target.isa[opcode].size)
-                    }
-                    _ => return None,
-                }))
-            });
-            (value? == Evaluated::Number(expected)).then_some(())?;
-            references.push(Reference {
-                symbol: named?,
-                statement,
-                table: Some(label),
-                kind: ReferenceKind::Entry(target.word_bytes() as u8),
-            });
-        }
-    }
-    let after = references.last()?.statement + 1;
-    if addressed.is_some() {
-        // The first register only served to find the table.
-        let (widest, only) = (lowering.inline_tables.last()?.jump, [operands[1]]);
-        source.set_instruction(index, widest, &only);
-        source.statements[previous as usize].kind = Kind::Harmless;
-        source.mark(previous, Marks::ABSORBED);
-    }
-    source.mark(index, Marks::BOUND);
-    absorb(source, at);
-    if source
-        .statements
-        .get(after as usize)
-        .is_some_and(|each| matches!(each.kind, Kind::Align(..=2)))
-    {
-        source.mark(after, Marks::ABSORBED);
-    }
-    source.tables.insert(
-        index,
-        Table {
-            label,
-            targets: references.iter().map(|each| each.symbol).collect(),
-        },
-    );
-    Some(references)
 }
 
 fn absorb_pools(target: &Target, source: &mut Source, code: &[u32], conditions: &[(u32, u8)]) {
@@ -286,7 +185,7 @@ fn loads(target: &Target, source: &Source, index: u32, next: Option<u32>) -> Opt
         if literal.load == opcode {
             return Some(vec![load(literal, index, registers, 0)?]);
         }
-        let ((take_address, load_pair), next) = literal.pair.zip(next)?;
+        let (take_address, load_pair, next) = (literal.take_address?, literal.load_pair?, next?);
         let (following, its) = source.instruction(target, next)?;
         let is_adjacent =
             (index + 1..next).all(|at| source.statements[at as usize].kind == Kind::Blank);
@@ -346,14 +245,24 @@ fn literal_at(
                     .map(|each| Evaluated::Offset(each, 0)),
                 Name::Numeric(..) => None,
             });
-            match (value.filter(|_| text.is_at_end())?, kind) {
-                (Evaluated::Number(value), _) => {
+            match (value?, kind) {
+                (Evaluated::Number(value), _) if text.is_at_end() => {
                     number |= (value as u64 & mask(8 * size)) << (8 * inside)
                 }
                 (Evaluated::Offset(symbol, addend), OperandKind::Immediate(id))
                     if size == bytes =>
                 {
-                    let relocation = Some(*target.isa[id].relocations.first()?);
+                    let is_spelt = |id: &RelocationId| {
+                        let Relocation { prefix, suffix, .. } = target.isa[*id];
+                        prefix.is_empty()
+                            && (addend == 0 || suffix.is_empty())
+                            && text
+                                .rest()
+                                .trim_ascii()
+                                .eq_ignore_ascii_case(suffix.as_bytes())
+                    };
+                    let relocation =
+                        Some(target.isa[id].relocations.iter().copied().find(is_spelt)?);
                     return Some(Operand::Symbol(SymbolRef {
                         symbol,
                         addend: addend.try_into().ok()?,

@@ -1,6 +1,7 @@
 //! The operands of data directives.
 
 use super::Cursor;
+use super::expression::{self, Evaluated};
 use crate::machine::{DirectiveKind, Target};
 
 /// The bytes that each value takes, if the directive lists numbers of one size.
@@ -35,7 +36,7 @@ pub fn items(mut text: Cursor<'_>) -> Vec<&[u8]> {
             && *first != b','
         {
             let constant = (*first == b'\'')
-                .then(|| super::expression::character(rest))
+                .then(|| expression::character(rest))
                 .flatten();
             text.advance(constant.map_or(1, |(_, length)| length));
         }
@@ -43,6 +44,21 @@ pub fn items(mut text: Cursor<'_>) -> Vec<&[u8]> {
         text.eat(b',');
     }
     items
+}
+
+/// The bytes of a string, or of a run of zeros.
+pub fn spelt_out(directive: &[u8], mut text: Cursor) -> Option<Vec<u8>> {
+    match directive {
+        b".ascii" => strings(text, b""),
+        b".string" | b".asciz" => strings(text, b"\0"),
+        b".zero" | b".space" => match expression::parse(&mut text, &mut |_| None)? {
+            Evaluated::Number(count @ 0..=0x1_0000) if text.is_at_end() => {
+                Some(vec![0; count as usize])
+            }
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 /// The bytes of quoted strings, each with `terminator` after it.

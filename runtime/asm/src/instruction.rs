@@ -283,6 +283,9 @@ impl<'a> Parser<'a, '_> {
         relocations.iter().find_map(|&id| {
             let (relocation, mut ahead) = (&self.target.isa[id], *text);
             ahead.eat_text(relocation.prefix).then_some(())?;
+            if !relocation.prefix.is_empty() {
+                ahead.eat_text(self.target.isa.syntax.immediate_prefix);
+            }
             let operand = self.symbol(Some(id), &mut ahead)?;
             ahead.eat_text(relocation.suffix).then_some(())?;
             *text = ahead;

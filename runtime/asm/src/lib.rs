@@ -16,9 +16,12 @@ mod edits;
 pub mod encoding;
 pub mod expand;
 pub mod facts;
+mod far_jumps;
 mod hardware_loops;
 mod inline_assembly;
 mod instruction;
+mod islands;
+mod jump_tables;
 mod lexer;
 pub mod lists;
 pub mod machine;
@@ -33,12 +36,12 @@ mod symbols;
 pub mod template;
 mod terms;
 
-pub use code_data::Table;
 pub use comments::Declaration;
 pub use cursor::Cursor;
 pub use directive::directive_kind;
 pub use edits::Edits;
 pub use inline_assembly::InlineAssembly;
+pub use jump_tables::Table;
 pub use operand::{BlockId, Operand, Operands, SymbolRef, Var};
 pub use reader::{read, read_output, read_to_run};
 pub use symbols::{SymbolInfo, Symbols};
@@ -465,6 +468,20 @@ impl<'a> Source<'a> {
             && section.distinction.is_empty()
             && section.flags.iter().all(|flag| b"\"ax".contains(flag));
         (self.is_compiler_output && is_plain && KINDS.contains(&kind)).then_some(kind)
+    }
+
+    /// What the text of a jump by a table overwrites besides its own outputs.
+    pub fn table_scratch(&self, index: u32) -> crate::machine::RegSet {
+        self.tables
+            .get(&index)
+            .map(|table| table.scratch)
+            .unwrap_or_default()
+    }
+
+    /// The statements of data that follow a label.
+    pub fn data_after(&self, label: Symbol) -> Vec<u32> {
+        let at = self.symbols[label].defined_at;
+        at.map_or(Vec::new(), |at| code_data::data_from(self, at + 1))
     }
 
     /// The statement that defines a label.

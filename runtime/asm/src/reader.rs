@@ -136,6 +136,7 @@ fn read_statements<'a>(
     if is_lowered {
         reader.finish_slots();
         reader.finish_predicates();
+        super::far_jumps::find(target, &mut reader.source);
         reader.absorb_data();
         reader.overwrite_outright();
         reader.refuse_entries_among_bound();

@@ -27,6 +27,8 @@ pub struct SymbolInfo<'a> {
     pub is_numeric: bool,
     /// Not a name, but an expression that only the assembler can work out.
     pub is_expression: bool,
+    /// The size of the data that it labels, if that lies among the code and goes wherever a pool does.
+    pub island: Option<u32>,
 }
 
 impl SymbolInfo<'_> {

@@ -26,6 +26,8 @@ pub struct Function {
     pub avoids_errata: bool,
     /// Always live, and never written by new code.
     pub reserved: RegSet,
+    /// The temporary registers that the input's jumps overwrite unseen. Lowering may do so again.
+    pub spoiled: RegSet,
     /// Why its control flow, frame and registers must stay; `None` if it is understood as a whole.
     pub restriction: Option<&'static str>,
     /// Its blocks were moved or copied, or its frame was rebuilt, so its unwind directives are stale.
@@ -44,8 +46,8 @@ pub struct Function {
 /// Data among the code.
 #[derive(Clone, Debug)]
 pub enum Trailer {
-    /// The size and the value of each literal. A load takes its own from the next pool that has it.
-    Pool(Vec<(u8, Operand)>),
+    /// A load takes its literal from the next pool that has it.
+    Pool(Vec<Pooled>),
     /// That of the jump before it.
     Table {
         label: tdopt_asm::Symbol,
@@ -54,11 +56,34 @@ pub enum Trailer {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pooled {
+    /// Its size and its value.
+    Literal(u8, Operand),
+    /// Its size, in whole words, and its label.
+    Island(u32, tdopt_asm::Symbol),
+}
+
+impl Pooled {
+    pub fn bytes(self) -> u32 {
+        match self {
+            Pooled::Literal(bytes, _) => bytes.into(),
+            Pooled::Island(bytes, _) => bytes,
+        }
+    }
+
+    /// Whether it is an island whose address is this value.
+    pub fn lies_at(self, value: Operand) -> bool {
+        let named = value.symbol().filter(|each| each.addend == 0);
+        matches!(self, Pooled::Island(_, label) if named.is_some_and(|each| each.symbol == label))
+    }
+}
+
 impl Trailer {
     /// Without the padding.
     pub fn bytes(&self) -> u32 {
         match self {
-            Trailer::Pool(literals) => literals.iter().map(|each| u32::from(each.0)).sum(),
+            Trailer::Pool(literals) => literals.iter().map(|each| each.bytes()).sum(),
             Trailer::Table { kind, targets, .. } => (u32::from(kind.entry_bytes)
                 * targets.len() as u32)
                 .next_multiple_of(kind.scale.into()),

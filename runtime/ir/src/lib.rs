@@ -34,7 +34,7 @@ mod validate;
 mod write;
 
 pub use build::build;
-pub use function::{Block, FrameRecord, Function, Phi, Table, Trailer, VarInfo, jump};
+pub use function::{Block, FrameRecord, Function, Phi, Pooled, Table, Trailer, VarInfo, jump};
 pub use inst::{Flags, Inst, Memory, Transfer, TransferKind};
 pub use show::{show, show_function};
 pub use tdopt_asm::{BlockId, Operand, Operands, Var};

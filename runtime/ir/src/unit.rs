@@ -204,7 +204,7 @@ impl Unit {
     /// Whether a label starts a block. The others serve debug sections, a partner, or nothing.
     pub fn starts_block(&self, source: &Source, symbol: Symbol) -> bool {
         let info = &source.symbols[symbol];
-        self.uses(symbol).has_other_than(Uses::PARTNER)
+        (self.uses(symbol).has_other_than(Uses::PARTNER) && info.island.is_none())
             || info.is_global
             || info.is_weak
             || info.is_function

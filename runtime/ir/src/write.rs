@@ -339,7 +339,9 @@ impl Writer<'_> {
             as_written.is_none() && !inst.result(self.target).is_some_and(is_discarded)
         });
         let (shown, start) = (pseudo.as_ref().unwrap_or(inst), line.len());
-        if !self.literal_load(&mut line, inst) {
+        if let Some(last) = self.lines_of_jump(inst).pop() {
+            line.extend(last.bytes());
+        } else if !self.literal_load(&mut line, inst) {
             printer.instruction_as(
                 &mut line,
                 shown.opcode,
@@ -355,6 +357,10 @@ impl Writer<'_> {
                 .marks
                 .has(Marks::SPILL)
         });
+        // What a comment says of a list may not hold of its first step.
+        let is_step = as_written.is_none()
+            && (inst.origin)
+                .is_some_and(|origin| !self.source.steps(self.target, origin).is_empty());
         let info = self.target.info(inst.opcode);
         if inst.flags.has(Flags::SPILL) && fact.is_none() {
             let what = if info.stores { "Spill" } else { "Reload" };
@@ -365,7 +371,8 @@ impl Writer<'_> {
                 )
                 .bytes(),
             );
-        } else if is_first && !was_spill && !(info.record.is_encoded() && self.reprint) {
+        } else if is_first && !was_spill && !is_step && !(info.record.is_encoded() && self.reprint)
+        {
             line.extend_from_slice(facts::split(comment).0);
         }
         line.extend(fact.unwrap_or_default().comment(self.target).bytes());

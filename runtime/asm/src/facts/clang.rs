@@ -201,6 +201,7 @@ fn implicit_uses(target: &Target, line: &[u8]) -> RegSet {
     let convention = &target.isa.convention;
     registers(target, starts.map(|at| until(&line[at..], b",")))
         - RegSet::from_iter([convention.stack_pointer, convention.return_address])
+        - RegSet::from_iter(target.isa.lowering.flags)
 }
 
 /// What an `INLINEASM` declares. One that may jump has another name.

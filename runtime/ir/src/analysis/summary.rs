@@ -244,7 +244,7 @@ impl<'a> Summaries<'a> {
     pub fn summarize(&self, function: &mut Function, restored: RegSet, wanted: RegSet) -> Summary {
         let (target, convention) = (self.target, &self.target.isa.convention);
         let mut summary = self.each[function.id.index()];
-        (summary.clobbers, summary.kills) = (RegSet::EMPTY, RegSet::EMPTY);
+        (summary.clobbers, summary.kills) = (function.spoiled, function.spoiled);
         let caller = Caller::of(self.target, function);
         for index in 0..function.order.len() {
             let id = function.order[index];
@@ -574,13 +574,8 @@ fn spared_by_pointers(
     unit: &Unit,
     functions: &[Option<Analyzed>],
 ) -> RegSet {
-    let (isa, mut names) = (
-        target.isa,
-        unit.extents.iter().flat_map(|extent| &extent.names),
-    );
-    let calls_by_register =
-        isa.convention.callee_address.is_some() || isa.lowering.has_data_in_code();
-    if !calls_by_register
+    let mut names = unit.extents.iter().flat_map(|extent| &extent.names);
+    if !target.isa.convention.calls_known_by_register
         || !source.is_compiler_output
         || !names.any(|&name| unit.uses(name).has(Uses::ADDRESS | Uses::DATA))
     {
@@ -599,12 +594,13 @@ fn spared_by_pointers(
     let has_untouched = functions.iter().any(Option::is_none);
     let spared = insts()
         .filter_map(|inst| inst.transfer.as_deref())
-        .fold(isa.convention.results, |all, transfer| {
+        .fold(target.isa.convention.results, |all, transfer| {
             all | transfer.spared
         });
     match () {
         () if has_untouched => {
-            (target.call_clobbers & target.banked) - RegSet::of(isa.convention.return_address)
+            (target.call_clobbers & target.banked)
+                - RegSet::of(target.isa.convention.return_address)
         }
         () if insts().any(is_unnamed) => spared & target.call_clobbers & target.banked,
         () => RegSet::EMPTY,

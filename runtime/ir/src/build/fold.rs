@@ -3,8 +3,10 @@
 use super::Builder;
 use super::link::OUTLINED;
 use crate::analysis::flags::FlagLiveness;
-use crate::{Block, BlockId, Extent, Flags, Function, Inst, Memory, compound, jump, unwind};
-use tdopt_asm::machine::{DirectiveKind, Flow, FrameNote, Target};
+use crate::{
+    Block, BlockId, Extent, Flags, Function, Inst, Memory, Operand, compound, jump, unwind,
+};
+use tdopt_asm::machine::{DirectiveKind, Flow, FrameNote, Opcode, Target};
 use tdopt_asm::{Author, Kind, Marks, Source, directive_kind, template};
 
 const ODD_SLOT: &str = "one of its delay slots is not understood";
@@ -120,6 +122,26 @@ impl Builder<'_> {
             function.order[place + 1..].rotate_right(2);
         }
         Ok(())
+    }
+
+    /// What the passes see for an instruction that may be a jump which spoils registers.
+    pub(super) fn plain_jump(
+        &mut self,
+        index: u32,
+        opcode: Opcode,
+        operands: &[Operand],
+    ) -> Opcode {
+        let (target, lowering) = (self.target, &self.target.isa.lowering);
+        if lowering.far_jump.is_some_and(|far| far.jump == opcode) {
+            return target.isa.jump.opcode;
+        }
+        let Some(table) = lowering.inline_table(opcode) else {
+            return opcode;
+        };
+        self.function.spoiled |= (target.info(opcode).writes(operands)
+            | self.source.table_scratch(index))
+            & target.call_clobbers;
+        table.plain
     }
 
     /// Marks the instructions that read a table of the compiler's or the linker's.

@@ -72,6 +72,7 @@ pub fn build(
         is_exact: false,
         shares_flags: false,
         trailers: Vec::new(),
+        spoiled: RegSet::EMPTY,
         avoids_errata: false,
         reserved: terms.reserved | target.removed_by(features) | RegSet::of(target.stack_pointer()),
         restriction: None,
@@ -388,6 +389,7 @@ impl Builder<'_> {
             .source
             .instruction(target, index)
             .expect("it is an instruction");
+        let opcode = self.plain_jump(index, opcode, operands);
         let info = target.info(opcode);
         if target
             .isa

@@ -1,10 +1,10 @@
 //! The text that only a lowered function has: delay slots, hints, literals, tables and frame notes.
 
 use super::Writer;
-use crate::{BlockId, Extent, Inst, Operand, Operands, Trailer, frame_notes};
+use crate::{BlockId, Extent, Inst, Operand, Operands, Pooled, Trailer, frame_notes};
 use tdopt_asm::machine::{BARRIER, Variation, mask};
 use tdopt_asm::print::Printer;
-use tdopt_asm::{Marks, Source};
+use tdopt_asm::{Marks, Source, Symbol};
 
 /// Whether the assembler shows delay slots as it comes to a statement of the input, or to its end.
 pub(super) fn shows_slots(source: &Source, index: u32) -> bool {
@@ -53,7 +53,18 @@ impl Writer<'_> {
             let name = self.source.symbols[callee.symbol].name;
             self.text
                 .line(None, |out| out.extend([start.as_bytes(), name].concat()));
+        } else if let Some((_, earlier)) = self.lines_of_jump(inst).split_last() {
+            earlier.iter().for_each(|line| self.directives(&[line]));
         }
+    }
+
+    /// The text of a jump by a table, if its kind spells that out.
+    pub(super) fn lines_of_jump(&self, inst: &Inst) -> Vec<String> {
+        let kind = self.target.isa.lowering.inline_table(inst.opcode);
+        let index = kind.and_then(|kind| Some((kind, inst.operands[0].reg()?)));
+        index.map_or(Vec::new(), |(kind, index)| {
+            kind.text(self.target.register_name(index)).collect()
+        })
     }
 
     fn literal_label(&self, pool: usize, place: usize) -> Vec<u8> {
@@ -77,18 +88,22 @@ impl Writer<'_> {
             .iter()
             .enumerate()
             .skip(self.trailers_done);
-        let label = ahead.find_map(|(number, (_, trailer))| match trailer {
-            Trailer::Pool(literals) => Some(
-                self.literal_label(
-                    number,
-                    literals
-                        .iter()
-                        .position(|each| *each == (literal.bytes, value))?,
-                ),
-            ),
-            Trailer::Table { .. } => None,
+        let found = ahead.find_map(|(number, (_, trailer))| {
+            let Trailer::Pool(pooled) = trailer else {
+                return None;
+            };
+            if pooled.iter().any(|each| each.lies_at(value)) {
+                return Some((
+                    literal.take_address?,
+                    self.source.symbols[value.symbol()?.symbol].name.to_vec(),
+                ));
+            }
+            let place = pooled
+                .iter()
+                .position(|each| *each == Pooled::Literal(literal.bytes, value))?;
+            Some((literal.load, self.literal_label(number, place)))
         });
-        let label = label.expect("each literal has been placed");
+        let (opcode, label) = found.expect("each literal has been placed");
         let printer = Printer {
             target: self.target,
             symbols: &self.source.symbols,
@@ -101,12 +116,52 @@ impl Writer<'_> {
                 .copied()
                 .chain([Operand::Block(BlockId(0))]),
         );
-        printer.instruction(line, literal.load, &operands);
+        printer.instruction(line, opcode, &operands);
         true
     }
 
     fn put(&mut self, parts: &[&[u8]]) {
         self.text.line(None, |out| out.extend(parts.concat()));
+    }
+
+    fn align_to_word(&mut self) {
+        self.directives(&[&format!(".balign\t{}", self.target.word_bytes())]);
+    }
+
+    fn literal(&mut self, place: usize, bytes: u8, value: Operand) {
+        self.put(&[&self.literal_label(self.trailers_done, place), b":"]);
+        let text = match value.symbol() {
+            Some(reference) => {
+                let relocation = reference.relocation.map(|id| &self.target.isa[id]);
+                let (prefix, suffix) =
+                    relocation.map_or(("", ""), |each| (each.prefix, each.suffix));
+                let addend = match reference.addend {
+                    0 => String::new(),
+                    addend => format!("{addend:+}"),
+                };
+                let name = self.source.symbols[reference.symbol].name;
+                [
+                    prefix.as_bytes(),
+                    name,
+                    suffix.as_bytes(),
+                    addend.as_bytes(),
+                ]
+                .concat()
+            }
+            None => {
+                format!("{:#x}", value.imm().unwrap_or(0) as u64 & mask(8 * bytes)).into_bytes()
+            }
+        };
+        self.put(&[format!("\t.{bytes}byte\t").as_bytes(), &text]);
+    }
+
+    fn island(&mut self, label: Symbol) {
+        let source = self.source;
+        self.put(&[source.symbols[label].name, b":"]);
+        for index in source.data_after(label) {
+            self.put(&[b"\t", source.body(index)]);
+        }
+        self.align_to_word();
     }
 
     /// Writes the data that follows a block.
@@ -118,28 +173,13 @@ impl Writer<'_> {
             .filter(|each| each.0 == id)
         {
             match trailer {
-                Trailer::Pool(literals) => {
-                    self.directives(&[&format!(".balign\t{}", self.target.word_bytes())]);
-                    for (place, &(bytes, value)) in literals.iter().enumerate() {
-                        self.put(&[&self.literal_label(self.trailers_done, place), b":"]);
-                        let (name, number) = match value.symbol() {
-                            Some(reference) if reference.addend == 0 => {
-                                (symbols[reference.symbol].name, String::new())
-                            }
-                            Some(reference) => (
-                                symbols[reference.symbol].name,
-                                format!("{:+}", reference.addend),
-                            ),
-                            None => (
-                                &b""[..],
-                                format!("{:#x}", value.imm().unwrap_or(0) as u64 & mask(8 * bytes)),
-                            ),
-                        };
-                        self.put(&[
-                            format!("\t.{bytes}byte\t").as_bytes(),
-                            name,
-                            number.as_bytes(),
-                        ]);
+                Trailer::Pool(pooled) => {
+                    self.align_to_word();
+                    for (place, &each) in pooled.iter().enumerate() {
+                        match each {
+                            Pooled::Literal(bytes, value) => self.literal(place, bytes, value),
+                            Pooled::Island(_, label) => self.island(label),
+                        }
                     }
                 }
                 Trailer::Table {
@@ -147,7 +187,14 @@ impl Writer<'_> {
                     kind,
                     targets,
                 } => {
-                    let (start, scale) = (symbols[*label].name, format!(")/{}", kind.scale));
+                    let start = symbols[*label].name;
+                    let scale = match kind.origin {
+                        0 => format!(")/{}", kind.scale),
+                        origin => format!("-{origin})/{}", kind.scale),
+                    };
+                    if kind.entry_bytes > 2 {
+                        self.directives(&[&format!(".balign\t{}", kind.entry_bytes)]);
+                    }
                     self.put(&[start, b":"]);
                     for &to in targets {
                         self.put(&[

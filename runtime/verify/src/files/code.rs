@@ -85,6 +85,8 @@ pub struct Step<'a> {
     pub marks: Marks,
     /// Its distance in bytes from the first step.
     pub offset: u32,
+    /// Nothing reads the flags that it leaves.
+    pub sets_dead_flags: bool,
 }
 
 pub struct Code<'a> {
@@ -527,5 +529,6 @@ pub(super) fn blank_step<'a>(statement: u32, offset: u32, action: Action) -> Ste
         action,
         marks: Marks::default(),
         offset,
+        sets_dead_flags: false,
     }
 }

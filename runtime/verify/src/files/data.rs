@@ -198,6 +198,7 @@ impl Data {
             let is_constant = section.role == SectionRole::ReadOnly
                 || section.name.starts_with(b".data.rel.ro")
                 || position.is_some()
+                || symbol.is_some_and(|symbol| source.symbols[symbol].island.is_some())
                 || object.table.is_some();
             if is_constant
                 && !reach.is_empty()
@@ -248,9 +249,10 @@ impl Data {
         {
             let (section, name) = key(before, old);
             let is_code = old.table.is_some()
-                || old
-                    .label
-                    .is_some_and(|label| before.position(label).is_some());
+                || old.label.is_some_and(|label| {
+                    before.position(label).is_some()
+                        || before.source.symbols[label].island.is_some()
+                });
             let line = before.source.statements[old.statements[0] as usize].line;
             let verdict = match later.get(&(section, name)) {
                 None => {
@@ -450,7 +452,8 @@ fn objects(source: &Source) -> Vec<Object> {
             // A literal is compared as a value, where it is loaded.
             Kind::Label(label)
                 if statement.marks.has(tdopt_asm::Marks::ABSORBED)
-                    && !tables.contains_key(&label) =>
+                    && !tables.contains_key(&label)
+                    && source.symbols[label].island.is_none() =>
             {
                 (current[section], is_in_code[section]) = (None, true);
                 continue;
@@ -517,21 +520,6 @@ fn anchored(source: &Source) -> Vec<Object> {
     (0..).zip(&source.statements).filter_map(anchor).collect()
 }
 
-/// The bytes of a string, or of a run of zeros.
-fn spelt_out(directive: &[u8], mut text: Cursor) -> Option<Vec<u8>> {
-    match directive {
-        b".ascii" => tdopt_asm::data::strings(text, b""),
-        b".string" | b".asciz" => tdopt_asm::data::strings(text, b"\0"),
-        b".zero" | b".space" => match expression::parse(&mut text, &mut |_| None)? {
-            Evaluated::Number(count @ 0..=0x1_0000) if text.is_at_end() => {
-                Some(vec![0; count as usize])
-            }
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
 /// The bytes of the statements as far as they can be worked out, and whether that is all of them.
 fn assemble(
     code: &Code,
@@ -541,7 +529,7 @@ fn assemble(
     let mut bytes = Vec::new();
     for &index in statements {
         let mut text = Cursor::new(code.source.body(index));
-        if let Some(own) = spelt_out(text.name(), text) {
+        if let Some(own) = tdopt_asm::data::spelt_out(text.name(), text) {
             bytes.extend(own);
             continue;
         }

@@ -176,7 +176,13 @@ impl<D: Domain> Execution<'_, D> {
             return None;
         }
         if let Some(table) = self.code.source.tables.get(&self.step.statement) {
-            return Some(self.table_entry(table.label));
+            let entry = self.table_entry(table.label);
+            self.write_unstated(None, RegSet::EMPTY);
+            for reg in table.scratch.iter() {
+                let garbage = self.domain.garbage(self.cells.widths[reg.index()]);
+                self.domain.set(reg.index(), garbage);
+            }
+            return Some(entry);
         }
         if !record.has_semantics && self.copy_register().is_some() {
             return None;
@@ -188,7 +194,12 @@ impl<D: Domain> Execution<'_, D> {
                 (Statement::Set { place, value }, _) => {
                     let reg = self.register_at(*place);
                     let is_discarded = self.code.target.isa[reg].constant.is_some();
-                    if !is_discarded {
+                    if self.step.sets_dead_flags
+                        && self.code.target.isa.lowering.flags == Some(reg)
+                        && record.accesses.is_empty()
+                    {
+                        results.push((reg, value.width, self.domain.constant(value.width, 0)));
+                    } else if !is_discarded {
                         results.push((reg, value.width, self.value(value)));
                     } else if !record.accesses.is_empty() {
                         self.value(value);

@@ -1,5 +1,6 @@
 //! An instruction that sets some flags and passes the others on seems to read them all. Where nothing
-//! can read what it passes on, it is taken to clear those, so that they need not agree.
+//! can read what it passes on, it is taken to clear those, so that they need not agree. So it is
+//! where nothing reads any, or a frame address that it adds to would seem to escape by the flags.
 //!
 //! Ends because: the live bits before a step only grow.
 
@@ -92,6 +93,7 @@ pub fn forget_dead(code: &mut Code) {
     for (step, after) in code.steps.iter_mut().zip(&live[1..]) {
         let info = target.info(step.opcode);
         if step.action == Action::Next && after & info.record.passed_flags == 0 {
+            step.sets_dead_flags = *after == 0 && info.implicit_defs.contains(flags);
             step.opcode = info.testing.unwrap_or(step.opcode);
         }
     }

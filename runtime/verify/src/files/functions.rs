@@ -471,7 +471,11 @@ fn reserved(code: &Code, position: Position) -> RegSet {
 pub fn defined(code: &Code, position: Position) -> RegSet {
     let info = code.target.info(code.step(position).opcode);
     let stated = code.roles(position).unwrap_or_default().writes;
-    info.implicit_defs | named(code, position, info.def_slots) | stated
+    let scratch = match code.step(position).action {
+        Action::IndirectJump => code.source.table_scratch(code.step(position).statement),
+        _ => RegSet::EMPTY,
+    };
+    info.implicit_defs | named(code, position, info.def_slots) | stated | scratch
 }
 
 /// The registers that a step's own instruction reads.

@@ -61,7 +61,6 @@ pub struct Liveness {
     /// The compiler is gcc, whose local functions take and give values as all others do.
     keeps_convention: bool,
     arguments: RegSet,
-    /// The flags, in a compiler's file. What seems to read them after a call only passes some on.
     never_delivered: RegSet,
 }
 
@@ -76,13 +75,7 @@ impl Liveness {
             at_entry: vec![Live::default(); count],
             at_exit: vec![Live::default(); count],
             arguments: target.isa.convention.arguments,
-            never_delivered: RegSet::from_iter(
-                target
-                    .isa
-                    .lowering
-                    .flags
-                    .filter(|_| code.source.is_compiler_output),
-            ),
+            never_delivered: never_delivered(code),
             keeps_convention: is_from_gcc(code.source),
             is_compiled: each()
                 .map(|(function, _)| code.source.is_compiler_output && !function.has_barrier)
@@ -294,8 +287,7 @@ impl Liveness {
 
     /// What outlasts some call through a register, where gcc makes such calls to functions that it knows.
     fn spared_by_pointers(&self, code: &Code) -> RegSet {
-        let isa = code.target.isa;
-        let is_usual = isa.convention.callee_address.is_some() || isa.lowering.has_data_in_code();
+        let is_usual = code.target.isa.convention.calls_known_by_register;
         let is_unnamed =
             |at: Position| callee_at(code, at).is_some_and(|callee| callee.name.is_none());
         let calls = self.after_calls.iter().flatten();
@@ -343,6 +335,13 @@ pub fn spared(code: &Code, after: Live) -> RegSet {
     (after.surely & code.target.call_clobbers)
         - convention.results
         - RegSet::of(convention.return_address)
+        - never_delivered(code)
+}
+
+/// The flags, in a compiler's file. What seems to read them after a call only passes some on.
+fn never_delivered(code: &Code) -> RegSet {
+    let flags = code.target.isa.lowering.flags;
+    RegSet::from_iter(flags.filter(|_| code.source.is_compiler_output))
 }
 
 fn is_from_gcc(source: &Source) -> bool {

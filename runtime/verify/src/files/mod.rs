@@ -155,7 +155,10 @@ impl<'a> Files<'a> {
         let [before, after] = &self.code;
         match (old, new) {
             (Operand::Symbol(a), Operand::Symbol(b)) => {
-                before.name(a.symbol) == after.name(b.symbol)
+                // Such a label has no name, and follows from the instructions before it.
+                let are_implied = before.source.symbols[a.symbol].is_implied()
+                    && after.source.symbols[b.symbol].is_implied();
+                (are_implied || before.name(a.symbol) == after.name(b.symbol))
                     && (a.addend, a.relocation) == (b.addend, b.relocation)
             }
             (Operand::Text(a), Operand::Text(b)) => before.name(a) == after.name(b),

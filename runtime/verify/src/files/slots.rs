@@ -33,7 +33,7 @@ pub fn early<'a>(
         operands,
         marks,
         action: Action::Next,
-        offset: transfer.offset,
+        ..*transfer
     })
 }
 

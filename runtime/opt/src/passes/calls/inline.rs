@@ -154,7 +154,7 @@ pub(crate) fn is_copyable(target: &Target, source: &Source, body: &SsaFunction) 
 /// Whether a symbol means the same on any line.
 pub(crate) fn is_movable_symbol(source: &Source, symbol: Symbol) -> bool {
     let info = &source.symbols[symbol];
-    !info.is_numeric && !info.is_expression && info.assignments <= 1
+    !info.is_numeric && !info.is_expression && info.assignments <= 1 && info.island.is_none()
 }
 
 /// Whether `callee` may take the place of this call.

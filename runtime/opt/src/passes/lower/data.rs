@@ -1,25 +1,22 @@
 //! Places the data that instructions reach by its distance: the tables of jumps, and literals.
 //!
-//! A table only reaches forward, so a label before it gets a jump after it. A pool goes into the last
-//! gap that its first load reaches, and where there is none, control jumps round it.
+//! A pool goes into the last gap that its first load reaches, and where there is none, control jumps round it.
 //! Ends because: each round but the last widens a table, lengthens a branch or makes a gap, and rounds are counted.
 
 use super::reach::{self, Addresses};
 use super::{Lowerer, Refusal};
 use tdopt_asm::machine::{BARRIER, LiteralLoad};
-use tdopt_asm::{Kind, Operand};
-use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Trailer, cost, jump};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Pooled, Trailer, jump};
 
 const MOST_ROUNDS: usize = 200;
 /// For the alignment of a pool and of the address that a load counts from, and for the jump round a pool.
 const MARGIN: i64 = 16;
-const OUT_OF_REACH: Refusal = "the data among its code would be out of reach";
+pub(super) const OUT_OF_REACH: Refusal = "the data among its code would be out of reach";
 
 /// The literals that await a pool.
 #[derive(Default)]
 struct Pending {
-    literals: Vec<(u8, Operand)>,
-
+    literals: Vec<Pooled>,
     /// The last address at which the pool may start, and the last at which all loads are short.
     limits: Option<(i64, i64)>,
     /// The block and the place of each load, the last address that its short form reaches, and its literal's offset.
@@ -29,6 +26,9 @@ struct Pending {
 impl Lowerer<'_> {
     pub(super) fn place_data(&self, function: &mut Function) -> Result<(), Refusal> {
         let (target, mut tables) = (self.target, self.tables(function)?);
+        if self.chosen.is_empty() {
+            self.restore_far_jumps(function);
+        }
         for _ in 0..MOST_ROUNDS {
             function.trailers.clone_from(&tables);
             let addresses = reach::settle(target, self.source, function);
@@ -55,117 +55,16 @@ impl Lowerer<'_> {
         Err(OUT_OF_REACH)
     }
 
-    /// Each table in its narrowest form, in the order of the layout.
-    fn tables(&self, function: &mut Function) -> Result<Vec<(BlockId, Trailer)>, Refusal> {
-        let (target, source, mut tables) = (self.target, self.source, Vec::new());
-        let is_inline = |last: &&Inst| {
-            target
-                .isa
-                .lowering
-                .inline_tables
-                .iter()
-                .any(|each| each.jump == last.opcode)
+    fn restore_far_jumps(&self, function: &mut Function) {
+        let Some(far) = self.target.isa.lowering.far_jump else {
+            return;
         };
-        let jumps = function
-            .laid_out()
-            .filter_map(|(id, block)| Some((id, block.insts.last().filter(is_inline)?.origin)));
-        let jumps = Vec::from_iter(jumps);
-        if jumps.is_empty() {
-            return Ok(tables);
+        for inst in function
+            .insts_mut()
+            .filter(|inst| self.written(inst) == Some(far.jump))
+        {
+            inst.opcode = far.jump;
         }
-        let is_label =
-            |index: &u32| matches!(source.statements[*index as usize].kind, Kind::Label(_));
-        let labels = function.laid_out().flat_map(|(id, block)| {
-            block
-                .head
-                .clone()
-                .filter(is_label)
-                .map(move |index| (index, id))
-        });
-        let (homes, places): (rustc_hash::FxHashMap<u32, BlockId>, _) =
-            (labels.collect(), cost::places(function));
-        for (id, origin) in jumps {
-            let table = origin
-                .and_then(|origin| source.tables.get(&origin))
-                .ok_or(OUT_OF_REACH)?;
-            let (mut targets, mut detours) = (Vec::new(), Vec::<(BlockId, BlockId)>::new());
-            for &label in &table.targets {
-                let to = *source.symbols[label]
-                    .defined_at
-                    .and_then(|at| homes.get(&at))
-                    .ok_or(OUT_OF_REACH)?;
-                if places[to] <= places[id] && detours.iter().all(|each| each.0 != to) {
-                    // The input may have had a table of whole addresses.
-                    let weight = if self.chosen.is_empty() {
-                        0.0
-                    } else {
-                        function[id].edge_weight(to)
-                    };
-                    detours.push((to, reach::insert_jump(target, function, [id, to], weight)));
-                }
-                targets.push(
-                    detours
-                        .iter()
-                        .find(|each| each.0 == to)
-                        .map_or(to, |each| each.1),
-                );
-            }
-            let through = |to: &BlockId| {
-                detours
-                    .iter()
-                    .find(|each| each.0 == *to)
-                    .map_or(*to, |each| each.1)
-            };
-            function[id].table = function[id].table.as_ref().map(|old| old.map(through));
-            let kind = &target.isa.lowering.inline_tables[0];
-            function[id]
-                .insts
-                .last_mut()
-                .expect("it ends in the jump")
-                .opcode = kind.jump;
-            tables.push((
-                id,
-                Trailer::Table {
-                    label: table.label,
-                    kind,
-                    targets,
-                },
-            ));
-        }
-        Ok(tables)
-    }
-
-    /// Says whether any table was too narrow.
-    fn widen_tables(
-        &self,
-        function: &mut Function,
-        addresses: &Addresses,
-        tables: &mut [(BlockId, Trailer)],
-    ) -> Result<bool, Refusal> {
-        let (kinds, mut has_widened) = (self.target.isa.lowering.inline_tables, false);
-        for (id, trailer) in tables {
-            let Trailer::Table { kind, targets, .. } = trailer else {
-                continue;
-            };
-            let farthest = targets
-                .iter()
-                .map(|&to| addresses.start(to) - addresses.end(*id))
-                .max()
-                .unwrap_or(0);
-            if farthest / i64::from(kind.scale) >= 1 << (8 * kind.entry_bytes) {
-                *kind = kinds
-                    .iter()
-                    .find(|each| each.entry_bytes > kind.entry_bytes)
-                    .ok_or(OUT_OF_REACH)?;
-                function[*id]
-                    .insts
-                    .last_mut()
-                    .expect("it ends in the jump")
-                    .opcode = kind.jump;
-                has_widened = true;
-            }
-        }
-        Ok(has_widened)
     }
 
     /// How far a literal may lie from its load, and how far if that is to be short.
@@ -200,14 +99,37 @@ impl Lowerer<'_> {
                     .literal(inst.opcode)
                     .zip(inst.operands.last())
                 {
-                    pending.add(
-                        (literal.bytes, value),
-                        self.reaches(literal),
-                        (id, at, address),
-                    );
+                    let island = value.symbol().and_then(|each| {
+                        let bytes = source.symbols[each.symbol].island?;
+                        Some(Pooled::Island(
+                            bytes.next_multiple_of(target.word_bytes() as u32),
+                            each.symbol,
+                        ))
+                    });
+                    let is_placed = |island: &Pooled| {
+                        let mut earlier = trailers.iter();
+                        earlier.any(|each| matches!(each, (_, Trailer::Pool(pool)) if pool.contains(island)))
+                    };
+                    // An island is written once. Loads beyond it find its address in a literal.
+                    let island = island.filter(|island| !is_placed(island));
+                    let own = Some(Pooled::Literal(literal.bytes, value))
+                        .filter(|_| island.is_none_or(|island| !island.lies_at(value)));
+                    for pooled in own.into_iter().chain(island) {
+                        pending.add(pooled, self.reaches(literal), (id, at, address));
+                    }
                 }
                 address += reach::most_bytes(target, source, function, inst);
-                if pending.limits.is_some_and(|limits| address > limits.0) {
+                // There must be room to jump round a pool, until a gap comes by itself.
+                let ends = at + 1 == function[id].insts.len() && is_gap(&function[id]);
+                let room = if ends {
+                    0
+                } else {
+                    target.isa[target.isa.jump.opcode].size
+                };
+                if pending
+                    .limits
+                    .is_some_and(|limits| address + i64::from(room) > limits.0)
+                {
                     return Err((id, at));
                 }
             }
@@ -318,7 +240,7 @@ impl Lowerer<'_> {
 impl Pending {
     fn add(
         &mut self,
-        literal: (u8, Operand),
+        literal: Pooled,
         (reach, short): (i64, i64),
         (id, place, address): (BlockId, usize, i64),
     ) {
@@ -326,7 +248,7 @@ impl Pending {
             self.literals.push(literal);
         }
         let earlier = self.literals.iter().take_while(|each| **each != literal);
-        let offset: i64 = earlier.map(|each| i64::from(each.0)).sum();
+        let offset: i64 = earlier.map(|each| i64::from(each.bytes())).sum();
         let own = (address + reach - offset, address + short - offset);
         self.limits = Some(
             self.limits

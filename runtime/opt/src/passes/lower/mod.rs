@@ -8,6 +8,7 @@ mod prefixes;
 mod reach;
 mod shorten;
 mod slots;
+mod tables;
 
 pub(crate) use shorten::part_fused_branches;
 
@@ -80,7 +81,7 @@ impl Lowerer<'_> {
         if let Some(predication) = &lowering.predication {
             self.add_prefixes(predication, &mut function);
         }
-        if lowering.has_data_in_code() {
+        if lowering.has_data_in_code() || lowering.far_jump.is_some() {
             self.place_data(&mut function)?;
         }
         self.fuse_branches(&mut function);
@@ -90,7 +91,7 @@ impl Lowerer<'_> {
         let has_no_text = |inst: &Inst| {
             target.info(inst.opcode).record.is_virtual
                 && !inst.flags.has(Flags::IMPLIED)
-                && lowering.literal(inst.opcode).is_none()
+                && !lowering.spells(inst.opcode)
         };
         let is_stuck = function.insts().any(has_no_text);
         match is_stuck {

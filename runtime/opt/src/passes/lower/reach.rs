@@ -1,7 +1,8 @@
 //! Bounds on the distances in a lowered function, and the jumps that far branches need.
 
 use tdopt_asm::machine::{Address, BARRIER, Constraint, OperandKind, Target};
-use tdopt_asm::{Kind, Marks, Source};
+use tdopt_asm::{Kind, Marks, Source, lists};
+use tdopt_ir::analysis::liveness::{Effect, Liveness, effect};
 use tdopt_ir::{Block, BlockId, BlockMap, Flags, Function, Inst, Trailer, jump};
 
 /// What an instruction that is not understood may take, in instructions.
@@ -98,7 +99,7 @@ impl Addresses {
                 .sum::<i64>();
             spans[id] = (start, address);
             while let Some((_, trailer)) = trailers.next_if(|each| each.0 == id) {
-                let is_aligned = matches!(trailer, Trailer::Pool(_));
+                let is_aligned = !matches!(trailer, Trailer::Table { kind, .. } if i64::from(kind.entry_bytes) <= grain);
                 address += i64::from(trailer.bytes())
                     + i64::from(is_aligned) * (i64::from(target.word_bytes()) - grain).max(0);
             }
@@ -205,7 +206,18 @@ pub(super) fn insert_jump(
     insert_after(function, id, block)
 }
 
-/// Inverts each branch that cannot reach, so that it skips a jump that may. Says whether there were any.
+/// A pop into the program counter only seems to read the return address, so lists count by their steps.
+pub(super) fn liveness(target: &Target, function: &Function) -> Liveness {
+    Liveness::given(target, function, |inst| {
+        match lists::class(target, inst.opcode).is_some() {
+            true => Effect::default(),
+            false => effect(target, inst),
+        }
+    })
+}
+
+/// Inverts each branch that cannot reach, so that it skips a jump that may, and makes each such jump a
+/// far one. Says whether there were any.
 pub(super) fn send_over_jumps(
     target: &Target,
     function: &mut Function,
@@ -218,7 +230,19 @@ pub(super) fn send_over_jumps(
             .is_some_and(|last| !addresses.reaches(target, function, id, last))
     };
     let far = Vec::from_iter(function.order.iter().copied().filter(is_far));
+    let far_jump = target.isa.lowering.far_jump.filter(|_| !far.is_empty());
+    let far_jump = far_jump.map(|far| (far.jump, liveness(target, function)));
     for &id in &far {
+        let last = function[id].insts.last_mut().expect("it was found");
+        if let Some((opcode, liveness)) = &far_jump
+            && last.opcode == target.isa.jump.opcode
+            && !liveness
+                .leaving(id)
+                .intersects(target.info(*opcode).implicit_defs)
+        {
+            last.opcode = *opcode;
+            continue;
+        }
         let ways = function[id].destination().zip(function[id].next);
         let (to, _) = ways
             .filter(|_| function.invert_branch(target, id))
