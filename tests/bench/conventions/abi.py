@@ -1,150 +1,122 @@
-"""The instruction sets and calling conventions, with registers given by number."""
+"""What describes an instruction set and its calling convention, with registers given by number."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import Enum, Flag, auto
 
 Registers = frozenset[int]
+# Options that exclude each other.
+Group = tuple[str, ...]
 
 
-def span(first: int, last: int) -> Registers:
-    return frozenset(range(first, last + 1))
+def span(first: int, last: int, step: int = 1) -> Registers:
+    return frozenset(range(first, last + 1, step))
 
 
 def mask(registers: Registers) -> str:
     return f"{sum(1 << number for number in registers):#x}u"
 
 
+class Family(Enum):
+    """Selects the text of probes and of `asm` statements, and the rules for arguments."""
+
+    RISCV = "riscv"
+    AARCH64 = "aarch64"
+    THUMB2 = "thumb2"
+    ARMV6M = "armv6m"
+    MIPS = "mips"
+
+
+class Has(Flag):
+    """What a compiler has on some ABIs only."""
+
+    NOTHING = 0
+    # -ffixed-REG.
+    FIXED_REGISTERS = auto()
+    # Variables at file scope that live in a register.
+    REGISTER_VARIABLES = auto()
+    # Its levels disagree on what either holds, though the text of each has one meaning.
+    LOOSE_GLOBALS = auto()
+    REGISTER_WIPES = auto()
+    # It clears the register that carried the canary.
+    HIDDEN_CANARY = auto()
+    # The frame pointer leads to the caller's, and to the return address.
+    FRAME_RECORDS = auto()
+    FRAME_POINTER_BY_DEFAULT = auto()
+    # preserve_most and preserve_none.
+    PRESERVE_ATTRIBUTES = auto()
+    VECTOR_PCS = auto()
+    # pcs("aapcs"), which passes floats in integer registers.
+    BASE_PCS = auto()
+    LONG_CALLS = auto()
+    # An `interrupt` function is an ordinary one that aligns the stack itself.
+    ALIGNING_HANDLERS = auto()
+    FLAG_OUTPUTS = auto()
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What one compiler has on one ABI, beyond what both have everywhere."""
+
+    has: Has
+    options: tuple[Group, ...]
+
+    def plus(self, has: Has = Has.NOTHING, *options: Group) -> "Offer":
+        return Offer(self.has | has, self.options + options)
+
+    def minus(self, has: Has = Has.NOTHING, *options: Group) -> "Offer":
+        return Offer(self.has & ~has, tuple(each for each in self.options if each not in options))
+
+
 @dataclass(frozen=True)
 class Abi:
     name: str
+    family: Family
     gcc: str
     triple: str
     flags: str
+    gcc_offer: Offer
+    clang_offer: Offer
     qemu: str
     # "" names no target, so that tdopt may use only the file's extensions.
     targets: tuple[str, ...]
     word: int
-    float_bytes: int
     stack_alignment: int
+    register_prefix: str
     link: int
     stack_pointer: int
     frame_pointer: int
     arguments: Registers
+    results: Registers
     saved: Registers
     # All that a callee may overwrite, the arguments included.
     scratch: Registers
-    saved_floats: Registers
-    float_arguments: Registers
     global_register: int
+    # Those that clang takes for a frame that is both aligned and of variable size.
+    base_pointers: Registers = Registers()
+    # Those of `saved` and `scratch` that belong to the platform or the assembler.
+    reserved: Registers = Registers()
+    float_bytes: int = 0
+    floats: Registers = Registers()
+    saved_floats: Registers = Registers()
+    float_arguments: Registers = Registers()
+    float_results: Registers = Registers()
+    # Where the frame record starts, in words from the frame pointer.
+    frame_record: int = 0
+    # What every caller leaves above the stack pointer, for the callee to use as it likes.
+    home_bytes: int = 0
+    # A saved register that must hold `_gp` throughout.
+    small_data_pointer: int | None = None
+    # A register that must hold the callee's address when it starts.
+    callee_address: int | None = None
+    # Where Linux takes a system call's number.
+    call_number: int = 0
+    # For the C that tdopt never sees.
+    support_flags: str = ""
     # The flags that select a libgcc, where `flags` select none.
     multilib: str = ""
 
-    @property
-    def is_riscv(self) -> bool:
-        return self.triple.startswith("riscv")
+    def register(self, number: int) -> str:
+        return f"{self.register_prefix}{number}"
 
-    @property
-    def is_embedded(self) -> bool:
-        return "ilp32e" in self.flags
-
-    @property
-    def floats(self) -> Registers:
-        return span(0, 31) if self.float_bytes else Registers()
-
-
-RV32IM = Abi(
-    name="rv32im",
-    gcc="riscv64-unknown-elf-gcc",
-    triple="riscv32-unknown-elf",
-    flags="-march=rv32im -mabi=ilp32",
-    qemu="qemu-riscv32",
-    targets=("rv32im", "cv32e40p", "vexriscv", "ibex", "sifive-e76"),
-    word=4,
-    float_bytes=0,
-    stack_alignment=16,
-    link=1,
-    stack_pointer=2,
-    frame_pointer=8,
-    arguments=span(10, 17),
-    saved=span(8, 9) | span(18, 27),
-    scratch=span(5, 7) | span(10, 17) | span(28, 31),
-    saved_floats=Registers(),
-    float_arguments=Registers(),
-    global_register=27,
-)
-RV32IMC = replace(RV32IM, name="rv32imc", flags="-march=rv32imc -mabi=ilp32")
-RV32I = replace(
-    RV32IM,
-    name="rv32i",
-    flags="-march=rv32i -mabi=ilp32",
-    qemu="qemu-riscv32 -cpu rv32,m=false",
-    targets=("",),
-)
-RV32IMAFC = replace(
-    RV32IM,
-    name="rv32imafc",
-    flags="-march=rv32imafc -mabi=ilp32f",
-    targets=("sifive-e76",),
-    float_bytes=4,
-    saved_floats=RV32IM.saved,
-    float_arguments=span(10, 17),
-)
-# The convention of RV32E on a core with all 32 registers: a call may overwrite the upper 16.
-ILP32E = replace(
-    RV32IM,
-    name="rv32im-ilp32e",
-    flags="-march=rv32im -mabi=ilp32e",
-    multilib="-march=rv32em -mabi=ilp32e",
-    stack_alignment=4,
-    arguments=span(10, 15),
-    saved=span(8, 9),
-    scratch=span(5, 7) | span(10, 31),
-    global_register=9,
-)
-RV32EMC = replace(
-    ILP32E, name="rv32emc", flags="-march=rv32emc -mabi=ilp32e", scratch=span(5, 7) | span(10, 15)
-)
-RV64GC = replace(
-    RV32IMAFC,
-    name="rv64gc",
-    gcc="riscv64-linux-gnu-gcc",
-    triple="riscv64-linux-gnu",
-    flags="-march=rv64gc -mabi=lp64d",
-    qemu="qemu-riscv64",
-    targets=("sifive-u74",),
-    word=8,
-    float_bytes=8,
-)
-AARCH64 = Abi(
-    name="aarch64",
-    gcc="aarch64-linux-gnu-gcc",
-    triple="aarch64-linux-gnu",
-    flags="",
-    # The seed fixes the keys that sign return addresses.
-    qemu="qemu-aarch64 -seed 1 -cpu max,pauth-impdef=on",
-    targets=("cortex-a55",),
-    word=8,
-    float_bytes=8,
-    stack_alignment=16,
-    link=30,
-    stack_pointer=31,
-    frame_pointer=29,
-    arguments=span(0, 7),
-    saved=span(19, 29),
-    scratch=span(0, 18),
-    saved_floats=span(8, 15),
-    float_arguments=span(0, 7),
-    global_register=28,
-)
-
-# How often a seed picks each.
-WEIGHTS = {
-    RV32IM: 3,
-    RV32IMC: 3,
-    RV32I: 1,
-    RV32IMAFC: 1,
-    ILP32E: 1,
-    RV32EMC: 2,
-    RV64GC: 5,
-    AARCH64: 8,
-}
-ABIS = {abi.name: abi for abi in WEIGHTS}
+    def offer(self, compiler: str) -> Offer:
+        return self.gcc_offer if compiler == "gcc" else self.clang_offer

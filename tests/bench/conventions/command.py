@@ -24,13 +24,14 @@ from pathlib import Path
 
 import variants
 
-from .abi import ABIS
+from .catalog import NAMES, named
 from .config import COMPILERS, LEVELS, ROUTES, Config, Pins, choose
 from .features import FEATURES, generate
 from .toolchain import Runtimes
-from .trial import Outcome, Trial
+from .trial import WHOLE, Outcome, Trial
 
 ROOT = Path(__file__).resolve().parents[3]
+REASONS_SHOWN = 8
 
 
 def seed_range(text: str) -> range:
@@ -63,7 +64,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     variants.add_arguments(parser)
     pin = parser.add_argument_group("choices that are otherwise the seed's").add_argument
-    pin("--abi", choices=ABIS)
+    abis = f"ABIs or families to pick from: {', '.join(NAMES)}"
+    pin("--abi", nargs="+", choices=NAMES, default=NAMES, metavar="NAME", help=abis)
     pin("--cc", choices=COMPILERS)
     pin("--level", choices=LEVELS, help="the compiler's")
     pin("--flags", type=str.split, help="the compiler's other options, as in --flags='-g -fPIC'")
@@ -87,7 +89,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def try_seed(args: argparse.Namespace, runtimes: Runtimes, seed: int) -> tuple[Config, Outcome]:
-    pins = Pins(args.abi, args.cc, args.level, args.flags, args.route, args.tdopt_level, args.lto)
+    abis = named(args.abi)
+    pins = Pins(abis, args.cc, args.level, args.flags, args.route, args.tdopt_level, args.lto)
     config = choose(seed, pins)
     program = generate(seed, config, args.features)
     with tempfile.TemporaryDirectory() as folder:
@@ -115,6 +118,17 @@ def print_summary(outcomes: list[Outcome]) -> None:
     print(f"{len(outcomes)} seeds, {failures} failed")
 
 
+def print_treatments(outcomes: list[Outcome]) -> None:
+    """The more code tdopt holds back from, the less a pass shows."""
+    treated = sum((outcome.treated for outcome in outcomes), Counter[str]())
+    if total := treated.total():
+        whole, reports = treated.pop(WHOLE, 0), sum(bool(each.treated) for each in outcomes)
+        print(f"tdopt cc treated {whole / total:.1%} of {total} instructions whole", end="")
+        print(f", in the {reports} programs that it reported on")
+        for reason, count in treated.most_common(REASONS_SHOWN):
+            print(f"{count / total:8.1%} {reason}")
+
+
 def changed_enough(compiler: str, outcomes: list[Outcome], min_percent: float) -> bool:
     """A tool that copies its input would pass every other check, and so would an empty profile."""
     changed = sum(outcome.is_changed and not outcome.lacks_profile for outcome in outcomes)
@@ -138,5 +152,6 @@ def main() -> int:
             by_compiler.setdefault(config.compiler, []).append(outcome)
     outcomes = [outcome for group in by_compiler.values() for outcome in group]
     print_summary(outcomes)
+    print_treatments(outcomes)
     enough = [changed_enough(cc, by_compiler[cc], args.min_changed) for cc in sorted(by_compiler)]
     return 0 if all(enough) and not any(outcome.differences for outcome in outcomes) else 1

@@ -5,7 +5,8 @@ from random import Random
 
 import variants
 
-from .abi import ABIS, WEIGHTS, Abi
+from .abi import Abi, Group, Has
+from .catalog import WEIGHTS
 
 COMPILERS = ["gcc", "clang"]
 LEVELS = ["O1", "O2", "O3", "Os"]
@@ -45,6 +46,9 @@ class Config:
         """Whether tdopt can ask the compiler. If not, it has only the text to go by."""
         return self.route == "cc"
 
+    def offers(self, ability: Has) -> bool:
+        return ability in self.abi.offer(self.compiler).has
+
     def has(self, prefix: str) -> bool:
         return any(flag.startswith(prefix) for flag in self.flags)
 
@@ -53,7 +57,7 @@ class Config:
 class Pins:
     """What the user chose. The seed picks the rest."""
 
-    abi: str | None
+    abis: list[Abi]
     compiler: str | None
     level: str | None
     flags: list[str] | None
@@ -62,28 +66,15 @@ class Pins:
     lto: str | None
 
 
-def option_groups(abi: Abi, compiler: str) -> list[list[str]]:
-    """The options that this compiler has here. Those of a group exclude each other."""
-    groups = [
-        ["-fstack-protector-strong", "-fstack-protector-all"],
-        ["-fstack-clash-protection"],
-        ["-fno-omit-frame-pointer", "-fno-omit-frame-pointer", "-fomit-frame-pointer"],
-        ["-fno-optimize-sibling-calls"],
-        ["-fno-inline"],
-        ["-g"],
-        ["-fPIC", "-fno-pie"],
-        ["-ffunction-sections"],
-        ["-funroll-loops", "-fno-strict-aliasing", "-ftrivial-auto-var-init=zero"],
-    ]
-    if compiler == "gcc":
-        groups.append(["-fharden-conditional-branches", "-fharden-compares"])
-    if compiler == "gcc" or not abi.is_riscv:
-        groups.append(["-fzero-call-used-regs=used-gpr", "-fzero-call-used-regs=all-gpr"])
-    if not abi.is_riscv:
-        groups.append(["-mbranch-protection=standard", "-mbranch-protection=pac-ret"])
-    elif not abi.is_embedded:
-        groups.append(["-msave-restore"])
-    return groups
+COMMON_OPTIONS: list[Group] = [
+    ("-fstack-protector-strong", "-fstack-protector-all"),
+    ("-fno-omit-frame-pointer", "-fno-omit-frame-pointer", "-fomit-frame-pointer"),
+    ("-fno-optimize-sibling-calls",),
+    ("-fno-inline",),
+    ("-g",),
+    ("-ffunction-sections",),
+    ("-funroll-loops", "-fno-strict-aliasing", "-ftrivial-auto-var-init=zero"),
+]
 
 
 def choose(seed: int, pins: Pins) -> Config:
@@ -91,12 +82,13 @@ def choose(seed: int, pins: Pins) -> Config:
         # One stream for each, so that a pin changes nothing else.
         return Random(f"{seed} {aspect}")
 
-    abi = ABIS[pins.abi] if pins.abi else dice("abi").choices([*WEIGHTS], [*WEIGHTS.values()])[0]
+    abi = dice("abi").choices(pins.abis, [WEIGHTS[each] for each in pins.abis])[0]
     compiler = pins.compiler or dice("compiler").choice(COMPILERS)
     route = pins.route or dice("route").choices(ROUTES, [4, 1])[0]
     # Mostly none or one, since many of them make tdopt hold back.
     options = dice("options")
-    groups = options.sample(option_groups(abi, compiler), options.choice([0, 0, 0, 1, 1, 1, 1, 3]))
+    offered = [*COMMON_OPTIONS, *abi.offer(compiler).options]
+    groups = options.sample(offered, options.choice([0, 0, 0, 1, 1, 1, 1, 3]))
     flags = [options.choice(group) for group in groups] if pins.flags is None else pins.flags
     # The launcher can find a target by itself.
     finds_target = route == "cc" and dice("default target").random() < 0.3

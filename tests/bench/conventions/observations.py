@@ -39,6 +39,8 @@ class Difference:
 
 def name_of(return_address: int, symbols: str) -> str:
     """The section and the function of the call before this address, by `objdump -t`."""
+    # In Thumb, bit 0 is no part of the address.
+    return_address &= ~1
     names = {
         # Clones have suffixes.
         f"{section}:{name.split('.')[0]}"

@@ -10,7 +10,7 @@ from .abi import Abi, Registers
 from .spelling import spelling_of
 
 Lines = Iterator[str]
-SIGRETURN = 139
+ENTRY = "_start"
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Writer:
         self.abi = abi
         self.spell = spelling_of(abi)
         self.argument = min(abi.arguments)
+        self.result = min(abi.results)
         self.general = abi.saved | abi.scratch
 
     def float_offset(self, register: int) -> int:
@@ -63,22 +64,24 @@ class Writer:
             yield self.spell.load(register, base, register * self.abi.word)
 
     def function(self, name: str, lines: Iterable[str]) -> str:
-        body = "".join(f"\t{line}\n" for line in [self.spell.landing_pad, *lines] if line)
+        # Nothing calls the first function.
+        first_line = self.spell.start_up if name == ENTRY else self.spell.landing_pad
+        body = "".join(f"\t{line}\n" for line in [first_line, *lines] if line)
         return f".globl {name}\n.type {name}, %function\n{name}:\n{body}.size {name}, . - {name}\n"
 
     def setjmp(self) -> Lines:
         yield from self.store(
             self.argument, self.abi.saved | {self.abi.link}, self.abi.saved_floats
         )
-        yield self.spell.constant(self.argument, 0)
-        yield "ret"
+        yield self.spell.constant(self.result, 0)
+        yield self.spell.ret
 
     def jump_back(self) -> Lines:
         abi = self.abi
         kept = [abi.stack_pointer, abi.link, *sorted(abi.saved)]
         yield from self.load(self.argument, kept, abi.saved_floats)
-        yield self.spell.constant(self.argument, 1)
-        yield "ret"
+        yield self.spell.constant(self.result, 1)
+        yield self.spell.ret
 
     def enter(self) -> Lines:
         """Calls the address in the link register's place, with every register from `before`."""
@@ -97,8 +100,8 @@ class Writer:
     def take_signal(self) -> Lines:
         """Ends the handler itself, since qemu's trampoline does not follow ilp32e."""
         yield self.spell.call("on_fault")
-        yield self.spell.constant(self.argument + 4, SIGRETURN)
-        yield self.spell.system_call()
+        yield self.spell.constant(self.abi.call_number, self.spell.sigreturn)
+        yield self.spell.trap
 
     def probe(self, probe: Probe) -> Lines:
         abi, spell, base = self.abi, self.spell, self.spell.temporary
@@ -112,25 +115,26 @@ class Writer:
         yield spell.call(f"{probe.name}_body")
 
         yield spell.address(base, "poison")
-        spoilt = abi.scratch - first(abi.arguments, probe.results) - {base}
-        results = first(abi.float_arguments, probe.float_results)
+        spoilt = abi.scratch - first(abi.results, probe.results) - {base}
+        results = first(abi.float_results, probe.float_results)
         yield from self.load(base, sorted(spoilt), abi.floats - abi.saved_floats - results)
         yield from (spell.load_unsaved_part(each, base) for each in sorted(abi.saved_floats))
-        for offset in range(-64, probe.stack_argument_bytes, abi.word):
+        yield spell.spoil_status(max(spoilt))
+        for offset in range(-64, max(probe.stack_argument_bytes, abi.home_bytes), abi.word):
             yield spell.store(max(spoilt), abi.stack_pointer, offset)
 
         yield spell.address(base, "seen")
         yield from self.load(base, sorted(probe.also_kept), probe.kept_vectors)
         yield spell.address(base, aside)
         yield spell.load(abi.link, base, 0)
-        yield "ret"
+        yield spell.ret
 
 
 def assembly(abi: Abi, probes: list[Probe]) -> str:
     writer = Writer(abi)
     functions: dict[str, Iterable[str]] = {
-        "_start": [writer.spell.call("main")],
-        "system_call": [writer.spell.system_call(), "ret"],
+        ENTRY: [writer.spell.call("main")],
+        "system_call": [writer.spell.system_call(), writer.spell.ret],
         "setjmp": writer.setjmp(),
         "save_context": writer.setjmp(),
         "jump_back": writer.jump_back(),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
+from .abi import Has
 from .body import Body, Call, braces
 from .config import Config
 from .probes import Probe, assembly
@@ -102,8 +103,8 @@ class Program:
         self.special_calls.append(call)
 
     def files(self) -> dict[str, str]:
-        # Only gcc clears the register that carried the canary.
-        hides_canary = self.config.is_gcc and self.config.has("-fstack-protector")
+        config = self.config
+        hides_canary = config.offers(Has.HIDDEN_CANARY) and config.has("-fstack-protector")
         rest = [
             '#include "driver.h"',
             f"const int has_global_register = {self.has_global_register:d};",

@@ -1,11 +1,9 @@
-"""Random parameter lists, and what each ABI does with them."""
+"""Random parameter lists."""
 
 from dataclasses import dataclass
 from random import Random
 
-from .abi import Abi
 from .body import Body
-from .probes import Probe
 
 
 @dataclass(frozen=True)
@@ -16,6 +14,8 @@ class Type:
     size: int
     floats: int = 0
     is_struct: bool = False
+    # It has both floats and integers.
+    is_mixed: bool = False
 
     def make(self, word: str) -> str:
         return word if self is U32 else f"make_{self.name}({word})"
@@ -23,22 +23,17 @@ class Type:
     def fold(self, value: str) -> str:
         return value if self is U32 else f"fold_{self.name}({value})"
 
-    def words(self, abi: Abi) -> int:
-        """How many integer registers it fills. A large struct goes by reference."""
-        words = -(-self.size // abi.word)
-        return words if words <= 2 else 1
-
 
 U32, U64, F64 = Type("u32", 4), Type("u64", 8), Type("f64", 8, floats=1)
-PAIR = Type("pair", 8, is_struct=True)
+PAIR, LARGE = Type("pair", 8, is_struct=True), Type("large", 28, is_struct=True)
 INTEGERS = [U32] * 6 + [U64, U64, Type("u8", 1), Type("s8", 1), Type("s16", 2), Type("pointer", 4)]
 FLOATS = [Type("f32", 4, floats=1), F64]
 STRUCTS = [
     PAIR,
     Type("bytes", 3, is_struct=True),
     Type("padded", 16, is_struct=True),
-    Type("large", 28, is_struct=True),
-    Type("mixed", 8, floats=1, is_struct=True),
+    LARGE,
+    Type("mixed", 8, floats=1, is_struct=True, is_mixed=True),
     Type("point", 8, floats=2, is_struct=True),
     Type("triple", 24, floats=3, is_struct=True),
 ]
@@ -49,10 +44,11 @@ class Signature:
     result: Type
     parameters: list[Type]
     unused: set[int]
+    attribute: str = ""
 
     def head(self, name: str) -> str:
         parameters = (f"{each.name} p{n}" for n, each in enumerate(self.parameters))
-        return f"{self.result.name} {name}({', '.join(parameters)})"
+        return f"{self.attribute} {self.result.name} {name}({', '.join(parameters)})".strip()
 
     def inputs(self) -> list[str]:
         used = (pair for pair in enumerate(self.parameters) if pair[0] not in self.unused)
@@ -64,22 +60,6 @@ class Signature:
 
         arguments = ", ".join(each.make(word()) for each in self.parameters)
         return body.absorb(self.result.fold(f"{name}({arguments})"))
-
-    def stack_bytes(self, abi: Abi) -> int:
-        """A lower bound: padding and structs of floats are left out."""
-        words = floats = 0
-        for each in self.parameters:
-            if each.floats and not each.is_struct and each.size <= abi.float_bytes:
-                floats += 1
-            elif not (each.floats and each.is_struct and abi.float_bytes):
-                words += each.words(abi)
-        floats = max(0, floats - len(abi.float_arguments))
-        words -= len(abi.arguments)
-        # RISC-V tries the integer registers for a float that finds none of its own.
-        return abi.word * (max(0, words + floats) if abi.is_riscv else max(0, words) + floats)
-
-    def probe(self, name: str, abi: Abi) -> Probe:
-        return Probe(name, self.stack_bytes(abi), self.result.words(abi), self.result.floats)
 
 
 def random_signature(dice: Random, types: list[Type], count: int) -> Signature:

@@ -59,9 +59,8 @@ def driver(abi: Abi, compiler: str) -> list[str]:
 
 
 def support_flags(abi: Abi) -> list[str]:
-    """For the C that tdopt never sees. It has landing pads, in case the file under test has."""
-    pads = [] if abi.is_riscv else ["-mbranch-protection=bti"]
-    return ["-ffreestanding", "-fno-strict-aliasing", *pads]
+    """For the C that tdopt never sees."""
+    return ["-ffreestanding", "-fno-strict-aliasing", *abi.support_flags.split()]
 
 
 def macros(abi: Abi) -> list[str]:
@@ -69,17 +68,22 @@ def macros(abi: Abi) -> list[str]:
         "LINK": abi.link,
         "STACK_POINTER": abi.stack_pointer,
         "FRAME_POINTER": abi.frame_pointer,
-        "FRAME_RECORD": -2 if abi.is_riscv else 0,
+        "FRAME_RECORD": abi.frame_record,
         "ARGUMENT": min(abi.arguments),
+        "RESULT": min(abi.results),
         "GLOBAL": abi.global_register,
-        "GLOBAL_NAME": f'"x{abi.global_register}"',
+        "GLOBAL_NAME": f'"{abi.register(abi.global_register)}"',
         "SAVED": mask(abi.saved),
         "SCRATCH": mask(abi.scratch),
+        "RESERVED": mask(abi.reserved),
         "SAVED_FLOATS": mask(abi.saved_floats),
         "FLOAT_BYTES": abi.float_bytes,
         "STACK_ALIGNMENT": abi.stack_alignment,
+        "HOME_BYTES": abi.home_bytes,
+        "SMALL_DATA_POINTER": abi.small_data_pointer,
+        "CALLEE_ADDRESS": abi.callee_address,
     }
-    return [f"-D{name}={value}" for name, value in values.items()]
+    return [f"-D{name}={value}" for name, value in values.items() if value is not None]
 
 
 class Runtimes:
@@ -98,7 +102,8 @@ class Runtimes:
     def build(self, abi: Abi) -> list[Path]:
         folder, sources = Folder(self.path / abi.name), sorted(SUPPORT.glob("*.c"))
         folder.path.mkdir(exist_ok=True)
-        flags = ["-O1", f"-ffixed-x{abi.global_register}", *support_flags(abi), *macros(abi)]
+        fixed = f"-ffixed-{abi.register(abi.global_register)}"
+        flags = ["-O1", fixed, *support_flags(abi), *macros(abi)]
         folder.tool(*driver(abi, "gcc"), *flags, "-c", *map(str, sources))
         multilib = (abi.multilib or abi.flags).split()
         asked = folder.tool(abi.gcc, *multilib, "-print-libgcc-file-name")

@@ -1,7 +1,9 @@
 """Builds one seed's program with and without tdopt, runs both, and says how they differ."""
 
+import json
 import re
 import shutil
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
@@ -11,11 +13,14 @@ import variants
 from . import observations
 from .config import LEVELS, Config
 from .observations import Difference, Observation
+from .probes import ENTRY
 from .program import Program
 from .toolchain import SUPPORT, Folder, ToolFailure, driver, support_flags
 
 # The word alone, since "debug" is innocent.
 COMPLAINT = re.compile(r"^.*(failed its check|\bbugs?\b|please report).*$", re.I | re.M)
+WHOLE = "whole"
+REPORT = "report.json"
 
 
 @dataclass
@@ -26,6 +31,8 @@ class Outcome:
     is_changed: bool = False
     # It was to have a profile, but no code with a map ran.
     lacks_profile: bool = False
+    # The instructions that went through `tdopt cc`: WHOLE, or the reason for a lesser treatment.
+    treated: Counter[str] = field(default_factory=Counter)
 
 
 class Trial:
@@ -54,7 +61,8 @@ class Trial:
 
     def link(self, name: str, compiler: list[str]) -> str:
         """What the link said. It is the compiler's only if it has code to make."""
-        flags, files = self.program.linker_flags, [f"{name}.o", *self.others, "-o", name]
+        flags = [f"--entry={ENTRY}", *self.program.linker_flags]
+        files = [f"{name}.o", *self.others, "-o", name]
         if not self.config.lto:
             return self.folder.tool("ld.lld-22", "--threads=1", *flags, *files).stderr
         # GNU ld would relax to a global pointer, which the support code does not set.
@@ -77,6 +85,13 @@ class Trial:
         said += self.link(name, launched)
         found = [*COMPLAINT.finditer(said), *variants.FALLBACK.finditer(said)]
         return [Difference("tdopt-warning", each[0][:300]) for each in found]
+
+    def treatments(self) -> Counter[str]:
+        """A file that tdopt passes over has no report, and so adds nothing."""
+        report, treated = self.folder.path / REPORT, Counter[str]()
+        for each in json.loads(report.read_text())["functions"] if report.exists() else []:
+            treated[each.get("reason", each["treatment"])] += each["instructions"]
+        return treated
 
     def train(self, tdopt: Path, kind: str) -> bool:
         """Writes the file `profile`, and says whether it has any function."""
@@ -127,8 +142,12 @@ class Trial:
             if tdopt:
                 outcome.lacks_profile = profile is not None and not self.train(tdopt, profile)
                 options = ["--profile-use", "profile"] if profile else []
+                # Each partition of a thin link would overwrite the report of the last.
+                if self.config.route == "cc" and self.config.lto != "thin":
+                    options += ["--report-file", REPORT]
                 compiler = self.compiler(self.config)
                 outcome.differences += self.build_with_tdopt(tdopt, "tested", options, compiler)
+                outcome.treated = self.treatments()
             else:
                 self.build_at_another_level(self.program.dice)
                 # Another level may well leave a secret where this one did not.

@@ -1,10 +1,35 @@
 """Arguments and results that do not fit in the registers."""
 
+from dataclasses import replace
 from functools import partial
 
+from ..abi import Has, Registers
 from ..body import Body, braces
+from ..config import Config
+from ..passing import passing
+from ..probes import Probe
 from ..program import Program
-from ..signature import F64, FLOATS, INTEGERS, PAIR, STRUCTS, U32, U64, Signature, random_signature
+from ..signature import (
+    F64,
+    FLOATS,
+    INTEGERS,
+    LARGE,
+    PAIR,
+    STRUCTS,
+    U32,
+    U64,
+    Signature,
+    random_signature,
+)
+
+BASE_PCS = '__attribute__((pcs("aapcs")))'
+
+
+def probe_of(program: Program, signature: Signature, name: str) -> Probe:
+    abi = program.abi
+    if signature.attribute == BASE_PCS:
+        abi = replace(abi, float_arguments=Registers())
+    return Probe(name, *passing(signature, abi))
 
 
 def hashed(inputs: list[str]) -> str:
@@ -23,7 +48,7 @@ def define_outside(program: Program, signature: Signature) -> str:
     name = program.name("outside")
     program.subject.append(f"{signature.head(name)};")
     result = signature.result.make(hashed(signature.inputs()))
-    program.define_probe(signature.probe(name, program.abi), signature.head(f"{name}_body"), result)
+    program.define_probe(probe_of(program, signature, name), signature.head(f"{name}_body"), result)
     return name
 
 
@@ -74,6 +99,30 @@ def structs(program: Program) -> None:
     observe(program, "struct-argument", signature)
 
 
+def has_base_pcs(config: Config) -> bool:
+    return config.offers(Has.BASE_PCS)
+
+
+def base_pcs(program: Program) -> None:
+    types = [U32, *FLOATS * 3, *(each for each in STRUCTS if each.floats)]
+    signature = random_signature(program.dice, types, program.dice.randint(1, 7))
+    observe(program, "base-pcs", replace(signature, attribute=BASE_PCS))
+
+
+def addressed(program: Program) -> None:
+    """Parameters whose address escapes. They live in a home area, or by the stacked ones."""
+    dice, name = program.dice, program.name("addressing")
+    types = [U32, U32, U64, PAIR, LARGE]
+    signature = Signature(U32, dice.choices(types, k=dice.randint(1, 6)), set())
+    body = program.body(signature.inputs())
+    for n, each in dice.choices([*enumerate(signature.parameters)], k=2):
+        body.scatter(f"fill(&p{n}, {dice.randint(1, each.size)}, {body.value()});")
+        body.add(body.absorb(each.fold(f"p{n}")))
+    program.subject.append(body.define(f"NOINLINE {signature.head(name)}"))
+    observe_from_outside(program, "parameter-address", signature, name)
+    program.observe_calls("parameter-address", partial(signature.call, name))
+
+
 def varargs(program: Program) -> None:
     dice, name = program.dice, program.name("variadic")
     named = dice.choice([1, 1, 2, 3, 7, 9])
@@ -90,7 +139,7 @@ def varargs(program: Program) -> None:
     else:
         program.subject.append(f"u32 {name}({parameters}, ...);")
         program.rest.append(body.define(f"u32 {name}_body({parameters}, ...)"))
-        program.probes.append(Signature(U32, [U32] * named, set()).probe(name, program.abi))
+        program.probes.append(probe_of(program, Signature(U32, [U32] * named, set()), name))
 
     def call(caller: Body) -> str:
         times = dice.randint(0, 4)

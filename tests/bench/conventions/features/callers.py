@@ -1,5 +1,6 @@
 """Callees that look at who called them. The runner turns each address into a function's name."""
 
+from ..abi import Has
 from ..config import Config
 from ..program import Program
 
@@ -48,9 +49,9 @@ def return_address(program: Program) -> None:
 
 
 def has_frame_chain(config: Config) -> bool:
-    if config.abi.is_riscv:
-        return config.has("-fno-omit-frame-pointer")
-    return not config.has("-fomit-frame-pointer")
+    if not config.offers(Has.FRAME_RECORDS) or config.has("-fomit-frame-pointer"):
+        return False
+    return config.offers(Has.FRAME_POINTER_BY_DEFAULT) or config.has("-fno-omit-frame-pointer")
 
 
 def frame_chain(program: Program) -> None:

@@ -1,5 +1,6 @@
 """Objects in the frame, and the protections around it."""
 
+from ..abi import Has
 from ..config import Config
 from ..program import Program
 
@@ -24,6 +25,21 @@ def local_array(program: Program) -> None:
         # The barrier keeps the compiler from knowing the answer.
         body.add("word at = (word)local;", '__asm__("" : "+r"(at));', body.absorb("at % 64"))
     program.observe(program.define("indexing", body), "local-array")
+
+
+def has_aligning_handlers(config: Config) -> bool:
+    return config.offers(Has.ALIGNING_HANDLERS)
+
+
+def aligning_handler(program: Program) -> None:
+    """An exception may come while the stack is aligned to one word only."""
+    name, body = program.name("handler"), program.body(["table[3]", "table[9]"])
+    body.scatter(body.absorb(f"opaque({body.value()})"))
+    head = f"__attribute__((interrupt)) void {name}(void)"
+    program.subject.append(body.define(head, f"table[0] = {body.result()};"))
+    program.rest.append(f"void {name}(void);")
+    for words in range(2):
+        program.driver.append(f'value("handler", run_handler({name}, {words}));')
 
 
 def has_protector(config: Config) -> bool:

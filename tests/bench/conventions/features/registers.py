@@ -1,6 +1,6 @@
 """Registers that are reserved, or that a call treats in its own way."""
 
-from ..abi import mask, span
+from ..abi import Has, mask, span
 from ..body import Body, braces
 from ..config import Config
 from ..probes import Probe
@@ -8,22 +8,42 @@ from ..program import Program, call_of
 
 MOST = span(9, 15)
 VECTORS = span(8, 23)
+GLOBAL_LEFT = 'value("global-register", global_register_value());'
+
+
+def can_reserve(config: Config) -> bool:
+    # The library's routines that restore registers for -msave-restore do not spare one.
+    return config.offers(Has.FIXED_REGISTERS) and not config.has("-msave-restore")
+
+
+def reserve(program: Program) -> str:
+    program.has_global_register = True
+    program.depends_on_level = program.config.offers(Has.LOOSE_GLOBALS)
+    return program.abi.register(program.abi.global_register)
+
+
+def has_fixed_registers(config: Config) -> bool:
+    # Nothing in the text shows that the register is taken.
+    return can_reserve(config) and config.has_facts
+
+
+def fixed_register(program: Program) -> None:
+    """A register that only the callees use, as a platform's base for its data would be."""
+    program.compiler_flags.append(f"-ffixed-{reserve(program)}")
+    body = program.body(variables=program.dice.choice([3, 9, 14, 20]))
+    body.scatter(body.absorb(f"bump_global({body.value()})"))
+    program.observe(program.define("sparing", body), "fixed-register", GLOBAL_LEFT)
 
 
 def has_global_registers(config: Config) -> bool:
     # gcc refuses one at link time.
     if config.is_gcc and config.lto:
         return False
-    # Under ilp32e the only candidate is clang's base pointer, and the library's routines that
-    # restore registers for -msave-restore do not spare one.
-    return (config.is_gcc or not config.abi.is_embedded) and not config.has("-msave-restore")
+    return can_reserve(config) and config.offers(Has.REGISTER_VARIABLES)
 
 
 def global_register(program: Program) -> None:
-    config, register = program.config, f"x{program.abi.global_register}"
-    program.has_global_register = True
-    # clang for AArch64 moves reads of the register across calls. Its text still has one meaning.
-    program.depends_on_level = not config.is_gcc and not config.abi.is_riscv
+    config, register = program.config, reserve(program)
     program.subject.insert(0, f'register word counter __asm__("{register}");')
     if not config.is_gcc or program.chance(0.5):
         program.compiler_flags.append(f"-ffixed-{register}")
@@ -42,8 +62,7 @@ def global_register(program: Program) -> None:
     if program.chance(0.5):
         body.scatter(f"counter += {body.value()};")
     body.add(body.absorb("(u32)counter"))
-    left = 'value("global-register", global_register_value());'
-    program.observe(program.define("counting", body), "global-register", left)
+    program.observe(program.define("counting", body), "global-register", GLOBAL_LEFT)
 
 
 def declare_probe(program: Program, attribute: str, probe: Probe) -> None:
@@ -52,7 +71,7 @@ def declare_probe(program: Program, attribute: str, probe: Probe) -> None:
 
 
 def has_preserve_most(config: Config) -> bool:
-    return not config.is_gcc and not config.abi.is_riscv
+    return config.offers(Has.PRESERVE_ATTRIBUTES)
 
 
 def preserve_most(program: Program) -> None:
@@ -80,7 +99,7 @@ def preserve_none(program: Program) -> None:
 
 
 def has_vector_pcs(config: Config) -> bool:
-    return not config.abi.is_riscv
+    return config.offers(Has.VECTOR_PCS)
 
 
 def vector_loop(program: Program, body: Body) -> list[str]:

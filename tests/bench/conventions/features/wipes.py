@@ -1,11 +1,12 @@
 """Secrets that the source clears from registers or from the stack."""
 
+from ..abi import Has
 from ..config import Config
 from ..program import Program, call_opaque
 
 
 def has_register_wipes(config: Config) -> bool:
-    return config.is_gcc or not config.abi.is_riscv
+    return config.offers(Has.REGISTER_WIPES)
 
 
 def registers(program: Program) -> None:

@@ -14,6 +14,8 @@ enum ending { RETURNED, ESCAPED, SMASHED, CRASHED };
 enum ending attempt(void *entry, u32 a, u32 b);
 /* The same, but checks the convention. Returns a hash of the result and the side effects. */
 u32 run(void *entry, u32 a, u32 b);
+/* The same for a `void entry(void)`, with the stack this many words off its alignment. */
+u32 run_handler(void *entry, u32 words);
 
 /* About the last run. */
 int kept_registers(u32 mask);

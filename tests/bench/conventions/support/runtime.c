@@ -14,7 +14,7 @@ register word global_register __asm__(GLOBAL_NAME);
 struct registers before, after, seen, poison, home;
 NORETURN void enter(void);
 void take_signal(int);
-extern char entered[];
+extern char entered[], _gp[];
 
 u32 table[16], witness, mailbox;
 volatile u32 volatile_mailbox;
@@ -25,6 +25,7 @@ word __stack_chk_guard = (word)0x7e57ca4a2b1dca00;
 static _Alignas(PAGE) struct {
   u32 beyond[1 << 16], guard[1 << 14], stack[1 << 12];
 } memory;
+static u32 misalignment;
 static u32 *const stack_end = memory.stack + COUNT(memory.stack);
 
 static struct {
@@ -81,10 +82,16 @@ enum ending attempt(void *entry, u32 a, u32 b) {
   for (u32 i = 0; i < COUNT(table); i++) table[i] = record(a + i);
   set_untouched(memory.stack, stack_end);
   /* Each run starts at another depth, so none is aligned better than the ABI says. */
-  now.top = stack_end - 64 - runs++ % 8 * STACK_ALIGNMENT / 4;
+  now.top = stack_end - 64 - runs++ % 8 * STACK_ALIGNMENT / 4 - misalignment;
   mark(&before, 0xbef00000);
-  before.x[STACK_POINTER] = (word)now.top;
+  before.x[STACK_POINTER] = (word)now.top - HOME_BYTES;
   before.x[LINK] = (word)entry;
+#ifdef CALLEE_ADDRESS
+  before.x[CALLEE_ADDRESS] = (word)entry;
+#endif
+#ifdef SMALL_DATA_POINTER
+  before.x[SMALL_DATA_POINTER] = (word)_gp;
+#endif
   /* RV64 passes even an unsigned word with its sign extended. */
   before.x[ARGUMENT] = (int)a, before.x[ARGUMENT + 1] = (int)b;
   now.is_running = 1;
@@ -108,8 +115,7 @@ static int kept_floats(u32 mask, int bytes) {
 
 int kept_vectors(u32 mask) { return kept_floats(mask, 16); }
 
-u32 run(void *entry, u32 a, u32 b) {
-  enum ending ending = attempt(entry, a, b);
+static void judge(enum ending ending) {
   u32 saved = (SAVED | 1u << STACK_POINTER) & ~((u32)has_global_register << GLOBAL);
   promise("crash", ending == RETURNED || ending == ESCAPED);
   promise("callee-saved",
@@ -118,11 +124,22 @@ u32 run(void *entry, u32 a, u32 b) {
   promise("caller-frame", all_untouched(now.top, stack_end));
   if (hides_canary) protection("canary-leak", !now.exposed_canary);
   for (u32 i = 0; i < COUNT(table); i++) record(table[i]);
-  return record(ending == RETURNED ? after.x[ARGUMENT] : 0);
+}
+
+u32 run(void *entry, u32 a, u32 b) {
+  judge(attempt(entry, a, b));
+  return record(now.ending == RETURNED ? after.x[RESULT] : 0);
+}
+
+u32 run_handler(void *entry, u32 words) {
+  misalignment = words;
+  judge(attempt(entry, words, 0));
+  misalignment = 0;
+  return record(0);
 }
 
 int left_registers_clean(void) {
-  EACH_REGISTER(n, SCRATCH & ~(1u << ARGUMENT))
+  EACH_REGISTER(n, SCRATCH & ~RESERVED & ~(1u << RESULT))
     if (after.x[n] && after.x[n] != before.x[n]) return 0;
   return 1;
 }

@@ -1,9 +1,9 @@
 /* Stands in for the C library, whose start-up and linking would cost more than the test. */
 #include "subject.h"
+#include "linux.h"
 #include "system.h"
 
-enum { WRITE = 64, EXIT = 93, SIGALTSTACK = 132, SIGACTION = 134, BRK = 214, MPROTECT = 226 };
-enum { SIGILL = 4, SIGTRAP = 5, SIGBUS = 7, SA_ONSTACK = 0x8000000, SA_NODEFER = 0x40000000 };
+enum { SIGILL = 4, SIGTRAP = 5, SIGFPE = 8, SA_ONSTACK = 0x8000000, SA_NODEFER = 0x40000000 };
 
 word system_call(word, word, word, word, word number);
 
@@ -35,12 +35,12 @@ void *map_page(void) {
 
 void catch_faults(void (*handler)(int)) {
   static char spare[1 << 16];
-  static const u8 faults[] = {SIGILL, SIGTRAP, SIGBUS, SIGSEGV};
-  word stack[] = {(word)spare, 0, sizeof spare};
-  word action[5] = {(word)handler, SA_ONSTACK | SA_NODEFER};
-  if (system_call((word)stack, 0, 0, 0, SIGALTSTACK)) quit(2);
+  static const u8 faults[] = {SIGILL, SIGTRAP, SIGFPE, SIGBUS, SIGSEGV};
+  struct signal_stack stack = {.start = (word)spare, .size = sizeof spare};
+  struct signal_action action = {.handler = (word)handler, .flags = SA_ONSTACK | SA_NODEFER};
+  if (system_call((word)&stack, 0, 0, 0, SIGALTSTACK)) quit(2);
   for (word i = 0; i < sizeof faults; i++)
-    if (system_call(faults[i], (word)action, 0, 8, SIGACTION)) quit(2);
+    if (system_call(faults[i], (word)&action, 0, SIGNAL_SET_BYTES, SIGACTION)) quit(2);
 }
 
 void *memset(void *to, int byte, word count) {

@@ -9,3 +9,5 @@ void *map_page(void);
 /* The handler has a stack of its own, and need not return. */
 void catch_faults(void (*handler)(int));
 void *memset(void *, int, word);
+void *memcpy(void *, const void *, word);
+void *memmove(void *, const void *, word);
