@@ -70,3 +70,39 @@ fn exceptions_pass_through_new_thumb_frames() {
         assert_eq!(output, expected);
     }
 }
+
+#[test]
+#[ignore = "needs arm-linux-gnueabihf-gcc and qemu-user"]
+fn literals_islands_and_tables_are_read_as_they_run() {
+    let (folder, sources) = (
+        tempfile::tempdir().unwrap(),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cc"),
+    );
+    let (program, rewritten) = (folder.path().join("nearby"), folder.path().join("nearby.s"));
+    let run = |assembly: &Path| {
+        let mut link = Command::new("arm-linux-gnueabihf-gcc");
+        printed(
+            link.args(["-static", "-o"])
+                .arg(&program)
+                .arg(sources.join("nearby.c"))
+                .arg(assembly),
+        );
+        printed(Command::new("qemu-arm").arg(&program))
+    };
+    for (target, file, count) in [
+        ("cortex-m7", "nearby-v7m.s", 7),
+        ("cortex-m0plus", "nearby-v6m.s", 12),
+    ] {
+        let expected = run(&sources.join(file));
+        for level in ["-O1", "-O2", "-Os"] {
+            let mut command = crate::tdopt();
+            command.args(["opt", level, "--reprint", "--report", "--target", target]);
+            let report = printed(command.arg(sources.join(file)).arg("-o").arg(&rewritten));
+            assert!(
+                report.contains(&format!("{count} whole")) && !report.contains("warning"),
+                "{report}"
+            );
+            assert_eq!(run(&rewritten), expected, "{file} {level}");
+        }
+    }
+}

@@ -126,8 +126,9 @@ foreach name = ["ldm", "stm"] in
       defvar record = !toupper(name) # !if(descends, "DB", "") # !if(steps, "step", "");
       defvar operands = " $base" # !if(steps, "!", "") # ", {$list}";
       def record : Lists<name # !if(descends, "db", "") # operands, (ins GPROrSP:$base, SavedList:$list)> {
-        // A base that steps is not in the list, whose bits leave out the stack pointer.
-        let When = !if(steps, (or (eq $base, 13), (not (i1 (lshr $list, (umin $base, 13))))), ?);
+        // A base that steps is not in the list, whose bits leave out the stack pointer. That steps only as a
+        // stack does, since GNU as may take any other for a push or a pop.
+        let When = !if(steps, (select (eq $base, 13), (i1 !eq(descends, !eq(name, "stm"))), (not (i1 (lshr $list, (umin $base, 13))))), ?);
       }
       def : ListTransfer<Named<record>.Record, !if(!eq(name, "ldm"), LoadWord, StoreWord)> {
         let Descends = descends;

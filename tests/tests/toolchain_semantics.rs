@@ -16,10 +16,13 @@ fn aarch64_runs_as_described() {
         linker: "aarch64-linux-gnu-ld",
         emulator: "qemu-aarch64 -cpu cortex-a76",
         extensions: ".arch armv8-a+crypto",
+        dialect: "",
         harness_register: "x28",
         status_register: "fpcr",
         // FPSR's flags above FPCR's modes.
-        status_bits: 0x0800_009f_03c0_0000,
+        masks: &[("fpcr", 0x0800_009f_03c0_0000)],
+        aligns_accesses: false,
+        landing: "1b",
         text_operand: "1.5",
         // Those that wait or touch a cache, and those that only the linker can fill in.
         left_out: &["WFE", "WFI", "IC", "ADDXhigh", "MOVZXsymbol", "MOVKXsymbol"],
@@ -51,10 +54,13 @@ const RV32: Platform = Platform {
     linker: "riscv64-linux-gnu-ld -m elf32lriscv",
     emulator: "qemu-riscv32 -cpu rv32,Zfh=true,zkn=true,zks=true",
     extensions: ".option arch, +zbb",
+    dialect: "",
     harness_register: "x27",
     status_register: "fcsr",
     // The flags, and four of the rounding modes.
-    status_bits: 0x7f,
+    masks: &[("fcsr", 0x7f)],
+    aligns_accesses: false,
+    landing: "1b",
     text_operand: "fflags",
     // Thread-local symbols, privileged instructions, library routines, and what qemu 7.2 or GNU as 2.40 lacks.
     // That qemu also counts past bit 31 in `ctzw`.
@@ -137,5 +143,87 @@ fn vectors_keep_to_their_roles() {
             v17 v18 v19 v20 v21 v22 v23 v25 v26 v27 v28 v29 v30 v31",
         make_legal: separate_groups,
         ..RV32
+    });
+}
+
+const THUMB: Platform = Platform {
+    machine: &tdopt::cortex_m7::MACHINE,
+    harness: include_str!("semantics/thumb.s"),
+    assembler: "arm-none-eabi-as -march=armv8-a -mfpu=fp-armv8",
+    linker: "arm-none-eabi-ld",
+    emulator: "qemu-arm -cpu max",
+    extensions: "",
+    dialect: ".syntax unified",
+    harness_register: "r11",
+    status_register: "fpscr",
+    masks: &[("fpscr", 0x03c0_009f), ("sp", 0xffff_fffc)],
+    aligns_accesses: true,
+    landing: "1f",
+    text_operand: "1.5",
+    // Those that wait or change the mode, prefixes, which run with what they govern, and those that need
+    // their data nearby, which `toolchain_cross.rs` runs.
+    left_out: &[
+        "WFE",
+        "WFI",
+        "CPSI*",
+        "IT*",
+        "*lit",
+        "LDRconst*",
+        "ADR*",
+        "TBB",
+        "TBH",
+    ],
+    chosen: "*",
+    constant_registers: "",
+    make_legal: identity,
+    prepare: str::to_owned,
+};
+
+#[test]
+#[ignore = "needs arm-none-eabi binutils and qemu-user"]
+fn thumb2_runs_as_described() {
+    check(&THUMB);
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi binutils and qemu-user"]
+fn thumb1_runs_as_described() {
+    check(&Platform {
+        machine: &tdopt::cortex_m0plus::MACHINE,
+        status_register: "",
+        masks: &[("sp", 0xffff_fffc)],
+        ..THUMB
+    });
+}
+
+#[test]
+#[ignore = "needs mipsel-linux-gnu binutils and qemu-user"]
+fn mips_runs_as_described() {
+    check(&Platform {
+        machine: &tdopt::mips32::MACHINE,
+        harness: include_str!("semantics/mips.s"),
+        assembler: "mipsel-linux-gnu-as -mips32r2 -mfp32 -modd-spreg",
+        linker: "mipsel-linux-gnu-ld -Ttext-segment=0x300000",
+        emulator: "qemu-mipsel",
+        extensions: "",
+        dialect: ".set noat",
+        harness_register: "$k0",
+        status_register: "$fcsr",
+        // The flags and the rounding modes.
+        masks: &[("$fcsr", 0x7f)],
+        aligns_accesses: true,
+        landing: "1b",
+        text_operand: "1.5",
+        // A trap, and what assembles only in position-independent code, where the corpus runs it.
+        left_out: &["TEQ", "CPLOAD", ".cprestore"],
+        chosen: "*",
+        constant_registers: "",
+        // Only clang's dumps have these names.
+        make_legal: |line| {
+            (0..16).rev().fold(line, |line, pair| {
+                line.replace(&format!("$d{pair}"), &format!("$f{}", 2 * pair))
+            })
+        },
+        prepare: |line| format!("{line}; nop"),
     });
 }

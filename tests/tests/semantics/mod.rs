@@ -6,12 +6,14 @@ use layout::{STATE_ADDRESS, WINDOW_ADDRESS};
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::process::Command;
-use tdopt_asm::machine::{Form, Machine, Reg, RegSet, Target};
+use tdopt_asm::machine::{Form, Machine, Reg, RegSet, Statement, Target, Variation};
 use tdopt_asm::pattern::{is_among, matches};
 use tdopt_probe::semantics::{self, Case, Places, Rig, Snapshot, Terms};
 
 const CODE_ADDRESS: u64 = 0x41_0000;
 const CASES_PER_PROGRAM: usize = 1000;
+const BYTES_PER_CASE: usize = 64;
+const LEAVING_BYTES: u64 = 8;
 
 /// A description, and how to run its instructions.
 pub struct Platform {
@@ -22,11 +24,17 @@ pub struct Platform {
     pub emulator: &'static str,
     /// Half of the cases are read after this directive, since it changes what some mnemonics mean.
     pub extensions: &'static str,
+    /// All are read after this.
+    pub dialect: &'static str,
     /// Never an operand.
     pub harness_register: &'static str,
     /// Holds the floating-point modes and flags. An instruction that reads it may raise a flag.
     pub status_register: &'static str,
-    pub status_bits: u128,
+    /// Registers that hold only these bits.
+    pub masks: &'static [(&'static str, u128)],
+    pub aligns_accesses: bool,
+    /// The label that a case jumps to: `1b` before it, or `1f` after it.
+    pub landing: &'static str,
     /// What stands for an operand of the kind `text`.
     pub text_operand: &'static str,
     /// Patterns of records and mnemonics that cannot run here, besides those that are opaque or stop.
@@ -58,12 +66,19 @@ pub fn check(platform: &Platform) {
     let terms = Terms {
         observed: varied - own,
         usable: RegSet(u128::MAX) - own,
-        masks: vec![(named(platform.status_register), platform.status_bits)],
-        status_register: Some(named(platform.status_register)),
-        contexts: vec![String::new(), platform.extensions.to_owned()],
+        masks: platform
+            .masks
+            .iter()
+            .map(|&(name, bits)| (named(name), bits))
+            .collect(),
+        status_register: target.register(platform.status_register.as_bytes()),
+        contexts: vec![String::new(), platform.extensions.to_owned()]
+            .into_iter()
+            .map(|text| text + platform.dialect)
+            .collect(),
         text_operand: Some(platform.text_operand),
-        landing: "1b",
-        aligns_accesses: false,
+        landing: platform.landing,
+        aligns_accesses: platform.aligns_accesses,
         cases_per_form: 6,
         states_per_case: 6,
     };
@@ -132,6 +147,10 @@ impl Rig for Emulation<'_> {
         matches(record.syntax.mnemonic, platform.chosen)
             && !(record.is_opaque
                 || record.stops
+                || record.is_virtual
+                || record
+                    .varies
+                    .is_some_and(|each| each.0 != Variation::Conditional)
                 || is_left_out(record.name)
                 || is_left_out(mnemonic))
     }
@@ -143,16 +162,34 @@ impl Rig for Emulation<'_> {
     fn link(&mut self, waiting: &mut Vec<Case>) -> Result<(Vec<Case>, Places), String> {
         let (platform, isa) = (self.platform, self.platform.machine.isa);
         let mut cases = Vec::from_iter(waiting.drain(..CASES_PER_PROGRAM.min(waiting.len())));
-        let (mut code, mut offset) = (String::new(), 0);
-        let step = u64::from(isa.instruction_size);
-        for case in &mut cases {
-            case.landing = CODE_ADDRESS + offset;
-            case.address = case.landing + step;
-            case.end = case.address + u64::from(isa[case.opcode].size);
+        let mut code = String::new();
+        for (offset, case) in (0..).step_by(BYTES_PER_CASE).zip(&mut cases) {
+            let [start, after] = [
+                offset + LEAVING_BYTES,
+                offset + BYTES_PER_CASE as u64 - LEAVING_BYTES,
+            ];
+            let has_slot = isa.lowering.delay_slots.is_some()
+                && isa[case.opcode]
+                    .statements
+                    .iter()
+                    .any(|each| matches!(each, Statement::Call { .. }));
+            case.landing = CODE_ADDRESS
+                + if platform.landing == "1b" {
+                    offset
+                } else {
+                    after
+                };
+            case.address = CODE_ADDRESS + start;
+            // A call comes back past its delay slot.
+            case.end = case.address
+                + u64::from(isa[case.opcode].size + u8::from(has_slot) * isa.instruction_size);
             let line = (platform.prepare)(&case.text);
-            writeln!(code, ".org {offset}\n1: leave jumped").unwrap();
-            writeln!(code, "{line}\nleave fell_through").unwrap();
-            offset = case.end + step - CODE_ADDRESS;
+            writeln!(code, ".org {offset}\n1: leave jumped\n.org {start}").unwrap();
+            writeln!(
+                code,
+                "{line}\nleave fell_through\n.org {after}\n1: leave jumped"
+            )
+            .unwrap();
         }
         let text = format!(
             "{}.text 1\n{}\n.text 0\n{code}",
@@ -172,7 +209,7 @@ impl Rig for Emulation<'_> {
             cases,
             Places {
                 window: WINDOW_ADDRESS,
-                code_tag: 0,
+                code_tag: isa.lowering.code_address_tag.into(),
             },
         ))
     }

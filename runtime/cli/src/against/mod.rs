@@ -238,7 +238,16 @@ impl Examination {
         let mut verdict = Verdict::default();
 
         let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-        for (&opcode, failure) in &findings.failures {
+        let follows_base = |opcode: Opcode| {
+            isa[opcode]
+                .varies
+                .is_some_and(|each| findings.failures.contains_key(&each.1))
+        };
+        for (&opcode, failure) in findings
+            .failures
+            .iter()
+            .filter(|each| !follows_base(*each.0))
+        {
             by_cause
                 .entry(failure.cause)
                 .or_default()

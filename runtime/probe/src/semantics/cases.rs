@@ -46,15 +46,29 @@ pub(super) fn all(
             true => WEIGHT_OF_SEMANTICS + words.sum::<usize>(),
             false => 1,
         };
-        let attempts = (0..ATTEMPTS_PER_FORM).filter_map(|_| {
-            let text = rig.make_legal(write(target, terms, dice, opcode, syntax, &kinds)?);
-            let context = &terms.contexts[dice.below(terms.contexts.len())];
-            read(target, terms, context, text)
-                .filter(|case| rig.wants(Form::Instruction(case.opcode)))
-        });
-        let count = cases.len();
-        cases.extend(attempts.take(weight * terms.cases_per_form));
-        unwritten.extend((cases.len() == count).then_some(form));
+        let has_conditions = is_own && target.info(opcode).conditional.is_some();
+        for is_conditional in [false, true]
+            .into_iter()
+            .take(1 + usize::from(has_conditions))
+        {
+            let attempts = (0..ATTEMPTS_PER_FORM).filter_map(|_| {
+                let mut text = rig.make_legal(write(target, terms, dice, opcode, syntax, &kinds)?);
+                if is_conditional {
+                    text = under_prefix(target, dice, text)?;
+                }
+                let context = &terms.contexts[dice.below(terms.contexts.len())];
+                read(target, terms, context, text)
+                    .filter(|case| rig.wants(Form::Instruction(case.opcode)))
+                    .filter(|case| {
+                        !is_conditional || Some(case.opcode) == target.info(opcode).conditional
+                    })
+            });
+            let count = cases.len();
+            cases.extend(
+                attempts.take(if is_conditional { 1 } else { weight } * terms.cases_per_form),
+            );
+            unwritten.extend((cases.len() == count).then_some(form));
+        }
     }
     cases
 }
@@ -114,6 +128,28 @@ fn write(
     Some(written(syntax, |at| words[at].clone()))
 }
 
+/// An instruction on some condition, after the prefix for that.
+fn under_prefix(target: &Target, dice: &mut Dice, text: String) -> Option<String> {
+    let predication = target.isa.lowering.predication?;
+    let prefix = predication
+        .prefixes
+        .iter()
+        .find(|each| each.1.len() == 1)?
+        .0;
+    let (condition, mut text) = (
+        dice.below(predication.branches.len()) as u8,
+        text.into_bytes(),
+    );
+    asm::print::add_condition(target, &mut text, 0, condition);
+    let prefix = spelling::print(
+        target,
+        &asm::Symbols::default(),
+        prefix,
+        &[asm::Operand::Imm(condition.into())],
+    );
+    Some(format!("{prefix}\n{}", String::from_utf8(text).ok()?))
+}
+
 fn is_range(piece: &Piece) -> bool {
     matches!(piece, Piece::Literal(text) if text.contains(" - "))
 }
@@ -122,11 +158,13 @@ fn read(target: &Target, terms: &Terms, context: &str, mut text: String) -> Opti
     let lines = format!("{context}\n1:\ncase:\n{text}\n1:\n");
     let source = asm::read(target, lines.as_bytes()).ok()?;
     let label = source.symbols[source.symbols.find(b"case")?].defined_at?;
-    let (opcode, operands) = source.instruction(target, label + 1)?;
+    let index = (label + 1..source.statements.len() as u32)
+        .find(|&index| source.statements[index as usize].kind.takes_room())?;
+    let (opcode, operands) = source.instruction(target, index)?;
     let mut steps = match asm::lists::class(target, opcode) {
         Some(_) => Vec::from_iter(
             source
-                .steps(target, label + 1)
+                .steps(target, index)
                 .into_iter()
                 .map(|step| (step.0, step.1.into())),
         ),

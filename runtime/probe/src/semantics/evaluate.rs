@@ -144,6 +144,14 @@ impl Subject<'_> {
             scratch: registers(&self.case.operands, record.scratch_operands)
                 | record.scratch_registers,
         };
+        // A pop into the program counter is read as one into the link register, which really keeps its value.
+        let (whole, link) = (
+            self.target.info(self.case.opcode),
+            self.target.isa.convention.return_address,
+        );
+        if whole.compound.is_some() && whole.implicit_uses.contains(link) {
+            prediction.scratch.insert(link);
+        }
         for step in &self.case.steps {
             self.perform(step, &mut prediction)?;
         }

@@ -80,7 +80,11 @@ impl Subject<'_> {
             () => 1,
         };
         if let Some((_, access)) = self.predict(&state)?.accesses.first() {
-            let offset = dice.below(FIRST_ACCESS_WITHIN) & !(alignment(access.bytes) - 1);
+            // A pair may have to be aligned as a whole.
+            let bytes = access
+                .bytes
+                .max(self.target.info(self.case.opcode).access_bytes);
+            let offset = dice.below(FIRST_ACCESS_WITHIN) & !(alignment(bytes) - 1);
             let wanted = self.places.window + offset as u64;
             self.steer(&mut state, wanted, |prediction| {
                 Some(prediction.accesses[0].0)
