@@ -73,7 +73,6 @@ pub(super) fn optimize(
         source,
         unit,
         options,
-        printed,
         ..
     } = *program;
     let statements = unit.extents[id.index()].statements.clone();
@@ -176,17 +175,11 @@ pub(super) fn optimize(
         level: options.level,
     };
     let mut cx = Context {
-        target,
-        source,
-        unit,
         options,
-        catalogs: &program.catalogs,
-        chosen,
-        printed,
         bodies,
         weight_of_size,
         price_of_byte,
-        log: Log::default(),
+        ..program.context(chosen)
     };
     let mut search = Search::new(program, &judge, offer);
     let whole = input

@@ -2,7 +2,7 @@
 
 use super::program::Program;
 use crate::options::Level;
-use crate::passes::{Context, Log, PassSet, Stage, nests};
+use crate::passes::{Context, PassSet, Stage, nests};
 use crate::report::nests::NestReport;
 use tdopt_ir::analysis::summary::Analyzed;
 use tdopt_ir::ssa;
@@ -20,17 +20,9 @@ impl Program<'_> {
             return Vec::new();
         };
         let mut cx = Context {
-            target: self.target,
-            source: self.source,
-            unit: self.unit,
-            options: self.options,
-            catalogs: &self.catalogs,
-            chosen: PassSet::of_level(Level::O3),
             printed: PassSet::default(),
-            bodies: &[],
             weight_of_size: Level::O3.weight_of_size(),
-            price_of_byte: None,
-            log: Log::default(),
+            ..self.context(PassSet::of_level(Level::O3))
         };
         cx.run_ssa(&mut lifted, Stage::Values);
         nests::describe(&cx, &mut lifted)

@@ -3,7 +3,7 @@
 use super::Error;
 use super::heat::Heat;
 use crate::options::{Level, Options};
-use crate::passes::{Pass, PassSet};
+use crate::passes::{Context, Log, Pass, PassSet};
 use rayon::prelude::*;
 use tdopt_asm::facts::Returns;
 use tdopt_asm::machine::{Features, Target};
@@ -51,6 +51,23 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
+    /// For passes on a function whose heat is not known, and that inlines nothing.
+    pub(super) fn context(&self, chosen: PassSet) -> Context<'_> {
+        Context {
+            target: self.target,
+            source: self.source,
+            unit: self.unit,
+            options: self.options,
+            catalogs: &self.catalogs,
+            chosen,
+            printed: self.printed,
+            bodies: &[],
+            weight_of_size: self.options.level.weight_of_size(),
+            price_of_byte: None,
+            log: Log::default(),
+        }
+    }
+
     pub fn new(
         target: &'a Target,
         source: &'a Source<'a>,

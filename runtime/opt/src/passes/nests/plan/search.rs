@@ -3,16 +3,16 @@
 //! The order of the loops is settled first, then which loop is jammed, and last the form of each
 //! innermost loop. Each choice is priced with the best form that the innermost loops can then take.
 
-use super::pack::{self, Packer};
-use super::price::{Price, Pricer};
-use super::reuse::{self, Maker};
-use super::strip::{self, Stripped};
-use super::{fusion, order, overlap};
-use crate::passes::{Context, Pass, PassSet};
+use super::{Change, Plan, Planner};
+use crate::passes::Pass;
+use crate::passes::nests::pack::{self};
+use crate::passes::nests::price::Price;
+use crate::passes::nests::reuse::{self};
+use crate::passes::nests::strip::{self, Stripped};
+use crate::passes::nests::{fusion, order, overlap};
 use tdopt_asm::machine::Target;
-use tdopt_ir::nest::{Access, Loop, Nest, Scope, Statement, Trips, each};
-use tdopt_ir::ssa::SsaFunction;
-use tdopt_ir::{Var, tuning};
+use tdopt_ir::Var;
+use tdopt_ir::nest::{Access, Loop, Nest, Scope, Statement, each};
 
 /// How many statements the copies of a body may have together.
 const LONGEST_BODY: usize = 96;
@@ -21,154 +21,15 @@ const MOST_COPIES: i64 = 8;
 const MOST_FLATTENED: i64 = 9;
 /// Only a loop with so few levels inside is jammed.
 const HIGHEST_JAM: usize = 2;
-/// The highest count that is required of a lone loop.
-const MOST_REQUIRED: f32 = 48.0;
 /// How many changes of order a nest may get.
 const MOST_ROUNDS: usize = 4;
 
-/// A pass, what the report calls its work, and the loop.
-type Change = (Pass, &'static str, Option<u32>);
-
-#[derive(Clone)]
-pub(super) struct Plan {
-    pub nest: Nest,
-    pub changes: Vec<Change>,
-    /// The share of the original's cycles that it takes in each case, and their mean with the price of its bytes.
-    shares: Trips,
-    score: f32,
-    pub bytes: u32,
-    /// The cycles that the function's price will not show it to save in each call: those that the data
-    /// cache loses, and those of other counts than the blocks' weights have.
-    pub credit: f32,
-    /// The registers that must be saved for it.
-    pub saves: usize,
-}
-
-impl Plan {
-    fn share(&self) -> f32 {
-        (self.shares[0] + self.shares[1]) / 2.0
-    }
-
-    pub fn has(&self, pass: Pass) -> bool {
-        self.changes.iter().any(|change| change.0 == pass)
-    }
-}
-
-pub(super) struct Planner<'a> {
-    maker: Maker<'a>,
-    pricer: Pricer<'a>,
-    packer: Packer<'a>,
-    chosen: PassSet,
-    room: u32,
-    /// The cycles of each call that a byte must save.
-    price_of_byte: f32,
-    instruction_bytes: f32,
-}
-
 /// The search for one nest's plan.
-struct Search<'a> {
-    planner: &'a Planner<'a>,
-    target: &'a Target,
-    original: Price,
-    entries: f32,
-}
-
-impl<'a> Planner<'a> {
-    pub fn new(cx: &Context<'a>, function: &'a SsaFunction, room: u32) -> Planner<'a> {
-        let (target, maker) = (
-            cx.target,
-            Maker {
-                target: cx.target,
-                function,
-            },
-        );
-        let registers = function.lifted.allocatable & target.integers;
-        let bytes = function.bytes_of(target, function.insts()).max(1) as f32;
-        let instructions = function.insts().count().max(1) as f32;
-        let by_share = cx.weight_of_size as f32 * super::cycles(function) / bytes;
-        Planner {
-            maker,
-            pricer: Pricer {
-                target,
-                registers: [registers.len(), (registers - function.lifted.kept).len()],
-                tests: 0.0,
-                has_hardware_loops: cx.options.hardware_loops,
-                steps_freely: target
-                    .steppers
-                    .iter()
-                    .any(|each| function.has(target, each.opcode)),
-            },
-            packer: Packer {
-                maker,
-                lanes: &cx.catalogs.lanes,
-            },
-            chosen: cx.chosen,
-            room,
-            price_of_byte: cx.price_of_byte.map_or(by_share, |price| price as f32),
-            instruction_bytes: bytes / instructions,
-        }
-    }
-
-    pub fn may(&self, pass: Pass) -> bool {
-        self.chosen.contains(pass)
-    }
-
-    /// The best plan for a nest that is entered so often in each call, if it beats plain unrolling.
-    pub fn plan(&self, nest: &Nest, entries: f32) -> Option<Plan> {
-        let bare = Nest {
-            scope: nest.scope.without_setup(),
-            ..nest.clone()
-        };
-        let search = Search {
-            planner: self,
-            target: self.maker.target,
-            original: self.pricer.price(&bare),
-            entries,
-        };
-        let mut best = search.best(search.priced(nest.clone(), Vec::new()));
-        let outermost = nest.body.iter().find_map(Statement::as_loop);
-        if let Some(own) = outermost.filter(|own| own.height() > 0 && self.may(Pass::Version)) {
-            best.changes
-                .push((Pass::Version, "nests whose tests are made once", own.origin));
-        }
-        (!best.changes.is_empty() && best.bytes <= self.room).then_some(())?;
-        let plain = Planner {
-            pricer: Pricer {
-                tests: tuning::INNER_TESTS,
-                ..self.pricer
-            },
-            ..*self
-        };
-        let rival = Search {
-            planner: &plain,
-            ..search
-        }
-        .unrolled(bare);
-        let is_nest = outermost.is_some_and(|own| own.height() > 0);
-        let bar = if is_nest {
-            rival.share()
-        } else {
-            rival.share().min(1.0)
-        };
-        (best.share() < (1.0 - tuning::NEST_GAIN) * bar && best.score < rival.score)
-            .then_some(())?;
-        let unseen = (rival.share() - best.share()) - (rival.shares[0] - best.shares[0]);
-        best.credit += unseen.max(0.0) * search.original.cycles[0] * entries;
-        if let Some(own) = outermost.filter(|own| own.height() == 0 && own.trips[0] != own.trips[1])
-        {
-            // A count too short to earn the tests back goes to the original at once.
-            let saved = [0, 1].map(|case| {
-                (rival.shares[case] - best.shares[case]) * search.original.cycles[case]
-            });
-            let each = (saved[1] - saved[0]) / (own.trips[1] - own.trips[0]);
-            let least =
-                (own.trips[0] - saved[0] / each.max(f32::EPSILON)).clamp(1.0, MOST_REQUIRED);
-            if own.count.as_number().is_none() {
-                best.nest.scope.require_count(&own.count, least as i64)?;
-            }
-        }
-        Some(best)
-    }
+pub(super) struct Search<'a> {
+    pub planner: &'a Planner<'a>,
+    pub target: &'a Target,
+    pub original: Price,
+    pub entries: f32,
 }
 
 fn length(list: &[Statement]) -> usize {
@@ -190,7 +51,7 @@ fn find(plan: &Plan, index: Var) -> Option<&Loop> {
 }
 
 impl Search<'_> {
-    fn priced(&self, nest: Nest, changes: Vec<Change>) -> Plan {
+    pub fn priced(&self, nest: Nest, changes: Vec<Change>) -> Plan {
         let (planner, old) = (self.planner, &self.original);
         let new = planner.pricer.price(&nest);
         let share =
@@ -237,7 +98,7 @@ impl Search<'_> {
         Some(self.priced(nest, plan.changes.iter().copied().chain(change).collect()))
     }
 
-    fn best(&self, mut plan: Plan) -> Plan {
+    pub fn best(&self, mut plan: Plan) -> Plan {
         if plan.nest.loops().is_empty() {
             return better(plan.clone(), self.straight(&plan));
         }
@@ -286,7 +147,7 @@ impl Search<'_> {
     }
 
     /// What the passes for single loops would make of the nest, in outline.
-    fn unrolled(&self, nest: Nest) -> Plan {
+    pub fn unrolled(&self, nest: Nest) -> Plan {
         let innermost = nest.loops().into_iter().filter(|own| own.height() == 0);
         let sizes = Vec::from_iter(innermost.map(|own| (own.index, length(&own.body))));
         sizes
