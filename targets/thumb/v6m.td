@@ -109,7 +109,8 @@ defm ORR : Logic<"orr", (or $rd, $rm)>;
 defm EOR : Logic<"eor", (xor $rd, $rm)>;
 defm BIC : Logic<"bic", (and $rd, (not $rm))>;
 defm MUL : Logic<"mul", (mul $rd, $rm), Carry, CarryAndOverflow, WriteMultiply>;
-def : Alias<"muls $rd, $rm, $rd", (MULS $rd, $rm)>;
+foreach name = ["mul", "and", "orr", "eor"] in
+  def : Alias<name # "s $rd, $rm, $rd", (Named<!toupper(name) # "S">.Record $rd, $rm)>;
 def : Alias<"negs $rd, $rn", (NEGS $rd, $rn)>;
 def : FlagForm<(ADDrr $rd, $rd, $rm), (ADDhigh $rd, $rm)>;
 
@@ -140,6 +141,7 @@ let Size = 2 in {
 }
 def : FlagForm<(MOVr $rd, $rm), (MOVrS $rd, $rm)>;
 def : Alias<"adcs $rd, $rd, $rm", (ADCS $rd, $rm)>;
+def : Alias<"adcs $rd, $rm, $rd", (ADCS $rd, $rm)>;
 def : Alias<"sbcs $rd, $rd, $rm", (SBCS $rd, $rm)>;
 
 //===-- Memory ------------------------------------------------------------===//
@@ -192,6 +194,23 @@ let IsVirtual = true, Requires = [HasLinkAccess], Size = 2 in {
                      [(set $rt, (load32 Displaced))], [WriteLoad]>;
   def STRstep : Does<"str $rt, [$base, $offset]", (outs), (ins LowOrLR:$rt, LowOrSP:$base, StackOffset:$offset),
                      [(store32 Displaced, $rt)], [WriteStore]>;
+}
+
+foreach name = ["LDR", "STR"] in
+  def : FlagForm<(Named<name # "step">.Record $rt, $base, $offset), (Named<name>.Record $rt, $base, $offset)>;
+
+// A list of one is the only access that steps its base. It is always written as that list.
+def WordStep : Immediate<4, 4>;
+let Size = 2, HasDistinctOutputs = true, NeedsAlignedBase = true, When = (ne $rt, $base) in {
+  defvar stepping = (set $base, Displaced);
+  def LDRpost : Does<"ldr $rt, [$base], $offset", (outs Low:$rt, Low:$base), (ins Low:$base, WordStep:$offset),
+                     [(set $rt, (load32 $base)), stepping], [WriteLoad, WriteBase]>;
+  def STRpost : Does<"str $rt, [$base], $offset", (outs Low:$base), (ins Low:$rt, Low:$base, WordStep:$offset),
+                     [(store32 $base, $rt), stepping], [WriteStore, WriteBase]>;
+}
+foreach suffix = ["", "ia"] in {
+  def : Alias<"ldm" # suffix # " $base!, {$rt}", (LDRpost $rt, $base, 4), !empty(suffix)>;
+  def : Alias<"stm" # suffix # " $base!, {$rt}", (STRpost $base, $rt, 4), !empty(suffix)>;
 }
 
 def LowList : ListOfRegisters<Low>;

@@ -272,6 +272,12 @@ impl Lifter<'_> {
         } else if inst.flags.has(Flags::IMPLIED | Flags::CLEARS_CANARY) {
             let mut free = compound::detach(inst);
             free.flags.set(Flags::CLEARS_CANARY, false);
+            if info.record.is_virtual && info.accesses_memory() {
+                // A list may move registers that no single access can. Those are allocated anew.
+                let mut forms = target.isa.lowering.flag_forms.iter();
+                let real = forms.find(|form| form.plain.opcode == inst.opcode);
+                free.opcode = real.map_or(inst.opcode, |form| form.setting.opcode);
+            }
             return self.instruction(out, &free, state, live);
         }
         // A compiler's no-op and the canary's instructions stay, but need not hold others back.

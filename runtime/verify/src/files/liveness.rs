@@ -252,7 +252,8 @@ impl Liveness {
                 has_grown |= std::mem::replace(&mut entries[at], live) != live;
             }
         }
-        let mut entry = entries[0].without(RegSet::of(convention.return_address));
+        let mut entry =
+            entries[0].without(RegSet::of(convention.return_address) | self.never_delivered);
         if functions.list[index].is_open || code.source.is_compiler_output {
             entry.perhaps &= convention.arguments | entry.surely;
         }
@@ -338,7 +339,7 @@ pub fn spared(code: &Code, after: Live) -> RegSet {
         - never_delivered(code)
 }
 
-/// The flags, in a compiler's file. What seems to read them after a call only passes some on.
+/// The flags, in a compiler's file. What seems to read them at an entry or after a call only passes some on.
 fn never_delivered(code: &Code) -> RegSet {
     let flags = code.target.isa.lowering.flags;
     RegSet::from_iter(flags.filter(|_| code.source.is_compiler_output))

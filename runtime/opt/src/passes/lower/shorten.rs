@@ -62,9 +62,14 @@ impl Lowerer<'_> {
             self.tie_operands(function, id);
             let insts = &mut function[id].insts;
             for place in (0..insts.len()).rev() {
-                if !insts[place].flags.has(Flags::FROZEN)
-                    && !self.choose_form(&mut insts[place], features, live)
-                {
+                if insts[place].flags.has(Flags::FROZEN) {
+                    // It may have been frozen since it lost its flags, as the instructions of a delay loop are.
+                    if target.isa[insts[place].opcode].is_virtual
+                        && !insts[place].flags.has(Flags::IMPLIED)
+                    {
+                        self.choose_form(&mut insts[place], features, live);
+                    }
+                } else if !self.choose_form(&mut insts[place], features, live) {
                     move_above_flags(target, &mut insts[..=place]);
                     self.choose_form(&mut insts[place], features, live);
                 }
