@@ -58,6 +58,7 @@ class Relocation<string syntax, dag value = (omitted)> {
   bit NamesEntry = false;
   dag LocalEntry = ?;
   bit IsLazy = false;
+  bit IsFromGlobalPointer = false;      // It is the distance from a global pointer that nothing changes.
 }
 
 class Immediate<int min, int max> : Operand {
@@ -653,6 +654,7 @@ class InstructionSet<string name> {
   int CodeAddressTag = 0;               // Bits that may be set in the address of code, and do not count.
   bit CpuIsArchitecture = false;        // clang's processor must be one of `ArchitecturePrefixes`.
   string LastCompilerPass = "";         // clang's, if it numbers blocks anew after its usual dump.
+  bit CompilerOutlines = true;          // clang has a machine outliner for it, after which it dumps its module.
   bit HidesAssembly = false;            // gcc marks `asm` only by line markers, and only in functions.
   // An architecture string starts with one of these. One-letter features may follow at once, and
   // longer ones after `_` or `+`; version numbers are skipped.

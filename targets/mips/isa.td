@@ -18,6 +18,7 @@ def Mips : InstructionSet<"mips"> {
   let LocalPrefixes = ["$L", "$", ".L"];
   let ArchitecturePrefixes = ["mips32r2", "mips32r3", "mips32r5", "4ke", "m4k", "m14k", "24k"];
   let CpuIsArchitecture = true;
+  let CompilerOutlines = false;
   let ElfMachine = 8;
   let Triples = ["mipsel-"];
   let HarmlessOptions = [

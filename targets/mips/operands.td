@@ -46,7 +46,7 @@ def FloatCondition : RegisterClass<Registers<"FCC", !range(8)>.List>;
 defvar LowHalf = (i64 (sext (i16 $symbol)));
 def Hi : Relocation<"%hi($symbol)", (and (lshr (sub $symbol, LowHalf), 16), 0xffff)>;
 def Lo : Relocation<"%lo($symbol)", LowHalf>;
-def SmallData : Relocation<"%gp_rel($symbol)">;
+def SmallData : Relocation<"%gp_rel($symbol)"> { let IsFromGlobalPointer = true; }
 
 let NamesEntry = true in {
   // For a local symbol the table has only what `%lo` leaves out.

@@ -243,7 +243,7 @@ class ThumbSet<string name> : InstructionSet<name> {
     "-masm-syntax-unified", "-mpure-code", "-mslow-flash-data", "-mbranch-cost=*", "-mllvm=-arm-promote-constant*"];
   let HarmlessFeatures = [
     "soft-float", "soft-float-abi", "strict-align", "thumb-mode", "read-tp-*", "vfp*", "fp16", "fp64", "fpregs",
-    "fp-armv8*", "d32", "neon", "hwdiv-arm", "crc", "execute-only"];
+    "fp-armv8*", "d32", "neon", "hwdiv-arm", "crc", "execute-only", "armv6*", "armv7*"];
   let Nop = (NOP);
   let Call = (BL $target);
   let Linkages = [Linkage<LR, (BL $target), (BX LR)>];

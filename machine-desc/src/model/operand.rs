@@ -74,6 +74,7 @@ pub struct Relocation {
     /// Like `value`.
     pub local_entry: Option<Expr>,
     pub is_lazy: bool,
+    pub is_from_global_pointer: bool,
 }
 
 /// An instruction with one argument for each of its operands.

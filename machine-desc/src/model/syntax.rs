@@ -52,6 +52,7 @@ pub struct AssemblerSyntax {
     pub cpu_is_architecture: bool,
     /// Empty unless clang numbers blocks anew after its usual dump.
     pub last_compiler_pass: &'static str,
+    pub compiler_outlines: bool,
     pub hides_assembly: bool,
     /// A bit for each aspect of the language that a directive must set before it is as described.
     pub foreign_aspects: u8,

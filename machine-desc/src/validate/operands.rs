@@ -106,6 +106,7 @@ impl<'a> Reader<'a> {
             names_entry: def.get("NamesEntry").flag()?,
             local_entry: def.get("LocalEntry").optional(|item| scope.number(item))?,
             is_lazy: def.get("IsLazy").flag()?,
+            is_from_global_pointer: def.get("IsFromGlobalPointer").flag()?,
         })
     }
 

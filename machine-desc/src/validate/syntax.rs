@@ -290,6 +290,7 @@ impl<'a> Reader<'a> {
             program_counter: set.get("ProgramCounter").text()?,
             cpu_is_architecture: set.get("CpuIsArchitecture").flag()?,
             last_compiler_pass: set.get("LastCompilerPass").text()?,
+            compiler_outlines: set.get("CompilerOutlines").flag()?,
         })
     }
 }

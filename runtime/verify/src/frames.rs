@@ -35,6 +35,9 @@ pub fn lost(contracts: &Contracts, index: usize, later: &Function) -> Option<Los
         code if !code.is_empty() && code != entry_code(before, function) => {
             "the second file sets up the global pointer in another way"
         }
+        _ if moves_global_pointer(after, later) && !moves_global_pointer(before, function) => {
+            "the second file changes the global pointer, and also counts from it"
+        }
         _ if uses_callee_area(after, new) && !uses_callee_area(before, old) => {
             "the second file uses the part of the stack that belongs to a callee"
         }
@@ -47,6 +50,18 @@ pub fn lost(contracts: &Contracts, index: usize, later: &Function) -> Option<Los
         _ => return None,
     };
     Some((function.entry, what))
+}
+
+/// Runs take such an offset to lead to its symbol, whatever the global pointer then holds.
+fn moves_global_pointer(code: &Code, function: &Function) -> bool {
+    let isa = code.target.isa;
+    let operands = function.steps().flat_map(|at| code.step(at).operands);
+    let mut relocations = operands.filter_map(|operand| operand.symbol()?.relocation);
+    let pointer = RegSet::from_iter(isa.convention.global_pointer);
+    relocations.any(|id| isa[id].is_from_global_pointer)
+        && function
+            .steps()
+            .any(|at| defined(code, at).intersects(pointer))
 }
 
 /// The stack pointer at each call where it is known.

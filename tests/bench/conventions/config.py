@@ -5,7 +5,7 @@ from random import Random
 
 import variants
 
-from .abi import Abi, Group, Has
+from .abi import Abi, Family, Group, Has
 from .catalog import WEIGHTS
 
 COMPILERS = ["gcc", "clang"]
@@ -92,6 +92,8 @@ def choose(seed: int, pins: Pins) -> Config:
     flags = [options.choice(group) for group in groups] if pins.flags is None else pins.flags
     # The launcher can find a target by itself.
     finds_target = route == "cc" and dice("default target").random() < 0.3
+    # tdopt leaves clang's other links for MIPS alone, and says so.
+    needs_thin = compiler == "clang" and abi.family is Family.MIPS
     return Config(
         abi=abi,
         compiler=compiler,
@@ -100,5 +102,5 @@ def choose(seed: int, pins: Pins) -> Config:
         route=route,
         tdopt_level=pins.tdopt_level or dice("tdopt level").choices(LEVELS, [1, 4, 3, 2])[0],
         target="" if finds_target else dice("target").choice(abi.targets),
-        lto=pins.lto,
+        lto="thin" if pins.lto and needs_thin else pins.lto,
     )

@@ -6,7 +6,7 @@ use super::vetting::Declared;
 use super::{
     Access, Call, Fact, FunctionFacts, Returns, after, contains, lines, number, outermost, until,
 };
-use crate::machine::{Flow, RegSet, Target};
+use crate::machine::{Flow, Isa, RegSet, Target};
 use crate::{Kind, Marks, Source};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -15,12 +15,25 @@ pub use super::clang_settings::{Processor, Settings};
 
 /// They send the dumps to standard error, which a compiler cache keeps. The outliner is the last pass
 /// over the whole module, so its dump numbers the metadata as those of the functions do.
-pub const DUMP_OPTIONS: [&str; 4] = [
-    "-mllvm",
-    "-print-after=machine-outliner,stack-frame-layout",
-    "-mllvm",
-    "-print-regmask-num-regs=0",
-];
+pub fn dump_options(isa: &Isa) -> [String; 4] {
+    let of_module = match isa.syntax.compiler_outlines {
+        true => "machine-outliner",
+        false => "pre-isel-intrinsic-lowering",
+    };
+    let passes = [
+        of_module,
+        "stack-frame-layout",
+        isa.syntax.last_compiler_pass,
+    ]
+    .join(",");
+    [
+        "-mllvm",
+        &format!("-print-after={}", passes.trim_end_matches(',')),
+        "-mllvm",
+        "-print-regmask-num-regs=0",
+    ]
+    .map(str::to_owned)
+}
 
 /// Opens the dump of a module, which those of its functions follow.
 const HEADING: &[u8] = b"*** IR Dump After";
@@ -441,6 +454,8 @@ impl Matcher<'_, '_, '_> {
             () => Access::Plain,
         };
         let tag = after(inside, "!tbaa !").and_then(|rest| number(until(rest, b",)")));
+        // An earlier dump of the module may have other numbers.
+        let tag = tag.filter(|_| self.notes.target.isa.syntax.compiler_outlines);
         (
             access,
             tag.and_then(|tag| self.module.type_class(tag)).unwrap_or(0),

@@ -266,11 +266,7 @@ impl Build<'_> {
                 arguments.insert(0, "-fcolor-diagnostics".to_owned());
             }
             add(&mut arguments, ["-fverbose-asm"]);
-            add(&mut arguments, clang::DUMP_OPTIONS);
-            let last = self.machine.isa.syntax.last_compiler_pass;
-            if !last.is_empty() {
-                add(&mut arguments, ["-mllvm", &format!("-print-after={last}")]);
-            }
+            arguments.extend(clang::dump_options(self.machine.isa));
             let done = self.compiler.capture(&arguments)?;
             output::note(&String::from_utf8_lossy(
                 &clang::Dump::read(&done.stderr).diagnostics,

@@ -218,14 +218,17 @@ pub fn keep_dead_writes(target: &Target, function: &mut Function) -> bool {
             where_control_leaves,
             |(id, place), live| {
                 let inst = &function[id].insts[place];
-                // A compiler that states each call's arguments may leave an address or a reload that it did not need after all.
+                // A compiler that states each call's arguments may leave an address, a reload or a comparison that it did not need after all.
                 let is_address = inst.sum(target).is_some_and(|(_, from, amount)| {
                     amount != 0 && constant::hardwired(target, from).is_none()
                 });
                 let saved = convention.preserved | RegSet::of(convention.return_address);
+                let written =
+                    inst.own_writes(target) - RegSet::from_iter(target.isa.lowering.flags);
                 let is_spare = terms.facts.is_some()
-                    && (is_address || inst.flags.has(Flags::SPILL))
-                    && (inst.own_writes(target) - saved).is_empty();
+                    && (written.is_empty()
+                        || ((is_address || inst.flags.has(Flags::SPILL))
+                            && (written - saved).is_empty()));
                 is_seen |= !is_spare
                     && dead.binary_search(&(id, place)).is_ok()
                     && (inst.own_writes(target).intersects(live)

@@ -552,6 +552,15 @@ impl<D: Domain> Execution<'_, D> {
         let Some(id) = reference.relocation else {
             return self.symbol(reference);
         };
+        if let Some(pointer) = isa
+            .convention
+            .global_pointer
+            .filter(|_| isa[id].is_from_global_pointer)
+        {
+            let pointer = self.register(pointer, 64);
+            let args = [self.symbol(reference), self.force(pointer, 64)];
+            return self.domain.apply(Op::Sub, 64, 64, &args);
+        }
         let partner = (self.code.position(reference.symbol))
             .filter(|_| isa[id].names_partner)
             .and_then(|at| {

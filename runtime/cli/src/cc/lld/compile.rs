@@ -5,6 +5,7 @@ use crate::cc::build::add;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use tdopt_asm::facts::clang::{self, Dump, Settings};
+use tdopt_asm::machine::Isa;
 
 pub(super) struct Module {
     pub settings: Settings,
@@ -26,10 +27,10 @@ pub(super) struct Files {
 }
 
 /// The dumps, and the assembly.
-pub(super) fn run(link: &Link) -> Result<(Vec<u8>, Files), Stop> {
+pub(super) fn run(link: &Link, isa: &Isa) -> Result<(Vec<u8>, Files), Stop> {
     let start = format!("tdopt{}", link.unique());
     let output = link.file(&start);
-    let mut options = Vec::from(clang::DUMP_OPTIONS.map(str::to_owned));
+    let mut options = Vec::from(clang::dump_options(isa));
     // Threads would mix their dumps, and a module in a cache would have none.
     add(&mut options, ["--thinlto-jobs=1", "--thinlto-cache-dir="]);
     add(&mut options, ["--lto-emit-asm", "--trace", "-o", &output]);

@@ -9,7 +9,7 @@ mod plan;
 mod relink;
 
 use super::build::{Assembly, remove};
-use super::compiler::Compiler;
+use super::compiler::{Compiler, Plan};
 use super::hook::Hook;
 use super::line::{File, Line};
 use super::{CcArgs, choose, expand, parse};
@@ -17,7 +17,7 @@ use crate::{Failure, output};
 use std::ffi::OsString;
 use std::process::Output;
 use tdopt_asm::facts::clang::Dump;
-use tdopt_asm::machine::{Machine, Target};
+use tdopt_asm::machine::{Isa, Machine, Target};
 
 /// A link as clang gave it to lld.
 struct Link<'a> {
@@ -54,6 +54,11 @@ impl From<std::io::Error> for Stop {
     }
 }
 
+fn fitting(machines: &[&'static Machine], plan: &Plan) -> Option<&'static Isa> {
+    let mut each = machines.iter().map(|machine| machine.isa);
+    each.find(|isa| choose::extensions(isa, plan).is_some())
+}
+
 /// The lld that clang would run. If the link is not one for tdopt, this says why.
 pub(super) fn find(
     args: &CcArgs,
@@ -64,8 +69,7 @@ pub(super) fn find(
     let Some((linker, plan)) = clang.linker(line)?.zip(clang.plan(line)?) else {
         return Ok(None);
     };
-    let fits = |machine: &&Machine| choose::extensions(machine.isa, &plan).is_some();
-    let reason = if !machines.iter().any(fits) {
+    let reason = if fitting(machines, &plan).is_none() {
         format!("no target fits {}", choose::describe(&plan))
     } else if !Compiler::of(&[linker.clone().into()]).0.is_named("ld.lld") {
         format!("{linker} cannot show the code of -flto; link with -fuse-ld=lld")
@@ -118,7 +122,11 @@ impl Link<'_> {
         product: &str,
     ) -> Result<(), Stop> {
         let options = options::of_code_generator(&self.words)?;
-        let (printed, files) = compile::run(self)?;
+        let plan = self.clang.plan(line)?;
+        let isa = plan
+            .and_then(|plan| fitting(machines, &plan))
+            .ok_or("no target fits it".to_owned())?;
+        let (printed, files) = compile::run(self, isa)?;
         let (said, dumps) = Dump::read_each(&printed);
         let mut said = said.to_vec();
         dumps.iter().for_each(|dump| said.extend(&dump.diagnostics));
@@ -150,7 +158,7 @@ impl Link<'_> {
             return Err(Stop::Needless);
         }
         drop(printed);
-        let done = relink::run(self, machines, &modules)?;
+        let done = relink::run(self, machines, isa, &modules)?;
         tell(&said, &done).map_err(Stop::Failed)
     }
 

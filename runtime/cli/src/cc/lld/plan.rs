@@ -24,6 +24,11 @@ const HARMLESS_FLAGS: &str = "wchar_size min_enum_size target-abi *-isa SmallDat
 fn plan<'f>(settings: &Settings, features: impl IntoIterator<Item = &'f String>) -> Plan {
     let mut words = vec!["-O2".to_owned()];
     words.extend(abi(settings));
+    let cpu = settings
+        .processors
+        .keys()
+        .filter_map(|each| each.cpu.clone());
+    words.extend(cpu.flat_map(|cpu| ["-target-cpu".to_owned(), cpu]));
     words.extend(
         features
             .into_iter()

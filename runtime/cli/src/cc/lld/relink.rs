@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use tdopt_asm::facts::clang::Settings;
-use tdopt_asm::machine::Machine;
+use tdopt_asm::machine::{Isa, Machine};
 
 /// The second pass keeps only what runs on an accelerator. No other drops constructors and `used`
 /// symbols too. If it ever kept something, the new text would define that twice, which is an error.
@@ -25,6 +25,7 @@ const NEVER_PRUNE: &str = "--thinlto-cache-policy=cache_size=0%:cache_size_files
 pub(super) fn run(
     link: &Link,
     machines: &[&'static Machine],
+    isa: &Isa,
     modules: &[Module],
 ) -> Result<Output, Stop> {
     // A module of data alone names no features, and its ABI may need some.
@@ -37,7 +38,7 @@ pub(super) fn run(
     let (mut carriers, mut options) = (Vec::new(), vec![cache]);
     add(&mut options, [EMPTYING, NEVER_PRUNE]);
     if let Some(merged) = modules.iter().find(|each| each.is_merged()) {
-        carriers = carry(link, merged)?;
+        carriers = carry(link, isa, merged)?;
         let features = features(&merged.settings).into_iter();
         options.extend(features.map(|each| format!("-plugin-opt=-mattr={each}")));
     }
@@ -63,10 +64,13 @@ pub(super) fn run(
 ///
 /// lld reads each module's assembly for symbols, and only there do the two not meet. So the text
 /// defines nothing until code is generated. It has the file-scope assembly of the user's modules,
-/// which `.end` therefore hides.
-fn carry(link: &Link, merged: &Module) -> Result<Vec<String>, Stop> {
+/// which `.end` therefore hides. That fails where the instruction set has its own meaning for the word.
+fn carry(link: &Link, isa: &Isa, merged: &Module) -> Result<Vec<String>, Stop> {
     let text = link.file("merged.s");
     std::fs::write(&text, &merged.text)?;
+    if tdopt_asm::directive_kind(isa, b".end").is_some() {
+        return Err(format!("for {}, only -flto=thin can be optimized", isa.name).into());
+    }
     let including = format!(
         ".ifdef .Ltdopt_joined\n.include {}\n.endif\n.end",
         quoted(&text)
