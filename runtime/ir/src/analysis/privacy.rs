@@ -141,6 +141,11 @@ fn audit_stores(
         true => Flags::SPILL,
         false => Flags::SPILL | Flags::PLAIN,
     };
+    // A function does not load the arguments that it passes.
+    let mut loaded = pieces.none();
+    for inst in function.insts().filter(|inst| !is_store(inst)) {
+        loaded.insert_range(pieces.of(inst));
+    }
     let (mut unread_arguments, mut highest_bound) = (pieces.none(), 0);
     for &id in &cfg.order {
         let insts = &function[id].insts;
@@ -178,7 +183,8 @@ fn audit_stores(
             {
                 stores.unread.insert_range(own.clone());
                 unread_arguments.extend(own.clone().filter(|_| may_be_argument(inst)));
-                let may_be_read = live.contains(unseen) && (frame.escapes || may_be_argument(inst));
+                let may_be_passed = may_be_argument(inst) && !loaded.contains_any_in_range(own);
+                let may_be_read = live.contains(unseen) && (frame.escapes || may_be_passed);
                 stores.has_wipe |= is_constant
                     && (!may_be_read || inst.flags.has(Flags::VOLATILE))
                     && !inst.flags.has(unremarkable);

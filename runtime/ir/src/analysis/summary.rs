@@ -151,7 +151,7 @@ impl<'a> Summaries<'a> {
             summary.is_vague = frame.is_none() || is_exact;
             summary.wipes = each
                 .as_ref()
-                .is_some_and(|each| wipe::only_clears(self.target, &each.function));
+                .is_some_and(|each| wipe::only_clears(self.target, &each.function, frame));
             summary.reads_stack = frame.is_none_or(|frame| frame.uses_caller_frame);
             summary.writes_stack = frame.is_none_or(|frame| frame.writes_arguments);
             summary.is_unconventional = !self.source.is_compiler_output

@@ -19,14 +19,45 @@ pub(super) fn stores_zero(target: &Target, inst: &Inst) -> bool {
     info.stores && info.moved(&inst.operands, 0).any(|each| is_zero(each.1))
 }
 
+/// Each store to an address that is not known, and whether it stores zero.
+fn shared_stores<'f>(
+    target: &Target,
+    function: &'f Function,
+    frame: Option<&Frame>,
+) -> Vec<(&'f Inst, bool)> {
+    let is_store = |inst: &Inst| target.info(inst.opcode).stores && inst.memory == Memory::Shared;
+    let mut stores = Vec::new();
+    for (id, block) in function
+        .laid_out()
+        .filter(|each| each.1.insts.iter().any(is_store))
+    {
+        let mut state = frame.and_then(|frame| frame.states[id].clone());
+        for inst in &block.insts {
+            if is_store(inst) {
+                let mut data = target.info(inst.opcode).moved(&inst.operands, 0);
+                let holds_zero = state
+                    .as_ref()
+                    .is_some_and(|state| data.any(|each| state.number(each.1) == Some(0)));
+                stores.push((inst, holds_zero || stores_zero(target, inst)));
+            }
+            state.iter_mut().for_each(|state| state.step(target, inst));
+        }
+    }
+    stores
+}
+
 /// Whether all that a function stores outside its frame is zeros, which are volatile or held by inline assembly.
-pub(super) fn only_clears(target: &Target, function: &Function) -> bool {
-    let is_store = |inst: &&Inst| target.info(inst.opcode).stores && inst.memory == Memory::Shared;
-    let mut stores = function.insts().filter(is_store).peekable();
-    let is_held = |store: &Inst| !store.flags.has(Flags::PLAIN);
+pub(super) fn only_clears(target: &Target, function: &Function, frame: Option<&Frame>) -> bool {
+    let mut stores = function
+        .insts()
+        .filter(|inst| target.info(inst.opcode).stores && inst.memory == Memory::Shared)
+        .peekable();
     stores.peek().is_some()
-        && stores.clone().all(|store| stores_zero(target, store))
-        && (stores.all(is_held) || function.insts().any(Inst::is_assembly))
+        && (stores.all(|store| !store.flags.has(Flags::PLAIN))
+            || function.insts().any(Inst::is_assembly))
+        && shared_stores(target, function, frame)
+            .iter()
+            .all(|store| store.1)
 }
 
 pub(super) fn is_indirect(
@@ -37,18 +68,25 @@ pub(super) fn is_indirect(
     frame: &Frame,
     summaries: &[Summary],
 ) -> bool {
-    let is_evident = |inst: &Inst| {
+    let is_named = |inst: &Inst| {
+        inst.transfer.is_some()
+            && inst
+                .symbols()
+                .any(|each| source.symbols[each.symbol].may_wipe())
+    };
+    let is_volatile = |inst: &Inst| {
         let base = inst.address(target).map(|address| address.0);
-        let is_absolute = base.is_some_and(|base| constant::hardwired(target, base).is_some());
-        let mut named = inst.symbols();
-        (inst.flags.has(Flags::VOLATILE)
-            && inst.memory == Memory::Shared
-            && !is_absolute
-            && stores_zero(target, inst))
-            || (inst.transfer.is_some() && named.any(|each| source.symbols[each.symbol].may_wipe()))
+        inst.flags.has(Flags::VOLATILE)
+            && base.is_none_or(|base| constant::hardwired(target, base).is_none())
+    };
+    let clears_volatile = || {
+        shared_stores(target, function, Some(frame))
+            .iter()
+            .any(|&(store, is_zero)| is_zero && is_volatile(store))
     };
     frame.escapes
-        && (function.insts().any(is_evident)
+        && (function.insts().any(is_named)
+            || (function.insts().any(is_volatile) && clears_volatile())
             || shows_frame_to_barrier(target, source, function, frame)
             || ends_by_clearing(target, function, cfg, frame, summaries))
 }
