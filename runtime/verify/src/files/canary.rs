@@ -2,8 +2,9 @@
 
 use super::code::{Action, Code, Position};
 use super::findings::Findings;
-use super::functions::{Function, defined, used};
+use super::functions::{Block, Function, defined, used};
 use std::ops::RangeInclusive;
+use tdopt_asm::Marks;
 use tdopt_asm::machine::RegSet;
 
 pub struct Canary {
@@ -45,10 +46,11 @@ pub fn find(code: &Code, function: &Function, found: &Findings) -> Option<Canary
     for block in &function.blocks {
         if matches!(code.step(block.last).action, Action::Branch(to) if is_failure(to) || is_failure(block.last + 1))
         {
-            let span = block.first..=block.last;
-            let mut inputs = writers(code, &span, block.last, used(code, block.last))?;
-            if let [difference] = inputs[..] {
-                inputs = writers(code, &span, difference, used(code, difference))?;
+            let span = start_of_run(code, function, block.first)..=block.last;
+            let mut inputs = vec![block.last];
+            while let [last] = inputs[..] {
+                (!code.target.info(code.step(last).opcode).loads).then_some(())?;
+                inputs = writers(code, &span, last, used(code, last))?;
             }
             let [first, second] = inputs[..] else {
                 return None;
@@ -79,7 +81,7 @@ pub fn find(code: &Code, function: &Function, found: &Findings) -> Option<Canary
     let mut canary = Canary {
         slot,
         clears: Vec::new(),
-        is_left: false,
+        is_left: is_popped(code, function),
     };
     for (load, end) in loads {
         code.target
@@ -88,13 +90,41 @@ pub fn find(code: &Code, function: &Function, found: &Findings) -> Option<Canary
             .then_some(())?;
         let held = defined(code, load);
         let next = (load + 1..=end).find(|&at| defined(code, at).intersects(held));
-        let readers =
-            (load + 1..=next.unwrap_or(end)).filter(|&at| used(code, at).intersects(held));
+        // A conditional instruction reads the old value only to keep it.
+        let kept = next.filter(|&at| code.step(at).marks.has(Marks::GOVERNED));
+        let last = kept.map_or(next.unwrap_or(end), |at| at - 1);
+        let readers = (load + 1..=last).filter(|&at| used(code, at).intersects(held));
+        let next = next.filter(|_| kept.is_none());
         (readers.count() == 1).then_some(())?;
         canary.clears.extend(next);
         canary.is_left |= next.is_none();
     }
     Some(canary)
+}
+
+/// Inline assembly and conditional instructions end a block, though control goes straight on.
+fn start_of_run(code: &Code, function: &Function, first: Position) -> Position {
+    let is_conditional = |at: Position| {
+        code.step(at)
+            .marks
+            .has(Marks::GOVERNED.with(Marks::IMPLIED))
+    };
+    let goes_on = |block: &&Block| {
+        let is_assembly = code.roles(block.last).is_some() && !code.is_destination[first as usize];
+        block.last + 1 == first && (is_assembly || is_conditional(block.last))
+    };
+    let earlier = function.blocks.iter().find(goes_on);
+    earlier.map_or(first, |block| start_of_run(code, function, block.first))
+}
+
+/// Whether a list takes down the frame by loading it into spare registers.
+fn is_popped(code: &Code, function: &Function) -> bool {
+    let padding = code.target.isa.convention.padding_of_lists;
+    padding.is_some_and(|spoil| {
+        function
+            .steps()
+            .any(|at| code.step(at).opcode == spoil.opcode)
+    })
 }
 
 /// The last step before `at` in a block that writes each of `registers`.

@@ -186,7 +186,9 @@ impl Lowerer<'_> {
         let is_wanted = self.is_for_size
             && self.chosen.contains(Pass::Shorten)
             && function.is_lifted
-            && function.terms.author == Author::Compiler;
+            && function.terms.author == Author::Compiler
+            // A longer pop would load the canary.
+            && !function.insts().any(|inst| inst.flags.has(Flags::CANARY));
         if !is_wanted || target.isa.convention.padding_of_lists.is_none() {
             return;
         }
