@@ -6,8 +6,8 @@
 
 use super::{Lowerer, entries};
 use crate::passes::Pass;
-use tdopt_asm::Marks;
 use tdopt_asm::machine::{Flow, Predication};
+use tdopt_asm::{Kind, Marks};
 use tdopt_ir::analysis::flags;
 use tdopt_ir::{BlockId, BlockMap, Flags, Function, Inst, TransferKind, cost};
 
@@ -80,10 +80,13 @@ impl Lowerer<'_> {
             merge(function, head, &arms, join);
             arms.iter().for_each(|arm| is_gone[arm.block] = true);
             let has_label = |index: u32| {
-                !self.source.statements[index as usize]
-                    .marks
-                    .has(Marks::IMPLIED)
-                    && self.source.statements[index as usize].kind != tdopt_asm::Kind::Blank
+                let statement = &self.source.statements[index as usize];
+                // What only a debugger reads must not change the code.
+                match statement.kind {
+                    Kind::Blank | Kind::LineNumber => false,
+                    Kind::Label(_) if is_implied => false,
+                    _ => !statement.marks.has(Marks::IMPLIED),
+                }
             };
             if following == Some(join)
                 && entries[join] == 1
