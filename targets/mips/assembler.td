@@ -41,4 +41,5 @@ def : SectionDirective<".sdata", ".sdata">;
 def : DataDirective<".half", 2>;
 def : DataDirective<".word", 4>;
 def : DataDirective<".dword", 8>;
+def : DataDirective<".dtprelword", 4>;
 def : OffsetDirective<".gpword", 4>;

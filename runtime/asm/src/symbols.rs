@@ -42,6 +42,11 @@ impl SymbolInfo<'_> {
         self.name.starts_with(b"__stack_chk_")
     }
 
+    /// Whether it names a routine that was cut out of other code, and so uses any of its registers.
+    pub fn is_outlined(&self) -> bool {
+        self.name.starts_with(b"OUTLINED_FUNCTION_") || self.name.starts_with(b"tdopt.outlined.")
+    }
+
     /// Whether it is named as the routines are that wipe memory.
     pub fn may_wipe(&self) -> bool {
         let parts = [

@@ -152,7 +152,13 @@ impl Writer<'_> {
                 format!("{:#x}", value.imm().unwrap_or(0) as u64 & mask(8 * bytes)).into_bytes()
             }
         };
-        self.put(&[format!("\t.{bytes}byte\t").as_bytes(), &text]);
+        // GNU as takes a relocation's suffix only after the directives that are older than the sized ones.
+        let directive = if bytes == 4 {
+            "\t.long\t"
+        } else {
+            "\t.8byte\t"
+        };
+        self.put(&[directive.as_bytes(), &text]);
     }
 
     fn island(&mut self, label: Symbol) {
