@@ -156,23 +156,25 @@ fn is_as_noted(code: &Code, function: &Function, found: &Findings) -> bool {
         return true;
     };
     let convention = &code.target.isa.convention;
-    let real = Vec::from_iter(
-        found
-            .accesses
-            .iter()
-            .filter_map(|access| Some((access.saves?, access.offset))),
-    );
-    // An unwinder needs no note of a register that keeps its value.
-    let written = function
-        .steps()
-        .fold(RegSet::EMPTY, |all, at| all | defined(code, at));
+    let real = Vec::from_iter(found.accesses.iter().filter_map(|access| access.saves));
+    // An unwinder needs no note of a register that has its first value at every call.
+    let link = RegSet::of(convention.return_address);
+    let changed = found
+        .sites
+        .iter()
+        .fold(link, |all, site| all | site.changed);
     let agrees = |saves: Vec<(Reg, i64)>| {
         let mut kept = saves.iter().filter(|save| {
             convention.preserved.contains(save.0) || save.0 == convention.return_address
         });
+        let is_stored = |&(reg, offset): &(Reg, i64)| {
+            let mut accesses = found.accesses.iter();
+            accesses.any(|access| access.copies == Some(reg) && access.offset == offset)
+        };
+        let is_noted = |reg: Reg| saves.iter().any(|save| save.0 == reg);
         real.iter()
-            .all(|save| saves.contains(save) || !written.contains(save.0))
-            && kept.all(|save| real.contains(save))
+            .all(|&reg| is_noted(reg) || !changed.contains(reg))
+            && kept.all(is_stored)
     };
     calls(code, found).all(|bottom| bottom == -noted.depth) && noted.saves.is_none_or(agrees)
 }

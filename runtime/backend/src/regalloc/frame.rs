@@ -3,11 +3,11 @@
 use super::Style;
 use super::layout::{Layout, Room, is_addressed};
 use super::prologue::Plan;
-use tdopt_asm::machine::{RegSet, Target};
+use tdopt_asm::machine::{Reg, RegSet, Target};
 use tdopt_ir::analysis::liveness::Liveness;
 use tdopt_ir::compound::StackList;
 use tdopt_ir::ssa::LiftedFunction;
-use tdopt_ir::{Block, BlockId, Function, Inst, Memory, TransferKind, cost, idiom};
+use tdopt_ir::{Block, BlockId, Flags, Function, Inst, Memory, TransferKind, cost, idiom};
 
 /// How many pushes of a list are tried, from the one that fits best on.
 const MOST_LISTS: usize = 8;
@@ -303,6 +303,7 @@ pub(super) fn build(
         ..
     } = code.layout;
     let saved = saves.iter().map(|save| save.0).collect();
+    disown_copied_saves(target, function);
     rebase(target, function, bottom, slots)?;
     code.insert(function, &region);
     add_landing_pads(function, region.start);
@@ -341,6 +342,24 @@ fn free_lists(
     sets.into_iter()
         .flat_map(|set| StackList::of_registers(target, function, set))
         .collect()
+}
+
+/// A save that has stayed as a store tells unwinders nothing if it now takes its value from a copy.
+fn disown_copied_saves(target: &Target, function: &mut LiftedFunction) {
+    let unrestored = function.lifted.unrestored.clone();
+    for inst in function
+        .insts_mut()
+        .filter(|inst| inst.flags.has(Flags::SAVE))
+    {
+        if let Memory::Frame(offset) = inst.memory {
+            let is_copy = |&(reg, at): &(Reg, i32)| {
+                let mut moved = target.info(inst.opcode).moved(&inst.operands, offset);
+                moved.any(|(_, var, offset)| offset == at && var != reg.into())
+            };
+            let is_own = !unrestored.iter().any(is_copy);
+            inst.flags.set(Flags::SAVE, is_own);
+        }
+    }
 }
 
 /// Puts back what sets up the global pointer, if its result is still read.

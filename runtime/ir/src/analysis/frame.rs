@@ -75,7 +75,7 @@ impl State {
             .map(|each| each.1)
     }
 
-    fn number(&self, var: Var) -> Option<i64> {
+    pub(super) fn number(&self, var: Var) -> Option<i64> {
         self.numbers
             .iter()
             .find(|each| Some(each.0) == var.physical())

@@ -1,7 +1,6 @@
 //! Folds away what the passes should not see: delay slots, data among the code, and flags that nothing reads.
 
 use super::Builder;
-use super::link::OUTLINED;
 use crate::analysis::flags::FlagLiveness;
 use crate::{
     Block, BlockId, Extent, Flags, Function, Inst, Memory, Operand, compound, jump, unwind,
@@ -46,6 +45,15 @@ impl Builder<'_> {
             }
             Kind::Harmless if statement.marks.has(Marks::LENDS) && has_code() => {
                 self.barrier(index, "it holds a directive that code may not cross")
+            }
+            // No new instruction may come before the start of what the notes describe.
+            Kind::Harmless
+                if is_own
+                    && !has_code()
+                    && directive_kind(target.isa, self.source.body(index))
+                        == Some(DirectiveKind::HasFrameNotes) =>
+            {
+                self.block().head.end = index + 1
             }
             Kind::Harmless
                 if is_own
@@ -203,14 +211,12 @@ pub(super) fn finish(target: &Target, source: &Source, extent: &Extent, function
     {
         function.features.0 |= target.isa[literal.constant].requires.0;
     }
-    let is_cut_out = |&name: &tdopt_asm::Symbol| {
-        OUTLINED
-            .iter()
-            .any(|prefix| source.symbols[name].name.starts_with(prefix.as_bytes()))
-    };
     function.shares_flags = function.is_exact
         || function.terms.author == Author::Unknown
-        || extent.names.iter().any(is_cut_out);
+        || extent
+            .names
+            .iter()
+            .any(|&name| source.symbols[name].is_outlined());
     if lowering.flags.is_none() {
         return;
     }

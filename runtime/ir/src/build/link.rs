@@ -5,9 +5,6 @@ use crate::{BlockId, Flags, Inst, Operand, Transfer, TransferKind};
 use tdopt_asm::facts::Returns;
 use tdopt_asm::machine::{ExprKind, Flow};
 
-/// How the names of routines start that were cut out of other code, and so use any of its registers.
-pub(super) const OUTLINED: [&str; 2] = ["OUTLINED_FUNCTION_", "tdopt.outlined."];
-
 impl Builder<'_> {
     pub(super) fn link(&mut self) {
         let (target, count) = (self.target, self.function.blocks.len());
@@ -71,11 +68,11 @@ impl Builder<'_> {
             let callee = self.unit.function_named(reference.symbol);
             let is_elsewhere =
                 symbol.defined_at.is_none() && !symbol.is_temporary() && !symbol.is_expression;
-            let has_own_convention = convention
-                .opaque_callees
-                .iter()
-                .chain(&OUTLINED)
-                .any(|prefix| symbol.name.starts_with(prefix.as_bytes()));
+            let has_own_convention = symbol.is_outlined()
+                || convention
+                    .opaque_callees
+                    .iter()
+                    .any(|prefix| symbol.name.starts_with(prefix.as_bytes()));
             if (callee.is_some() || is_elsewhere)
                 && !has_own_convention
                 && reference.addend == 0

@@ -89,6 +89,8 @@ pub struct Lifted {
     pub entry_code: Vec<Inst>,
     /// The lowest offset of a save, which a callee may count on as a probe of the stack.
     pub lowest_save: i32,
+    /// The saves that nothing restores, which stay as stores: each register and its offset.
+    pub unrestored: Vec<(Reg, i32)>,
     pub escapes: bool,
     /// The bytes of the old frame whose contents became virtual registers.
     pub vacated: Vec<Range<i32>>,

@@ -110,6 +110,12 @@ pub fn lift(
         canary: frame.canary,
         signing,
         landing_pads: landing_pads(target, original)?,
+        unrestored: frame
+            .saves
+            .iter()
+            .filter(|save| !save.2)
+            .map(|save| (save.0, save.1))
+            .collect(),
         lowest_save: frame.saves.iter().map(|save| save.1).min().unwrap_or(0),
         escapes: frame.escapes,
         vacated: slots
@@ -285,15 +291,6 @@ impl Lifter<'_> {
             let mut kept = compound::detach(inst);
             kept.flags.set(Flags::KEPT, true);
             return self.instruction(out, &kept, state, live);
-        }
-        // A save that nothing restores stays, but from whichever register then has its value.
-        if inst.flags.has(Flags::SAVE)
-            && matches!(inst.memory, Memory::Frame(_))
-            && inst.own_reads(target).intersects(self.renamed)
-        {
-            let mut store = inst.clone();
-            store.flags.set(Flags::SAVE, false);
-            return self.instruction(out, &store, state, live);
         }
         let reads_frame_pointer = inst.own_reads(target).intersects(self.frame_pointer)
             && self

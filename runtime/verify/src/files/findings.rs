@@ -18,6 +18,8 @@ pub struct Access {
     pub marks: Marks,
     /// The register whose value from the entry it stores.
     pub saves: Option<Reg>,
+    /// The register whose first value it stores, as its save or once more.
+    pub copies: Option<Reg>,
 }
 
 /// Where a jump through a register may go.
@@ -55,6 +57,8 @@ impl<T: Copy> Joins<T> {
 
 /// A call or a tail call.
 pub struct Site {
+    /// The preserved registers that no longer hold what they did at the entry.
+    pub changed: RegSet,
     pub position: Position,
     pub stack_pointer: Option<i64>,
 

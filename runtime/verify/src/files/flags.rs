@@ -4,7 +4,7 @@
 //!
 //! Ends because: the live bits before a step only grow.
 
-use super::code::{Action, Code, Position};
+use super::code::{Action, Callee, Code, Position};
 use super::functions::is_return;
 use rustc_hash::FxHashMap;
 use tdopt_asm::machine::Variation;
@@ -23,6 +23,10 @@ pub fn forget_dead(code: &mut Code) {
         FxHashMap::<u32, u8>::default(),
     );
     let home = |at: Position| code.owner(at).statements.start;
+    let is_outlined = |callee: Callee| {
+        let label = callee.entry.and_then(|entry| code.owner(entry).label);
+        label.is_some_and(|label| code.source.symbols[label].is_outlined())
+    };
     let listed: rustc_hash::FxHashSet<Position> = code
         .source
         .references
@@ -50,8 +54,8 @@ pub fn forget_dead(code: &mut Code) {
                     let beyond = match step.action == Action::Call(callee)
                         && !code.owner(position).is_exact
                     {
-                        // A compiler keeps no flags across a call, since a veneer may change them.
-                        true if code.source.is_compiler_output => 0,
+                        // A compiler keeps no flags across a true call, since a veneer may change them.
+                        true if code.source.is_compiler_output && !is_outlined(callee) => 0,
                         true => next,
                         false => outside(),
                     };

@@ -269,6 +269,7 @@ impl Walk<'_> {
                 _ => None,
             });
         self.found.sites.push(Site {
+            changed: self.changed(),
             position: self.position,
             stack_pointer: self.stack_pointer(),
             pointers: pointers.collect(),
@@ -276,11 +277,17 @@ impl Walk<'_> {
     }
 
     fn note_exit(&mut self) {
+        self.found.moves_stack |= self.stack_pointer().is_some_and(|offset| offset != 0);
+        self.found.changed |= self.changed();
+    }
+
+    fn changed(&self) -> RegSet {
         let target = self.subject.code.target;
         let preserved = target.isa.convention.preserved - RegSet::of(target.stack_pointer());
-        self.found.moves_stack |= self.stack_pointer().is_some_and(|offset| offset != 0);
-        let is_changed = |reg: &Reg| self.values[reg.index()] != Known::Entry(*reg);
-        self.found.changed |= preserved.iter().filter(is_changed).collect();
+        preserved
+            .iter()
+            .filter(|reg| self.values[reg.index()] != Known::Entry(*reg))
+            .collect()
     }
 
     fn leap(&mut self, destination: Known) -> (Leap, Successors) {
@@ -381,6 +388,10 @@ impl Walk<'_> {
             stores_zero: stored == Some(Known::Number(0)),
             marks: self.subject.code.step(self.position).marks,
             saves,
+            copies: match stored {
+                Some(Known::Entry(reg)) => Some(reg),
+                _ => None,
+            },
         });
     }
 }

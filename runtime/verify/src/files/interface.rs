@@ -7,7 +7,7 @@ use super::findings::{Findings, Leap, Site};
 use super::flow::{self, Subject};
 use super::frame::Frame;
 use super::functions::{Function, defined};
-use super::liveness::{Live, Liveness, callee_at, has_odd_link, spared};
+use super::liveness::{Live, Liveness, callee_at, has_odd_link, never_delivered, spared};
 use super::{AFTER, Action, BEFORE, Callee, Code, Files, Name, Position, audit, canary, unsaved};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -140,6 +140,18 @@ impl<'a> Contracts<'a> {
             | saved
     }
 
+    /// What a function exposes, but for the flags of one that a compiler made and nothing marks as exact.
+    fn shown(&self, function: usize) -> RegSet {
+        let (code, own) = (
+            &self.files.code[BEFORE],
+            &self.files.functions[BEFORE].list[function],
+        );
+        match code.owner(own.entry).is_exact {
+            true => self.exposed[function],
+            false => self.exposed[function] - never_delivered(code),
+        }
+    }
+
     /// The registers that any call of a function may read and write.
     fn reserved(&self, function: usize) -> RegSet {
         let (code, entry) = (
@@ -255,7 +267,7 @@ impl<'a> Contracts<'a> {
         let target = self.files.target;
         let convention = &target.isa.convention;
         let kept = convention.preserved | RegSet::of(target.stack_pointer());
-        let mut unexplained = self.exposed[function] - RegSet::of(convention.return_address);
+        let mut unexplained = self.shown(function) - RegSet::of(convention.return_address);
         if self.exposed[function] != target.variable_registers {
             unexplained -= kept;
         }
@@ -349,7 +361,7 @@ impl<'a> Contracts<'a> {
             interface.spoiled = [target.call_clobbers - kept; 2];
             interface.halved = [target.variable_registers - kept; 2];
         }
-        interface.reads = (interface.reads | self.reserved(caller) | self.exposed[caller]) - links;
+        interface.reads = (interface.reads | self.reserved(caller) | self.shown(caller)) - links;
         interface.results |= reserved;
         let unsaved = known.map_or(RegSet::EMPTY, |index| self.unsaved[index]);
         interface.results -= unsaved;

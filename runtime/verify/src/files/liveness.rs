@@ -60,6 +60,8 @@ pub struct Liveness {
     is_compiled: Vec<bool>,
     /// The compiler is gcc, whose local functions take and give values as all others do.
     keeps_convention: bool,
+    /// For each function, whether that or the compiler's facts say where its results are.
+    has_known_results: Vec<bool>,
     arguments: RegSet,
     never_delivered: RegSet,
 }
@@ -71,12 +73,23 @@ impl Liveness {
     pub fn new(code: &Code, functions: &Functions, findings: &[Findings]) -> Liveness {
         let (target, count) = (code.target, functions.list.len());
         let each = || functions.list.iter().zip(findings);
+        let keeps_convention = is_from_gcc(code.source);
         let mut liveness = Liveness {
             at_entry: vec![Live::default(); count],
             at_exit: vec![Live::default(); count],
             arguments: target.isa.convention.arguments,
             never_delivered: never_delivered(code),
-            keeps_convention: is_from_gcc(code.source),
+            keeps_convention,
+            has_known_results: each()
+                .map(|(function, _)| {
+                    keeps_convention
+                        || code
+                            .owner(function.entry)
+                            .terms
+                            .facts
+                            .is_some_and(|facts| facts.results.is_some())
+                })
+                .collect(),
             is_compiled: each()
                 .map(|(function, _)| code.source.is_compiler_output && !function.has_barrier)
                 .collect(),
@@ -161,7 +174,7 @@ impl Liveness {
     /// A compiler's result is set on every path. Any other read is of a variable with no value yet.
     fn needed(&self, callee: usize, live: Live) -> RegSet {
         match self.is_compiled[callee] {
-            true if self.keeps_convention => live.surely & self.results[callee],
+            true if self.has_known_results[callee] => live.surely & self.results[callee],
             true => live.surely - self.at_entry[callee].passing,
             false => live.surely,
         }
@@ -340,7 +353,7 @@ pub fn spared(code: &Code, after: Live) -> RegSet {
 }
 
 /// The flags, in a compiler's file. What seems to read them at an entry or after a call only passes some on.
-fn never_delivered(code: &Code) -> RegSet {
+pub fn never_delivered(code: &Code) -> RegSet {
     let flags = code.target.isa.lowering.flags;
     RegSet::from_iter(flags.filter(|_| code.source.is_compiler_output))
 }

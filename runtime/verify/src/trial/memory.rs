@@ -7,8 +7,8 @@ use crate::files::code::TypeClass;
 use crate::files::execute::Domain;
 use crate::files::{AFTER, BEFORE};
 use crate::mix;
-use tdopt_asm::Marks;
 use tdopt_asm::machine::{Op, mask};
+use tdopt_asm::{Marks, SectionRole};
 
 impl Machine<'_> {
     pub fn is_private(&self, address: u64) -> bool {
@@ -232,6 +232,20 @@ impl Machine<'_> {
         })
     }
 
+    /// Whether the load names one of the compiler's constants, whatever the run has made of its base.
+    fn names_constant(&self) -> bool {
+        let code = &self.trial.contracts.files.code[self.which];
+        let is_constant = |symbol| {
+            let section = code.source.definition(symbol).map(|label| label.section);
+            code.source.symbols[symbol].is_temporary()
+                && section.is_some_and(|section| {
+                    code.source.sections[section as usize].role == SectionRole::ReadOnly
+                })
+        };
+        let mut operands = code.step(self.at).operands.iter();
+        operands.any(|each| each.symbol().is_some_and(|each| is_constant(each.symbol)))
+    }
+
     /// What is invented for a constant depends on the size of the load, which a transformed nest changes.
     /// So a load that goes past the known bytes of one is taken apart.
     fn read_in_parts(&mut self, address: Concrete, bytes: u8) -> Option<Concrete> {
@@ -259,6 +273,9 @@ impl Machine<'_> {
         }
         if let Some(value) = self.constant_data(address, bytes) {
             return value;
+        }
+        if !address.is_garbage() && self.names_constant() {
+            return Concrete::clean(address.bits & mask(8 * bytes));
         }
         self.access(
             address,
