@@ -38,7 +38,7 @@ pub fn lost(contracts: &Contracts, index: usize, later: &Function) -> Option<Los
         _ if moves_global_pointer(after, later) && !moves_global_pointer(before, function) => {
             "the second file changes the global pointer, and also counts from it"
         }
-        _ if uses_callee_area(after, new) && !uses_callee_area(before, old) => {
+        _ if uses_callee_area(after, new) && !may_use_callee_area(before, old) => {
             "the second file uses the part of the stack that belongs to a callee"
         }
         _ if !calls_new
@@ -83,6 +83,13 @@ fn uses_callee_area(code: &Code, found: &Findings) -> bool {
                 .any(|access| (bottom..bottom + area).contains(&access.offset))
     };
     area > 0 && calls(code, found).any(is_used)
+}
+
+/// clang reserves nothing for a callee that only it can call, and may put an array there.
+fn may_use_callee_area(code: &Code, found: &Findings) -> bool {
+    let area = i64::from(code.target.isa.convention.callee_area);
+    let reaches = |bottom: i64| found.lowest_escape.is_some_and(|at| at < bottom + area);
+    uses_callee_area(code, found) || calls(code, found).any(reaches)
 }
 
 /// What a function's notes say of its frame.

@@ -80,9 +80,10 @@ pub(super) fn describe(plan: &Plan) -> String {
     } else {
         ""
     };
-    match plan.value("-march=") {
-        Some(name) => format!("{order}{} with -march={name}", plan.triple),
-        None => format!("{order}{}", plan.triple),
+    match (plan.value("-march="), plan.after("-target-cpu").last()) {
+        (Some(name), _) => format!("{order}{} with -march={name}", plan.triple),
+        (None, Some(cpu)) => format!("{order}{} (processor {cpu})", plan.triple),
+        (None, None) => format!("{order}{}", plan.triple),
     }
 }
 

@@ -303,6 +303,8 @@ impl<'a> Contracts<'a> {
         let site = found.sites.iter().find(|site| site.position == position);
         let is_call = matches!(code.step(position).action, Action::Call(_));
         let known = functions.called(callee);
+        let stated = code.source.fact(code.step(position).statement).call;
+        let is_stated = stated.is_some();
         let mut kept = spared(code, live);
         if let Some(index) = known {
             kept |= live.surely & convention.results;
@@ -345,18 +347,15 @@ impl<'a> Contracts<'a> {
             interface.spoiled = [RegSet::EMPTY; 2];
         } else if let Some(index) = known.filter(|_| !callee.is_replaceable) {
             self.narrow(&mut interface, (index, callee), live);
-            if code
-                .source
-                .fact(code.step(position).statement)
-                .call
-                .is_some()
-            {
+            if is_stated {
                 interface.reads &= code.arguments(position) | interface.results;
             }
             reserved &= functions.list[index].written;
         } else if let Some(index) = known {
-            interface.reads |=
-                self.liveness.at_entry[index].surely - convention.arguments - convention.preserved;
+            if !is_stated {
+                let surely = self.liveness.at_entry[index].surely;
+                interface.reads |= surely - convention.arguments - convention.preserved;
+            }
             interface.results = (interface.results | self.liveness.delivered(index, live)) - kept;
             interface.spoiled = [target.call_clobbers - kept; 2];
             interface.halved = [target.variable_registers - kept; 2];
