@@ -240,10 +240,11 @@ class ThumbSet<string name> : InstructionSet<name> {
   let StrictAlignment = ["-mno-unaligned-access", "+strict-align"];
   let HarmlessOptions = [
     "-mthumb", "-mthumb-interwork", "-mlibarch=*", "-mfpu=*", "-mfp16-format=*", "-mtp=*", "-munaligned-access",
-    "-masm-syntax-unified", "-mpure-code", "-mslow-flash-data", "-mbranch-cost=*", "-mllvm=-arm-promote-constant*"];
+    "-masm-syntax-unified", "-mpure-code", "-mslow-flash-data", "-mlong-calls", "-mbranch-cost=*",
+    "-mllvm=-arm-promote-constant*"];
   let HarmlessFeatures = [
     "soft-float", "soft-float-abi", "strict-align", "thumb-mode", "read-tp-*", "vfp*", "fp16", "fp64", "fpregs",
-    "fp-armv8*", "d32", "neon", "hwdiv-arm", "crc", "execute-only", "armv6*", "armv7*"];
+    "fp-armv8*", "d32", "neon", "hwdiv-arm", "crc", "execute-only", "long-calls", "armv6*", "armv7*"];
   let Nop = (NOP);
   let Call = (BL $target);
   let Linkages = [Linkage<LR, (BL $target), (BX LR)>];

@@ -229,19 +229,9 @@ impl Liveness {
                         self.after_calls[index].insert(block.last, live);
                         live = match functions.called(callee) {
                             Some(known) if callee.is_replaceable => self
-                                .before_call(
-                                    known,
-                                    live,
-                                    code.arguments(block.last),
-                                    code.source.is_compiler_output,
-                                )
+                                .before_call(code, block.last, known, live)
                                 .with(unknown_call(live, block.last)),
-                            Some(known) => self.before_call(
-                                known,
-                                live,
-                                code.arguments(block.last),
-                                code.source.is_compiler_output,
-                            ),
+                            Some(known) => self.before_call(code, block.last, known, live),
                             None => unknown_call(live, block.last),
                         };
                     }
@@ -284,15 +274,20 @@ impl Liveness {
         std::mem::replace(&mut self.at_entry[index], entry) != entry
     }
 
-    fn before_call(&self, callee: usize, after: Live, given: RegSet, is_compiled: bool) -> Live {
+    fn before_call(&self, code: &Code, call: Position, callee: usize, after: Live) -> Live {
+        // A callee may merge a load into a register that holds nothing.
+        let doubted = match code.source.fact(code.step(call).statement).call {
+            Some(_) => self.arguments | code.target.call_clobbers,
+            None => self.arguments,
+        };
         let (entry, spoiled) = (
-            self.at_entry[callee].without(self.arguments - given),
+            self.at_entry[callee].without(doubted - code.arguments(call)),
             self.spoiled[callee],
         );
         let mut live = after.without(spoiled - self.at_entry[callee].passing);
         live.perhaps -= spoiled - self.results[callee];
         // A variadic callee stores all its argument registers, though most hold nothing.
-        let doubtful = match is_compiled && !self.keeps_convention {
+        let doubtful = match code.source.is_compiler_output && !self.keeps_convention {
             true => self.arguments,
             false => RegSet::EMPTY,
         };

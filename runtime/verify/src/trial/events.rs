@@ -78,25 +78,11 @@ impl Machine<'_> {
             return false;
         };
         let agrees = match (expected, deed) {
-            (
-                Deed::Store {
-                    address,
-                    bytes,
-                    value: None,
-                },
-                Deed::Store { value, .. },
-            ) => {
-                deed == Deed::Store {
-                    address,
-                    bytes,
-                    value,
-                }
-            }
             (Deed::Barrier, Deed::Barrier) if !files.is_same_barrier([position, self.at]) => {
                 self.stop(End::Unclear(position));
                 return false;
             }
-            _ => expected == deed,
+            _ => expected.admits(deed),
         };
         if !agrees {
             let [old, new] = [(BEFORE, expected, position), (AFTER, deed, self.at)]

@@ -119,7 +119,7 @@ impl Machine<'_> {
                     .trace
                     .events
                     .get(self.next_event)
-                    .is_none_or(|event| event.deed != deed)
+                    .is_none_or(|event| !event.deed.admits(deed))
                 && self.trace.free_starts.contains(&(address.bits, is_store))
         };
         let is_free = marks.has(Marks::PLAIN)

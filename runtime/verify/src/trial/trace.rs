@@ -23,6 +23,16 @@ pub enum Deed {
     Barrier,
 }
 
+impl Deed {
+    /// Whether the second file may do `other` in its place. Anything may be stored for garbage.
+    pub fn admits(mut self, other: Deed) -> bool {
+        if let (Deed::Store { value: own, .. }, Deed::Store { value, .. }) = (&mut self, other) {
+            *own = own.or(value);
+        }
+        self == other
+    }
+}
+
 pub struct Event {
     pub deed: Deed,
     pub position: Position,
