@@ -185,6 +185,10 @@ impl<'a> Reader<'a, '_> {
             return Ok(Kind::Directive);
         }
         let Some((kind, mut text)) = described(isa, body) else {
+            if let Some(name) = expression::names(arguments.rest()).next() {
+                let symbol = self.symbol(name);
+                self.source.symbols[symbol].is_doubtful = true;
+            }
             self.mention(arguments.rest(), ReferenceKind::Unknown);
             return Ok(Kind::Directive);
         };

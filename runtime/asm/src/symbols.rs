@@ -12,6 +12,8 @@ pub struct SymbolInfo<'a> {
     pub constant: Option<i64>,
     /// How often `.set` or `=` gave it a value; saturated where that is not known.
     pub assignments: u8,
+    /// A directive that is not understood starts with it, and so may give it a value.
+    pub is_doubtful: bool,
     pub is_global: bool,
     pub is_weak: bool,
     /// A directive says that it is local, though no label need define it.
@@ -35,6 +37,11 @@ impl SymbolInfo<'_> {
     /// Whether the linker may send a call of it elsewhere, as `--wrap` and `--defsym` do.
     pub fn is_replaceable(&self) -> bool {
         self.is_global || self.is_weak || self.is_indirect
+    }
+
+    /// Whether it may be another name for something in the file.
+    pub fn may_be_alias(&self) -> bool {
+        self.assignments > 0 || (self.is_doubtful && self.defined_at.is_none())
     }
 
     /// Whether only a stack protector names it. Like the next, this only ever makes tdopt do less.

@@ -465,7 +465,7 @@ impl<'a> Summaries<'a> {
             self.source.is_compiler_output,
         );
         let summary = transfer.callee.map(|callee| self.each[callee.index()]);
-        let is_alias = named.is_some_and(|name| self.source.symbols[name].assignments > 0);
+        let is_alias = named.is_some_and(|name| self.source.symbols[name].may_be_alias());
         let is_replaceable = named.is_none_or(|name| self.source.symbols[name].is_replaceable());
         // The compiler does not list what holds a mode, such as that of rounding.
         let stated = transfer

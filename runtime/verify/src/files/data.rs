@@ -122,7 +122,7 @@ impl Data {
             let address = |name: &[u8]| {
                 let symbol = before.source.symbols.find(name)?;
                 let info = &before.source.symbols[symbol];
-                (info.assignments == 0).then(|| self.address(before.name(symbol)))
+                (!info.may_be_alias()).then(|| self.address(before.name(symbol)))
             };
             let Some(table) = constant.table else {
                 return assemble(before, &constant.statements, &address).0;

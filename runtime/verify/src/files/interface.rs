@@ -305,18 +305,20 @@ impl<'a> Contracts<'a> {
         let known = functions.called(callee);
         let stated = code.source.fact(code.step(position).statement).call;
         let is_stated = stated.is_some();
-        let mut kept = spared(code, live);
+        let is_alias = callee.name.is_some_and(|name| self.is_alias(name));
+        let (mut kept, mut passing) = (spared(code, live), RegSet::EMPTY);
         if let Some(index) = known {
             kept |= live.surely & convention.results;
             kept -= functions.list[index].written - self.exposed[index];
-        } else if self.liveness.is_from_gcc()
-            && !callee.name.is_some_and(|name| self.is_alias(name))
-        {
+        } else if is_alias {
+            // The compiler knows the callee, so what seems to be a result may only pass through it.
+            passing = live.surely & convention.results;
+        } else if self.liveness.is_from_gcc() {
             // A later callee may read an argument that has no value, such as padding.
             kept -= convention.arguments;
         }
         let mut interface = Interface {
-            reads: code.arguments(position) | kept,
+            reads: code.arguments(position) | kept | passing,
             passes_on_stack: is_call && self.frames[caller].passes_on_stack(position),
             results: convention.results | kept,
             spoiled: [target.call_clobbers; 2],
@@ -425,7 +427,7 @@ impl<'a> Contracts<'a> {
     fn is_alias(&self, name: Name) -> bool {
         let symbols = &self.files.code[BEFORE].source.symbols;
         self.files.symbols[BEFORE][name.0 as usize]
-            .is_some_and(|symbol| symbols[symbol].assignments > 0)
+            .is_some_and(|symbol| symbols[symbol].may_be_alias())
     }
 
     fn written_after(&self, name: Name) -> Option<RegSet> {

@@ -214,7 +214,7 @@ impl Stores {
         let is_object = |name: Name| {
             let info = files.symbols[BEFORE][name.0 as usize]
                 .map(|symbol| &files.code[BEFORE].source.symbols[symbol]);
-            info.is_some_and(|info| info.assignments == 0 && !info.is_expression)
+            info.is_some_and(|info| !info.may_be_alias() && !info.is_expression)
         };
         let all = 0..self.0.len();
         all.filter(|&at| {
