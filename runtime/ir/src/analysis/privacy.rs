@@ -21,6 +21,17 @@ fn keep_wipe(function: &mut Function) {
     function.is_exact = true;
 }
 
+/// Whether the entry stores below the stack pointer, and only then lowers that.
+fn probes_ahead(target: &Target, function: &Function) -> bool {
+    let (mut insts, mut depth) = (function[function.entry()].insts.iter(), 0);
+    let is_probe = |inst: &Inst| {
+        depth += inst.stack_change;
+        inst.flags.has(Flags::VOLATILE)
+            && frame_bytes(target, inst).is_some_and(|bytes| bytes.start < depth)
+    };
+    insts.any(is_probe) && insts.any(|inst| inst.stack_change < 0)
+}
+
 pub fn frame_bytes(target: &Target, inst: &Inst) -> Option<Range<i32>> {
     match inst.memory {
         Memory::Frame(offset) | Memory::Private(offset) => {
@@ -219,6 +230,9 @@ pub fn mark_private(
     let mut bounds: Vec<i32> = bounds.flat_map(|bytes| [bytes.start, bytes.end]).collect();
     if wipe::is_indirect(target, source, function, cfg, frame, summaries) {
         keep_wipe(function);
+    }
+    if probes_ahead(target, function) {
+        function.restriction.get_or_insert("it may probe its stack");
     }
     // An access of no stated size may store a callee's arguments, or spill what a plain load reloads.
     let is_unbounded = |inst: &Inst| target.info(inst.opcode).is_unbounded;
