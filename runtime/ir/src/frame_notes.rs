@@ -19,6 +19,21 @@ pub(crate) fn is_note(target: &Target, source: &Source, index: u32) -> bool {
     )
 }
 
+/// Whether a note says what no new one could. A register that is not allocated is saved from a copy.
+pub(crate) fn is_fixed(target: &Target, body: &[u8]) -> bool {
+    let is_copied = |reg: Reg| {
+        let mut banks = target.isa.banks.iter();
+        target.isa.convention.preserved.contains(reg)
+            && banks.any(|bank| bank.unallocated.contains(reg))
+    };
+    match directive_kind(target.isa, body) {
+        Some(DirectiveKind::FrameNote(FrameNote::Saves(_))) => body
+            .split(|byte| !byte.is_ascii_alphanumeric())
+            .any(|name| target.register(name).is_some_and(is_copied)),
+        kind => kind == Some(DirectiveKind::FrameNote(FrameNote::Fixed)),
+    }
+}
+
 /// None, unless the input describes the function so.
 pub(crate) fn lines(
     target: &Target,

@@ -3,9 +3,10 @@
 use super::Builder;
 use crate::analysis::flags::FlagLiveness;
 use crate::{
-    Block, BlockId, Extent, Flags, Function, Inst, Memory, Operand, compound, jump, unwind,
+    Block, BlockId, Extent, Flags, Function, Inst, Memory, Operand, compound, frame_notes, jump,
+    unwind,
 };
-use tdopt_asm::machine::{DirectiveKind, Flow, FrameNote, Opcode, Target};
+use tdopt_asm::machine::{DirectiveKind, Flow, Opcode, Target};
 use tdopt_asm::{Author, Kind, Marks, Source, directive_kind, template};
 
 const ODD_SLOT: &str = "one of its delay slots is not understood";
@@ -55,11 +56,7 @@ impl Builder<'_> {
             {
                 self.block().head.end = index + 1
             }
-            Kind::Harmless
-                if is_own
-                    && directive_kind(target.isa, self.source.body(index))
-                        == Some(DirectiveKind::FrameNote(FrameNote::Fixed)) =>
-            {
+            Kind::Harmless if is_own && frame_notes::is_fixed(target, self.source.body(index)) => {
                 self.restrict("it has unwind directives that tdopt cannot write anew")
             }
             _ => return Ok(false),
