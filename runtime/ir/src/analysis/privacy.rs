@@ -21,15 +21,17 @@ fn keep_wipe(function: &mut Function) {
     function.is_exact = true;
 }
 
-/// Whether the entry stores below the stack pointer, and only then lowers that.
-fn probes_ahead(target: &Target, function: &Function) -> bool {
-    let (mut insts, mut depth) = (function[function.entry()].insts.iter(), 0);
-    let is_probe = |inst: &Inst| {
+/// Whether it touches the stack below the stack pointer, where a new frame may keep something.
+fn probes_ahead(target: &Target, function: &Function, frame: &Frame) -> bool {
+    let is_below =
+        |inst: &Inst, depth| frame_bytes(target, inst).is_some_and(|at| at.start < depth);
+    let mut depth = 0;
+    let is_early = |inst: &Inst| {
         depth += inst.stack_change;
-        inst.flags.has(Flags::VOLATILE)
-            && frame_bytes(target, inst).is_some_and(|bytes| bytes.start < depth)
+        inst.flags.has(Flags::VOLATILE) && is_below(inst, depth)
     };
-    insts.any(is_probe) && insts.any(|inst| inst.stack_change < 0)
+    function[function.entry()].insts.iter().any(is_early)
+        || function.insts().any(|inst| is_below(inst, frame.bottom))
 }
 
 pub fn frame_bytes(target: &Target, inst: &Inst) -> Option<Range<i32>> {
@@ -231,7 +233,7 @@ pub fn mark_private(
     if wipe::is_indirect(target, source, function, cfg, frame, summaries) {
         keep_wipe(function);
     }
-    if probes_ahead(target, function) {
+    if probes_ahead(target, function, frame) {
         function.restriction.get_or_insert("it may probe its stack");
     }
     // An access of no stated size may store a callee's arguments, or spill what a plain load reloads.
