@@ -239,3 +239,13 @@ fn a_frame_grows_no_more_than_allowed() {
     };
     assert!(has_frame(None) && !has_frame(Some(0)));
 }
+
+#[test]
+fn a_branch_at_the_end_of_its_reach_stays_as_it_is_without_passes() {
+    let body = "cmp r0, #0\nbeq .L1\n".to_owned() + &"adds r0, r0, r1\n".repeat(127) + ".L1: bx lr";
+    let text = format!(".syntax unified\n.thumb\n{}", function(&body));
+    let mut options = Options::default();
+    (options.level, options.assume_abi) = (Level::O0, true);
+    let done = optimize(machine("cortex-m0plus"), text.as_bytes(), &options).unwrap();
+    assert_eq!(text_of(&done), text);
+}

@@ -188,7 +188,10 @@ pub(super) fn optimize(
         .filter(|_| restriction.is_none());
     search.run(cx.clone(), function, whole);
 
-    let mut kept = search.best.take_if(|best| judge.accepts(best));
+    // Lowering alone may spell a function otherwise, which nobody has asked for.
+    let mut kept = search
+        .best
+        .take_if(|best| !chosen.is_empty() && judge.accepts(best));
     let refused = Vec::from_iter(
         unconventional
             .iter()
