@@ -292,6 +292,7 @@ fn can_move(file: &File, item: &Item) -> bool {
         let home = source.symbols[symbol].defined_at;
         let is_inner = home.is_some_and(|at| unit.function_at(at).is_some());
         is_movable_symbol(source, symbol)
+            && !source.symbols[symbol].is_of_canary()
             && (!is_inner || unit.function_named(symbol).is_some())
             && !unit.tables.contains_key(&symbol)
     };
