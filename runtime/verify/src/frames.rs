@@ -3,7 +3,7 @@
 
 use crate::files::findings::Findings;
 use crate::files::functions::{Function, defined};
-use crate::files::{AFTER, Action, BEFORE, Code, Contracts};
+use crate::files::{Action, BEFORE, Code, Contracts};
 use crate::protections::Loss;
 use tdopt_asm::expression::{self, Evaluated};
 use tdopt_asm::machine::{DirectiveKind, FrameNote, Opcode, Reg, RegSet};
@@ -30,7 +30,9 @@ pub fn lost(contracts: &Contracts, index: usize, later: &Function) -> Option<Los
     };
     let (old, new) = (contracts.findings(index), &contracts.later_findings(later));
     // A routine that was cut out may make a part of the frame, and is not followed here.
-    let calls_new = later.blocks.iter().any(|block| matches!(files.code[AFTER].step(block.last).action, Action::Call(callee) if files.is_new(callee)));
+    let calls_new = later.blocks.iter().any(|block| {
+        matches!(after.step(block.last).action, Action::Call(callee) if files.is_new(callee))
+    });
     let what = match entry_code(after, later) {
         code if !code.is_empty() && code != entry_code(before, function) => {
             "the second file sets up the global pointer in another way"

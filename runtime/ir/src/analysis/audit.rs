@@ -134,11 +134,14 @@ fn only_writes(target: &Target, inst: &Inst) -> bool {
         && !inst.flags.has(Flags::VOLATILE);
     let computes =
         !info.accesses_memory() && !info.record.has_side_effects && info.destination.is_none();
+    // A compiler reloads the global pointer whether or not it is needed.
+    let pointer = RegSet::from_iter(target.isa.convention.global_pointer);
     (computes || is_reload)
         && inst.transfer.is_none()
-        && !inst.flags.has(Flags::FROZEN | Flags::KEPT | Flags::RESTORE | Flags::SPECULATED)
-// A compiler reloads the global pointer whether or not it is needed.
-&& !(inst.own_writes(target) - RegSet::from_iter(target.isa.convention.global_pointer)).is_empty()
+        && !inst
+            .flags
+            .has(Flags::FROZEN | Flags::KEPT | Flags::RESTORE | Flags::SPECULATED)
+        && !(inst.own_writes(target) - pointer).is_empty()
 }
 
 fn clears(target: &Target, inst: &Inst) -> bool {

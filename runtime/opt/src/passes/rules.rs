@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tdopt_asm::machine::{
-    Argument, MAX_OPERANDS, Node, Opcode, Reg, Replacement, Rule, RuleSite, Target, mask,
+    Argument, Flow, MAX_OPERANDS, Node, Opcode, Reg, Replacement, Rule, RuleSite, Target, mask,
     sign_extend,
 };
 use tdopt_asm::template::Numbers;
@@ -126,7 +126,10 @@ pub(super) fn first_match<C: Code, T>(
         producers: SmallVec::new(),
     };
     let is_check = code.inst(root).flags.has(tdopt_ir::Flags::CHECK);
-    let stays_a_branch = |rule: &&Rule| matches!(rule.result, Replacement::Instruction(new) if target.info(new.opcode).flow == tdopt_asm::machine::Flow::Branch);
+    let stays_a_branch = |rule: &&Rule| match rule.result {
+        Replacement::Instruction(new) => target.info(new.opcode).flow == Flow::Branch,
+        _ => false,
+    };
     let rules = rules.iter().map(|&id| &target.isa[id]);
     for rule in rules.filter(|rule| !is_check || stays_a_branch(rule)) {
         for matcher in rule.variants.iter().filter_map(|variant| variant.matcher.0) {

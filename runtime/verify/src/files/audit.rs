@@ -99,10 +99,15 @@ pub fn unread_writes(
                     .and_then(|each| each.compound)
                     .is_some_and(|each| each.list.is_some())
         };
-        (!terms.abi || info.loads || clears()) && !steps_base()
-            && info.compound.is_none() && !info.record.is_virtual
-// A compiler may fill a slot for one way only, and reloads the global pointer whether or not it is needed.
-&& !step.marks.has(Marks::IN_SLOT) && convention.global_pointer.is_none_or(|pointer| defined(code, at) != RegSet::of(pointer))
+        // A compiler may fill a slot for one way only, and reloads the global pointer whether or not it is needed.
+        let is_pointer = |pointer| defined(code, at) == RegSet::of(pointer);
+        let is_routine =
+            step.marks.has(Marks::IN_SLOT) || convention.global_pointer.is_some_and(is_pointer);
+        (!terms.abi || info.loads || clears())
+            && !steps_base()
+            && info.compound.is_none()
+            && !info.record.is_virtual
+            && !is_routine
             && !explained.contains(&at)
             && step.action == Action::Next
             && !info.stores

@@ -187,9 +187,13 @@ fn fits(cx: &Context, caller: &SsaFunction, call: &Inst, callee: &SsaFunction) -
         |inst: &Inst| target.info(inst.opcode).accesses_memory() && !inst.is_free_access();
     let is_movable =
         |inst: &Inst| target.info(inst.opcode).accesses_memory() && inst.is_free_access();
-    (home.section == away.section || [home, away].iter().all(|each| each.has_own_section(cx.source)))
-// The callee's calls would put a return address on the stack that nothing signs.
-&& (callee.lifted.signing.is_none() || callee.lifted.signing == caller.lifted.signing)
+    // The callee's calls would put a return address on the stack that nothing signs.
+    let signing = callee.lifted.signing;
+    (home.section == away.section
+        || [home, away]
+            .iter()
+            .all(|each| each.has_own_section(cx.source)))
+        && (signing.is_none() || signing == caller.lifted.signing)
         && !(caller.terms.may_hide_barriers() && callee.insts().any(is_movable))
         && caller.terms.facts.is_some()
         && caller.reserved == callee.reserved

@@ -216,15 +216,23 @@ impl Rig for Harness<'_> {
         // It might wait, or change the mode of the processor.
         let is_unsafe =
             record.has_side_effects && record.accesses.is_empty() && !record.has_semantics;
+        // The window holds no addresses of code.
+        let loads = |opcode| self.target.info(opcode).loads;
+        let steps_load = info.compound.is_some_and(|each| {
+            each.list.is_some() || each.steps.iter().any(|step| loads(step.opcode))
+        });
+        let loads_destination =
+            self.target.final_flow(opcode) != Flow::Next && (info.loads || steps_load);
         self.features.includes(record.requires)
             && !(record.is_opaque
                 || record.stops
                 || record.is_frozen
                 || is_unsafe
                 || info.is_unbounded)
-            && !(info.is_routine() || spelling::needs_context(isa, opcode) || spelling::is_widened_call(self.target, opcode))
-// The window holds no addresses of code.
-&& !(self.target.final_flow(opcode) != Flow::Next && (info.loads || info.compound.is_some_and(|each| each.list.is_some() || each.steps.iter().any(|step| self.target.info(step.opcode).loads))))
+            && !(info.is_routine()
+                || spelling::needs_context(isa, opcode)
+                || spelling::is_widened_call(self.target, opcode))
+            && !loads_destination
             && !kinds
                 .iter()
                 .any(|kind| *kind == OperandKind::Text || needs_other_data(kind))
