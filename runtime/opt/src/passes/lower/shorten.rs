@@ -192,6 +192,12 @@ impl Lowerer<'_> {
         if !is_wanted || target.isa.convention.padding_of_lists.is_none() {
             return;
         }
+        // Callers may count on any register that the function has not changed so far.
+        let unchanged = function
+            .insts()
+            .fold(target.variable_registers, |rest, inst| {
+                rest - inst.writes(target)
+            });
         let (liveness, mut after) = (Liveness::new(target, function), Vec::new());
         for id in function.order.clone() {
             liveness.after_each(target, function, id, &mut after);
@@ -213,7 +219,7 @@ impl Lowerer<'_> {
                 let busy = if is_push {
                     Default::default()
                 } else {
-                    after[place + steps] | insts[place + steps].reads(target)
+                    after[place + steps] | insts[place + steps].reads(target) | unchanged
                 };
                 if let Some((beside, padded)) = beside.and_then(|at| {
                     Some((
