@@ -36,12 +36,28 @@ pub fn all(target: &Target, features: Features, hints: Hints) -> (Vec<Instance>,
         if features.includes(target.isa[opcode].requires)
             && !spelling::needs_context(target.isa, opcode)
             && !needs_distant_label(target, opcode)
+            && !(form == Form::Instruction(opcode) && is_written_by_alias(target, opcode))
         {
             generator.add_form(form);
             unwritten.extend((generator.instances.len() == before).then_some(form));
         }
     }
     (generator.instances, unwritten)
+}
+
+/// Whether its own syntax is there only to show an operand with one value, which an alias always leaves out.
+fn is_written_by_alias(target: &Target, opcode: Opcode) -> bool {
+    let (isa, record) = (target.isa, &target.isa[opcode]);
+    let is_fixed = |kind: &OperandKind| matches!(*kind, OperandKind::Immediate(id) if isa[id].min == isa[id].max);
+    let kinds = record.operands.iter().map(|slot| slot.kind);
+    let free = Vec::from_iter(kinds.filter(|kind| !is_fixed(kind)));
+    let covers = |&id: &_| {
+        let alias: &asm::machine::Alias = &isa[id];
+        alias.when.is_none()
+            && alias.variables.len() == free.len()
+            && free.iter().all(|kind| alias.variables.contains(kind))
+    };
+    free.len() < record.operands.len() && record.preferred_aliases.iter().any(covers)
 }
 
 /// An instance's own label will not do for it. The test of its reach covers it.
