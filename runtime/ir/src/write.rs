@@ -371,7 +371,7 @@ impl Writer<'_> {
                 )
                 .bytes(),
             );
-        } else if is_first && !was_spill && !is_step && !(info.record.is_encoded() && self.reprint)
+        } else if is_first && !(was_spill || is_step || (info.record.is_encoded() && self.reprint))
         {
             line.extend_from_slice(facts::split(comment).0);
         }
