@@ -33,10 +33,11 @@ pub fn all(target: &Target, features: Features, hints: Hints) -> (Vec<Instance>,
     for form in spelling::forms(target.isa) {
         let before = generator.instances.len();
         let opcode = target.isa.opcode_of(form);
+        let is_hidden = form == Form::Instruction(opcode) && is_written_by_alias(target, opcode);
         if features.includes(target.isa[opcode].requires)
             && !spelling::needs_context(target.isa, opcode)
             && !needs_distant_label(target, opcode)
-            && !(form == Form::Instruction(opcode) && is_written_by_alias(target, opcode))
+            && !is_hidden
         {
             generator.add_form(form);
             unwritten.extend((generator.instances.len() == before).then_some(form));
