@@ -144,7 +144,7 @@ fn only_writes(target: &Target, inst: &Inst) -> bool {
         && !(inst.own_writes(target) - pointer).is_empty()
 }
 
-fn clears(target: &Target, inst: &Inst) -> bool {
+pub(super) fn clears(target: &Target, inst: &Inst) -> bool {
     constant::result(target, inst, |_| None) == Some(0)
 }
 

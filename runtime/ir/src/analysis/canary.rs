@@ -1,6 +1,7 @@
 //! Finds the stack protector's copy of its canary and its comparison, so that a new frame keeps both,
 //! and the canary gets to no new place.
 
+use super::audit;
 use super::frame::Frame;
 use super::liveness::Liveness;
 use super::privacy::frame_bytes;
@@ -56,9 +57,7 @@ fn freeze_clears(target: &Target, function: &mut Function) {
     for block in &mut function.blocks {
         let mut read = RegSet::EMPTY;
         for inst in &mut block.insts {
-            if inst.own_writes(target).intersects(read)
-                && constant::result(target, inst, |_| None) == Some(0)
-            {
+            if inst.own_writes(target).intersects(read) && audit::clears(target, inst) {
                 inst.flags.set(Flags::FROZEN, true);
             } else {
                 read = inst.own_reads(target);
@@ -119,8 +118,7 @@ fn mark(target: &Target, function: &mut Function, names: impl Fn(&Inst) -> bool)
         let held = insts[place].own_reads(target);
         let is_reader = !target.info(insts[place].opcode).loads;
         let clears = |next: &&mut Inst| {
-            next.own_writes(target).intersects(held)
-                && constant::result(target, next, |_| None) == Some(0)
+            next.own_writes(target).intersects(held) && audit::clears(target, next)
         };
         for next in insts[place + 1..]
             .iter_mut()

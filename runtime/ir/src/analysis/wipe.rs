@@ -19,13 +19,17 @@ pub(super) fn stores_zero(target: &Target, inst: &Inst) -> bool {
     info.stores && info.moved(&inst.operands, 0).any(|each| is_zero(each.1))
 }
 
+fn is_shared_store(target: &Target, inst: &Inst) -> bool {
+    target.info(inst.opcode).stores && inst.memory == Memory::Shared
+}
+
 /// Each store to an address that is not known, and whether it stores zero.
 fn shared_stores<'f>(
     target: &Target,
     function: &'f Function,
     frame: Option<&Frame>,
 ) -> Vec<(&'f Inst, bool)> {
-    let is_store = |inst: &Inst| target.info(inst.opcode).stores && inst.memory == Memory::Shared;
+    let is_store = |inst: &Inst| is_shared_store(target, inst);
     let mut stores = Vec::new();
     for (id, block) in function
         .laid_out()
@@ -50,7 +54,7 @@ fn shared_stores<'f>(
 pub(super) fn only_clears(target: &Target, function: &Function, frame: Option<&Frame>) -> bool {
     let mut stores = function
         .insts()
-        .filter(|inst| target.info(inst.opcode).stores && inst.memory == Memory::Shared)
+        .filter(|inst| is_shared_store(target, inst))
         .peekable();
     stores.peek().is_some()
         && (stores.all(|store| !store.flags.has(Flags::PLAIN))

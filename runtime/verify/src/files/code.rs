@@ -176,7 +176,7 @@ impl<'a> Code<'a> {
     /// The registers that the call at `position` hands to a callee that keeps to the convention.
     pub fn arguments(&self, position: Position) -> RegSet {
         let usual = self.target.isa.convention.arguments;
-        let stated = self.source.fact(self.step(position).statement).call;
+        let stated = self.stated_call(position);
         stated.map_or(usual, |call| call.arguments | (usual - self.target.banked))
     }
 
@@ -207,8 +207,13 @@ impl<'a> Code<'a> {
         })
     }
 
+    /// What the compiler says of a call.
+    pub fn stated_call(&self, position: Position) -> Option<tdopt_asm::facts::Call> {
+        self.source.fact(self.step(position).statement).call
+    }
+
     pub fn is_stated_not_to_return(&self, position: Position) -> bool {
-        let stated = self.source.fact(self.step(position).statement).call;
+        let stated = self.stated_call(position);
         stated.is_some_and(|call| call.returns == Returns::Never)
     }
 

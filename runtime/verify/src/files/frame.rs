@@ -165,7 +165,7 @@ fn arguments(
     }
     let (mut bytes, mut calls) = (Vec::new(), Vec::new());
     let is_in_registers = |site: &Site| {
-        let stated = code.source.fact(code.step(site.position).statement).call;
+        let stated = code.stated_call(site.position);
         stated.is_some_and(|call| call.is_in_registers)
     };
     for site in found.sites.iter().filter(|site| !is_in_registers(site)) {

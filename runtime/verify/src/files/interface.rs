@@ -90,7 +90,7 @@ impl<'a> Contracts<'a> {
             let mut reads = callee.map_or(RegSet::EMPTY, |callee| {
                 self.liveness.at_entry[callee].perhaps
             });
-            let stated = code.source.fact(code.step(site.position).statement).call;
+            let stated = code.stated_call(site.position);
             if callee.is_none() || stated.is_some() && is_replaceable(code, site.position) {
                 reads = code.arguments(site.position);
             } else if is_replaceable(code, site.position) {
@@ -303,8 +303,7 @@ impl<'a> Contracts<'a> {
         let site = found.sites.iter().find(|site| site.position == position);
         let is_call = matches!(code.step(position).action, Action::Call(_));
         let known = functions.called(callee);
-        let stated = code.source.fact(code.step(position).statement).call;
-        let is_stated = stated.is_some();
+        let is_stated = code.stated_call(position).is_some();
         let is_alias = callee.name.is_some_and(|name| self.is_alias(name));
         let (mut kept, mut passing) = (spared(code, live), RegSet::EMPTY);
         if let Some(index) = known {

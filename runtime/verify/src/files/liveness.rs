@@ -276,7 +276,7 @@ impl Liveness {
 
     fn before_call(&self, code: &Code, call: Position, callee: usize, after: Live) -> Live {
         // A callee may merge a load into a register that holds nothing.
-        let doubted = match code.source.fact(code.step(call).statement).call {
+        let doubted = match code.stated_call(call) {
             Some(_) => self.arguments | code.target.call_clobbers,
             None => self.arguments,
         };

@@ -13,7 +13,7 @@ mod tables;
 pub(crate) use shorten::part_fused_branches;
 
 use super::{Context, Pass, PassSet};
-use tdopt_asm::machine::{Opcode, Target};
+use tdopt_asm::machine::{Opcode, RegSet, Target};
 use tdopt_asm::{Marks, Source};
 use tdopt_ir::{Flags, Function, Inst};
 
@@ -142,6 +142,12 @@ fn commute(target: &Target, first: &Inst, second: &Inst) -> bool {
     !is_held
         && first.is_independent_of(target, second)
         && (is_unordered || !has_effect(a) || !has_effect(b))
+}
+
+/// The registers that some instruction or call may change.
+fn overwritten(target: &Target, function: &Function) -> RegSet {
+    let insts = function.insts();
+    insts.fold(RegSet::EMPTY, |all, inst| all | inst.writes(target))
 }
 
 /// How many edges come into each block, with one more for any way in that they do not show.

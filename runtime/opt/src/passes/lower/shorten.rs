@@ -193,11 +193,7 @@ impl Lowerer<'_> {
             return;
         }
         // Callers may count on any register that the function has not changed so far.
-        let unchanged = function
-            .insts()
-            .fold(target.variable_registers, |rest, inst| {
-                rest - inst.writes(target)
-            });
+        let unchanged = target.variable_registers - super::overwritten(target, function);
         let (liveness, mut after) = (Liveness::new(target, function), Vec::new());
         for id in function.order.clone() {
             liveness.after_each(target, function, id, &mut after);

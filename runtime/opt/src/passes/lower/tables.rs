@@ -52,9 +52,7 @@ impl Lowerer<'_> {
             .flags
             .map(|_| FlagLiveness::new(target, function));
         // Callers may count on a register that the function leaves alone.
-        let written = function
-            .insts()
-            .fold(function.spoiled, |all, inst| all | inst.writes(target));
+        let written = super::overwritten(target, function) | function.spoiled;
         for (id, origin) in jumps {
             let table = origin
                 .and_then(|origin| source.tables.get(&origin))
